@@ -40,8 +40,13 @@ def working_folder(given: Path | None = None) -> Path:
 
 
 def find_root(cwd: Path) -> Path:
-    """The repository that holds `cwd`, or else `cwd` itself."""
-    return next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), cwd)
+    """The repository that holds `cwd`, or else `cwd` itself.
+
+    One that is the home folder, or holds it, keeps the user's dotfiles and is not the project.
+    """
+    home = Path.home().resolve()
+    candidates = (folder for folder in (cwd, *cwd.parents) if not home.is_relative_to(folder))
+    return next((folder for folder in candidates if (folder / ".git").exists()), cwd)
 
 
 def private_dir(path: Path) -> Path:

@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Sequence
 
+KEY_HIDDEN = "[key hidden]"
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*([dhms])\s*")
@@ -42,6 +44,10 @@ def headline(text: str, width: int = 80) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def name_files(files: Sequence[str], most: int = 20) -> str:
+    return ", ".join(files[:most]) + (f" and {len(files) - most:,} more" if files[most:] else "")
 
 
 def parse_duration(text: str) -> float:

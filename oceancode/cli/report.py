@@ -83,7 +83,7 @@ def _changes(story: Story) -> Iterator[str]:
     yield f"{count(len(story.changes), 'file')}{lines if known else ''}."
     yield _list(_code(path) + _lines(change) for path, change in sorted(story.changes.items()))
     if len(known) < len(story.changes):
-        yield "Where no lines are counted, the run was undone, or its snapshots are not at hand."
+        yield "Where no lines are counted, the file is ignored or the run undone or unrecorded."
 
 
 def _lines(change: FileChange | None) -> str:

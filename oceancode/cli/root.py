@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
@@ -21,6 +22,7 @@ from oceancode.text import parse_duration, printable
 Function = TypeVar("Function", bound=Callable[..., Any])
 _DASHED_PROSE = re.compile(r"-[^=\s]*\s")
 """A prompt that begins as a list or with front matter. No flag has a space in its name."""
+_LIFTED = "none"
 SUBCOMMANDS = {
     "modes": ("oceancode.cli.modes:modes", "List, draw and check work modes."),
     "sessions": (
@@ -30,9 +32,10 @@ SUBCOMMANDS = {
     "plugins": ("oceancode.cli.plugins:plugins", "List plugins, or start a new one."),
     "models": ("oceancode.cli.models:models", "List the known models and their prices."),
     "doctor": ("oceancode.cli.doctor:doctor", "Check keys, sandbox, tools and plugins."),
-    "trust": ("oceancode.cli.project:trust", "Trust this project's settings and modes."),
-    "undo": ("oceancode.cli.project:undo", "Take back the last run's changes."),
-    "diff": ("oceancode.cli.project:diff", "Show the last run's changes."),
+    "trust": ("oceancode.cli.trust:trust", "Trust this project's settings and modes."),
+    "undo": ("oceancode.cli.undo:undo", "Take back the last run's changes."),
+    "redo": ("oceancode.cli.undo:redo", "Bring back what the last undo took back."),
+    "diff": ("oceancode.cli.undo:diff", "Show the last run's changes."),
     "config": ("oceancode.cli.config:config", "Print the JSON Schema of oceancode.json."),
     "completion": (
         "oceancode.cli.completion:completion",
@@ -77,22 +80,28 @@ class Root(click.Command):
         )
 
 
-def _duration(_context: click.Context, _parameter: click.Parameter, text: str | None) -> str | None:
-    try:
-        return text if text is None or parse_duration(text) else None
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
+def _bound(parse: Callable[[str], object]) -> Callable[[str], object]:
+    """`none` stays a word, so that it differs from no flag."""
+    return lambda text: _LIFTED if text.strip().lower() == _LIFTED else parse(text)
 
 
-def _dollars(
-    _context: click.Context, _parameter: click.Parameter, text: str | None
-) -> float | None:
-    try:
-        if text is None or 0 <= float(text.removeprefix("$")) < float("inf"):
-            return None if text is None else float(text.removeprefix("$"))
-    except ValueError:
-        pass
-    raise click.BadParameter(f'"{text}" is not an amount of dollars; write it like 5 or 0.50')
+def _duration(text: str) -> str:
+    parse_duration(text)
+    return text
+
+
+def _dollars(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (amount := float(text.removeprefix("$"))) < float("inf"):
+            return amount
+    raise ValueError(f'"{text}" is not an amount of dollars; write it like 5 or 0.50')
+
+
+def _steps(text: str) -> int:
+    with suppress(ValueError):
+        if (number := int(text)) >= 1:
+            return number
+    raise ValueError(f'"{text}" is not a number of steps; write it like 200')
 
 
 def _flag(*names: str, **details: Any) -> Callable[[Function], Function]:
@@ -120,9 +129,14 @@ def _one_of(words: str) -> click.Choice[str]:
     "--image", "images", type=click.Path(), multiple=True, metavar="FILE", help="Attach an image."
 )
 @_flag("--yes", is_flag=True, help="Allow whatever would be asked. Denials still hold.")
-@_flag("--max-cost", metavar="USD", callback=_dollars, help="Stop before spending more.")
-@_flag("--max-time", metavar="TIME", callback=_duration, help="Stop after 90s, 45m, 8h, 1h30m.")
-@_flag("--max-steps", type=click.IntRange(1), metavar="N", help="Stop after this many steps.")
+@_flag(
+    "--max-cost",
+    metavar="USD",
+    type=_bound(_dollars),
+    help="Stop before spending more. A session keeps its bounds; none lifts one.",
+)
+@_flag("--max-time", metavar="TIME", type=_bound(_duration), help="Stop after 90s, 45m, 8h, 1h30m.")
+@_flag("--max-steps", type=_bound(_steps), metavar="N", help="Stop after this many steps.")
 @_flag("--continue", "latest", is_flag=True, help="Go on with this project's last session.")
 @_flag(
     "--resume",
@@ -147,7 +161,7 @@ def oceancode(words: Sequence[str], headless: bool, output: str, **flags: Any) -
         flags["images"],
         {key: flags[key] for key in ("model", "effort", "mode", "agent") if flags[key]},
         {
-            key: flags[key]
+            key: None if flags[key] == _LIFTED else flags[key]
             for key in ("max_cost", "max_time", "max_steps")
             if flags[key] is not None
         },

@@ -24,7 +24,7 @@ from oceancode.session import checkpoint
 from oceancode.session.events import LEAD
 from oceancode.session.live import Event
 from oceancode.session.log import Log
-from oceancode.session.session import lock
+from oceancode.session.session import is_open
 from oceancode.session.store import Store
 from oceancode.text import count, headline
 
@@ -95,17 +95,25 @@ def report(name: str) -> None:
 @sessions.command()
 @_session_id
 def delete(name: str) -> None:
-    """Delete a session for good. The project's files stay."""
-    say(f"Deleted session {Store(project_root()).delete(name)}.")
+    """Delete a session for good, with its undo history. The project's files stay."""
+    import asyncio
+
+    from oceancode.workspace.git import GitError, disk_errors
+    from oceancode.workspace.undo.history import History
+
+    root = project_root()
+    with Store(root).deleting(name) as session:
+        try:
+            with disk_errors():
+                asyncio.run(History(root).forget_session(session))
+        except GitError as error:
+            raise CannotRun(f"Session {session} was not deleted: {error}.") from None
+    say(f"Deleted session {session}.")
 
 
 def _unfinished(folder: Path) -> str:
     """Why a session's last run has no result."""
-    try:
-        lock(folder).close()
-    except CannotRun:
-        return "running"
-    return "killed"
+    return "running" if is_open(folder) else "killed"
 
 
 class _Transcript(Progress):

@@ -1,4 +1,4 @@
-"""What a session's report tells, gathered from its log and from the snapshots that undo keeps."""
+"""What a session's report tells, gathered from its log and from what undo keeps."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from contextlib import suppress
 from dataclasses import field
 from pathlib import Path
 
+from oceancode.client.undoing import session_undo
+from oceancode.errors import CannotRun
 from oceancode.records import record
 from oceancode.session import checkpoint
 from oceancode.session.events import LEAD, Checked, Result, StoredEvent
 from oceancode.session.log import Log
+from oceancode.session.session import is_open
 from oceancode.session.state import State, Totals
-from oceancode.workspace.git import GitError, split
-from oceancode.workspace.snapshots import Snapshots
-from oceancode.workspace.snapshots.history import History, Run
-
-_FIRST_WRITE_SECONDS = 5
-"""A killed run may have begun to write this long after its last event."""
+from oceancode.workspace.git import GitError
+from oceancode.workspace.snapshots.applying import is_file
+from oceancode.workspace.undo.actions import Undo
 
 
 @record
@@ -57,7 +57,7 @@ class Story:
     spend: dict[tuple[str, str], Totals] = field(default_factory=dict)
     """By source and model."""
     changes: dict[str, FileChange | None] = field(default_factory=dict)
-    """None where the snapshots no longer tell."""
+    """None where undo no longer tells."""
 
     def learn(self, event: StoredEvent) -> None:
         if event["type"] == "run_started" and not (event["continues"] and self.episodes):
@@ -92,39 +92,28 @@ def read_story(folder: Path, root: Path) -> Story:
     for event in log.forward():
         with suppress(LookupError, TypeError, AttributeError):  # damaged by hand or by the disk
             story.learn(event)
+    if story.state.reserved and not is_open(folder):
+        for spent in story.state.book_reservations():
+            story.learn(spent)
     story.changes = dict.fromkeys(story.state.totals.files)
-    with suppress(GitError, OSError):  # the names alone will do
-        story.changes |= asyncio.run(_count_lines(story.episodes, Snapshots(root)))
+    with suppress(CannotRun, GitError):  # the names alone will do
+        story.changes |= asyncio.run(_count_lines(session_undo(root, story.id, story.state)))
     return story
 
 
-async def _count_lines(episodes: list[Episode], snapshots: Snapshots) -> dict[str, FileChange]:
+async def _count_lines(undo: Undo) -> dict[str, FileChange]:
     changes: dict[str, FileChange] = {}
-    for run in reversed(History(snapshots).runs()):
-        if not (run.trees and (episode := _episode_of(run, episodes))):
-            continue
-        edits = await snapshots.store.edits(*run.trees)
-        if episode.result and not edits.keys() <= set(episode.result["files"]):
-            continue  # that of another session, which ran at the same time
-        counts = await snapshots.store.git("diff-tree", "-r", "-z", "--numstat", *run.trees)
-        for added, removed, path in (line.split("\t", 2) for line in split(counts)):
-            change = changes.setdefault(path, FileChange(note="" if edits[path].old else "new"))
-            if added == "-":
+    for diff in await undo.diffs():
+        for path, lines in (await diff.lines()).items():
+            old, new = diff.changes[path]
+            change = changes.setdefault(path, FileChange(note="" if is_file(old) else "new"))
+            if lines is None:
                 change.note = "binary"
             else:
-                change.added += int(added)
-                change.removed += int(removed)
-            if not edits[path].new:
+                change.added += lines[0]
+                change.removed += lines[1]
+            if not is_file(new):
                 change.note = "deleted"
             elif change.note == "deleted":
                 change.note = ""
     return changes
-
-
-def _episode_of(run: Run, episodes: list[Episode]) -> Episode | None:
-    """Snapshots belong to the project and name no session, so they are told by their time."""
-    for each in reversed(episodes):
-        if each.started <= run.began:
-            slack = 0 if each.result else _FIRST_WRITE_SECONDS
-            return each if run.began <= each.ended + slack else None
-    return None

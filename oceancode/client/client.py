@@ -6,7 +6,6 @@ import asyncio
 import os
 import sys
 from collections.abc import AsyncIterator, Iterator, Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,9 +14,10 @@ from oceancode.client.launch import Launch
 from oceancode.client.setup import Setup, load_setup
 from oceancode.clock import Clock
 from oceancode.diagram.director import ModeDirector
+from oceancode.engine import bounds
 from oceancode.engine.commands import carry_out
 from oceancode.engine.engine import Engine
-from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe
+from oceancode.errors import PLUGIN_FAULTS, describe
 from oceancode.plugin.specs import CommandSpec, load
 from oceancode.session.commands import Command
 from oceancode.session.live import Event
@@ -41,6 +41,7 @@ class Client:
         session = Session(folder, self.project.root, clock, keys)
         self.session_id: str = session.id
         try:
+            bounds.apply(session, self.project.settings, launch.bounds)
             self._engine = engine = Engine(
                 session,
                 self.project,
@@ -151,17 +152,16 @@ class Client:
         self._engine.session.notify(text)
 
     def _load_setup(self) -> Setup:
-        setup = load_setup(self._launch.cwd, self._launch.plugins)
-        settings = setup.project.settings
-        try:
-            settings.bounds = replace(settings.bounds, **self._launch.bounds)
-        except (TypeError, ValueError) as error:
-            raise CannotRun(f"bounds: {error}") from None
-        return setup
+        return load_setup(self._launch.cwd, self._launch.plugins)
 
-    async def _reload_settings(self) -> None:
-        """After a setting was saved, or the project was trusted."""
+    async def _reload_settings(self, saved: str = "") -> None:
+        """After the setting of that key was `saved`, or the project was trusted."""
         fresh, engine = self._load_setup(), self._engine
+        settings = fresh.project.settings
+        named = [key for key in bounds.KEPT if saved in ("bounds", f"bounds.{key}")]
+        bounds.apply(
+            engine.session, settings, {key: getattr(settings.bounds, key) for key in named}
+        )
         sections_changed = fresh.project.sections != self.project.sections
         vars(self.project).update(vars(fresh.project))
         self._setup.withheld = fresh.withheld

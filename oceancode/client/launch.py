@@ -21,7 +21,7 @@ class Launch:
     choices: dict[str, str | None] = field(default_factory=dict)
     """Any of `model`, `effort`, `mode` and `agent`."""
     bounds: dict[str, Any] = field(default_factory=dict)
-    """Keys of the `bounds` setting, which these override."""
+    """Keys of the `bounds` setting, which these override for the session. None lifts one."""
     resume: str | None = None
     """A session's id, or `last`."""
     interactive: bool = True

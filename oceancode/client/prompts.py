@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from oceancode.paths import replace_file
-from oceancode.workspace.git import GitError, git
+from oceancode.workspace.git import GitError, git, is_git_project
 
 MOST_PROMPTS = 500
 MOST_FILES = 100_000
@@ -33,12 +33,14 @@ def keep(data_dir: Path, text: str) -> None:
         replace_file(data_dir / "prompts.json", json.dumps(kept).encode())
 
 
-async def project_files(folder: Path) -> list[str]:
-    try:
-        listed = await git("ls-files", "-coz", "--exclude-standard", cwd=folder, user_settings=True)
-    except GitError:
-        return await asyncio.to_thread(lambda: list(islice(_walk(folder), MOST_FILES)))
-    return [os.fsdecode(name) for name in listed.split(b"\0")[:MOST_FILES] if name]
+async def project_files(root: Path, folder: Path) -> list[str]:
+    if is_git_project(root):  # Else git might answer for a repository in the home folder.
+        with suppress(GitError):
+            listed = await git(
+                "ls-files", "-coz", "--exclude-standard", cwd=folder, user_settings=True
+            )
+            return [os.fsdecode(name) for name in listed.split(b"\0")[:MOST_FILES] if name]
+    return await asyncio.to_thread(lambda: list(islice(_walk(folder), MOST_FILES)))
 
 
 def _walk(top: Path) -> Iterator[str]:

@@ -23,6 +23,7 @@ from oceancode.text import count
 
 if TYPE_CHECKING:
     from oceancode.client.client import Client
+    from oceancode.workspace.undo.actions import Outcome, Undo
 
 _FILES_NAMED = 20
 _SHORTEST_KEY = 8
@@ -140,7 +141,7 @@ class Queries:
 
         path = self._project.root / SETTINGS_FILE if in_project else user_settings_path()
         save_setting(path, key.split("."), value)
-        await self._client._reload_settings()
+        await self._client._reload_settings(saved=key)
         return str(path)
 
     async def use_key(self, variable: str, key: str) -> None:
@@ -173,25 +174,33 @@ class Queries:
 
     async def files(self) -> list[str]:
         """Paths from the working folder, without ignored ones."""
-        return await prompts.project_files(self._project.cwd)
+        return await prompts.project_files(self._project.root, self._project.cwd)
 
     async def diff(self) -> str:
-        """What the last run changed, or has changed so far."""
-        from oceancode.workspace.snapshots.undo import last_run_diff
+        """What this session's last run changed, or has changed so far."""
+        await self._engine.runs.catch_up()
+        patch = await self._undo(while_running=True).diff() or b""
+        return self._engine.session.redact(patch.decode(errors="replace"))
 
-        return self._engine.session.redact(await last_run_diff(self._project.root))
+    async def preview_undo(self, *, force: bool = False) -> Outcome:
+        """What `undo` would do."""
+        return await self._undo().undo(force=force, dry_run=True)
 
-    async def undo(self) -> list[str]:
-        """Take back the last run's changes, and give the files. The lead is told."""
-        from oceancode.workspace.snapshots.undo import undo
+    async def undo(self, *, force: bool = False) -> list[str]:
+        """Take back this session's last run, and give the files. The lead is told."""
+        return self._tell_of("undid", await self._undo().undo(force=force))
 
-        if self._client.running:
-            raise CannotRun("a run is under way; wait for it or interrupt it first")
-        files = await undo(self._project.root)
-        if files and self._state.agents[LEAD].entries:
-            named = f"{count(len(files), 'file')}: {json.dumps(files[:_FILES_NAMED])}"
-            self._engine.post(LEAD, "engine", f"The user undid changes to {named}", quiet=True)
-        return files
+    async def skip_run(self) -> None:
+        """Leave the last run's changes, so that `undo` reaches the run before it."""
+        await self._undo().skip()
+
+    async def preview_redo(self, *, force: bool = False) -> Outcome:
+        """What `redo` would do."""
+        return await self._undo().redo(force=force, dry_run=True)
+
+    async def redo(self, *, force: bool = False) -> list[str]:
+        """Take back this session's last undo, and give the files. The lead is told."""
+        return self._tell_of("brought back the undone", await self._undo().redo(force=force))
 
     async def prompts(self) -> list[str]:
         """What the user has typed in this project, oldest first."""
@@ -199,6 +208,21 @@ class Queries:
 
     async def keep_prompt(self, text: str) -> None:
         prompts.keep(self._project.data_dir, self._engine.session.redact(text))
+
+    def _undo(self, *, while_running: bool = False) -> Undo:
+        from oceancode.client.undoing import session_undo
+
+        if self._client.running and not while_running:
+            raise CannotRun("a run is under way; wait for it or interrupt it first")
+        return session_undo(self._project.root, self._client.session_id, self._state)
+
+    def _tell_of(self, verb: str, outcome: Outcome) -> list[str]:
+        for note in outcome["notes"]:
+            self._engine.session.notify(note)
+        if files := list(outcome["files"]):
+            named = f"{count(len(files), 'file')}: {json.dumps(files[:_FILES_NAMED])}"
+            self._engine.post(LEAD, "engine", f"The user {verb} changes to {named}", quiet=True)
+        return files
 
     def _short(self, path: Path) -> str:
         root = self._project.root

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from oceancode import jsonc
 from oceancode.diagram import reading
-from oceancode.diagram.facts import Checks
+from oceancode.diagram.facts import Checks, is_no_dearer
 from oceancode.diagram.tree import Diagram
 from oceancode.errors import CannotRun, unknown
 from oceancode.paths import PROJECT_FOLDER
@@ -113,17 +113,26 @@ class Catalog:
 
     def _find(self) -> list[Entry]:
         """Every file that may serve, unparsed, in order of precedence."""
-        installed = {each.id for each in self._shipped}
+        own = list(_files(self._project.config_dir / "modes", "user"))
         found = []
         for entry in _files(self._project.root / PROJECT_FOLDER / "modes", "project"):
-            if entry.id in installed and not self._project.trusted:
+            if not self._project.trusted and (rival := self._rival(entry, own)):
                 self._warn(
-                    f'{entry.path} takes the id of the installed mode "{entry.id}" and is ignored '
+                    f'{entry.path} takes the id of {rival} "{entry.id}" and is ignored '
                     "until you run `oceancode trust`"
                 )
             else:
                 found.append(entry)
-        return [*found, *_files(self._project.config_dir / "modes", "user"), *self._shipped]
+        return [*found, *own, *self._shipped]
+
+    def _rival(self, entry: Entry, own: list[Entry]) -> str | None:
+        """The mode whose place a project's file may not take until it is trusted."""
+        if any(each.id == entry.id for each in self._shipped):
+            return "the installed mode"
+        for mine in (self._read(each).diagram for each in own if each.id == entry.id):
+            if mine and not is_no_dearer(self._read(entry).diagram, mine.limits):
+                return "your mode"
+        return None
 
     @cached_property
     def _shipped(self) -> list[Entry]:

@@ -116,6 +116,7 @@ class CheckContext:
             return TIMED_OUT, f"{process.output()}\nError: timed out after {waited}".lstrip()
         finally:
             process.kill()
+            await self._engine.runs.settle()
 
     async def run_agent(
         self, instructions: str, *, abilities: Sequence[str] = (), reminder: str = ""

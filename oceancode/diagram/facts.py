@@ -6,11 +6,13 @@ Of a check, only the facts on its spec are used; none is known by name.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple
 
 from oceancode.diagram.tree import (
     Check,
     Diagram,
     FanOut,
+    Limits,
     Loop,
     Placed,
     Run,
@@ -152,3 +154,12 @@ def selector(lane: Sequence[Placed], index: int, checks: Checks) -> Placed | Non
         if isinstance(later.step, Check) and checks[later.step.check].selects_branch:
             return later
     return None
+
+
+def is_no_dearer(diagram: Diagram | None, limits: Limits) -> bool:
+    """Whether it is only a lead on the user's own models, within these limits."""
+    if diagram is None or diagram.flow != "lead":
+        return False
+    pairs = zip(astuple(diagram.limits), astuple(limits), strict=True)
+    within = all(most is None or (own is not None and own <= most) for own, most in pairs)
+    return within and not any(agent.model or agent.effort for agent in diagram.agents.values())

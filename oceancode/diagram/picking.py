@@ -8,11 +8,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import field, replace
 from typing import TYPE_CHECKING
 
-from oceancode.diagram.tree import Diagram, Times, placed, walk
+from oceancode.diagram.catalog import Entry
+from oceancode.diagram.facts import is_no_dearer
+from oceancode.diagram.tree import Diagram, Limits, Times, placed, walk
 from oceancode.engine.policy import OTHER_FAMILY
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe, unknown
 from oceancode.plugin.specs import PickerSpec, load
 from oceancode.records import record
+from oceancode.session.events import LEAD, Reserved
 from oceancode.settings.schema import AutoSettings, Settings
 from oceancode.text import headline, printable
 
@@ -45,6 +48,8 @@ class PickContext:
     """US dollars left under the run's cap. A picker that could cost more must pass."""
     charge: Callable[[str, Usage], None] = field(default=lambda model, usage: None, repr=False)
     """Puts a request to this model on the run's ledger. Give `usage.cost`."""
+    reserve: Callable[[str, Usage], None] = field(default=lambda model, usage: None, repr=False)
+    """Call it before a request, with its worst case. That is booked if the process is killed."""
 
 
 async def route_by_pick(
@@ -54,7 +59,9 @@ async def route_by_pick(
     engine.require_model(engine.choices.model_for(main))  # before a picker spends anything
     modes = {
         mode.id: mode.pick_for or mode.summary or mode.description
-        for mode in (entry.diagram for entry in director.catalog.entries())
+        for mode in (
+            entry.diagram for entry in director.catalog.entries() if _may_be_picked(engine, entry)
+        )
         if mode
         and mode.flow != "auto"
         and not director.unmet_needs(mode)
@@ -63,6 +70,15 @@ async def route_by_pick(
     pick = await _first_good_pick(engine, prompt, modes)
     policy = await director.route(prompt, pick.mode, main)
     return replace(policy, badge=f"{auto.id} → {pick.mode} · {pick.label}")
+
+
+def _may_be_picked(engine: Engine, entry: Entry) -> bool:
+    """The user did not choose it, so a project's own may not add agents or models untrusted."""
+    if entry.source != "project" or engine.project.trusted or entry.error:
+        return True
+    if not (is_plain := is_no_dearer(entry.diagram, Limits())):
+        engine.session.warn(f'Auto does not pick "{entry.id}" until you run `oceancode trust`')
+    return is_plain
 
 
 def _has_its_models(engine: Engine, mode: Diagram) -> bool:
@@ -103,20 +119,31 @@ async def _first_good_pick(engine: Engine, prompt: str, modes: Mapping[str, str]
 async def _ask(
     engine: Engine, spec: PickerSpec, prompt: str, modes: Mapping[str, str]
 ) -> Pick | None:
-    def charge(model: str, usage: Usage) -> None:
+    ledger, reservations = engine.ledger, list[Reserved]()
+
+    def checked(usage: Usage) -> Usage:
         if not 0 <= (usage.cost or 0) < math.inf:  # or a picker could lift the cap
             raise ValueError(f"{usage.cost} is not a cost")
-        engine.ledger.book("picker", model, usage, usage.cost)
+        return usage
 
-    context = PickContext(
-        engine.session.redact(prompt), dict(modes), engine.ledger.available, charge
-    )
+    def reserve(model: str, usage: Usage) -> None:
+        reservations.append(ledger.expect("picker", model, checked(usage)))
+
+    def charge(model: str, usage: Usage) -> None:
+        ledger.book(
+            "picker", model, checked(usage), LEAD, reservations.pop() if reservations else None
+        )
+
+    words = engine.session.redact(prompt)
+    context = PickContext(words, dict(modes), ledger.available, charge, reserve)
     work = asyncio.create_task(_answer(spec, context, modes))
     try:
         in_time = await engine.clock.finishes(work, spec.timeout)
     finally:
         if work.cancel():  # it may yet charge for the request that it gives up
             await asyncio.wait([work], timeout=_CLEAN_UP_SECONDS)
+        while reservations:
+            ledger.release(reservations.pop())
     answer: Pick | str | None = f"it gave no answer within {spec.timeout:g} s"
     if in_time:
         answer = "it was cancelled" if work.cancelled() else work.result()

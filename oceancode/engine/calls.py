@@ -58,6 +58,16 @@ async def run_calls(agent: Agent, calls: Sequence[ToolCall], guard: DoomLoopGuar
 
 async def use_tool(agent: Agent, name: str, arguments: Json) -> ToolOutput:
     """Every failure of the tool itself comes back as an error result."""
+    ctx = ToolContext(agent, name, arguments)
+    try:
+        output = await _use_tool(agent, ctx, name, arguments)
+    finally:
+        ctx._is_over = True
+    await agent.engine.runs.settle()
+    return output
+
+
+async def _use_tool(agent: Agent, ctx: ToolContext, name: str, arguments: Json) -> ToolOutput:
     toolbox = agent.engine.toolbox
     try:
         schema = _offered(agent, name)["parameters"]
@@ -66,7 +76,7 @@ async def use_tool(agent: Agent, name: str, arguments: Json) -> ToolOutput:
             raise ToolError(f"Invalid arguments for {name}: {fault}")
         if toolbox.specs[name].writes and (refusal := agent.write_refusal()):
             raise ToolError(f"Refused: {refusal}.")
-        output = await toolbox.instance(name).run(ToolContext(agent, name), arguments)
+        output = await toolbox.instance(name).run(ctx, arguments)
         return output if isinstance(output, ToolOutput) else ToolOutput(str(output))
     except ToolError as error:
         return ToolOutput(str(error), is_error=True)

@@ -71,7 +71,7 @@ def _resume(engine: Engine) -> None:
     _require_idle(engine)
     if not engine.lead.record.entries:
         raise CannotRun("there is nothing to resume; give a prompt")
-    start = Start(mode=engine.state.run.mode, badge=engine.state.run.badge)
+    start = Start(mode=engine.state.run.mode, badge=engine.state.run.badge, resumes=True)
     # A script that was stopped before its workflow had begun starts again from its prompt.
     if not any(each.mode for each in engine.state.workflows.values()):
         for last in engine.session.log.messages(engine.lead.record.entries[-1:]):

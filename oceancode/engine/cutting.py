@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from oceancode.engine import plan
 from oceancode.engine.exchange import exchange
+from oceancode.engine.ledger import PromptSize
 from oceancode.engine.policy import prompt_text
 from oceancode.model.info import nearest_effort
 from oceancode.model.messages import Message, Text, ToolCall, ToolResult
@@ -111,7 +112,7 @@ async def _summary(agent: Agent, earlier: str, dropped: Sequence[Entry], room: f
     size = len(request.system) + tideline.size(request.messages[0].parts)
     try:
         answer = await exchange(
-            agent, model, request, int(size / BYTES_PER_TOKEN), size, "summaries"
+            agent, model, request, PromptSize(int(size / BYTES_PER_TOKEN), size), "summaries"
         )
     except ProviderError as error:
         agent.engine.session.warn(f"history was cut without a summary: {error}")

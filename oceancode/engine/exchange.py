@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
+from oceancode.engine.ledger import Hold, PromptSize
 from oceancode.model.catalog import Model
 from oceancode.model.provider import ProviderError, Request, TextDelta, ThinkingDelta, Usage
 from oceancode.model.response import Response
@@ -23,9 +24,9 @@ _FASTEST_OUTPUT = 250
 
 
 async def exchange(
-    agent: Agent, model: Model, request: Request, tokens: int, most_tokens: int, aside: str = ""
+    agent: Agent, model: Model, request: Request, tokens: PromptSize, aside: str = ""
 ) -> Response:
-    """The answer, with its usage. `tokens` is the prompt's likely size, `most_tokens` its limit.
+    """The answer, with its usage.
 
     An `aside`, such as a summary, is booked under that name, is not a step, is not shown, and is
     soon given up. Raises `ProviderError` once retrying is no use, and `Stop` at a bound.
@@ -41,7 +42,10 @@ async def exchange(
 
     while True:
         engine.runs.check()
-        hold = await engine.ledger.reserve(model, request, most_tokens, is_step=not aside)
+        source = aside or agent.source
+        hold = await engine.ledger.reserve(
+            model, request, tokens, source, agent.id, is_step=not aside
+        )
         response, failure, sent = Response(), None, engine.clock.now()
         affordable = replace(request, max_output=hold.max_output)
         engine.runs.request_sent()
@@ -50,18 +54,10 @@ async def exchange(
         except ProviderError as error:
             failure = error
         finally:
-            refused = failure and failure.kind == "refused"
-            # A request that was turned away is free; one that was cut short is not.
-            if failure is None or response.usage or response.size:
-                model.has_answered = True
-                prompt, output = tokens, response.size / BYTES_PER_TOKEN
-                if hold.dollars and not (response.finish or refused):
-                    # No bill comes for a broken answer, so a cap assumes the most that it can be.
-                    unseen = int(engine.clock.now() - sent) * _FASTEST_OUTPUT
-                    prompt, output = most_tokens, max(response.size / _DENSEST_OUTPUT, unseen)
-                response.usage = _billed(response, prompt, min(round(output), hold.max_output))
-            source = "retries" if failure and not refused else agent.source
-            engine.ledger.settle(hold, aside or source, response.usage, agent.id)
+            response.usage = _to_book(response, failure, hold, tokens, engine.clock.now() - sent)
+            model.has_answered |= response.usage is not None
+            retried = failure and failure.kind != "refused" and not aside
+            engine.ledger.settle(hold, "retries" if retried else source, response.usage, agent.id)
         if failure is None:
             return response
         model.has_answered |= failure.kind != "unreachable"
@@ -75,9 +71,27 @@ async def exchange(
         await engine.clock.sleep(wait)
 
 
-def _billed(response: Response, prompt: int, output: int) -> Usage:
+def _to_book(
+    response: Response,
+    failure: ProviderError | None,
+    hold: Hold,
+    tokens: PromptSize,
+    seconds: float,
+) -> Usage | None:
     """What the provider reported, with estimates for what it did not get to report."""
-    usage = response.usage or Usage()
+    usage, began = response.usage or Usage(), bool(response.usage or response.size)
     if response.finish and usage.input and usage.output:
         return usage
-    return replace(usage, input=usage.input or prompt, output=max(usage.output, output))
+    if failure and not (began or failure.unanswered):
+        return None  # It was turned away.
+    # Unless the server itself ended the answer, it may have gone on with it, unheard.
+    unheard = not response.finish and (failure is None or failure.unanswered)
+    if unheard and (hold.dollars or not began):
+        return hold.unbilled
+    prompt, output = tokens.likely, response.size / BYTES_PER_TOKEN
+    if hold.dollars and failure and failure.kind != "refused":
+        # No bill comes for a broken answer, so a cap assumes the most that it can be.
+        prompt = tokens.most
+        output = max(response.size / _DENSEST_OUTPUT, int(seconds) * _FASTEST_OUTPUT)
+    output = max(usage.output, min(round(output), hold.max_output))
+    return replace(usage, input=usage.input or prompt, output=output)

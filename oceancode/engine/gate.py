@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Protocol
@@ -97,14 +97,19 @@ class Gate:
         level = (under or self._permissions).judge(action, subject, place).level
         return level == "allow" or (level == "ask" and self._engine.assume_yes)
 
-    async def permit(self, actor: Actor, action: Action, subject: str, detail: str = "") -> Verdict:
-        """Raises `ToolError` unless the rules or the user allow it."""
+    async def permit(
+        self, actor: Actor, action: Action, subject: str, detail: str, is_over: Callable[[], bool]
+    ) -> Verdict:
+        """Raises `ToolError` unless the rules or the user allow it. Undo follows it to its end."""
         self._require_writer(actor, action)
         verdict = await self._consent(actor, action, subject, detail)
+        runs = self._engine.runs
         if action == "edit" and not actor.place.original:
-            await self._engine.runs.changes.before_write((actor.place.cwd / subject).resolve())
+            await runs.changes.before_edit((actor.place.cwd / subject).resolve(), is_over)
+            runs.check()
         elif action == "mcp" and not (actor.place.original or actor.write_refusal()):
-            await self._engine.runs.changes.before_write()  # a server may change any file
+            await runs.changes.before_command(is_over)  # a server may change any file
+            runs.check()
         self._require_writer(actor, action)  # another may have taken the copy meanwhile
         return verdict
 
@@ -117,17 +122,35 @@ class Gate:
     async def spawn(self, actor: Actor, command: str, judged_as: str) -> Process:
         read_only = self._hold_to_reading(actor, judged_as)
         verdict = await self._consent(actor, "bash", judged_as, "")
-        if not (read_only or verdict.reads_only or actor.place.original):
-            await self._engine.runs.changes.before_write()
-        # Another may have taken the copy meanwhile.
-        read_only = read_only or self._hold_to_reading(actor, judged_as)
-        return self._engine.processes.spawn(command, actor.place, read_only=read_only)
+        runs, processes = self._engine.runs, self._engine.processes
+        process: Process | None = None
+        starting = True
+
+        def is_over() -> bool:
+            return not starting and (process is None or processes.is_over(process))
+
+        try:
+            if not (read_only or verdict.reads_only or actor.place.original):
+                await runs.changes.before_command(is_over)
+                runs.check()
+            # Another may have taken the copy meanwhile.
+            read_only = read_only or self._hold_to_reading(actor, judged_as)
+            process = processes.spawn(command, actor.place, read_only=read_only)
+            return process
+        finally:
+            starting = False
+
+    def only_reads(self, actor: Actor, command: str) -> bool:
+        read_only = bool(actor.write_refusal())
+        return read_only or self._permissions.judge("bash", command, actor.place).reads_only
 
     async def run(self, actor: Actor, command: str) -> tuple[int, str]:
         """A command's exit code and output."""
         process = await self.spawn(actor, command, command)
         try:
-            return await process.wait(), process.output()
+            code = await process.wait()
+            await self._engine.runs.settle()
+            return code, process.output()
         except asyncio.CancelledError:
             process.kill()
             raise

@@ -8,6 +8,9 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
 from oceancode import jsonc
 from oceancode.engine.plan import MAX_ROWS, MAX_TEXT
 from oceancode.errors import CannotRun, ToolError
@@ -18,9 +21,10 @@ from oceancode.text import printable
 if TYPE_CHECKING:
     from oceancode.engine.engine import Engine
 
-_HEADING = re.compile(r"(#{1,6})[ \t]+(.*)")
-_BULLET, _BOX = r"(?:[-*+•–]|\d{1,4}[.)])", r"\[ ?([xX]?) ?\](?!\()"
-_ITEM = re.compile(rf"([ \t]*+)(?:{_BULLET}?[ \t]*+{_BOX}|{_BULLET}[ \t])(.*)")
+_BOX = re.compile(r"\[ ?([xX]?) ?\](?!\()")
+_ODD_BULLET = re.compile(r"^([ \t]*+)(?:[•–][ \t]|[-*+•–]?(?=\[ ?[xX]? ?\](?!\()))", re.M)
+"""People type these, and mean an item."""
+_CODE_OR_COMMENT = re.compile(r"(?P<code>(`++)[^`]*+\2)|<!--(?:(?!<!--|-->).)*+-->", re.S)
 _ODD_SPACE = re.compile(r"[^\S\t\n]")
 _TO_DOS = r"to[- ]?do|tasks"
 _FILE_AND_LINE = re.compile(r"[\w`]:L?\d")
@@ -80,34 +84,37 @@ def read_to_dos(path: Path) -> list[PlanRow]:
     ]
 
 
-def _section(markdown: str, name: str) -> list[str]:
-    """The lines under the last of the best-fitting headings, without code blocks and comments."""
-    sections: list[tuple[int, str, list[str]]] = []
-    enclosing: list[tuple[int, str, list[str]]] = []
-    fenced = False
+def _section(markdown: str, name: str) -> list[Token]:
+    """The blocks under the last of the best-fitting headings, as CommonMark reads them."""
     plain = _ODD_SPACE.sub(" ", printable(markdown))  # as pasted from a page or a terminal
-    for line in re.sub(r"<!--.*?(?:-->|\Z)", "", plain, flags=re.S).splitlines():
-        if line.lstrip().startswith(("```", "~~~")):
-            fenced = not fenced
-        elif not fenced and (heading := _HEADING.match(line)):
-            sections.append((len(heading[1]), heading[2].strip("*_ 0123456789."), []))
-            enclosing = [*(each for each in enclosing if each[0] < len(heading[1])), sections[-1]]
-        elif not fenced and line.strip():
-            for _, _, lines in enclosing:
-                lines.append(line)
-    fitting = [each for each in reversed(sections) if re.match(name, each[1], re.I)]
-    return min(fitting, key=lambda each: len(each[1]))[2] if fitting else []
+    blocks = MarkdownIt().disable(["inline", "lheading"]).parse(_ODD_BULLET.sub(r"\1- ", plain))
+    headings = [
+        (at, blocks[at + 1].content.strip("*_ 0123456789."))
+        for at, block in enumerate(blocks)
+        if block.type == "heading_open" and not block.level
+    ]
+    fitting = [each for each in reversed(headings) if re.match(name, each[1], re.I)]
+    if not fitting:
+        return []
+    start = min(fitting, key=lambda each: len(each[1]))[0]
+    ends = (at for at, _ in headings if at > start and blocks[at].tag <= blocks[start].tag)
+    return blocks[start + 3 : next(ends, None)]
 
 
-def _items(lines: list[str]) -> list[tuple[bool, str]]:
-    """Whether each item is ticked, and its text, with the lines indented below it."""
+def _items(blocks: list[Token]) -> list[tuple[bool, str]]:
+    """Whether each outermost item is ticked, and its text, with that of all that is in it."""
     items: list[tuple[bool, list[str]]] = []
-    margin = None
-    for line in lines:
-        item = _ITEM.match(line)
-        if item and (margin is None or len(item[1]) <= margin):
-            margin = len(item[1])
-            items.append((item[2] in ("x", "X"), [item[3].strip()]))
-        elif items and line[0] in " \t":
-            items[-1][1].append((item[3] if item else line).strip())
-    return [(ticked, " ".join(parts)) for ticked, parts in items if any(parts)]
+    depth = 0
+    for block in blocks:
+        if block.type == "list_item_open" and not depth:
+            items.append((False, []))
+        depth += block.nesting if block.tag == "li" else 0
+        if depth and block.type == "inline":
+            text = _CODE_OR_COMMENT.sub(lambda found: found["code"] or "", block.content)
+            box = _BOX.match(text)
+            if box and not items[-1][1]:
+                items[-1] = (bool(box[1]), [])
+            items[-1][1].extend(
+                line.strip() for line in text[box.end() if box else 0 :].split("\n")
+            )
+    return [(ticked, " ".join(filter(None, parts))) for ticked, parts in items if any(parts)]

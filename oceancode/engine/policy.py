@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import field
 from pathlib import Path
@@ -112,3 +113,9 @@ def sub_agent_types() -> dict[str, Profile]:
         "explore", "research", prompt_text("explore"), "searches the code", asks=("explore",)
     )
     return {"general": general, "explore": explore}
+
+
+def is_go_on(prompt: str) -> bool:
+    """Whether it asks for nothing but that the stopped work be resumed."""
+    words = r"(?i)(please )?(continue|resume|proceed|go on|carry on|keep going)\W*"
+    return bool(re.fullmatch(words, prompt))

@@ -25,6 +25,8 @@ def recover(engine: Engine) -> bool:
     """True if a sub-agent or a workflow was lost, which is work to be carried on."""
     session, state = engine.session, engine.state
     last_heard = next((event["t"] for event in session.log.backward()), 0)
+    for spent in state.unsettled():  # Nobody will learn what these requests really cost.
+        session.record(spent)
     lost = [each for each in state.agents.values() if each.id != LEAD and each.state == "running"]
     for ended in list(state.undelivered.values()):  # its resume only reads the outcome again
         session.record(

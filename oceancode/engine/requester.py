@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from oceancode.engine import cutting
 from oceancode.engine.exchange import exchange
+from oceancode.engine.ledger import PromptSize
 from oceancode.errors import Reason, Stop
 from oceancode.model.catalog import Model
 from oceancode.model.info import nearest_effort
@@ -60,6 +61,7 @@ class Requester:
             engine.session.record({"type": "prefix", "agent": agent.id, "key": key})
 
     async def respond(self) -> Response:
+        await self._engine.runs.settle()  # A job that has just reported may have written.
         if self.cut_wanted or self._over_the_mark():
             self.cut_wanted = False
             await self._cut(summarise=True)
@@ -150,7 +152,9 @@ class Requester:
             long_cache=agent.parent is None and engine.warmth.is_wanted(model),
         )
         started = engine.clock.now()
-        response = await exchange(agent, model, request, tokens, self._most_tokens())
+        cached = min(tokens, agent.record.tokens) if agent.record.measured else 0
+        size = PromptSize(tokens, self._most_tokens(), cached)
+        response = await exchange(agent, model, request, size)
         assert response.usage is not None
         self._largest_answered = max(self._largest_answered, tokens)
         response.make_calls_portable(self.context.call_ids)

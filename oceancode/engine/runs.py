@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
-from oceancode.engine import plan
-from oceancode.engine.policy import Policy, main_agent
+from oceancode.engine import bounds, plan
+from oceancode.engine.policy import Policy, is_go_on, main_agent
 from oceancode.engine.results import result
 from oceancode.engine.tasks import cancel
 from oceancode.engine.work_off import WorkOff
 from oceancode.errors import Stop, describe
 from oceancode.records import record
-from oceancode.session.events import LEAD, ImageData
+from oceancode.session.events import LEAD, ImageData, Recording, RunStarted
 from oceancode.session.live import RUN_STOPPED
+from oceancode.session.session import log_failure
 from oceancode.text import format_duration, headline
 
 if TYPE_CHECKING:
     from oceancode.engine.engine import Engine
-    from oceancode.workspace.snapshots.undo import RunChanges
+    from oceancode.workspace.undo.recorder import Recorder
 
 _REQUEST_HEAD_START = 0.25
 _GO_ON = "The run was stopped, and is now resumed. Go on from where you were."
@@ -38,6 +38,8 @@ class Start:
     """The id under which the prompt waited in the queue."""
     woken: bool = False
     """A job reported after the last run ended. That run's policy, totals and bounds carry on."""
+    resumes: bool = False
+    """The user asked to go on, even if `text` has the stopped run's prompt once more."""
     background: Callable[[], Awaitable[object]] | None = None
     """Starts background work, which the run waits for before the lead's first turn."""
 
@@ -50,10 +52,13 @@ class Runs:
         self.may_write = False
         """The main agent's ceiling."""
         self._engine = engine
-        self._first_snapshot: asyncio.TimerHandle | None = None
+        self._inventory_timer: asyncio.TimerHandle | None = None
         self._task: asyncio.Task[None] | None = None
         self._work: asyncio.Task[None] | None = None
         self._stop: Stop | None = None
+        self._recorder: Recorder | None = None
+        self._prompt = ""
+        self._has_run = False
         self._added: set[asyncio.Future[object]] = set()
 
     @property
@@ -69,12 +74,30 @@ class Runs:
     def one_writer(self) -> bool:
         return bool(self.policy and self.policy.one_writer)
 
-    @cached_property
-    def changes(self) -> RunChanges:
+    @property
+    def changes(self) -> Recorder:
         # Slow to import, and the first request does not need it.
-        from oceancode.workspace.snapshots.undo import RunChanges
+        from oceancode.workspace.undo.recorder import Owner, Recorder
 
-        return RunChanges(self._engine.snapshots(self._engine.home), self._engine.session.warn)
+        if not self._recorder:
+            engine, session = self._engine, self._engine.session
+            owner = Owner(session.id, engine.processes.lifeline, self._log_recording, session.warn)
+            continues = engine.state.run.recording
+            self._recorder = Recorder(engine.project.root, owner, self._prompt, continues)
+        return self._recorder
+
+    async def settle(self) -> None:
+        """Have the edits and commands that are over recorded, before anyone hears of them."""
+        if self._recorder:
+            await self._recorder.settle()
+
+    async def catch_up(self) -> None:
+        if self._recorder:
+            await self._recorder.catch_up()
+
+    def _log_recording(self, run_id: str, failure: str) -> None:
+        event: Recording = {"type": "recording", "id": run_id}
+        self._engine.session.record(event | {"failure": failure} if failure else event)
 
     def start(self, start: Start) -> None:
         assert not self.running
@@ -85,15 +108,24 @@ class Runs:
             self.policy = None
         self.agent = engine.choices.agent
         self._task = asyncio.create_task(self._run(start, mode))
-        engine.session.record(
-            {
-                "type": "run_started",
-                "prompt": headline(start.text, 200),
-                "mode": mode,
-                "agent": self.agent,
-                "continues": start.woken,
-            }
-        )
+        self._prompt = engine.session.redact(headline(start.text, 200))
+        event: RunStarted = {
+            "type": "run_started",
+            "prompt": headline(start.text, 200),
+            "mode": mode,
+            "agent": self.agent,
+            "continues": start.woken,
+            "bounds": bounds.in_force(engine.settings),
+        }
+        last = engine.state.run
+        if last.cut_short and not start.woken:
+            if start.resumes or is_go_on(start.text):
+                event["continues"] = event["resumed"] = True
+            elif not self._has_run or last.reason == "cannot-run":
+                # Whatever the words, a kill must not renew the cap.
+                event["carried"] = last.against_the_cap
+        self._has_run = True
+        engine.session.record(event)
 
     def start_next(self) -> None:
         """Take up whatever waits, unless the last run was stopped: then only the user may."""
@@ -122,16 +154,15 @@ class Runs:
     def check(self) -> None:
         """Before a request or a call. None starts once the run is stopped or the log has failed."""
         if error := self._engine.session.log.error:
-            advice = "make room, then resume it"
-            self.stop(Stop("failed", f"the session cannot be stored ({error.strerror}); {advice}"))
+            self.stop(log_failure(error))
         if self._stop:
             raise asyncio.CancelledError
 
     def request_sent(self) -> None:
-        """The snapshot for undo is taken while the model thinks."""
-        if self.may_write and not self._first_snapshot:
+        """The inventory for undo is taken while the model thinks."""
+        if self.may_write and not self._inventory_timer:
             later = asyncio.get_running_loop().call_later
-            self._first_snapshot = later(_REQUEST_HEAD_START, lambda: self.changes.begin())
+            self._inventory_timer = later(_REQUEST_HEAD_START, lambda: self.changes.begin())
 
     async def ended(self) -> None:
         if self._task:
@@ -141,7 +172,6 @@ class Runs:
         engine = self._engine
         engine.lead.answer = ""
         if not start.woken:
-            vars(self).pop("changes", None)
             engine.gate.for_this_run.clear()
         timer = asyncio.create_task(self._keep_time())
         self._work = asyncio.create_task(self._do(start, mode))
@@ -150,12 +180,13 @@ class Runs:
         await asyncio.wait([self._work])
         stop = self._stop = self._stop or _outcome(self._work)
         await cancel([timer, *self._added])
-        await self._end_what_is_left()
-        files = await self.changes.finish()
+        await self._end_what_is_left(stop)
+        files = await self._recorder.finish() if self._recorder else []
+        self._recorder = None
         if engine.toolbox.outdated:
             await engine.toolbox.close()
         self._warn_of_the_log(stop)
-        self._task = self._work = self._first_snapshot = None
+        self._task = self._work = self._inventory_timer = None
         engine.session.record(
             result(engine.session, stop, engine.lead.answer, files, engine.clock.now())
         )
@@ -163,13 +194,19 @@ class Runs:
             engine.session.notify(RUN_STOPPED)
         self.start_next()
 
-    async def _end_what_is_left(self) -> None:
-        await self._engine.tree.stop_below(self._engine.lead)
-        for job in self._engine.jobs.live():
-            if job.ends_with_run:
+    async def _end_what_is_left(self, stop: Stop) -> None:
+        engine = self._engine
+        await engine.tree.stop_below(engine.lead)
+        abandoned = not engine.interactive and stop.reason != "done"
+        for job in engine.jobs.live():
+            if job.ends_with_run or (abandoned and not engine.closing):
                 job.kill()
-        if self._first_snapshot:
-            self._first_snapshot.cancel()
+        if engine.closing:
+            await engine.jobs.close()
+        if engine.closing or abandoned:  # They end now, so that undo sees all that they did.
+            await engine.processes.end_all()
+        if self._inventory_timer:
+            self._inventory_timer.cancel()
 
     def _warn_of_the_log(self, stop: Stop) -> None:
         session = self._engine.session

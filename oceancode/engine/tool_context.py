@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import os
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from oceancode.engine import plan
+from oceancode.engine import plan, stand_ins
 from oceancode.errors import Stop, ToolError
 from oceancode.model.messages import Image, Json
 
@@ -24,9 +25,12 @@ if TYPE_CHECKING:
 class ToolContext:
     """One call by one agent. Whatever is refused raises `ToolError`, which a tool lets pass."""
 
-    def __init__(self, agent: Agent, tool: str) -> None:
+    def __init__(self, agent: Agent, tool: str, arguments: Json) -> None:
         self._agent, self._engine, self._tool = agent, agent.engine, tool
         self._consented: Permissions | None = None
+        self._is_over = False
+        self._stand_ins = self._marks(arguments)
+        """Those in the call's arguments that the tool has not dealt with."""
         self.project: Project = agent.engine.project
         self.clock: Clock = agent.engine.clock
         """Use its `now()`, `sleep(seconds)` and `finishes(future, seconds)`, so that tests can."""
@@ -58,7 +62,11 @@ class ToolContext:
 
         It may ask the user, showing `detail`: for an edit, the diff.
         """
-        verdict = await self._engine.gate.permit(self._agent, action, subject, detail)
+        if action in ("edit", "mcp"):
+            self._refuse_stand_ins()
+        verdict = await self._engine.gate.permit(
+            self._agent, action, subject, detail, lambda: self._is_over
+        )
         if verdict.level == "ask" and not self._engine.assume_yes:
             self._consented = self._engine.gate.permissions_with([(action, verdict.patterns)])
 
@@ -68,7 +76,29 @@ class ToolContext:
         `judged_as` is the line that the model wrote, if `command` is a faithful rewrite of it.
         The caller must wait for the process, kill it, or hand it to `start_job`.
         """
+        if self._stand_ins and not self._engine.gate.only_reads(self._agent, judged_as or command):
+            self._refuse_stand_ins()
         return await self._engine.gate.spawn(self._agent, command, judged_as or command)
+
+    def real_text(self, text: str, current: str) -> str:
+        """`text`, for a file that now holds `current`, with the keys that the model was not shown.
+
+        Any other mark that stood in for something is refused, unless the file has it already.
+        A call whose arguments have such a mark cannot `permit` an edit without this.
+        """
+        real = stand_ins.with_real_keys(text, current, self._engine.session.redact)
+        if marks := self._marks(real):
+            for mark in marks - self._marks(current):
+                raise stand_ins.refusal(mark)
+        self._stand_ins.clear()
+        return real
+
+    def _marks(self, value: object) -> Counter[str]:
+        return stand_ins.marks(value, of_keys=self._engine.state.may_hold_stand_ins)
+
+    def _refuse_stand_ins(self) -> None:
+        for mark in self._stand_ins:
+            raise stand_ins.refusal(mark)
 
     async def fit_image(self, data: bytes) -> Image:
         """An image file's bytes, scaled to what this agent's model reads."""
@@ -128,6 +158,7 @@ class ToolContext:
         """Save a plan file and put it before the user."""
         from oceancode.engine import plan_file
 
+        self._refuse_stand_ins()
         return plan_file.propose(self._engine, topic, markdown)
 
     async def recall(self, query: str) -> str:

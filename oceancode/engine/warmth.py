@@ -6,6 +6,7 @@ import asyncio
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from oceancode.engine.ledger import PromptSize
 from oceancode.engine.tasks import cancel
 from oceancode.errors import PLUGIN_FAULTS, Stop
 from oceancode.model.catalog import Model
@@ -87,15 +88,20 @@ class Warmth:
 
     async def _renew(self, entry: _Entry) -> bool:
         """False if the entry is lost."""
-        engine, model, usage = self._engine, entry.model, None
+        engine, model = self._engine, entry.model
+        booked: Usage | None
         try:
             unanswered = replace(entry.request, max_output=0)
-            hold = await engine.ledger.reserve(model, unanswered, entry.tokens, is_step=False)
-            sent = engine.clock.now()
+            size = PromptSize(entry.tokens, entry.tokens, cached=entry.tokens)
+            hold = await engine.ledger.reserve(model, unanswered, size, "keep-warm", is_step=False)
+            sent, booked = engine.clock.now(), hold.unbilled
             try:
-                usage = await model.provider.refresh(entry.request)
+                usage = booked = await model.provider.refresh(entry.request)
+            except PLUGIN_FAULTS as error:
+                booked = booked if isinstance(error, ProviderError) and error.unanswered else None
+                raise
             finally:
-                engine.ledger.settle(hold, "keep-warm", usage)
+                engine.ledger.settle(hold, "keep-warm", booked)
         except Stop:
             return False
         except PLUGIN_FAULTS as error:

@@ -224,7 +224,9 @@ def _event_object(url: str, data: str) -> Json:
 
 def _garbled(url: str, text: str) -> ProviderError:
     sample = " ".join(text[:400].split())[:120]
-    return ProviderError("garbled", f"{_origin(url)} did not answer as a model's API: {sample!r}")
+    message = f"{_origin(url)} did not answer as a model's API: {sample!r}"
+    # A web page comes from something in the way, such as a network's login.
+    return ProviderError("garbled", message, unanswered=not sample.startswith("<"))
 
 
 def _origin(url: str) -> str:
@@ -247,7 +249,7 @@ def _translated_errors(url: str) -> Iterator[None]:
         message = f"cannot reach {_origin(url)} ({describe(error)}); check the address and network"
         raise ProviderError("unreachable", message) from error
     except httpx.TimeoutException as error:
-        raise ProviderError("transient", f"{_origin(url)} went silent") from error
+        raise ProviderError("transient", f"{_origin(url)} went silent", unanswered=True) from error
     except httpx.HTTPError as error:
         message = f"the connection to {_origin(url)} was dropped ({describe(error)})"
-        raise ProviderError("transient", message) from error
+        raise ProviderError("transient", message, unanswered=True) from error

@@ -119,12 +119,23 @@ class ProviderError(Exception):
     `echo`: echoed reasoning was rejected; it is left out.
     `refused`: the model or its policy declined; final.
     `fatal`: a bad key, no credit, a bad request; final. Give the remedy in the message.
+
+    `unanswered` says that the server may have taken the request, but never said how it ended.
+    Such a request is paid for. One that was turned away is not.
     """
 
-    def __init__(self, kind: ErrorKind, message: str, retry_after: float | None = None) -> None:
+    def __init__(
+        self,
+        kind: ErrorKind,
+        message: str,
+        retry_after: float | None = None,
+        *,
+        unanswered: bool = False,
+    ) -> None:
         super().__init__(message)
         self.kind: ErrorKind = kind
         self.retry_after = retry_after
+        self.unanswered = unanswered
 
 
 Progress = Callable[[str, int, int], None]

@@ -72,7 +72,7 @@ class Response:
                     if not isinstance(part, CallDelta):
                         show(part)
                     if self.streamed > MAX_STREAMED:
-                        raise ProviderError("garbled", "the answer does not end")
+                        raise ProviderError("garbled", "the answer does not end", unanswered=True)
                 elif isinstance(part, Usage):
                     self.usage = part
                 elif isinstance(part, Finish):
@@ -83,7 +83,7 @@ class Response:
             raise
         except _WRONG_SHAPE as error:
             raise ProviderError(
-                "garbled", f"the answer is malformed ({describe(error)})"
+                "garbled", f"the answer is malformed ({describe(error)})", unanswered=True
             ) from error
         except PLUGIN_FAULTS as error:
             raise ProviderError("fatal", f"the provider failed ({describe(error)})") from error
@@ -91,7 +91,9 @@ class Response:
             if close := getattr(stream, "aclose", None):
                 await close()
         if self.finish is None:
-            raise ProviderError("transient", "the answer was cut off before its end")
+            raise ProviderError(
+                "transient", "the answer was cut off before its end", unanswered=True
+            )
 
     def make_calls_portable(self, used_ids: Collection[str]) -> None:
         """Give each call an id and a name that every wire accepts, in case the model is changed."""

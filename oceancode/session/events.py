@@ -42,6 +42,8 @@ class CheckOutcome(TypedDict):
 class Stamped(TypedDict, total=False):
     t: float
     at: int
+    key_hidden: bool
+    """It held a key, for which a stand-in was stored."""
 
 
 class OfAgent(Stamped):
@@ -63,6 +65,13 @@ class Chosen(Stamped):
     """Any of `model`, `effort`, `mode` and `agent`."""
 
 
+class BoundsGiven(Stamped):
+    """The user set bounds for this session. They win over the settings; None lifts one."""
+
+    type: Literal["bounds"]
+    bounds: dict[str, Any]
+
+
 class RunStarted(Stamped):
     type: Literal["run_started"]
     prompt: str
@@ -71,7 +80,22 @@ class RunStarted(Stamped):
     agent: str
     """The main agent: `build`, `ask` or `plan`."""
     continues: bool
-    """A job woke the last run, whose totals and bounds carry on."""
+    """The last run was woken by a job, or is resumed. Its totals carry on."""
+    resumed: NotRequired[bool]
+    """The time for which it lay stopped does not count."""
+    bounds: NotRequired[dict[str, Any]]
+    """Those in force."""
+    carried: NotRequired[float]
+    """Dollars that count against its cap, spent by a run that was cut short before it."""
+
+
+class Recording(Stamped):
+    """The run is about to write, and undo follows it under this id."""
+
+    type: Literal["recording"]
+    id: str
+    failure: NotRequired[str]
+    """Why undo does not, after all."""
 
 
 class Routed(Stamped):
@@ -154,6 +178,26 @@ class Spent(OfAgent):
     model: str
     tokens: Tokens
     cost: float | None
+    reservation: NotRequired[str]
+    """The one that this settles."""
+
+
+class Reserved(OfAgent):
+    """A request is about to be sent. This is booked if what it really cost is never learnt."""
+
+    type: Literal["reserved"]
+    id: str
+    source: str
+    model: str
+    tokens: Tokens
+    cost: float
+
+
+class Released(Stamped):
+    """The request was turned away, and cost nothing."""
+
+    type: Literal["released"]
+    id: str
 
 
 class PlanChanged(Stamped):
@@ -304,7 +348,9 @@ class Result(Stamped):
 StoredEvent = (
     SessionStarted
     | Chosen
+    | BoundsGiven
     | RunStarted
+    | Recording
     | Routed
     | Told
     | Queued
@@ -313,6 +359,8 @@ StoredEvent = (
     | CallEnded
     | TurnEnded
     | Spent
+    | Reserved
+    | Released
     | PlanChanged
     | PlanProposed
     | PlanReviewed

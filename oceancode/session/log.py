@@ -20,7 +20,7 @@ from oceancode.session.soundness import is_sound
 LARGE = 16_000
 """A longer string is stored once, in `blobs/`, under its hash."""
 _BLOCK = 65_536
-_STEP = re.compile(rb'{"type":"(?:response|tool_result|spend)","agent":"(\w+)"')
+_STEP = re.compile(rb'{"type":"(?:response|tool_result|reserved|spend)","agent":"(\w+)"')
 encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -66,11 +66,16 @@ class Log:
         else:
             self._written, self._unwritten, self.error = self.end, b"", None
 
+    def force(self) -> None:
+        """Make what has been written outlast a power cut."""
+        assert self._descriptor is not None
+        with suppress(OSError):
+            os.fsync(self._descriptor)
+
     def close(self) -> None:
         if self._descriptor is not None:
             self.flush()
-            with suppress(OSError):
-                os.fsync(self._descriptor)
+            self.force()
             os.close(self._descriptor)
             self._descriptor = None
 

@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import IO
 
 from oceancode.clock import Clock
-from oceancode.errors import CannotRun
+from oceancode.errors import CannotRun, Stop
 from oceancode.paths import private_dir
 from oceancode.session import checkpoint
 from oceancode.session.events import FORMAT_VERSION, LEAD, StoredEvent
 from oceancode.session.live import Event
 from oceancode.session.log import Log, encode
+from oceancode.text import KEY_HIDDEN
 
 CHECKPOINT_EVERY = 1000
 _SHORTEST_KEY = 8
@@ -51,7 +52,7 @@ class Session:
         event["t"] = round(self._clock.now(), 3)
         line = encode(event)
         if any(key in line for key in self._keys):
-            line = self.redact(line)
+            line = self.redact(encode(event | {"key_hidden": True}))
             event = json.loads(line)
         event["at"] = self.log.append(event, line)
         self.state.apply(event)
@@ -83,7 +84,7 @@ class Session:
 
     def redact(self, text: str) -> str:
         for key in self._keys:
-            text = text.replace(key, "[key hidden]")
+            text = text.replace(key, KEY_HIDDEN)
         return text
 
     def next_id(self, letter: str, event_type: str) -> str:
@@ -112,3 +113,16 @@ def lock(folder: Path) -> IO[bytes]:
     with suppress(OSError):
         file.write(f"{os.getpid():<20}".encode())
     return file
+
+
+def is_open(folder: Path) -> bool:
+    try:
+        lock(folder).close()
+    except CannotRun:
+        return True
+    return False
+
+
+def log_failure(error: OSError) -> Stop:
+    cause = f"the session cannot be stored ({error.strerror})"
+    return Stop("failed", f"{cause}; make room, then resume it")

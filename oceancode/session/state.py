@@ -88,6 +88,20 @@ class RunRecord:
     """Each check's latest outcome."""
     reason: str | None = "done"
     """How it ended; None while it runs, or if the engine was killed."""
+    seconds: float = 0
+    """How long it had lasted when it ended."""
+    bounds: dict[str, Any] = field(default_factory=dict)
+    carried: float = 0
+    recording: str | None = None
+
+    @property
+    def against_the_cap(self) -> float:
+        return self.carried + self.totals.known_cost
+
+    @property
+    def cut_short(self) -> bool:
+        """It neither came to an end of its own nor reached a bound."""
+        return self.reason in (None, "interrupted", "failed", "cannot-run")
 
 
 @record
@@ -96,6 +110,14 @@ class State:
     created: float = 0
     title: str = ""
     choices: dict[str, str] = field(default_factory=dict)
+    bounds: dict[str, Any] = field(default_factory=dict)
+    """Those that the user gave this session."""
+    reserved: dict[str, events.Reserved] = field(default_factory=dict)
+    """For the requests in flight."""
+    recordings: dict[str, str] = field(default_factory=dict)
+    """Each run that wrote, by its id for undo, with the reason if it could not be recorded."""
+    may_hold_stand_ins: bool = False
+    """A key has been hidden from a model, which may therefore repeat what stood in for it."""
     agents: dict[str, AgentRecord] = field(default_factory=lambda: {LEAD: AgentRecord(LEAD)})
     queued: dict[str, events.Queued] = field(default_factory=dict)
     jobs: dict[str, events.JobStarted] = field(default_factory=dict)
@@ -123,7 +145,18 @@ class State:
     def open_rows(self) -> list[PlanRow]:
         return [row for row in self.plan.values() if row["status"] in OPEN]
 
+    def unsettled(self) -> list[events.Spent]:
+        """What books each open reservation in full."""
+        return [as_spent(each) for each in self.reserved.values()]
+
+    def book_reservations(self) -> list[events.Spent]:
+        """For a reader of a killed session: count what its next opening will book."""
+        for spent in (booked := self.unsettled()):
+            self.apply(spent)
+        return booked
+
     def apply(self, event: StoredEvent) -> None:
+        self.may_hold_stand_ins |= "key_hidden" in event
         self.counts[event["type"]] += 1
         if handler := getattr(self, f"_on_{event['type']}", None):
             handler(event)
@@ -137,15 +170,26 @@ class State:
 
     def _on_run_started(self, event: events.RunStarted) -> None:
         if not event["continues"]:
-            self.run = RunRecord(started=event["t"], mode=event["mode"])
-        self.run.reason = None
+            self.run = RunRecord(event["t"], event["mode"], carried=event.get("carried", 0))
+        elif event.get("resumed"):
+            self.run.started = event["t"] - self.run.seconds
+        self.run.reason, self.run.bounds = None, event.get("bounds", {})
+        self.may_hold_stand_ins |= "bounds" not in event  # Version 0.1 did not note that.
         self.title = self.title or event["prompt"]
+
+    def _on_bounds(self, event: events.BoundsGiven) -> None:
+        self.bounds |= event["bounds"]
+
+    def _on_recording(self, event: events.Recording) -> None:
+        self.run.recording = None if "failure" in event else event["id"]
+        self.recordings[event["id"]] = event.get("failure", "")
 
     def _on_routed(self, event: events.Routed) -> None:
         self.run.mode, self.run.badge = event["mode"], event["badge"]
 
     def _on_result(self, event: events.Result) -> None:
         self.run.reason, self.plan_touched, self.warnings = event["reason"], False, []
+        self.run.seconds = event["seconds"]
         self.totals.files |= dict.fromkeys(event["files"])
         self.undelivered.clear()
 
@@ -182,7 +226,14 @@ class State:
         for path in event.get("files", ()):
             self.run.totals.files[path] = self.totals.files[path] = None
 
+    def _on_reserved(self, event: events.Reserved) -> None:
+        self.reserved[event["id"]] = event
+
+    def _on_released(self, event: events.Released) -> None:
+        self.reserved.pop(event["id"], None)
+
     def _on_spend(self, event: events.Spent) -> None:
+        self.reserved.pop(event.get("reservation", ""), None)
         self.run.totals.add(event)
         self.totals.add(event)
         self.agents[event["agent"]].cost += event["cost"] or 0
@@ -260,3 +311,15 @@ class State:
 
     def _on_warning(self, event: events.Warned) -> None:
         self.warnings.append(event["text"])
+
+
+def as_spent(reserved: events.Reserved) -> events.Spent:
+    return {
+        "type": "spend",
+        "agent": reserved["agent"],
+        "source": reserved["source"],
+        "model": reserved["model"],
+        "tokens": reserved["tokens"],
+        "cost": reserved["cost"],
+        "reservation": reserved["id"],
+    }

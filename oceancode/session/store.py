@@ -6,6 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypedDict
 
@@ -14,7 +15,8 @@ from oceancode.paths import project_data_dir
 from oceancode.session import checkpoint
 from oceancode.session.events import LEAD
 from oceancode.session.log import Log
-from oceancode.session.session import lock
+from oceancode.session.session import is_open, lock
+from oceancode.session.state import State
 
 
 class Summary(TypedDict):
@@ -50,30 +52,38 @@ class Store:
         found = f"{len(matches)} sessions match" if matches else "this project has no session"
         raise CannotRun(f'{found} "{name}"; see `oceancode sessions list`')
 
-    def summaries(self) -> Iterator[Summary]:
-        """Newest first."""
+    def states(self) -> Iterator[tuple[Path, State]]:
+        """Each session's folder and state, newest first."""
         for folder in self._folders():
-            log = Log(folder)
             try:
-                state = checkpoint.load(log)
+                state = checkpoint.load(Log(folder))
             except CannotRun:
                 continue  # of a newer version, which opening it by its id will say
+            yield folder, state
+
+    def summaries(self) -> Iterator[Summary]:
+        """Newest first."""
+        for folder, state in self.states():
             if state.agents[LEAD].entries:
+                if state.reserved and not is_open(folder):
+                    state.book_reservations()
                 yield {
                     "id": folder.name,
                     "title": state.title,
                     "created": state.created,
-                    "updated": log.path.stat().st_mtime,
+                    "updated": (folder / "log.jsonl").stat().st_mtime,
                     "steps": state.totals.steps,
                     "cost": state.totals.cost,
                     "reason": state.run.reason,
                 }
 
-    def delete(self, name: str) -> str:
+    @contextmanager
+    def deleting(self, name: str) -> Iterator[str]:
+        """Gives the session's id while nobody can open it, and then deletes it."""
         folder = self.find(name)
         with lock(folder):
+            yield folder.name
             shutil.rmtree(folder)
-        return folder.name
 
     def _folders(self) -> list[Path]:
         logs = self._folder.glob("*/log.jsonl")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import field
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe, nearest
 from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, config_dir
 from oceancode.plugin.specs import SettingsSpec, load
 from oceancode.records import record
-from oceancode.settings import schema, trust
+from oceancode.settings import schema, spending, trust, trust_migration
 from oceancode.settings.project import Project
 from oceancode.settings.schema import Settings, SubagentSettings
 from oceancode.settings.trust import Raw, Withheld
@@ -52,7 +52,7 @@ def load_project(
     cwd: Path,
     user: SettingsFile,
     sections: Mapping[str, SettingsSpec],
-    priced: Collection[str],
+    costs: spending.Costs,
     warnings: list[str],
 ) -> tuple[Project, Withheld]:
     """The project with its settings in force, and whatever in it depends on trust."""
@@ -62,12 +62,15 @@ def load_project(
     theirs = copy.deepcopy({**own.core, **_plugin_sections(own, sections, warnings)})
 
     guarded = [key for key, spec in sections.items() if spec.needs_trust]
-    paths = list(trust.loosening(theirs, mine, guarded, priced))
+    loosening = list(trust.loosening(theirs, mine, guarded))
+    paths = list(dict.fromkeys([*loosening, *sorted(spending.raising(theirs, mine, costs))]))
     safe = copy.deepcopy(theirs)
     withheld = Withheld({keys: _pop(safe, keys) for keys in paths}, _mode_digests(root))
     limits = safe.pop("subagent", {})
     if limits:  # whether these loosen anything depends on the mode, so trust covers them too
         withheld.settings["subagent",] = limits
+    if withheld.lines():
+        trust_migration.migrate(root, withheld, loosening, mine, costs.providers)
     trusted = bool(withheld.lines()) and trust.is_trusted(root, withheld)
     if paths and not trusted:
         ignored = ", ".join(".".join(keys) for keys in paths)
@@ -78,9 +81,12 @@ def load_project(
         if isinstance(mine.get(key), dict) and isinstance(theirs.get(key), dict):
             merged[key] = mine[key] | theirs[key]
     project = Project(root, cwd, trusted=trusted, _named_at=_names(user) | _names(own))
+    disabled = [
+        name for name in own.disabled_plugins if trusted or name not in costs.provider_plugins
+    ]
     if core := {key: value for key, value in merged.items() if key in _CORE_KEYS}:
         project.settings = _validated(Settings, core, path)
-        project.settings.plugins.disabled = [*user.disabled_plugins, *own.disabled_plugins]
+        project.settings.plugins.disabled = [*user.disabled_plugins, *disabled]
     for key in merged.keys() - _CORE_KEYS:
         project.sections[key] = _validated(load(sections[key].target), merged[key], path, key)
     if not trusted:

@@ -17,6 +17,7 @@ from oceancode.text import parse_duration
 
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 _DEFAULT_STEP_CAP = 300
+_FORMAT = b"2 "
 Raw = dict[str, Any]
 
 
@@ -40,20 +41,20 @@ class Withheld:
 
 def is_trusted(root: Path, withheld: Withheld) -> bool:
     with suppress(OSError):
-        return _record(root).read_bytes() == withheld.digest.encode()
+        return record_file(root).read_bytes() == _FORMAT + withheld.digest.encode()
     return False
 
 
 def trust(root: Path, withheld: Withheld) -> None:
-    replace_file(_record(root), withheld.digest.encode())
+    replace_file(record_file(root), _FORMAT + withheld.digest.encode())
 
 
 def distrust(root: Path) -> None:
-    _record(root).unlink(missing_ok=True)
+    record_file(root).unlink(missing_ok=True)
 
 
 def loosening(
-    project: Raw, user: Raw, guarded_sections: Collection[str], priced: Collection[str]
+    project: Raw, user: Raw, guarded_sections: Collection[str]
 ) -> Iterator[tuple[str, ...]]:
     """The paths of the project's keys that loosen the user's settings or reach out."""
     yield from ((key,) for key in ("providers", *guarded_sections) if project.get(key))
@@ -69,20 +70,6 @@ def loosening(
     for section, key in (("workflows", "enabled"), ("cache", "keep_warm")):
         if project.get(section, {}).get(key) and user.get(section, {}).get(key) is False:
             yield section, key
-    if "pickers" in user.get("auto", {}):  # a picker may send the prompt to a service
-        added = set(project.get("auto", {}).get("pickers", ())) - set(user["auto"]["pickers"])
-        yield from [("auto", "pickers")] if added else []
-    own_prices = {name.lower() for name, m in user.get("models", {}).items() if m.get("price")}
-    for name, model in project.get("models", {}).items():  # a false price would void a money cap
-        plain = name.strip().lower()
-        if "price" in model and (plain in own_prices or any(_names(plain, p) for p in priced)):
-            yield "models", name, "price"
-
-
-def _names(name: str, known: str) -> bool:
-    """Whether `name` may be that model under another spelling, such as a dated snapshot's."""
-    prefix, _, model = known.lower().partition("/")
-    return name.startswith(f"{prefix}/") and model in name
 
 
 def _amount(bound: float | str | None) -> float:
@@ -91,5 +78,5 @@ def _amount(bound: float | str | None) -> float:
     return parse_duration(bound) if isinstance(bound, str) else bound
 
 
-def _record(root: Path) -> Path:
+def record_file(root: Path) -> Path:
     return project_data_dir(root) / "trusted"

@@ -30,6 +30,7 @@ _FAULTS: dict[str, ErrorKind] = {
     "overflow": "overflow",
     "bad-image": "image",
 }
+_UNANSWERED = ("drop", "stall", "garbage")
 _AFTER_CONTENT = ("mid-overload", "drop", "stall")
 
 
@@ -63,7 +64,10 @@ class ScriptedModel(Provider):
             raise ProviderError("fatal", str(error)) from error
         await asyncio.sleep(reply.delay)
         fault = reply.fault and ProviderError(
-            _FAULTS.get(reply.fault, "transient"), f"scripted {reply.fault}", reply.retry_after
+            _FAULTS.get(reply.fault, "transient"),
+            f"scripted {reply.fault}",
+            reply.retry_after,
+            unanswered=reply.fault in _UNANSWERED,
         )
         if fault and reply.fault not in _AFTER_CONTENT:
             raise fault

@@ -42,6 +42,11 @@ def disk_errors() -> Iterator[None]:
         raise GitError(f"{error}; check the permissions and the free disk space") from error
 
 
+def git_environment(*, user_settings: bool = False) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    return inherited | _QUIET | ({} if user_settings else _NO_SETTINGS)
+
+
 async def git(
     *args: str | Path,
     cwd: Path,
@@ -50,12 +55,11 @@ async def git(
     ok: Container[int] = (0,),
     user_settings: bool = False,
 ) -> bytes:
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
         process = await asyncio.create_subprocess_exec(
             *("git", *_OPTIONS, *args),
             cwd=cwd,
-            env={**inherited, **_QUIET, **({} if user_settings else _NO_SETTINGS), **(env or {})},
+            env=git_environment(user_settings=user_settings) | dict(env or {}),
             stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
@@ -117,9 +121,13 @@ class Repository:
             pass
         return None
 
-    async def git(self, *args: str, stdin: bytes = b"", ok: Container[int] = (0,)) -> bytes:
+    async def git(
+        self, *args: str, stdin: bytes = b"", ok: Container[int] = (0,), user_settings: bool = False
+    ) -> bytes:
         where = (f"--git-dir={self.folder}", "--work-tree=.")
-        return await git(*where, *args, cwd=self.root, stdin=stdin, ok=ok)
+        return await git(
+            *where, *args, cwd=self.root, stdin=stdin, ok=ok, user_settings=user_settings
+        )
 
     async def head(self) -> str:
         """The commit that is checked out, or "" before the first one."""

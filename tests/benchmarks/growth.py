@@ -54,6 +54,8 @@ class Server(ThreadingHTTPServer):
 
 
 class Bench:
+    program = "oceancode"
+
     def __init__(self, folder):
         self.home, self.repo, self.process = folder, folder / "repo", None
         self.repo.mkdir()
@@ -71,7 +73,7 @@ class Bench:
             threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
             url = f"http://127.0.0.1:{server.server_port}"
             env = {"PATH": os.environ["PATH"], "HOME": self.home, "OPENAI_COMPATIBLE_BASE_URL": url}
-            command = ["oceancode", "-p", "go", "--model", "openai-compatible/m", "--yes", *flags]
+            command = [self.program, "-p", "go", "--model", "openai-compatible/m", "--yes", *flags]
             quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
             began = time.monotonic()
             self.process = psutil.Popen(command, cwd=self.repo, env=env, **quiet)
@@ -146,25 +148,6 @@ def fan_out():
     report("64 sub-agents on a model that takes 1 s", f"{median(spans):.2f} s", "1.5 s")
 
 
-def large_repository():
-    def work(step):
-        if step % 2:
-            return "bash", {"command": f"touch made-{step}"}
-        return "write", {"path": f"new-{step}.txt", "content": "x"}
-
-    for files in (0, 20_000):
-        with fresh() as bench:
-            for n in range(files):
-                path = bench.repo / f"d{n % 200}" / f"{n}.txt"
-                path.parent.mkdir(exist_ok=True)
-                path.write_text(f"{n}\n" * 700)
-            bench.git("add", "-A")
-            bench.git("commit", "--allow-empty", "-m", "a")
-            first, gaps = bench.first_request(), bench.run(steps(200, work))[1]
-        figures = f"{first * 1e3:.0f}, {median(gaps) * 1e3:.1f} and {max(gaps) * 1e3:.0f} ms"
-        report(f"{files:,} files: first request, median and slowest writing step", figures, "")
-
-
 def report(measure, figure, target):
     print(f"| {measure} | {figure} | {target} |", flush=True)
 
@@ -172,5 +155,4 @@ def report(measure, figure, target):
 if __name__ == "__main__":
     print(f"Load average {os.getloadavg()[0]:.1f}\n\n| Measure | Figure | Target |\n|---|---|---|")
     fan_out()
-    large_repository()
     long_session()

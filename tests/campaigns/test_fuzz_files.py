@@ -154,6 +154,22 @@ def test_a_to_do_is_not_dropped_for_the_way_it_was_typed(tmp_path, start):
     assert rows[2:] == [("Tell them", "open"), ("[x](y.md)", "open")]
 
 
+@pytest.mark.parametrize(
+    ("row", "text"),
+    [
+        ("Strip `<!--` from it", "Strip `<!--` from it"),
+        ("Strip <!-- from it", "Strip <!-- from it"),
+        ("Ask <!-- not this --> them", "Ask  them"),
+        ("Fence it\n  ````\n  ```\n  - [ ] not a row\n  ````", "Fence it"),
+        ("Use ``` for code\nlazily continued", "Use ``` for code lazily continued"),
+        ("Keep it\n<!--\n- [ ] not a row\n-->", "Keep it"),
+    ],
+)
+def test_a_plan_is_read_as_commonmark(tmp_path, row, text):
+    (file := tmp_path / "plan.md").write_bytes(PLAN + f"- [ ] {row}\n- [ ] `-->` last\n".encode())
+    assert [each["text"] for each in read_to_dos(file)][2:] == [text, "`-->` last"]
+
+
 def test_the_case_of_a_keyword_and_a_point_after_a_whole_number_do_not_matter():
     typed = '{effort: " High", permissions: {bash: {"Make*": "ALLOW"}}, bounds: {step_cap: 9.0}}'
     meant = '{effort: "high", permissions: {bash: {"Make*": "allow"}}, bounds: {step_cap: 9}}'

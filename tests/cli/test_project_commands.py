@@ -85,7 +85,7 @@ def test_undo_keeps_later_work_and_runs_from_any_folder(changed, project, ocean,
     project.write("mine.txt", "mine")
     monkeypatch.chdir(project.root / "src")
     code, out, _ = ocean("undo")
-    assert (code, sorted(out.splitlines()[1:])) == (0, ["  b.txt", "  src/a.txt"])
+    assert (code, out.splitlines()[1:3]) == (0, ["  remove  b.txt", "  change  src/a.txt"])
     assert project.git("status", "--short") == "?? mine.txt\n"
     again = ocean("undo")
     assert (again.code, "Nothing to undo" in again.err) == (2, True)

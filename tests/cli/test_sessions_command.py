@@ -160,7 +160,7 @@ def test_the_report_shows_open_rows_first_and_every_run(ocean, work):
     ]
 
 
-def test_lines_are_counted_for_this_session_alone_and_while_snapshots_tell(project, ocean, work):
+def test_lines_are_counted_for_this_session_alone_and_while_undo_tells(project, ocean, work):
     def changes():
         return sections(ocean("sessions", "report", mine).out)["Changes"]
 
@@ -168,7 +168,7 @@ def test_lines_are_counted_for_this_session_alone_and_while_snapshots_tell(proje
     work("other", [call("bash", command="seq 5 >> a; touch b"), "Done."], yes=True)
     work("two", [call("bash", command="seq 2 >> a"), "Done."], yes=True, resume=mine)
     assert changes().strip().split("\n") == ["1 file, +3 −0.", "", "- `a` +3 −0 (new)"]
-    shutil.rmtree(project_data_dir(project.root) / "snapshots")
+    shutil.rmtree(project_data_dir(project.root) / "undo")
     assert "- `a`\n\nWhere no lines are counted" in changes()
 
 

@@ -90,7 +90,7 @@ async def test_capped_turns_that_change_nothing_are_idle(project):
 
 async def test_left_over_rows_are_shown_and_worked_off_only_once_touched(project):
     await project.run("go", [rows(("a", "open"))], max_steps=1)
-    aside = await project.run("what time is it?", ["Noon."], resume="last")
+    aside = await project.run("what time is it?", ["Noon."], resume="last", max_steps=None)
     assert "- a [open] task a" in aside.requests[0].last
     assert (aside.result["reason"], aside.result["plan"]["open"]) == ("done", 1)
     script = [rows(("a", "active")), "hm", rows(("a", "done")), "ok"]

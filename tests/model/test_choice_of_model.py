@@ -101,19 +101,19 @@ async def test_instructions_run_from_the_user_down_to_the_working_folder(project
 
 
 @pytest.mark.parametrize(
-    ("name", "waits"),
+    "name",
     [
-        ("Anthropic/claude-opus-5-6", True),
-        ("anthropic/claude-opus-5-6-20261221", True),
-        ("gemini/models/gemini-4-neon", True),
-        ("openrouter/anthropic/claude-opus-5.6", True),
-        ("OpenAI-compatible/mine", True),
-        ("openai-compatible/mine-too", False),
-        ("anthropic/unheard-of", False),
+        "Anthropic/claude-opus-5-6",
+        "anthropic/claude-opus-5-6-20261221",
+        "gemini/models/gemini-4-neon",
+        "openrouter/anthropic/claude-opus-5.6",
+        "OpenAI-compatible/mine",
+        "openai-compatible/mine-too",
+        "anthropic/unheard-of",
     ],
 )
-def test_no_spelling_lets_a_project_replace_a_known_price_untrusted(project, name, waits):
+def test_an_untrusted_project_sets_no_price(project, name):
     project.configure(models={"openai-compatible/mine": {"price": {"input": 1, "output": 5}}})
     free = {"models": {name: {"price": {"input": 0, "output": 0}}}}
     project.write("oceancode.json", json.dumps(free))
-    assert (load_setup(project.root).project.settings.models[name].price is None) == waits
+    assert load_setup(project.root).project.settings.models[name].price is None

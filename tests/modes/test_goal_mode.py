@@ -179,7 +179,7 @@ async def test_a_failure_or_a_bound_leaves_it_resumable(project, cast):
     assert failed.result["reason"] == "failed"
     bounded = await project.run("", script, resume="last", max_steps=2)
     assert bounded.result["reason"] == "step-limit"
-    run = await project.run("Keep going.", script, resume="last")
+    run = await project.run("Keep going.", script, resume="last", max_steps=None)
     assert run.result["reason"] == "done"
     assert [each["name"] for each in run.result["checks"]] == ["tests", "sceptics"]
     assert outcomes(run) == [("sceptics", True)]
@@ -251,7 +251,7 @@ async def test_proof_from_before_a_stop_does_not_vouch_for_other_files(project, 
     stopped = await project.run("do it", script, mode="goal", yes=True, max_steps=steps)
     assert (stopped.result["reason"], outcomes(stopped)) == ("step-limit", [("tests", True)])
     project.write("answer.txt", "wrong")
-    run = await project.run("", script, resume="last", yes=True)
+    run = await project.run("", script, resume="last", yes=True, max_steps=None)
     assert outcomes(run) == [("tests", False), ("tests", True), ("sceptics", True)]
     assert project.read("answer.txt").startswith("right")
 

@@ -77,7 +77,7 @@ def test_goal(project, cast, tmp_path, victim):
         done = project.cli("-p", "--continue", *flags, "json", env=server.env(WIRE))
     result = json.loads(done.stdout)
     assert (result["reason"], result["badge"], done.returncode) == ("done", "goal", 0)
-    assert result["steps"] == (4 if victim == "worker" else 2)
+    assert result["steps"] == 5, "each step counts once, over both lives"
     assert [each["name"] for each in result["checks"]] == ["tests", "sceptics"]
     assert (tmp_path / "ran").read_text() == "ran\n"
     assert len(script.seen["worker"][-1].results) == 1
@@ -117,7 +117,7 @@ async def test_race(project, cast, tmp_path, monkeypatch, copies, fingerprint, v
         async with project.open(resume="last", yes=True) as user:
             await user.answer(0)
             run = await user.finish()
-    assert (run.result["reason"], run.result["steps"]) == ("done", 2 if victim == "attempt" else 1)
+    assert (run.result["reason"], run.result["steps"]) == ("done", 7)
     assert sorted((tmp_path / "ran").read_text().split()) == ["setup"] * 3 + ["tests"] * 3
     assert (fingerprint(), copies()) == (before | {"answer.txt": b"3"}, [])
 

@@ -103,7 +103,9 @@ def test_a_project_tightens_at_once_and_loosens_only_once_that_content_is_truste
 
 
 def test_a_project_cannot_uncover_a_key_by_disabling_its_provider(project):
-    setup = setup_with(project, {"plugins": {"disabled": ["provider-anthropic"]}})
+    setup_with(project, {"plugins": {"disabled": ["provider-anthropic"]}})
+    assert project.cli("trust").returncode == 0
+    setup = load_setup(project.root)
     assert "anthropic" not in setup.registry.providers
     assert "ANTHROPIC_API_KEY" in setup.key_variables
 
@@ -183,6 +185,7 @@ def test_any_text_gives_settings_or_a_clear_error(noise, key, value):
 )
 def test_an_unknown_model_or_mode_is_named_by_file_and_key(project, settings, words):
     project.write("oceancode.json", json.dumps(settings))
+    project.cli("trust")
     done = project.cli("-p", "go")
     assert done.returncode == 2
     assert words in done.stderr

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import resource
 import shlex
 import signal
 import subprocess
@@ -213,10 +214,10 @@ async def test_a_flood_is_slowed_in_the_end_but_loses_nothing(shell, place, monk
 
 @pytest.mark.parametrize("split", range(11))
 def test_a_secret_is_not_saved_however_it_arrives(tmp_path, split):
-    capture = output.Capture(output.OutputFolder(tmp_path, ["0123456789", "", "x"]))
-    for piece in (b"x" * 30_000 + b"0123456789"[:split], b"0123456789"[split:] + b"x"):
+    capture = output.Capture(output.OutputFolder(tmp_path, ["0123456789abcd", "", "x"]))
+    for piece in (b"x" * 30_000 + b"0123456789"[:split], b"0123456789abcd"[split:] + b"x"):
         capture.add(piece)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["x" * 30_000 + "*" * 10 + "x"]
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["x" * 30_000 + "[key hidden]**x"]
 
 
 async def test_a_disk_that_takes_nothing_only_loses_the_rest(shell, place, tmp_path):
@@ -251,3 +252,13 @@ async def test_a_copy_reads_the_original_but_writes_only_elsewhere(
         code, _ = await run(shell, command.format(place.root), copy)
         assert code != 0, command
     assert await run(shell, f"cat {place.root}/a.txt", copy) == (0, "one\n")
+
+
+def test_a_low_limit_of_open_files_is_raised(tmp_path):
+    usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, usual[1]))
+    try:
+        Processes([], tmp_path)
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] >= min(usual[1], 4096)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, usual)

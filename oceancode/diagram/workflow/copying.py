@@ -12,10 +12,9 @@ from oceancode.diagram.workflow.stage import Stage
 from oceancode.errors import Stop, ToolError
 from oceancode.session import checkpoint
 from oceancode.session.log import Log
-from oceancode.text import clip, headline
+from oceancode.text import clip, headline, name_files
 from oceancode.workspace.copies import Conflict, Copies, Copy, Patch, clear_stale_copies
 from oceancode.workspace.place import Place
-from oceancode.workspace.snapshots.merging import name_files
 
 if TYPE_CHECKING:
     from oceancode.engine.engine import Engine
@@ -94,13 +93,17 @@ class CopySet:
         if not engine.runs.may_write and any(each.files for each in attempts):
             raise Stop("cannot-run", "bringing a copy back needs the build agent")
         async with engine.writers.holding(self._stage.caller, self._origin):
-            if not self._origin.original:
-                await engine.runs.changes.before_landing()
+            landed = False
             try:
-                return await self._copies.bring_back(copies)
+                if not self._origin.original:
+                    await engine.runs.changes.before_command(lambda: landed)
+                return await self._copies.bring_back(copies, engine.session.warn)
             except Conflict as conflict:
                 self.attempts = []  # the message has the paths that matter
                 raise Final("failed", str(conflict)) from None
+            finally:
+                landed = True
+                await engine.runs.settle()
 
 
 async def clear_leftovers(engine: Engine) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Awaitable, Callable
 
 from oceancode.diagram.facts import needs
@@ -16,7 +15,7 @@ from oceancode.diagram.workflow.gist import gist
 from oceancode.diagram.workflow.journal import Journal, Outset
 from oceancode.engine.agent import Agent
 from oceancode.engine.engine import Engine
-from oceancode.engine.policy import Profile
+from oceancode.engine.policy import Profile, is_go_on
 from oceancode.errors import CannotRun, Stop, ToolError
 from oceancode.model.messages import Json
 from oceancode.session.events import LEAD
@@ -24,7 +23,6 @@ from oceancode.session.state import WorkflowRecord
 
 Script = Callable[[], Awaitable[str]]
 
-_GO_ON = re.compile(r"(?i)(please )?(continue|resume|proceed|go on|carry on|keep going)\W*")
 _HOW_TO_GO_ON = "Your next prompt is taken as guidance, and resumes it."
 _CALL_AGAIN = "Call `workflow` again with the same arguments to go on from its last finished step."
 
@@ -58,7 +56,7 @@ class Host:
         if record is None:
             return None
         journal, engine = Journal(self._session, record), self._engine
-        guidance = "" if _GO_ON.fullmatch(words) else words
+        guidance = "" if is_go_on(words) else words
         same_mode = engine.choices.mode in (record.mode, journal.outset["chosen_mode"])
         if guidance and not (record.stopped == "paused" and same_mode):
             return None

@@ -1,79 +1,30 @@
 """Working trees of their own for agents that write side by side, and the way back for the work."""
 
 import asyncio
-import hashlib
 import json
 import os
 import re
 import shutil
-import stat
 import time
-import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
 from oceancode.paths import private_dir, project_data_dir, replace_file
-from oceancode.records import record
-from oceancode.workspace.copies import furnishing
-from oceancode.workspace.git import GitError, Repository, disk_errors, is_git_project
+from oceancode.text import name_files
+from oceancode.workspace.copies import cloning, furnishing
+from oceancode.workspace.copies.copy import Copy, LocalCopy, Patch, digest, discard
+from oceancode.workspace.git import GitError, Repository, disk_errors, is_git_project, join, split
 from oceancode.workspace.locks import lock, locked, try_lock
 from oceancode.workspace.place import Place
 from oceancode.workspace.snapshots import MOST_NEW_BYTES, Baseline, Snapshots
-from oceancode.workspace.snapshots.merging import Conflict, land
+from oceancode.workspace.snapshots.landing import Conflict, land
 
 __all__ = ["Conflict", "Copies", "Copy", "Patch", "clear_stale_copies", "is_git_project"]
 
 COPY_DAYS = 7
 PATCH_DAYS = 30
-
-
-@dataclass(frozen=True)
-class Patch:
-    files: list[str]
-    diff: str
-    """For reading: binary files are only named."""
-    path: Path
-    """For `git apply` at the project's root. It outlives the copy."""
-
-
-class Copy(Protocol):
-    place: Place
-    snapshots: Snapshots
-    fresh: bool
-    """Just made, as opposed to reopened with the work that a killed run left in it."""
-
-    async def patch(self) -> Patch:
-        """The work done in the copy, committed or not."""
-
-    async def remove(self) -> None: ...
-
-
-@record
-class _LocalCopy:
-    place: Place
-    snapshots: Snapshots
-    fresh: bool
-    folder: Path
-    baseline: Baseline = field(repr=False)
-    patches: Path
-    hold: BinaryIO | None
-
-    async def patch(self) -> Patch:
-        if not self.place.root.is_dir():
-            raise GitError(f"the copy at {self.place.root} is gone; run its step again")
-        base, now = self.baseline.tree, await self.snapshots.since(self.baseline)
-        binary = await self.snapshots.store.git("diff-tree", "-p", "--binary", "-M", base, now)
-        path = self.patches / f"{self.folder.name}-{_digest(binary)}.patch"
-        with disk_errors():
-            await asyncio.to_thread(replace_file, path, binary)
-        files = list(await self.snapshots.store.edits(base, now))
-        return Patch(files, await self.snapshots.diff(base, now), path)
-
-    async def remove(self) -> None:
-        await asyncio.to_thread(_discard, self.folder)
 
 
 class Copies:
@@ -85,7 +36,7 @@ class Copies:
         self._include = include
         self._original = origin.original or origin.root
         self._data = project_data_dir(self._original)
-        self._folder = self._data / "copies" / _digest(os.fsencode(f"{origin.root}\0") + _raw(key))
+        self._folder = self._data / "copies" / digest(os.fsencode(f"{origin.root}\0") + _raw(key))
         self._snapshots = Snapshots(
             origin.root, self._folder / "snapshots", largest_file=MOST_NEW_BYTES
         )
@@ -97,7 +48,7 @@ class Copies:
         with disk_errors():
             base = await self._base()
             label = re.sub(r"[^A-Za-z0-9]+", "-", name)[:30].strip("-") or "copy"
-            folder = self._folder.resolve() / f"{label}-{_digest(_raw(name))[:6]}"
+            folder = self._folder.resolve() / f"{label}-{digest(_raw(name))[:6]}"
             root = folder / "tree" / (self._original.name.replace(os.pathsep, "-") or "project")
             base_store = self._snapshots.store
             lenders = [base_store.objects, *base_store.lenders()]
@@ -108,38 +59,66 @@ class Copies:
                 baseline = _load(folder / "whole.json") if root.is_dir() else None
                 fresh = baseline is None
                 if baseline is None:
-                    await asyncio.to_thread(_discard, folder)
-                    baseline = await self._make(snapshots, base)
+                    await asyncio.to_thread(discard, folder)
+                    baseline = await self._make(snapshots, base, folder)
                     _save(folder / "whole.json", baseline)
                 place = await asyncio.to_thread(self._place, root, folder)
         patches = self._data / "patches"
-        return _LocalCopy(place, snapshots, fresh, folder, baseline, patches, self._hold)
+        return LocalCopy(
+            place, snapshots, fresh, folder, self._origin.root, baseline, patches, self._hold
+        )
 
-    async def bring_back(self, copies: Sequence[Copy]) -> list[str]:
+    async def bring_back(self, copies: Sequence[Copy], warn: Callable[[str], None]) -> list[str]:
         """Apply the copies' work to the origin, all or nothing. Returns the files changed.
 
-        To undo, this is a command like any other: await the run's `before_landing()` first.
+        What stays behind is named through `warn`. To undo, this is a command like any other.
         """
-        patches = [patch for copy in copies if (patch := await copy.patch()).files]
-        if not patches:
-            return []
-        paths = [patch.path for patch in patches]
-        receipt = self._folder / f"{_digest(_raw(repr(sorted(paths))))}.applied"
+        patches = [await copy.patch() for copy in copies]
+        paths = [patch.path for patch in patches if patch.files]
+        chosen = os.fsencode(repr(sorted(str(copy.place.root) for copy in copies)))
+        receipt = self._folder / f"{digest(chosen)}.applied"
         try:
             with disk_errors():
-                base = (await self._base()).tree
+                base, trees = (await self._base()).tree, []
+                modes: dict[str, int] = {}
+                for copy, patch in zip(copies, patches, strict=True):
+                    # Two branches that each left a log are not in conflict.
+                    doubles = [path for path in patch.ignored.new if path in modes]
+                    await self._name_the_rest(copy, patch, doubles, warn)
+                    statuses = copy.snapshots.store.statuses(patch.files)
+                    modes = {path: now.st_mode for path, now in statuses.items() if now} | modes
+                    if patch.files:
+                        tree = await self._patched(base, patch.path)
+                        trees.append(
+                            await self._snapshots.store.overlay(tree, dict.fromkeys(doubles))
+                        )
                 async with locked(self._data / "copies" / "landing.lock") as held:
                     if receipt.exists():
                         return list(json.loads(receipt.read_bytes()))
-                    trees = [await self._patched(base, path) for path in paths]
-                    return await land(self._snapshots, base, trees, receipt, held)
+                    return (
+                        await land(self._snapshots, base, trees, modes, receipt, held)
+                        if trees
+                        else []
+                    )
         except Conflict as conflict:
             raise Conflict(conflict.files, paths) from None
         except GitError as error:
             raise GitError(f"{error}. The work is kept in {', '.join(map(str, paths))}") from error
 
+    async def _name_the_rest(
+        self, copy: Copy, patch: Patch, doubles: list[str], warn: Callable[[str], None]
+    ) -> None:
+        if left := sorted([*patch.ignored.left, *doubles]):
+            kept = patch.path.with_suffix(".ignored")
+            await furnishing.Carrier(copy.place.root, private_dir(kept).resolve()).carry(
+                [copy.place.root / path for path in left]
+            )
+            warn(f"ignored files stayed behind in a copy: {name_files(left)}; they are in {kept}")
+        if changed := await copy.changed_dependencies():
+            warn(f"a copy's changes to {name_files(changed)} did not come back; install them again")
+
     async def remove(self) -> None:
-        await asyncio.to_thread(_discard, self._folder)
+        await asyncio.to_thread(discard, self._folder)
         self.release()
 
     def release(self) -> None:
@@ -158,16 +137,24 @@ class Copies:
                 _save(self._folder / "base.json", base)
             return base
 
-    async def _make(self, snapshots: Snapshots, base: Baseline) -> Baseline:
+    async def _make(self, snapshots: Snapshots, base: Baseline, folder: Path) -> Baseline:
         origin, root, store = self._origin.root.resolve(), snapshots.root, snapshots.store
         included = await asyncio.to_thread(furnishing.included, origin, self._include)
         private_dir(root)
         store.create()
         if repository := Repository.at(origin):
-            await furnishing.clone(repository, root)
+            await cloning.clone(repository, root)
         await store.git("read-tree", "-u", "--reset", base.tree, files=root)
         dependencies = await asyncio.to_thread(furnishing.dependency_folders, origin, base.unseen)
-        await furnishing.Carrier(origin, root).carry(dependencies, included)
+        carrier, files = furnishing.Carrier(origin, root), await store.files(base.tree)
+        await carrier.carry([*dependencies, *included])
+        relinked = await asyncio.to_thread(carrier.match_origin, files, base)
+        replace_file(folder / "relinked.json", json.dumps(relinked).encode())
+        if relinked and (own := Repository.at(root)):
+            tracked = relinked.keys() & split(await own.git("ls-files", "-z"))
+            await own.git(
+                "update-index", "--assume-unchanged", "-z", "--stdin", stdin=join(tracked)
+            )
         # Whatever was carried over is no part of the work, even if the copy stops ignoring it.
         return Baseline(base.tree, base.unseen & await asyncio.to_thread(_present, root, base))
 
@@ -203,7 +190,7 @@ async def clear_stale_copies(root: Path, keep: Callable[[str], bool]) -> None:
                         and keep(key.read_bytes().decode(errors="surrogatepass"))
                     )
                     if not wanted:
-                        await asyncio.to_thread(_discard, folder)
+                        await asyncio.to_thread(discard, folder)
     await asyncio.to_thread(_clear_old_patches, data)
 
 
@@ -211,7 +198,7 @@ def _clear_old_patches(data: Path) -> None:
     for patch in data.glob("patches/*"):
         with suppress(OSError):
             if _days_old(patch) > PATCH_DAYS:
-                patch.unlink()
+                shutil.rmtree(patch) if patch.is_dir() else patch.unlink()
 
 
 def _present(root: Path, base: Baseline) -> set[str]:
@@ -226,10 +213,6 @@ def _raw(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:12]
-
-
 def _save(file: Path, baseline: Baseline) -> None:
     replace_file(file, json.dumps([baseline.tree, list(baseline.unseen)]).encode())
 
@@ -240,17 +223,3 @@ def _load(file: Path) -> Baseline | None:
     except (FileNotFoundError, ValueError):
         return None
     return Baseline(tree, frozenset(unseen))
-
-
-def _discard(folder: Path) -> None:
-    """Renamed first, so that a kill cannot leave half a copy that passes for a whole one."""
-    with suppress(OSError):
-        folder = folder.rename(folder.with_name(f"{uuid.uuid4().hex}.discarded"))
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # Some tools, such as Go, leave folders that cannot be written.
-        for top, folders, _ in os.walk(folder):
-            for inner in (Path(top, name) for name in folders):
-                with suppress(OSError):
-                    if not inner.is_symlink():
-                        inner.chmod(stat.S_IRWXU)
-        shutil.rmtree(folder, ignore_errors=True)

@@ -1,20 +1,25 @@
-"""What a copy needs beside the project's files: a git of its own, dependencies, an environment."""
+"""What a copy needs beside the project's files: their modes, dependencies, an environment."""
 
 import asyncio
 import os
 import re
+import shlex
 import shutil
+import stat
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from oceancode.paths import private_dir
 from oceancode.workspace.copies import copy_startup
-from oceancode.workspace.git import GitError, Repository, git, split
+from oceancode.workspace.generated import is_marked
+from oceancode.workspace.git import GitError
 from oceancode.workspace.place import Place
+from oceancode.workspace.reflinks import reflink
+from oceancode.workspace.snapshots import Baseline
+from oceancode.workspace.snapshots.store import folders_above
 
-_SETTINGS = r"^(user\.(name|email)|core\.(autocrlf|eol|filemode|excludesfile))$"
 _PATH_LISTS = ("PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
 _NAMING_THE_PROJECT = (
     "bin/*",
@@ -23,39 +28,7 @@ _NAMING_THE_PROJECT = (
     "lib/*/site-packages/_*editable*.py",
     "lib/*/site-packages/*.dist-info/direct_url.json",
 )
-_LINKED_FROM = 1 << 20
-"""Dependencies' files of this size are compiled libraries, which nobody edits in place."""
-
-
-async def clone(origin: Repository, root: Path) -> None:
-    """Give `root` the origin's history, refs and index, sharing objects and with no remote."""
-    hashes = (await origin.git("rev-parse", "--show-object-format")).decode().strip()
-    await git("init", "-q", "--template=", f"--object-format={hashes}", cwd=root)
-    kinds = ("refs/heads", "refs/tags", "refs/remotes")
-    refs = await origin.git("for-each-ref", "--format=%(objectname) %(refname)", *kinds)
-    branch = await origin.git("symbolic-ref", "-q", "HEAD", ok=(0, 1))
-    head = b"ref: " + branch if branch else f"{await origin.head()}\n".encode()
-
-    def write() -> None:
-        folder = root / ".git"
-        (folder / "objects/info/alternates").write_bytes(os.fsencode(origin.common / "objects"))
-        (folder / "packed-refs").write_bytes(refs)
-        (folder / "HEAD").write_bytes(head)
-        (folder / "info").mkdir(exist_ok=True)
-        for source, patterns in (
-            (origin.common, ("shallow", "info/exclude", "info/attributes")),
-            (origin.folder, ("index", "sharedindex.*")),
-        ):
-            for file in (file for pattern in patterns for file in source.glob(pattern)):
-                shutil.copy2(file, folder / file.relative_to(source))
-        # Running the tests leaves this behind, and it is no part of the work.
-        with (folder / "info/exclude").open("a") as exclude:
-            exclude.write("\n__pycache__/\n")
-
-    await asyncio.to_thread(write)
-    for setting in split(await origin.git("config", "-z", "--get-regexp", _SETTINGS, ok=(0, 1))):
-        name, has_value, value = setting.partition("\n")
-        await git("config", "--", name, value if has_value else "true", cwd=root)
+_LARGEST_SCRIPT = 1 << 20
 
 
 def included(root: Path, patterns: Sequence[str]) -> list[Path]:
@@ -97,14 +70,14 @@ class Carrier:
         self._root = root
         self._cancelled = threading.Event()
 
-    async def carry(self, dependencies: Sequence[Path], others: Sequence[Path]) -> None:
+    async def carry(self, sources: Sequence[Path]) -> None:
         def work() -> None:
-            for source in (*dependencies, *others):
+            for source in sources:
                 target = self._root / source.relative_to(self._origin)
                 if not target.parent.resolve().is_relative_to(self._root):
                     continue
                 target.parent.mkdir(parents=True, exist_ok=True)
-                self._copy(source, target, share=source in dependencies)
+                self._copy(source, target)
 
         worker = asyncio.create_task(asyncio.to_thread(work))
         try:
@@ -113,7 +86,7 @@ class Carrier:
             self._cancelled.set()
             await asyncio.wait([worker])
 
-    def _copy(self, source: Path, target: Path, *, share: bool) -> None:
+    def _copy(self, source: Path, target: Path) -> None:
         if self._cancelled.is_set() or target.is_symlink() or target.is_file():
             return
         if source.is_symlink():
@@ -124,15 +97,46 @@ class Carrier:
             target.mkdir(exist_ok=True)
             for child in source.iterdir():
                 if child.name != ".git":
-                    self._copy(child, target / child.name, share=share)
+                    self._copy(child, target / child.name)
             if is_new and (target / "pyvenv.cfg").is_file():
-                self._relocate(target)
+                self._relocate(target, _NAMING_THE_PROJECT)
+            elif is_new and target.name == ".bin":
+                self._relocate(target, ["*"])
         elif source.is_file():
-            if share and source.stat().st_size >= _LINKED_FROM:
-                with suppress(OSError):
-                    target.hardlink_to(source)
-                    return
-            shutil.copy2(source, target)
+            # Never a hard link, through which an edit would reach the original.
+            if not reflink(source, target):
+                shutil.copyfile(source, target)
+            shutil.copystat(source, target)
+
+    def match_origin(self, files: Collection[str], base: Baseline) -> dict[str, str]:
+        """Give the files what git does not keep: their permissions, and the empty folders.
+
+        A link that would lead into the origin, or nowhere, is pointed anew. Those are returned.
+        """
+        relinked, folders = {}, folders_above(files)
+        for path in files:
+            source, target = self._origin / path, self._root / path
+            with suppress(FileNotFoundError, NotADirectoryError):  # It has changed since the base.
+                theirs, ours = source.lstat().st_mode, target.lstat().st_mode
+                if stat.S_ISLNK(theirs) and stat.S_ISLNK(ours):
+                    if (leads_to := self._link_target(source)) != source.readlink():
+                        target.unlink()
+                        target.symlink_to(leads_to)
+                        relinked[path] = str(leads_to)
+                elif theirs != ours and not (theirs ^ ours) & ~0o7677:
+                    target.chmod(stat.S_IMODE(theirs))
+        for top, inner, _ in os.walk(self._origin):
+            paths = {name: os.path.relpath(f"{top}/{name}", self._origin) for name in inner}
+            inner[:] = [
+                n
+                for n in inner
+                if n != ".git" and not (base.hides(f"{paths[n]}/") or is_marked(Path(top, n)))
+            ]
+            for path in {paths[name] for name in inner} - folders:
+                if not ((self._origin / path).is_symlink() or os.path.lexists(self._root / path)):
+                    with suppress(OSError):
+                        (self._root / path).mkdir()
+        return relinked
 
     def _link_target(self, link: Path) -> Path:
         written = link.readlink()
@@ -141,15 +145,29 @@ class Carrier:
             return meant
         return self._root / meant.relative_to(self._origin) if written.is_absolute() else written
 
-    def _relocate(self, venv: Path) -> None:
-        origin = re.compile(re.escape(os.fsencode(self._origin)) + rb"(?![\w.-])")
+    def _relocate(self, folder: Path, patterns: Iterable[str]) -> None:
+        origin = re.escape(os.fsencode(self._origin)) + rb"(?![\w.-])"
         root = os.fsencode(self._root)
-        for file in (file for pattern in _NAMING_THE_PROJECT for file in venv.glob(pattern)):
-            if file.resolve() != file or not file.is_file() or file.stat().st_size >= _LINKED_FROM:
+
+        def quoted(word: re.Match[bytes]) -> bytes:
+            return os.fsencode(shlex.quote(os.fsdecode(root + word[1])))
+
+        for file in (file for pattern in patterns for file in folder.glob(pattern)):
+            if (
+                file.resolve() != file
+                or not file.is_file()
+                or file.stat().st_size > _LARGEST_SCRIPT
+            ):
                 continue
             text = file.read_bytes()
-            if b"\0" not in text and origin.search(text):
-                file.write_bytes(_portable_shebang(origin.sub(lambda _: root, text), root))
+            if b"\0" in text or not re.search(origin, text):
+                continue
+            # A path that a shell took without quotes may need them now: macOS has a space in ours.
+            is_shell = file.name.startswith("activate") or text.startswith(b"#!/bin/sh")
+            bare = rb"(?<=[= ])" + origin + rb"([\w@%+=:,./-]*)"
+            pattern = bare + b"|" + origin if is_shell else origin
+            moved = re.sub(pattern, lambda found: quoted(found) if found.lastindex else root, text)
+            file.write_bytes(_portable_shebang(moved, root))
 
 
 def _portable_shebang(script: bytes, root: bytes) -> bytes:

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import functools
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -29,7 +30,8 @@ _FULLEST_PIPE = 2**20
 _READ_AT_FULL_SPEED = 2**32
 _REST_SECONDS = 0.02
 _SWEEP_SECONDS = 2.0
-_DYING_SECONDS = 5.0
+_OPEN_FILES = 10_240
+"""The most that macOS grants."""
 
 
 class Process:
@@ -120,6 +122,7 @@ class Processes:
 
     def __init__(self, hidden_variables: Collection[str], output_dir: Path) -> None:
         first_choice()  # a misspelt one is refused now, not in the middle of a run
+        _allow_more_open_files()
         self._hidden = hidden_variables
         secrets = (os.environ.get(name, "").strip() for name in hidden_variables)
         self._outputs = OutputFolder(output_dir, secrets)
@@ -143,18 +146,27 @@ class Processes:
         self._sweep_later()
         return process
 
-    async def close(self) -> None:
+    @property
+    def lifeline(self) -> int:
+        return self._watcher.lifeline
+
+    def is_over(self, process: Process) -> bool:
+        """Whether its shell has exited, and all that it left in the background has too."""
+        if not process._ended.is_set():
+            return False
+        session = process._shell.pid
+        if process._pipe is None and not reaper.has_group(session):  # The usual case, and cheap.
+            return True
+        return self._sessions.get(session) is not process or not reaper.is_at_work(session)
+
+    async def end_all(self) -> None:
         """End every process, those that finished commands left behind too."""
-        processes = [*self._sessions.values(), *self._detached]
-        killed = reaper.end(self._sessions)
+        processes, killed = [*self._sessions.values(), *self._detached], reaper.end(self._sessions)
         self._sessions, self._detached = {}, []
-        if self._sweeper:
-            self._sweeper.cancel()
-            self._sweeper = None
-        self._watcher.stop()
+        self._watcher.watch_only(())
         try:
             with suppress(TimeoutError):  # one stuck in the kernel, or run by sudo
-                async with asyncio.timeout(_DYING_SECONDS):
+                async with asyncio.timeout(reaper.DYING_SECONDS):
                     for process in processes:
                         await process.wait()
                     while any(map(reaper.is_alive, killed)):
@@ -162,6 +174,15 @@ class Processes:
         finally:
             for process in processes:
                 process._close_pipe()
+
+    async def close(self) -> None:
+        if self._sweeper:
+            self._sweeper.cancel()
+            self._sweeper = None
+        try:
+            await self.end_all()
+        finally:
+            self._watcher.close()
             if self._temp:
                 shutil.rmtree(self._temp, ignore_errors=True)
                 self._temp = None
@@ -243,6 +264,15 @@ class Processes:
         self._detached = [process for process in self._detached if process._pipe is not None]
         self._watcher.watch_only(self._sessions)
         self._sweep_later()
+
+
+def _allow_more_open_files() -> None:
+    """Each agent holds a connection and its commands' pipes, and macOS starts a shell with 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 @functools.cache

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from oceancode.paths import private_dir
+from oceancode.text import KEY_HIDDEN
 
 SHOWN = 20_000
 SAVED_PER_COMMAND = 16 * 2**20
@@ -96,6 +97,6 @@ def _append_masked(path: Path, size: int, data: bytes, secrets: list[bytes]) -> 
         start = file.seek(max(0, size - max(map(len, secrets), default=0)))
         data = file.read() + data
         for secret in secrets:
-            data = data.replace(secret, b"*" * len(secret))
+            data = data.replace(secret, KEY_HIDDEN.encode().ljust(len(secret), b"*")[: len(secret)])
         file.seek(start)
         file.write(data)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from psutil import Process
 
 MARK_VARIABLE = "OCEANCODE_SHELL"
+DYING_SECONDS = 5.0
 _ROUNDS = 20
 
 
@@ -53,6 +55,24 @@ def end(sessions: Collection[int]) -> list[Process]:
         with suppress(psutil.Error):
             process.kill()
     return list(frozen.values())
+
+
+def has_group(group: int) -> bool:
+    try:
+        os.killpg(group, 0)  # Signal 0 only asks.
+    except OSError:
+        return False
+    return True
+
+
+def is_at_work(session: int) -> bool:
+    import psutil
+
+    for pid in members({session}):
+        with suppress(psutil.Error):
+            if is_alive(psutil.Process(pid)):
+                return True
+    return False
 
 
 def is_alive(process: Process) -> bool:
@@ -95,7 +115,11 @@ def _marked_sessions(mark: str) -> Iterator[int]:
 
 
 def _clean_up(mark: str, folder: str, *sessions: str) -> None:
-    end({*map(int, sessions), *(_marked_sessions(mark) if mark else ())})
+    killed = end({*map(int, sessions), *(_marked_sessions(mark) if mark else ())})
+    # Whoever waits for this process to exit takes it that no command still writes.
+    deadline = time.monotonic() + DYING_SECONDS
+    while any(map(is_alive, killed)) and time.monotonic() < deadline:
+        time.sleep(0.005)
     if folder:
         shutil.rmtree(os.fsdecode(bytes.fromhex(folder)), ignore_errors=True)
 

@@ -28,6 +28,12 @@ class Watcher:
         self.mark = os.urandom(8).hex()
         """In each command's environment. It finds one whose id we did not live to report."""
         self._shell: subprocess.Popen[bytes] | None = None
+        self._pipe: tuple[int, int] | None = None
+
+    @property
+    def lifeline(self) -> int:
+        """A descriptor that reads as ended once we have died and our commands have ended too."""
+        return self._ends()[0]
 
     @property
     def running(self) -> bool:
@@ -43,6 +49,7 @@ class Watcher:
             bufsize=0,
             cwd="/",
             env=env,
+            pass_fds=[self._ends()[1]],
             start_new_session=True,
         )
 
@@ -63,6 +70,16 @@ class Watcher:
             with self._shell:
                 self._shell.kill()
             self._shell = None
+
+    def close(self) -> None:
+        self.stop()
+        for end in self._pipe or ():
+            os.close(end)
+        self._pipe = None
+
+    def _ends(self) -> tuple[int, int]:
+        self._pipe = self._pipe or os.pipe()
+        return self._pipe
 
     def _tell(self, line: str) -> None:
         if self._shell and self._shell.stdin:

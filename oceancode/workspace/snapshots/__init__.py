@@ -150,15 +150,12 @@ class Snapshots:
         return left_out
 
     def _sort_out(self, paths: set[str]) -> tuple[set[str], set[str]]:
-        wanted, left_out, size = set(), set(), 0
-        for path in paths:
-            try:
-                if not (status := self.store.status(path)):
-                    continue
-                readable = stat.S_ISLNK(status.st_mode) or os.access(self.root / path, os.R_OK)
-            except OSError:
-                left_out.add(path)
+        statuses = self.store.statuses(paths)
+        wanted, left_out, size = set(), paths - statuses.keys(), 0
+        for path, status in statuses.items():
+            if status is None:
                 continue
+            readable = stat.S_ISLNK(status.st_mode) or os.access(self.root / path, os.R_OK)
             if readable and status.st_size <= self.largest_file:
                 wanted.add(path)
                 size += status.st_size

@@ -1,8 +1,7 @@
 """A program that changes a set of files all or nothing: `python applying.py PLAN.json`.
 
 It runs in a session of its own, so the death of Ocean Code cannot stop it half-way. Every file
-is swapped by a rename, so even its own death tears none, and running it again completes the job.
-It imports only the standard library.
+is swapped by a rename, so even its own death tears none. It imports only the standard library.
 """
 
 import hashlib
@@ -12,134 +11,226 @@ import shutil
 import signal
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 CONFLICT = 3
 """The exit code when files are not as the plan expects. Their names are printed as JSON."""
 STAGE = ".oceancode-applying"
+LINKED = ".link"
+"""The suffix of a source that is put in place by a hard link, not copied."""
 
-State = list[str] | None
-"""A git mode and a blob id, or None for no file."""
+
+class Version(NamedTuple):
+    """What is at a path at one moment. None stands for nothing."""
+
+    mode: int
+    """Its type and permissions, as `lstat` gives them."""
+    content: str = ""
+    """A git blob's id; for a bulky file, `SIZE_MTIME_` and more; for a folder, nothing."""
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode)
+
+    @property
+    def is_bulky(self) -> bool:
+        return "_" in self.content
+
+    @property
+    def is_blob(self) -> bool:
+        return not (self.is_folder or self.is_bulky)
 
 
-def state(file: Path) -> State:
-    if file.parent.resolve() != file.parent:
+class Change(NamedTuple):
+    old: Version | None
+    new: Version | None
+
+
+class Unexpected(Exception):
+    """Its arguments are the paths that are not as the plan has them."""
+
+
+def blob_id(content: bytes) -> str:
+    digest = hashlib.sha1(b"blob %d\0" % len(content), usedforsecurity=False)
+    digest.update(content)
+    return digest.hexdigest()
+
+
+def size_and_time(status: os.stat_result) -> str:
+    return f"{status.st_size}_{status.st_mtime_ns}_"
+
+
+def is_file(version: Version | None) -> bool:
+    """Links count as files."""
+    return version is not None and not version.is_folder
+
+
+def same_content(one: Version | None, other: Version | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return one.content == other.content and stat.S_IFMT(one.mode) == stat.S_IFMT(other.mode)
+
+
+def changes_from(plain: Mapping[str, list[list[int | str] | None]]) -> dict[str, Change]:
+    """As JSON gives them back."""
+    return {
+        path: Change(*(Version._make(each) if each else None for each in pair))
+        for path, pair in plain.items()
+    }
+
+
+def _status_if_holds(file: Path, version: Version) -> os.stat_result | None:
+    if file.parent.resolve() != file.parent or not os.path.lexists(file):
         return None
-    if file.is_symlink():
-        mode, content = "120000", os.readlink(os.fsencode(file))  # noqa: PTH115
-    elif file.is_file():
-        mode = "100755" if file.stat().st_mode & stat.S_IXUSR else "100644"
-        content = file.read_bytes()
-    else:
+    status = file.lstat()
+    if stat.S_IFMT(status.st_mode) != stat.S_IFMT(version.mode):
         return None
-    record = b"blob %d\0%b" % (len(content), content)
-    return [mode, hashlib.sha1(record, usedforsecurity=False).hexdigest()]
+    if not version.is_blob:
+        holds = version.is_folder or version.content.startswith(size_and_time(status))
+        return status if holds else None
+    content = os.readlink(os.fsencode(file)) if file.is_symlink() else file.read_bytes()  # noqa: PTH115
+    return status if blob_id(content) == version.content else None
 
 
-def in_the_way(file: Path, root: Path, leaving: set[Path]) -> bool:
-    """Whether something that stays, such as an ignored file, has the place of a new file."""
-    for folder in reversed(file.parents[: len(file.relative_to(root).parts) - 1]):
-        if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
-            return folder not in leaving
-    if file.is_symlink() or not file.is_dir():
-        return False
-    inside = (Path(top, name) for top, dirs, names in os.walk(file) for name in dirs + names)
-    return any(path not in leaving and (path.is_symlink() or not path.is_dir()) for path in inside)
-
-
-def keep_permissions(draft: Path, earlier: Path) -> None:
-    """git knows only whether a file is executable; the other bits stay as the user had them."""
-    if draft.is_symlink() or earlier.is_symlink() or not earlier.is_file():
+def _draft(draft: Path, source: Path, version: Version, replaced: os.stat_result | None) -> None:
+    if stat.S_ISLNK(version.mode):
+        draft.symlink_to(os.fsdecode(source.read_bytes()))
         return
-    status = earlier.stat()
-    mode = stat.S_IMODE(status.st_mode)
-    if (draft.stat().st_mode ^ mode) & stat.S_IXUSR:
-        mode = mode & ~0o111 if mode & stat.S_IXUSR else mode | (mode & 0o444) >> 2
-    with suppress(PermissionError):
-        os.chown(draft, status.st_uid, status.st_gid)
-    draft.chmod(mode)
+    if source.suffix == LINKED:
+        with suppress(OSError):
+            draft.hardlink_to(source)
+    if not draft.exists():
+        shutil.copyfile(source, draft)
+    if replaced:
+        with suppress(PermissionError):
+            os.chown(draft, replaced.st_uid, replaced.st_gid)
+    if version.is_bulky:  # It is known by its time.
+        os.utime(draft, ns=(int(version.content.split("_")[1]),) * 2)
+    draft.chmod(stat.S_IMODE(version.mode))
 
 
 class Transaction:
-    def __init__(self, stage: Path) -> None:
-        self._stage = stage
+    def __init__(self, root: Path, seen: Mapping[str, os.stat_result]) -> None:
+        self._root, self._seen = root, seen
         self._steps_back: list[Callable[[], object]] = []
 
-    def _spare(self) -> Path:
-        return self._stage / f"old-{len(self._steps_back)}"
-
-    def remove(self, file: Path) -> None:
+    def remove(self, path: str) -> None:
+        file = self._root / path
         spare = file.rename(self._spare())
         self._steps_back.append(lambda: spare.rename(file))
+        self._require_as_seen(path, spare)
 
-    def put(self, draft: Path, file: Path) -> None:
-        for folder in reversed(file.parents):
-            if not folder.is_dir():
+    def remove_if_empty(self, path: str) -> None:
+        folder, mode = self._root / path, stat.S_IMODE(self._seen[path].st_mode)
+        if folder == Path.cwd() or any(folder.iterdir()):
+            self.set_mode(path, mode)
+        else:
+            folder.rmdir()
+            self._steps_back.append(folder.mkdir)
+
+    def replace(self, path: str, draft: Path) -> None:
+        file, spare = self._root / path, self._spare()
+        try:
+            os.link(file, spare, follow_symlinks=False)
+        except OSError:
+            shutil.copy2(file, spare, follow_symlinks=False)
+        draft.replace(file)
+        self._steps_back.append(lambda: spare.replace(file))
+        self._require_as_seen(path, spare)
+
+    def add(self, path: str, draft: Path) -> None:
+        file = self._root / path
+        self.make_folder(path.rpartition("/")[0], for_path=path)
+        if file.is_dir() and not file.is_symlink() and _holds_only_folders(file):
+            self.remove(path)
+        if os.path.lexists(file):
+            raise Unexpected(path)
+        draft.rename(file)
+        self._steps_back.append(file.unlink)
+
+    def make_folder(self, path: str, for_path: str) -> None:
+        folder = self._root
+        for part in Path(path).parts:
+            folder /= part
+            if not os.path.lexists(folder):
                 folder.mkdir()
                 self._steps_back.append(folder.rmdir)
-        if file.is_dir() and not file.is_symlink():
-            self.remove(file)
-        if os.path.lexists(file):
-            spare = self._spare()
-            shutil.copy2(file, spare, follow_symlinks=False)
-            draft.replace(file)
-            self._steps_back.append(lambda: spare.replace(file))
-        else:
-            draft.rename(file)
-            self._steps_back.append(file.unlink)
+            elif folder.is_symlink() or not folder.is_dir():
+                raise Unexpected(for_path)
+
+    def set_mode(self, path: str, mode: int) -> None:
+        file = self._root / path
+        if (before := stat.S_IMODE(file.lstat().st_mode)) != stat.S_IMODE(mode):
+            file.chmod(stat.S_IMODE(mode))
+            self._steps_back.append(lambda: file.chmod(before))
 
     def roll_back(self) -> None:
         for step in reversed(self._steps_back):
             step()
 
+    def _spare(self) -> Path:
+        return self._root / STAGE / f"old-{len(self._steps_back)}"
 
-def apply(root: Path, source: Path, edits: dict[str, list[State]]) -> list[str]:
-    """Returns the files in conflict; if there is one, or on an error, nothing has changed."""
-    now = {path: state(root / path) for path in edits}
-    edits = {path: edit for path, edit in edits.items() if now[path] != edit[1]}
-    leaving = {root / path for path, (_, new) in edits.items() if not new}
-    conflicts = [
-        path
-        for path, (old, new) in edits.items()
-        if now[path] != old or (new and in_the_way(root / path, root, leaving))
-    ]
-    if conflicts or not edits:
-        return conflicts
+    def _require_as_seen(self, path: str, spare: Path) -> None:
+        """What was saved since the check is kept nowhere, so it must go back."""
+        seen = self._seen.get(path)
+        if (
+            seen
+            and stat.S_ISREG(seen.st_mode)
+            and size_and_time(seen) != size_and_time(spare.stat())
+        ):
+            raise Unexpected(path)
 
+
+def _holds_only_folders(folder: Path) -> bool:
+    return all(each.is_dir() and not each.is_symlink() for each in folder.rglob("*"))
+
+
+def apply(root: Path, sources: Mapping[str, str], changes: Mapping[str, Change]) -> None:
+    """`sources` has a file for each new content. If this raises, nothing has changed."""
+    found = {path: _status_if_holds(root / path, old) for path, (old, _) in changes.items() if old}
+    seen = {path: status for path, status in found.items() if status}
+    if found.keys() - seen.keys():
+        raise Unexpected(*(found.keys() - seen.keys()))
     stage = root / STAGE
     stage.mkdir(mode=0o700)
     (stage / ".gitignore").write_text("*\n")
-    moved_from = {old[1]: root / path for path, (old, new) in edits.items() if old and not new}
     drafts = {}
-    for number, (path, (old, new)) in enumerate(edits.items()):
-        if new:
-            draft = drafts[root / path] = stage / f"new-{number}"
-            shutil.copy(source / path, draft, follow_symlinks=False)
-            if earlier := root / path if old else moved_from.get(new[1]):
-                keep_permissions(draft, earlier)
-
-    transaction = Transaction(stage)
+    for number, (path, (old, new)) in enumerate(changes.items()):
+        if new and is_file(new) and not same_content(old, new):
+            drafts[path] = stage / f"new-{number}"
+            _draft(drafts[path], Path(sources[new.content]), new, seen.get(path))
+    transaction = Transaction(root, seen)
     try:
-        for file in leaving:
-            transaction.remove(file)
-        for file, draft in drafts.items():
-            transaction.put(draft, file)
-    except OSError:
+        _swap(transaction, sorted(changes.items()), drafts)
+    except (OSError, Unexpected):
         transaction.roll_back()
         raise
-    remove_emptied_folders(leaving, root)
-    return []
 
 
-def remove_emptied_folders(removed: set[Path], root: Path) -> None:
-    for file in removed:
-        with suppress(OSError):
-            for folder in file.parents:
-                if folder == root or folder == Path.cwd():
-                    break
-                folder.rmdir()
+def _swap(
+    transaction: Transaction, changes: list[tuple[str, Change]], drafts: Mapping[str, Path]
+) -> None:
+    """All that goes is gone first: a new name may differ from an old one only in case."""
+    for path, (old, _) in changes:
+        if old and old.is_folder and old.mode & stat.S_IRWXU != stat.S_IRWXU:
+            transaction.set_mode(path, old.mode | stat.S_IRWXU)
+    for path, (old, new) in reversed(changes):
+        if is_file(old) and not is_file(new):
+            transaction.remove(path)
+        elif old and old.is_folder and not (new and new.is_folder):
+            transaction.remove_if_empty(path)
+    for path, (old, new) in changes:
+        if path in drafts:
+            (transaction.replace if is_file(old) else transaction.add)(path, drafts[path])
+        elif new and new.is_folder:
+            transaction.make_folder(path, for_path=path)
+    for path, (_, new) in reversed(changes):
+        if new and path not in drafts and not stat.S_ISLNK(new.mode):
+            transaction.set_mode(path, new.mode)
 
 
 def main(plan_file: str) -> int:
@@ -149,16 +240,16 @@ def main(plan_file: str) -> int:
     root = Path(plan["root"]).resolve()
     shutil.rmtree(root / STAGE, ignore_errors=True)
     try:
-        conflicts = apply(root, Path(plan["source"]), plan["edits"])
+        apply(root, plan["sources"], changes_from(plan["changes"]))
+    except Unexpected as unexpected:
+        print(json.dumps(sorted(unexpected.args)))
+        return CONFLICT
     except OSError as error:
         print(f"{error.filename2 or error.filename or root}: {error.strerror}", file=sys.stderr)
         return 1
     finally:
         shutil.rmtree(root / STAGE, ignore_errors=True)
-    if conflicts:
-        print(json.dumps(conflicts))
-        return CONFLICT
-    Path(plan["draft_receipt"]).replace(plan["receipt"])
+    Path(plan["then_rename"][0]).replace(plan["then_rename"][1])
     return 0
 
 

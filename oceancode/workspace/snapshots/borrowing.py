@@ -31,6 +31,20 @@ async def borrow_index(store: Store, index: Path) -> None:
         index.unlink(missing_ok=True)
 
 
+async def committed_blobs(store: Store) -> dict[str, str]:
+    """The blob of each file that is, byte for byte, as it was committed."""
+    async with store.scratch() as scratch:
+        await borrow_index(store, index := scratch / "index")
+        if not index.exists():
+            return {}
+        try:
+            changed = set(split(await store.update(index, "diff-files", "--name-only", "-z")))
+            lines = split(await store.update(index, "ls-files", "-z", "--stage"))
+        except GitFailed:
+            return {}
+    return {path: line[7:47] for line in lines if (path := line.partition("\t")[2]) not in changed}
+
+
 async def forget_lost_blobs(store: Store, index: Path) -> None:
     """Have files hashed again whose blobs the user's git has dropped since they were borrowed."""
     lines, sizes = await _entries_and_sizes(store, index)

@@ -4,18 +4,16 @@ import asyncio
 import os
 from pathlib import Path
 
+from oceancode.workspace.generated import DEPENDENCY_FOLDERS
 from oceancode.workspace.git import GitError, GitFailed, Repository, git, split
 from oceancode.workspace.snapshots.store import Store
+from oceancode.workspace.spelling import Speller
 
 MOST_FILES = 200_000
 LISTING_SECONDS = 20.0
 REMEDY = "start in the project's own folder, or list what is not source in .gitignore"
 
-_DEPENDENCY_FOLDERS = (
-    ".cache .gradle .mypy_cache .next .nox .pytest_cache .ruff_cache .terraform .tox .venv "
-    "__pycache__ bower_components node_modules site-packages target venv"
-)
-_OUTSIDE_GIT = [f"--exclude={name}/" for name in _DEPENDENCY_FOLDERS.split()]
+_OUTSIDE_GIT = [f"--exclude={name}/" for name in sorted(DEPENDENCY_FOLDERS)]
 _EXCLUDED = ("--exclude-standard", "--exclude=.oceancode-*.tmp")
 """A kill in mid-save can leave the second, which is nobody's work."""
 
@@ -47,12 +45,13 @@ class Listing:
 
     def _sort_out(self, output: bytes, folder: str, files: set[str]) -> list[str]:
         nested = set()
+        speller = Speller(self._store.root)  # The user's index may have a name as it once was.
         for line in split(output):
             path = folder + (line[2:] if line[0] == "?" else line.partition("\t")[2])
             if path.endswith("/") or (line[0] != "?" and line.startswith("160000", 2)):
                 nested.add(path.removesuffix("/"))
             else:
-                files.add(path)
+                files.add(speller.spell(path))
         root = self._store.root.resolve()
         real = {path for path in nested if (root / path).resolve() == root / path}
         folders = {path for path in real if (root / path).is_dir()}

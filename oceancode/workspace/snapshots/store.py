@@ -1,26 +1,27 @@
 """A private git object store of raw bytes, which reads from the user's git what that has."""
 
 import asyncio
-import hashlib
 import os
 import shutil
 import stat
 import tempfile
 import time
 import zlib
-from collections.abc import AsyncIterator, Container, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Container, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from oceancode.paths import private_dir
-from oceancode.workspace.git import Repository, git, join, split
+from oceancode.workspace.git import GitError, Repository, git, join, split
+from oceancode.workspace.snapshots.applying import blob_id
+from oceancode.workspace.spelling import Speller
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 FILE, PROGRAM, LINK = "100644", "100755", "120000"
 GRACE_DAYS = 14
-"""How long a snapshot that no recorded run refers to stays readable."""
+"""How long a snapshot stays readable."""
 
 _LAYOUT = {
     "HEAD": "ref: refs/heads/none\n",
@@ -45,6 +46,29 @@ class Edit(NamedTuple):
 
 
 Entries = Mapping[str, Entry | None]
+
+
+def git_mode(mode: int) -> str:
+    return LINK if stat.S_ISLNK(mode) else PROGRAM if mode & stat.S_IXUSR else FILE
+
+
+def content_of(file: Path, status: os.stat_result) -> bytes:
+    """What git would store: of a link, where it leads."""
+    if stat.S_ISLNK(status.st_mode):
+        return os.readlink(os.fsencode(file))  # noqa: PTH115
+    return file.read_bytes()
+
+
+def folders_above(paths: Iterable[str]) -> set[str]:
+    folders: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in folders:
+            folders.add(path)
+    return folders
+
+
+def _damaged(files: Mapping[str, Path]) -> list[str]:
+    return [blob for blob, file in files.items() if blob_id(file.read_bytes()) != blob]
 
 
 class Store:
@@ -118,13 +142,12 @@ class Store:
     def put(self, content: bytes) -> str:
         """Keep a blob. This is on the path of every edit, so it starts no process."""
         self.create()
-        record = b"blob %d\0%b" % (len(content), content)
-        blob = hashlib.sha1(record, usedforsecurity=False).hexdigest()
-        if not self.freshen(blob):
-            descriptor, draft = tempfile.mkstemp(dir=self.folder / "scratch")
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(zlib.compress(record, 1))
-            Path(draft).replace(private_dir(self.objects / blob[:2]) / blob[2:])
+        blob = blob_id(content)
+        # Written even if it is there, since a power cut may have left that one damaged.
+        descriptor, draft = tempfile.mkstemp(dir=self.folder / "scratch")
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(zlib.compress(b"blob %d\0%b" % (len(content), content), 1))
+        Path(draft).replace(private_dir(self.objects / blob[:2]) / blob[2:])
         return blob
 
     def freshen(self, name: str) -> bool:
@@ -139,36 +162,62 @@ class Store:
     def _real_root(self) -> Path:
         return self.root.resolve()
 
-    def status(self, path: str) -> os.stat_result | None:
-        """Of a file or link at exactly this path: not of a folder, nor of one behind a link."""
-        full = self._real_root / path
-        try:
-            status = full.lstat()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        plain = stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
-        return status if plain and full.parent.resolve() == full.parent else None
+    def statuses(
+        self, paths: Iterable[str], *, folders: bool = False
+    ) -> dict[str, os.stat_result | None]:
+        """Of the file or link at exactly each path: spelled so, and not behind a link.
+
+        Paths that cannot be looked at are omitted.
+        """
+        root, speller = self._real_root, Speller(self.root)
+        kinds = (stat.S_IFREG, stat.S_IFLNK, *[stat.S_IFDIR] * folders)
+        is_real = cache(lambda folder: (root / folder).resolve() == root / folder)
+        found: dict[str, os.stat_result | None] = {}
+        for path in paths:
+            try:
+                status = os.lstat(f"{root}/{path}")
+            except (FileNotFoundError, NotADirectoryError):
+                found[path] = None
+            except OSError:
+                continue
+            else:
+                exact = is_real(path.rpartition("/")[0]) and speller.spell(path) == path
+                found[path] = status if exact and stat.S_IFMT(status.st_mode) in kinds else None
+        return found
 
     def capture(self, paths: Iterable[str], largest: float) -> dict[str, Entry | None]:
         """Keep these files as they are, ignored or not. Huge and unreadable ones are omitted."""
         entries: dict[str, Entry | None] = {}
-        for path in paths:
-            file = self.root / path
-            try:
-                if not (status := self.status(path)):
-                    entries[path] = None
+        for path, status in self.statuses(paths).items():
+            if status is None:
+                entries[path] = None
+            elif stat.S_ISLNK(status.st_mode) or status.st_size <= largest:
+                try:
+                    content = content_of(self.root / path, status)
+                except OSError:
                     continue
-                if stat.S_ISLNK(status.st_mode):
-                    mode, content = LINK, os.readlink(os.fsencode(file))  # noqa: PTH115
-                elif status.st_size <= largest:
-                    mode = PROGRAM if status.st_mode & stat.S_IXUSR else FILE
-                    content = file.read_bytes()
-                else:
-                    continue
-            except OSError:
-                continue
-            entries[path] = Entry(mode, self.put(content))
+                entries[path] = Entry(git_mode(status.st_mode), self.put(content))
         return entries
+
+    async def present(self, blobs: Iterable[str], *, borrow: bool = True) -> set[str]:
+        """Those of `blobs` that can be read."""
+        if not (names := "".join(f"{blob}\n" for blob in blobs).encode()):
+            return set()
+        check = ("cat-file", "--buffer", "--batch-check=%(objectname)")
+        lines = (await self.git(*check, stdin=names, borrow=borrow)).decode().splitlines()
+        return {line for line in lines if " " not in line}
+
+    async def write_out(self, blobs: Iterable[str], scratch: Path) -> dict[str, Path]:
+        """Each blob as a file, checked against its id."""
+        folder, index = scratch / "blobs", scratch / "blobs-index"
+        files = {blob: folder / blob for blob in blobs}
+        if files:
+            folder.mkdir()
+            await self.set_entries(index, {blob: Entry(FILE, blob) for blob in files})
+            await self.git("checkout-index", "--all", index=index, files=folder)
+        for blob in await asyncio.to_thread(_damaged, files):
+            raise GitError(f"the object {blob} is not what was stored")
+        return files
 
     async def write_tree(self, index: Path) -> str:
         written = await self.update(index, "write-tree", "--missing-ok")
@@ -204,21 +253,30 @@ class Store:
             )
         return edits
 
-    async def own(self, entries: Iterable[Entry | None]) -> None:
+    async def files(self, tree: str) -> set[str]:
+        return set(split(await self.git("ls-tree", "-r", "-z", "--name-only", tree)))
+
+    async def own(self, blobs: Iterable[str]) -> None:
         """Take over those of these blobs that are only borrowed, out of reach of `git gc`."""
-        blobs = {entry.blob for entry in entries if entry}
-        borrowed = await asyncio.to_thread(lambda: [b for b in blobs if not self.freshen(b)])
-        if borrowed:
-            names = "".join(f"{blob}\n" for blob in borrowed).encode()
-            pack = await self.git("pack-objects", "-q", "--window=0", "--stdout", stdin=names)
-            await self.git("unpack-objects", "-q", stdin=pack, borrow=False)
+        doubtful = await asyncio.to_thread(lambda: {b for b in blobs if not self.freshen(b)})
+        doubtful -= await self.present(doubtful, borrow=False)
+        await self.pack(await self.present(doubtful))
 
-    async def prune(self, keep: Iterable[str]) -> None:
-        """Drop old objects that neither these trees nor the newest snapshot need."""
-        await self.git("prune", f"--expire={GRACE_DAYS}.days.ago", "--", *keep, borrow=False)
-        await asyncio.to_thread(self._clear_scratch)
+    async def pack(self, blobs: Collection[str]) -> str:
+        """Write these into a pack of the store's own, and give its name."""
+        if not blobs:
+            return ""
+        names = "".join(f"{blob}\n" for blob in blobs).encode()
+        prefix = private_dir(self.objects / "pack") / "pack"
+        packed = await self.git("pack-objects", "-q", "--window=0", prefix, stdin=names)
+        return f"pack-{packed.decode().strip()}"
 
-    def _clear_scratch(self) -> None:
+    async def prune(self) -> None:
+        """Drop old objects that the newest snapshot does not need."""
+        await self.git("prune", f"--expire={GRACE_DAYS}.days.ago", borrow=False)
+        await asyncio.to_thread(self.clear_scratch)
+
+    def clear_scratch(self) -> None:
         for leftover in (self.folder / "scratch").iterdir():
             with suppress(OSError):
                 if time.time() - leftover.stat().st_mtime > 86400:

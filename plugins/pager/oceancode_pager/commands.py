@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oceancode import CannotRun, Client
-from oceancode_pager import pages, pickers, setup, terminal
+from oceancode_pager import pages, pickers, setup, terminal, undoing
 from oceancode_pager.draft import is_shell
-from oceancode_pager.drawing import figures
 from oceancode_pager.transcript.entries import LEAD
 
 if TYPE_CHECKING:
@@ -162,12 +161,6 @@ async def _init(app: PagerApp, _: str) -> None:
     app.session.client.send({"type": "prompt", "text": _INIT})
 
 
-async def _undo(app: PagerApp, _: str) -> None:
-    files = await app.session.client.query("undo")
-    named = ", ".join(files) if 0 < len(files) < 4 else figures.count(len(files), "file")
-    app.notify(f"Took back the last run's changes to {named}", timeout=10)
-
-
 async def _copy(app: PagerApp, _: str) -> None:
     for event in app.session.client.history(sys.maxsize):
         if event["type"] != "response" or event["agent"] != app.main.watched:
@@ -223,7 +216,8 @@ BUILT_IN = {
     "build": BuiltIn(partial(_agent, "build"), "Change to the agent that may write", "[task]"),
     "ask": BuiltIn(partial(_agent, "ask"), "Change to the read-only agent", "[question]"),
     "diff": BuiltIn(pages.diff, "Show what the last run changed"),
-    "undo": BuiltIn(_undo, "Take back the last run's changes"),
+    "undo": BuiltIn(undoing.undo, "Take back the last run's changes"),
+    "redo": BuiltIn(undoing.redo, "Bring back what the last undo took back"),
     "cost": BuiltIn(pages.cost, "Show tokens and spending, by source"),
     "continue": BuiltIn(_continue, "Go on with a run that was stopped"),
     "new": BuiltIn(_new, "Start a new session"),

@@ -43,7 +43,7 @@ async def help(
 
 async def diff(app: PagerApp, _: str) -> None:
     if not (patch := await app.session.client.query("diff")):
-        raise CannotRun("No recorded run has changed this project")
+        raise CannotRun("No run of this session has a change to show")
     await _view(app, "The last run's changes", blocks.changes(patch))
 
 

@@ -28,6 +28,8 @@ class Jev:
         if most_tokens * DOLLARS_PER_TOKEN > ctx.budget:
             return None
         url = _variable("TYPESAFE_BASE_URL") or "https://api.typesafe.ai"
+        model, worst = f"typesafe/{body['model']}", _usage({}, most_tokens)
+        ctx.reserve(model, worst)
         try:
             # By attribute, so that a user with no key is spared the import of an HTTP library.
             response = await oceancode.http_request(
@@ -37,14 +39,16 @@ class Jev:
                 body=body,
             )
         except ProviderError as error:
+            if error.unanswered:
+                ctx.charge(model, worst)
             raise CannotRun(str(error)) from None
         except asyncio.CancelledError:  # we stop waiting, but the service may still bill it
-            ctx.charge(f"typesafe/{body['model']}", _usage({}, most_tokens))
+            ctx.charge(model, worst)
             raise
         if response.status != 200:
             raise CannotRun(_complaint(response.status, response.json()))
         reply = response.json()
-        ctx.charge(f"typesafe/{body['model']}", _usage(reply, most_tokens))
+        ctx.charge(model, _usage(reply, most_tokens))
         match reply:
             case {
                 "answers": {"mode": {"choice": str(mode), "confidence": int() | float() as sure}}

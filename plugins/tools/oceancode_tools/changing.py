@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import Callable
 
 from oceancode import Json, ToolContext, ToolError, ToolOutput
+from oceancode_tools import lines
 from oceancode_tools.diffing import unified
+from oceancode_tools.lines import LONGEST_LINE
 from oceancode_tools.saving import save
 from oceancode_tools.target import Target, relative
 
@@ -20,6 +22,20 @@ def check_text(arguments: Json, *names: str) -> None:
             arguments[name].encode()
         except UnicodeEncodeError:
             raise ToolError(f"`{name}` holds half of a surrogate pair, which is not text") from None
+
+
+def real_text(ctx: ToolContext, text: str, current: str) -> str:
+    """The model's `text` for a file that holds `current`, without what only stood in for it."""
+    shown = lines.as_shown(current)
+    if "…" in text:
+        cut = (line[:LONGEST_LINE] for line in shown.split("\n") if len(line) > LONGEST_LINE)
+        for end in (f"{line[-40:]}…" for line in cut):
+            if end in text and end not in shown:
+                raise ToolError(
+                    f"Refused: the line that ends `{end}` was cut when you read it, and writing "
+                    "that would destroy its rest. Make smaller edits that leave its end alone."
+                )
+    return ctx.real_text(text, shown)
 
 
 async def apply(ctx: ToolContext, target: Target, change: Change) -> ToolOutput:

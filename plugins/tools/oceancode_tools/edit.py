@@ -24,9 +24,9 @@ class Edit:
 
         def change(before: bytes | None) -> tuple[bytes, str]:
             everywhere = arguments.get("replace_all", False)
-            text, places = exact.edited(
-                lines.decode(before or b""), old, new, everywhere=everywhere
-            )
+            was = lines.decode(before or b"")
+            real = (changing.real_text(ctx, each, was) for each in (old, new))
+            text, places = exact.edited(was, *real, everywhere=everywhere)
             where = f" in {places} places" if places > 1 else ""
             return lines.encode(text), f"Edited {target.name}{where}."
 

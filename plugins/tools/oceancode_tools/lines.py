@@ -2,6 +2,7 @@
 
 import re
 
+LONGEST_LINE = 2000
 BOM = "\ufeff"
 UNKNOWN = "\ufffd"
 STRAY_BYTE = re.compile("[\udc80-\udcff]")

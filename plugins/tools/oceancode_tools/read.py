@@ -10,11 +10,11 @@ from typing import BinaryIO
 
 from oceancode import Json, ToolContext, ToolError, ToolOutput
 from oceancode_tools import lines
+from oceancode_tools.lines import LONGEST_LINE
 from oceancode_tools.target import LARGEST_HELD, Target
 
 MOST_LINES = 2000
 MOST_CHARACTERS = 50_000
-LONGEST_LINE = 2000
 MOST_ENTRIES = 200
 FURTHEST = 2**30
 """How many bytes are passed over in search of a line."""

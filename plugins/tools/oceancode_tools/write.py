@@ -16,14 +16,14 @@ class Write:
 
         def change(before: bytes | None) -> tuple[bytes, str]:
             if before is None:
-                return content.encode(), f"Created {target.name} ({length})."
+                return ctx.real_text(content, "").encode(), f"Created {target.name} ({length})."
             if target.changed_since_seen(before):
                 raise ToolError(
                     f"{target.name} has changed since you read it, so nothing was written; "
                     "read it again and keep those changes"
                 )
             was = "" if lines.is_binary(before) else lines.decode(before)
-            text = exact.overwritten(was, content)
+            text = exact.overwritten(was, changing.real_text(ctx, content, was))
             kept = ", keeping its CRLF line ends" * (text.count("\r\n") > content.count("\r\n"))
             return lines.encode(text), f"Wrote {target.name} ({length}){kept}."
 

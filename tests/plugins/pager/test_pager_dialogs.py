@@ -124,8 +124,20 @@ async def test_diff_and_undo_and_the_lead_hears_of_it(pager, project):
         user.press("q")
         await user.see_no("The last run's changes")
         user.say("/undo")
-        await user.see("Took back the last run's changes to a.txt")
-        assert project.read("a.txt") == "old\n"
+        await user.see('Take back the changes of "go" to 1 file?', "change  a.txt")
+        user.press("2")
+        await user.see_no("Yes, ")
+        assert project.read("a.txt") == "new\n"
+        for command, toast, content in [
+            ("/undo", "Took back the last run's changes to a.txt", "old\n"),
+            ("/redo", "Brought back the changes to a.txt", "new\n"),
+        ]:
+            user.say(command)
+            await user.see(f"Yes, {command[1:]} it")
+            user.press("1")
+            await user.see_no("Yes, ")
+            await user.see(toast)
+            assert project.read("a.txt") == content
         user.say("next")
         await user.see("B.")
         assert "The user undid" in user.model.requests[-1].last

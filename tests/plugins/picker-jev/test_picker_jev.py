@@ -144,7 +144,7 @@ async def test_a_wrong_answer_falls_to_the_rules(status, reply, words, project, 
     [warning] = result["warnings"]
     assert warning.startswith("the picker jev was passed over: ")
     assert words in warning
-    assert (result["spend"].get("picker", 0) > 0) == (status == 200 and reply != "drop")
+    assert (result["spend"].get("picker", 0) > 0) == (status == 200)
 
 
 async def test_a_server_that_is_down_falls_to_the_rules(project, jev):

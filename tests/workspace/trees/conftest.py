@@ -238,7 +238,7 @@ def spawn():
             "import asyncio, os, signal, sys\nfrom pathlib import Path\n"
             "from oceancode.workspace.copies import *\n"
             "from oceancode.workspace.place import Place\n"
-            "from oceancode.workspace.snapshots.undo import *\n"
+            "from oceancode.workspace.snapshots import Snapshots\n"
             f"async def main(root):\n{textwrap.indent(textwrap.dedent(body), '    ')}\n"
             "asyncio.run(main(Path(sys.argv[1])))"
         )

@@ -2,11 +2,24 @@ import errno
 import itertools
 import os
 import shutil
-import stat
 
 import pytest
 
 from oceancode.workspace.snapshots import applying
+from oceancode.workspace.snapshots.store import content_of
+from oceancode.workspace.undo.vault import Vault
+
+
+def versions(project):
+    paths = [str(path.relative_to(project.root)) for path in project.root.rglob("*")]
+    vault = Vault(project.root, project.root.parent / "store")
+    return vault.look(paths)
+
+
+def changes(folder, wanted):
+    now, then = versions(folder), versions(wanted)
+    pairs = {path: applying.Change(now.get(path), then.get(path)) for path in now | then}
+    return {path: pair for path, pair in pairs.items() if pair.old != pair.new}
 
 
 @pytest.fixture
@@ -14,8 +27,7 @@ def plan(folder, at, tmp_path):
     wanted = at(tmp_path / "wanted")
     wanted.fill()
     wanted.change_everything()
-    paths = folder.files() | wanted.files()
-    return wanted, {p: [applying.state(folder / p), applying.state(wanted / p)] for p in paths}
+    return wanted, changes(folder, wanted)
 
 
 def fail_at(patch, number, error):
@@ -32,8 +44,13 @@ def fail_at(patch, number, error):
 
 
 def run(folder, wanted, edits):
+    sources = {}
+    for path, (_, new) in edits.items():
+        if applying.is_file(new):
+            source = sources[new.content] = wanted.root.with_name(new.content)
+            source.write_bytes(content_of(wanted / path, (wanted / path).lstat()))
     try:
-        return applying.apply(folder.root, wanted.root, edits)
+        applying.apply(folder.root, sources, edits)
     finally:
         shutil.rmtree(folder / applying.STAGE, ignore_errors=True)
 
@@ -44,7 +61,7 @@ def test_a_failure_at_any_step_rolls_back(folder, plan, monkeypatch):
         with monkeypatch.context() as patch:
             fail_at(patch, number, OSError(errno.ENOSPC, "No space left on device"))
             try:
-                assert run(folder, *plan) == []
+                run(folder, *plan)
                 break
             except OSError:
                 assert folder.files() == files
@@ -58,20 +75,22 @@ def test_its_own_death_tears_no_file_and_a_second_run_completes(folder, plan, mo
         fail_at(patch, number, SystemExit)
         run(folder, *plan)
     assert all(file in (before.get(p), after.get(p)) for p, file in folder.files().items())
-    assert run(folder, *plan) == []
+    run(folder, plan[0], changes(folder, plan[0]))
     assert folder.files() == after
 
 
 def test_a_file_saved_at_the_last_moment_is_a_conflict(folder, plan):
     folder.write("text.txt", "just saved")
     files = folder.files()
-    assert run(folder, *plan) == ["text.txt"]
+    with pytest.raises(applying.Unexpected, match=r"^text\.txt$"):
+        run(folder, *plan)
     assert folder.files() == files
 
 
-def test_permissions_are_kept(folder, plan):
-    for path in ("text.txt", "tool.sh", "moved.txt"):
-        (folder / path).chmod(0o640)
-    run(folder, *plan)
-    modes = [(folder / path).stat().st_mode for path in ("text.txt", "tool.sh", "src/here.txt")]
-    assert [stat.S_IMODE(mode) for mode in modes] == [0o640, 0o750, 0o640]
+@pytest.mark.parametrize("path", ["text.txt", "moved.txt", "src/here.txt"])
+def test_so_is_one_saved_after_the_check(folder, plan, monkeypatch, path):
+    swap, files = applying._swap, folder.files() | {path: (b"just saved", False)}
+    monkeypatch.setattr(applying, "_swap", lambda *a: (folder.write(path, "just saved"), swap(*a)))
+    with pytest.raises(applying.Unexpected, match=path):
+        run(folder, *plan)
+    assert folder.files() == files

@@ -1,7 +1,9 @@
 import asyncio
 import os
 import shutil
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -38,7 +40,7 @@ async def test_there_and_back(any_repo, at):
     patch, wanted = await copy.patch(), tree.files()
     assert "+second" in patch.diff and "GIT binary patch" not in patch.diff
     assert any_repo.files() == files
-    assert await copies.bring_back([copy]) == patch.files
+    assert await copies.bring_back([copy], print) == patch.files
     await copies.remove()
     assert any_repo.files() == wanted and any_repo.git_files() == git_files
     assert patch.path.exists() and not tree.root.exists()
@@ -51,7 +53,7 @@ async def test_a_subfolder_and_a_project_without_git(folder, at):
     before = await copy.snapshots.take()
     at(copy.place.root).change_everything()
     assert "+second" in await copy.snapshots.diff(before, await copy.snapshots.take())
-    await copies.bring_back([copy])
+    await copies.bring_back([copy], print)
     assert folder.files() == at(copy.place.root).files()
 
 
@@ -75,7 +77,11 @@ async def test_slices_share_a_base_and_merge_with_the_users_edits(repo, at):
     at(first.place.root).replace("text.txt", "line 1\n", "a\n")
     at(second.place.root).replace("text.txt", "line 30\n", "b\n")
     (second.place.root / "moved.txt").rename(second.place.root / "there.txt")
-    assert await copies.bring_back([first, second, late]) == ["moved.txt", "text.txt", "there.txt"]
+    assert await copies.bring_back([first, second, late], print) == [
+        "moved.txt",
+        "text.txt",
+        "there.txt",
+    ]
     assert repo.read("text.txt").splitlines()[::14][:2] == ["a", "user"]
     assert repo.read("text.txt").endswith("\nb\n") and "USER" in repo.read("there.txt")
     assert repo.git("diff", "--cached") == ""
@@ -119,7 +125,7 @@ async def test_a_conflict_changes_nothing(repo, at, clash, rival):
     at(chosen[-1].place.root).write("harmless.txt", "x")
     files = repo.files()
     with pytest.raises(Conflict) as caught:
-        await copies.bring_back(chosen)
+        await copies.bring_back(chosen, print)
     await copies.remove()
     assert caught.value.files == [path] and repo.files() == files
     assert [patch.exists() for patch in caught.value.patches] == [True] * len(chosen)
@@ -132,7 +138,7 @@ async def test_one_slices_folder_does_not_push_out_anothers_file(repo, at):
     at(slices[0].place.root).write("new", "a")
     at(slices[1].place.root).write("new/b", "b")
     with pytest.raises(Conflict, match="in new,"):
-        await copies.bring_back(slices)
+        await copies.bring_back(slices, print)
 
 
 async def test_a_new_file_never_overwrites_an_ignored_one(repo, at):
@@ -142,7 +148,7 @@ async def test_a_new_file_never_overwrites_an_ignored_one(repo, at):
     at(copy.place.root).write(".gitignore", "")
     at(copy.place.root).write(".env", "the attempt's")
     with pytest.raises(Conflict, match=r"\.env"):
-        await copies.bring_back([copy])
+        await copies.bring_back([copy], print)
     assert repo.read(".env") == "precious"
 
 
@@ -175,8 +181,8 @@ async def test_a_copy_of_a_copy(repo, at):
     assert at(inner.place.root).files() == at(outer.place.root).files()
     assert at(inner.place.root).git("log") == repo.git("log")
     at(inner.place.root).write("inner.txt", "y")
-    assert await inner_copies.bring_back([inner]) == ["inner.txt"]
-    assert await outer_copies.bring_back([outer]) == ["inner.txt", "outer.txt"]
+    assert await inner_copies.bring_back([inner], print) == ["inner.txt"]
+    assert await outer_copies.bring_back([outer], print) == ["inner.txt", "outer.txt"]
 
 
 async def test_a_kill_keeps_whole_copies_and_remakes_the_rest(repo, at, spawn):
@@ -205,12 +211,12 @@ async def test_bringing_back_again_after_a_kill_is_harmless(repo, spawn, eventua
     for number in range(300):
         (copy.place.root / f"{number}.txt").write_text("new")
     child = spawn(
-        repo, "c = Copies(Place(root, root), 'key')\nawait c.bring_back([await c.open('a')])"
+        repo, "c = Copies(Place(root, root), 'key')\nawait c.bring_back([await c.open('a')], print)"
     )
     eventually((repo / "0.txt").exists)
     child.kill()
     repo.write("0.txt", "edited by the user since")
-    assert len(await copies.bring_back([copy])) == 300
+    assert len(await copies.bring_back([copy], print)) == 300
     assert repo.read("0.txt") == "edited by the user since" and repo.read("99.txt") == "new"
 
 
@@ -251,3 +257,80 @@ async def test_a_copy_that_deleted_its_git_still_gives_its_patch(repo, at):
     shutil.rmtree(copy.place.root / ".git")
     at(copy.place.root).write("text.txt", "x")
     assert (await copy.patch()).files == ["text.txt"]
+
+
+async def test_new_ignored_files_come_back_and_the_rest_is_named_and_kept(repo, at):
+    repo.write(".gitignore", "lib/\n*.log\n.env\n.coverage\nnode_modules/\n")
+    for path in ("lib/old.py", ".env", "node_modules/big/index.js"):
+        repo.write(path, "original" * 200_000)
+    files, warnings = repo.files(), []
+    copies = fan_out(repo, include=[".env"])
+    both = [await copies.open(name) for name in "ab"]
+    first, second = (at(copy.place.root) for copy in both)
+    await asyncio.sleep(0.02)
+    for path in ("lib/new.py", "lib/old.py", ".env", ".coverage", "node_modules/big/index.js"):
+        first.write(path, "the attempt's")
+    first.write("test.log", "first")
+    second.write("test.log", "second")
+    assert repo.files() == files
+    assert await copies.bring_back(both, warnings.append) == ["lib/new.py", "test.log"]
+    await copies.remove()
+    new = {"lib/new.py": (b"the attempt's", False), "test.log": (b"first", False)}
+    assert repo.files() == files | new
+    assert ".env, lib/old.py" in warnings[0] and "node_modules/" in warnings[1]
+    assert at(Path(warnings[2].rpartition(" are in ")[2])).read("test.log") == "second"
+
+
+async def test_modes_empty_folders_and_links_are_as_in_the_original(repo, at):
+    at(repo.root.parent / "beside").write("data", "outside")
+    (repo / "absolute").symlink_to(repo / "text.txt")
+    (repo / "outward").symlink_to("../beside/data")
+    repo.commit()
+    (repo / "tool.sh").chmod(0o600)
+    (repo / "empty/deep").mkdir(parents=True)
+    copies = fan_out(repo)
+    copy = await copies.open("a")
+    tree = at(copy.place.root)
+    assert (tree / "tool.sh").stat().st_mode & 0o777 == 0o600 and (tree / "empty/deep").is_dir()
+    assert (tree.read("outward"), status(tree)) == ("outside", status(repo))
+    tree.write("absolute", "through the link")
+    tree.write("key", "private")
+    (tree / "key").chmod(0o600)
+    assert repo.read("text.txt") == repo.lines
+    assert await copies.bring_back([copy], pytest.fail) == ["key", "text.txt"]
+    assert (repo / "key").stat().st_mode & 0o777 == 0o600
+
+
+async def test_permissions_are_kept_on_the_way_back(repo, at):
+    for path in ("text.txt", "tool.sh", "moved.txt"):
+        (repo / path).chmod(0o640)
+    copies = fan_out(repo)
+    copy = await copies.open("a")
+    at(copy.place.root).change_everything()
+    await copies.bring_back([copy], pytest.fail)
+    modes = [(repo / path).stat().st_mode for path in ("text.txt", "tool.sh", "src/here.txt")]
+    assert [mode & 0o777 for mode in modes] == [0o640, 0o750, 0o640]
+
+
+async def test_the_repositorys_own_settings_hold(repo, at):
+    for name in ("filter.rot.clean", "filter.rot.smudge"):
+        repo.git("config", name, 'tr "a-z" n-za-m')
+    repo.git("remote", "add", "origin", repo.root.parent / "nowhere")
+    repo.write(".gitattributes", "*.secret filter=rot\n")
+    repo.write("a.secret", "plain\n")
+    repo.commit()
+    tree = at((await fan_out(repo).open("a")).place.root)
+    assert (tree.git("diff"), tree.git("remote"), tree.read("a.secret")) == ("", "", "plain\n")
+
+
+async def test_a_partial_clone_fetches_its_history_and_cannot_push(repo, at):
+    repo.write("text.txt", "second\n")
+    repo.commit()
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "-q", "--filter=blob:none", repo.root.as_uri(), repo.root.parent / "partial")
+    partial = at(repo.root.parent / "partial")
+    git_files = partial.git_files()
+    tree = at((await fan_out(partial).open("a")).place.root)
+    assert "-line 30" in tree.git("log", "-p", "text.txt") and partial.git_files() == git_files
+    with pytest.raises(subprocess.CalledProcessError):
+        tree.git("push", "origin", "HEAD:refs/heads/pushed")

@@ -90,3 +90,17 @@ async def test_the_users_pythonpath_and_sitecustomize_still_work(repo, at, tmp_p
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "extra"))
     place = await changed_copy(Place(repo.root, repo.root), "copy")
     assert shell(place, f"{environment / 'bin/python'} -c '{SHOW}'") == "theirs\ncopy"
+
+
+@pytest.mark.parametrize("quote", ["", '"', "'"])
+async def test_scripts_work_in_a_copy_whose_path_has_a_space(at, tmp_path, quote):
+    repo = at(tmp_path / "shop")
+    environment = at(repo / ".venv")
+    install(repo, environment, "pth")
+    home, python = (f"{quote}{environment / part}{quote}" for part in ("", "bin/python"))
+    environment.write("bin/activate", f'export VIRTUAL_ENV={home}\nPATH="$VIRTUAL_ENV/bin:$PATH"\n')
+    environment.write("bin/show", f"#!/bin/sh\n'''exec' {python} \"$0\"\n' '''\n{SHOW}\n")
+    (environment / "bin/show").chmod(0o755)
+    place = await changed_copy(Place(repo.root, repo.root), "copy")
+    assert " " in str(place.root)
+    assert shell(place, ". .venv/bin/activate && PYTHONPATH= show") == "copy"

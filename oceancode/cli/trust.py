@@ -1,16 +1,12 @@
-"""`oceancode trust`, `undo` and `diff`: the commands that are about the project itself."""
+"""`oceancode trust`."""
 
 from __future__ import annotations
 
-import asyncio
 import sys
 
 import click
 
 from oceancode.cli.shared import project_root, say
-from oceancode.text import count, printable
-
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command()
@@ -47,40 +43,3 @@ def trust(show: bool, yes: bool, revoke: bool) -> int:
     record.trust(root, setup.withheld)
     say("Trusted, until it changes. `oceancode trust --revoke` takes that back.")
     return 0
-
-
-@click.command()
-def undo() -> None:
-    """Take back the last run's changes, and keep your own.
-
-    If that would overwrite a later edit, nothing changes and the file is named. Undo again for the
-    run before.
-    """
-    from oceancode.workspace.snapshots.undo import undo as undo_last_run
-
-    files = asyncio.run(undo_last_run(project_root()))
-    if not files:
-        say("The last run's changes had already been taken back.")
-        return
-    say(f"Took back the last run's changes to {count(len(files), 'file')}:")
-    for file in files:
-        say(f"  {file}")
-
-
-@click.command()
-def diff() -> None:
-    """Show the last run's changes: those that undo would take back."""
-    from oceancode.workspace.snapshots.undo import last_run_diff
-
-    patch = asyncio.run(last_run_diff(project_root()))
-    if not patch:
-        click.echo("No recorded run has changed this project.", err=True)
-    elif not sys.stdout.isatty():
-        click.echo(patch.encode(), nl=False)  # line ends and all, for `git apply`
-    else:
-        from rich.console import Console
-        from rich.text import Text
-
-        lines = printable(patch).removesuffix("\n").split("\n")
-        coloured = (Text(line, _DIFF_COLOURS.get(line[:1], "")) for line in lines)
-        Console().print(Text("\n").join(coloured), soft_wrap=True)

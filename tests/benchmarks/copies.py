@@ -1,4 +1,4 @@
-"""Times snapshots, undo and copies in a repository of 20,000 files. Run it as a script."""
+"""Times snapshots and copies in a repository of 20,000 files. Run it as a script."""
 
 import asyncio
 import os
@@ -13,7 +13,6 @@ from pathlib import Path
 from oceancode.workspace.copies import Copies
 from oceancode.workspace.place import Place
 from oceancode.workspace.snapshots import Snapshots
-from oceancode.workspace.snapshots.undo import RunChanges, undo
 
 FILES, ROUNDS = 20_000, 5
 figures = defaultdict(list)
@@ -29,7 +28,6 @@ def make_repository(root):
     identity = "-c user.name=Bench -c user.email=bench@example.com -c gc.auto=0"
     script = f"git init -q && git add -A && git {identity} commit -qm all && git gc -q"
     subprocess.run(script, shell=True, cwd=root, check=True)
-    return files
 
 
 async def timed(label, work):
@@ -49,30 +47,18 @@ async def longest_stall(work):
     return task.result()
 
 
-async def one_round(root, files):
+async def one_round(root):
     snapshots = Snapshots(root)
     await longest_stall(timed("first snapshot of a project", snapshots.baseline()))
     stored = sum(file.stat().st_size for file in snapshots.store.folder.rglob("*"))
     figures["size of the store then (MB)"].append(stored / 1e6)
 
-    run = RunChanges(Snapshots(root), print)
-    await timed("first snapshot of a later run", run.before_write())
-    await timed("before each later command", run.before_write())
-    for file in files[:10]:
-        file.write_text("changed")
-    await timed("end of a run that changed 10 files", run.finish())
-    await timed("undo", undo(root))
-
-    run = RunChanges(Snapshots(root), print)
-    run.begin()
-    await timed("before a run's first edit, snapshot under way", run.before_write(files[0]))
-    await timed("before an edit of another file", run.before_write(files[1]))
-    await run.finish()
+    await timed("a later snapshot", Snapshots(root).take())
 
     copies = Copies(Place(root, root), "benchmark")
     copy = await timed("making the first copy", copies.open("a"))
     (copy.place.root / "new.py").write_text("new")
-    await timed("bringing its work back", copies.bring_back([copy]))
+    await timed("bringing its work back", copies.bring_back([copy], print))
     await copies.remove()
     (root / "new.py").unlink()
 
@@ -80,10 +66,10 @@ async def one_round(root, files):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve() / "project"
-        files = make_repository(root)
+        make_repository(root)
         for number in range(ROUNDS):
             os.environ["XDG_DATA_HOME"] = f"{folder}/data{number}"
-            asyncio.run(one_round(root, files))
+            asyncio.run(one_round(root))
     for label, values in figures.items():
         print(f"{statistics.median(values):10.2f}  {label}")
 

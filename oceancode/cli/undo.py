@@ -1,0 +1,104 @@
+"""`oceancode diff`, `undo` and `redo`. They read no settings, and work when those are broken."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+
+import click
+
+from oceancode.cli.shared import completer, project_root, say
+from oceancode.client.undoing import project_undo, session_undo
+from oceancode.session import checkpoint
+from oceancode.session.log import Log
+from oceancode.session.store import Store
+from oceancode.text import count, printable
+from oceancode.workspace.undo.actions import Outcome, Undo
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+_session = click.option(
+    "--session",
+    metavar="ID",
+    shell_complete=completer("session_ids"),
+    help="Only that session's runs, not the whole project's.",
+)
+_dry_run = click.option("--dry-run", "-n", is_flag=True, help="Only show what would be done.")
+_force = click.option("--force", is_flag=True, help="Overwrite later changes, keeping a copy.")
+
+
+@click.command()
+@_session
+@_dry_run
+@_force
+@click.option("--skip", is_flag=True, help="Leave the last run as it is, to reach the one before.")
+def undo(session: str | None, dry_run: bool, force: bool, skip: bool) -> int:
+    """Take back the last run's changes, and keep your own.
+
+    If that would overwrite a later edit, nothing changes and the file is named. Undo again for the
+    run before. `oceancode redo` brings back whatever this overwrites or removes.
+    """
+    if skip:
+        if force or dry_run:
+            raise click.UsageError("--skip changes no file, so it takes neither of those flags.")
+        prompt = asyncio.run(_undo_of(session).skip())
+        say(f"Left {_run(prompt)} as it is. Undo now takes back the one before it.")
+        return 0
+    outcome = asyncio.run(_undo_of(session).undo(force=force, dry_run=dry_run))
+    _show(outcome, "Would take back" if dry_run else "Took back")
+    if outcome["files"] and not dry_run:
+        say(f"`oceancode redo{f' --session {session}' if session else ''}` brings them back.")
+    return 0 if outcome["complete"] else 1
+
+
+@click.command()
+@_session
+@_dry_run
+@_force
+def redo(session: str | None, dry_run: bool, force: bool) -> None:
+    """Bring back what the last undo took back, and keep what you have changed since."""
+    outcome = asyncio.run(_undo_of(session).redo(force=force, dry_run=dry_run))
+    _show(outcome, "Would bring back" if dry_run else "Brought back")
+
+
+@click.command()
+@_session
+def diff(session: str | None) -> None:
+    """Show the last run's changes: those that undo would take back."""
+    patch = asyncio.run(_undo_of(session).diff())
+    if patch is None:
+        click.echo("No recorded run has changed this project.", err=True)
+    elif not patch:
+        click.echo("The last run changed no text; `oceancode undo -n` lists what it did.", err=True)
+    elif not sys.stdout.isatty():
+        click.echo(patch, nl=False)  # The very bytes, for `git apply`.
+    else:
+        from rich.console import Console
+        from rich.text import Text
+
+        lines = printable(patch.decode(errors="replace")).removesuffix("\n").split("\n")
+        coloured = (Text(line, _DIFF_COLOURS.get(line[:1], "")) for line in lines)
+        Console().print(Text("\n").join(coloured), soft_wrap=True)
+
+
+def _undo_of(session: str | None) -> Undo:
+    root = project_root()
+    if session is None:
+        return project_undo(root)
+    folder = Store(root).find(session)
+    return session_undo(root, folder.name, checkpoint.load(Log(folder)))
+
+
+def _run(prompt: str) -> str:
+    return f'the run "{prompt}"' if prompt else "the last run"
+
+
+def _show(outcome: Outcome, verb: str) -> None:
+    files, run = outcome["files"], _run(outcome["prompt"])
+    if files:
+        say(f"{verb} the changes of {run} to {count(len(files), 'file')}:")
+        say("\n".join(f"  {action:<8}{path}" for path, action in files.items()))
+    else:
+        say(f"There is no file to change for {run}.")
+    for note in outcome["notes"]:
+        say(note)

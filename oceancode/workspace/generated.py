@@ -1,0 +1,38 @@
+"""The names under which tools keep what they can fetch or make again."""
+
+import os
+from pathlib import Path
+
+
+def _names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+DEPENDENCY_FOLDERS = _names(
+    ".cache .gradle .hypothesis .mypy_cache .next .nox .pytest_cache .ruff_cache .terraform .tox "
+    ".venv __pycache__ bower_components node_modules site-packages target venv"
+)
+"""Outside a git repository, these count as ignored."""
+_BUILD_FOLDERS = _names(
+    ".angular .build .dart_tool .eggs .nuxt .parcel-cache .stack-work .svelte-kit .turbo "
+    ".zig-cache DerivedData Pods _build build dist dist-newstyle htmlcov obj zig-out"
+)
+_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt")
+"""A file of one of these names shows what its folder is, whatever that is called."""
+_FILES = _names(".coverage .DS_Store .eslintcache")
+_FILE_ENDINGS = (".pyc", ".tsbuildinfo")
+
+
+def has_generated_name(folder: str) -> bool:
+    name = folder.rpartition("/")[2]
+    return name in DEPENDENCY_FOLDERS or name in _BUILD_FOLDERS or name.endswith(".egg-info")
+
+
+def is_marked(folder: Path) -> bool:
+    return any(os.path.lexists(f"{folder}/{mark}") for mark in _FOLDER_MARKS)
+
+
+def is_litter(path: str) -> bool:
+    """Whether a path is one that merely building or testing leaves, should git ignore it."""
+    *folders, name = path.split("/")
+    return name in _FILES or name.endswith(_FILE_ENDINGS) or any(map(has_generated_name, folders))

@@ -1,0 +1,185 @@
+"""The record of what one run changed, step by step, written so that it outlives a kill."""
+
+import json
+import time
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import field
+from pathlib import Path
+from typing import Any
+
+from oceancode.records import record
+from oceancode.workspace.snapshots.applying import Change, Version, changes_from
+
+Changes = dict[str, Change]
+
+
+@record
+class Step:
+    """What changed while commands were running, or by one edit."""
+
+    began: float
+    ended: float
+    changes: Changes
+    exact: bool
+    """The files were named beforehand, so nobody else's change is among these."""
+
+
+@record
+class Checkout:
+    """A command moved a repository to another branch, which undo never moves back."""
+
+    repository: str
+    was: str
+    now: str
+    """As `HEAD` has them."""
+    files: dict[str, str]
+    """Those that this changed, each with its blob on the first branch, if it had one."""
+
+
+@record
+class Journal:
+    file: Path
+    session: str = ""
+    prompt: str = ""
+    updated: float = 0
+    steps: list[Step] = field(default_factory=list)
+    checkouts: list[Checkout] = field(default_factory=list)
+    failure: str = ""
+    """Why it cannot be relied on."""
+
+    # What a kill would leave unfinished.
+    ran_commands: bool = False
+    commands_since: float | None = None
+    heads: dict[str, str] = field(default_factory=dict)
+    editing: dict[str, Version | None] = field(default_factory=dict)
+    seen: dict[str, Version | None] = field(default_factory=dict)
+    """Each path that has changed, by whoever's hand, since the inventory was taken."""
+
+    # What is known at the end.
+    ended: bool = False
+    project: dict[str, int] = field(default_factory=dict)
+    ignored: set[str] = field(default_factory=set)
+    """Files that git ignores and only commands changed."""
+    lost: set[str] = field(default_factory=set)
+    """Changed, and their earlier content could not be kept."""
+    unfollowed: set[str] = field(default_factory=set)
+    outlived: bool = False
+    """A command was still running when the run ended."""
+    disputed: Changes = field(default_factory=dict)
+    """Changed after the last sign of life of a run whose end nobody saw."""
+
+    @classmethod
+    def load(cls, file: Path) -> "Journal":
+        journal = cls(file, updated=began(file.stem))
+        try:
+            # A last line with no end was cut short by a kill, before what it tells took effect.
+            for line in file.read_bytes().split(b"\n")[:-1]:
+                if int(line[:8], 16) != zlib.crc32(line[9:]):
+                    raise ValueError
+                journal._learn(*json.loads(line[9:]))
+        except FileNotFoundError:
+            journal.failure = f"its record, {file}, is missing"
+        except OSError as error:
+            journal.failure = f"its record, {file}, cannot be read ({error.strerror})"
+        except ValueError:
+            journal.failure = f"its record, {file}, is damaged"
+        return journal
+
+    @property
+    def id(self) -> str:
+        return self.file.stem
+
+    @property
+    def receipt(self) -> Path:
+        """Exists while the run is undone, and has what the undo changed."""
+        return self.file.with_suffix(".undone")
+
+    @property
+    def changed_nothing(self) -> bool:
+        noteworthy = self.failure or self.lost or self.disputed
+        return self.ended and not (noteworthy or any(layers(self.steps)))
+
+    def changed_by_commands_alone(self) -> set[str]:
+        by_name = {path for step in self.steps if step.exact for path in step.changes}
+        return {path for step in self.steps for path in step.changes} - by_name
+
+    def note(self, kind: str, value: Any = None, when: float | None = None) -> None:
+        text = json.dumps([kind, when or time.time(), value], default=vars).encode()
+        with self.file.open("ab") as file:
+            file.write(b"%08x %b\n" % (zlib.crc32(text), text))
+        self._learn(*json.loads(text))
+
+    def mend(self) -> None:
+        """Drop a last line that was cut short, so that more can follow."""
+        with self.file.open("r+b") as file:
+            file.truncate(file.read().rfind(b"\n") + 1)
+
+    def _learn(self, kind: str, when: float, value: Any) -> None:
+        self.updated = max(self.updated, when)
+        match kind:
+            case "began":
+                self.session, self.prompt = value["session"], self.prompt or value["prompt"]
+                self.ended, self.ran_commands, self.seen = False, False, {}
+            case "seen":
+                self.seen |= _versions(value)
+            case "commands":
+                self.ran_commands, self.commands_since, self.heads = True, when, value
+            case "editing":
+                self.editing |= _versions(value)
+            case "edited":
+                self._add(Step(when, when, changes_from(value["changes"]), exact=True))
+                self.editing = {p: v for p, v in self.editing.items() if p not in value["paths"]}
+            case "swept":
+                changes = changes_from(value["changes"])
+                self._add(Step(self.commands_since or when, when, changes, exact=False))
+                self.seen |= {path: change.new for path, change in changes.items()}
+                self.checkouts += (Checkout(**each) for each in value["checkouts"])
+                self.commands_since = when if value["goes_on"] else None
+                if "" in self.heads and "" not in value["heads"]:
+                    self.lost.add(".git")
+                self.heads = value["heads"]
+            case "disputed":
+                self.disputed |= changes_from(value)
+            case "ended":
+                self.ended, self.project, self.ignored = True, value["project"], {*value["ignored"]}
+                self.lost.update(value["lost"])
+                self.unfollowed.update(value["unfollowed"])
+            case "outlived":
+                self.outlived = True
+            case "failed":
+                self.failure = value
+
+    def _add(self, step: Step) -> None:
+        if step.changes:
+            self.steps.append(step)
+
+
+def began(run_id: str) -> float:
+    return int(run_id.partition("-")[0]) / 1e9
+
+
+def layers(steps: Iterable[Step]) -> list[Changes]:
+    """The steps, joined for as long as nobody else has changed one of their files in between."""
+    joined: list[Changes] = [{}]
+    for step in steps:
+        top = joined[-1]
+        if any(path in top and top[path].new != old for path, (old, _) in step.changes.items()):
+            joined.append(top := {})
+        for path, change in step.changes.items():
+            top[path] = Change(top[path].old, change.new) if path in top else change
+    return [
+        {path: each for path, each in layer.items() if each.old != each.new} for layer in joined
+    ]
+
+
+def overall(stack: Iterable[Changes]) -> Changes:
+    """Each path's first version and its last."""
+    net: Changes = {}
+    for layer in stack:
+        net |= {path: Change(net.get(path, each).old, each.new) for path, each in layer.items()}
+    return net
+
+
+def _versions(plain: Mapping[str, list[Any] | None]) -> dict[str, Version | None]:
+    return {path: Version._make(each) if each else None for path, each in plain.items()}

@@ -1,0 +1,56 @@
+"""`/undo` and `/redo`, which show what they will do and ask first."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from oceancode import CannotRun
+from oceancode_pager.drawing import figures
+
+if TYPE_CHECKING:
+    from oceancode_pager.app import PagerApp
+
+_MOST_LISTED = 2000
+
+
+async def undo(app: PagerApp, words: str) -> None:
+    flag = _flag(words, "undo", "force", "skip")
+    if flag == "skip":
+        await app.session.client.query("skip_run")
+        app.notify("Left the last run as it is; /undo now takes back the one before it")
+    elif named := await _ask_and_do(app, "undo", "Take back", force=flag == "force"):
+        app.notify(
+            f"Took back the last run's changes to {named}; /redo brings them back", timeout=10
+        )
+
+
+async def redo(app: PagerApp, words: str) -> None:
+    force = _flag(words, "redo", "force") == "force"
+    if named := await _ask_and_do(app, "redo", "Bring back", force=force):
+        app.notify(f"Brought back the changes to {named}", timeout=10)
+
+
+def _flag(words: str, command: str, *known: str) -> str:
+    if (flag := words.lower().lstrip("-")) and flag not in known:
+        raise CannotRun(f"/{command} takes only {' or '.join(f'--{each}' for each in known)}")
+    return flag
+
+
+async def _ask_and_do(app: PagerApp, command: str, verb: str, *, force: bool) -> str:
+    """Words for the files that changed; none if the user said no."""
+    client = app.session.client
+    preview = await client.query(f"preview_{command}", force=force)
+    run = f'"{preview["prompt"]}"' if preview["prompt"] else "the last run"
+    title = f"{verb} the changes of {run} to {figures.count(len(preview['files']), 'file')}?"
+    options = f"Yes, {command} it", "No, leave the files as they are"
+    if await app.main.confirm(command, title, *options, body=_listing(preview)) != 0:
+        return ""
+    files = await client.query(command, force=force)
+    return ", ".join(files) if 0 < len(files) < 4 else figures.count(len(files), "file")
+
+
+def _listing(preview: dict[str, Any]) -> str:
+    rows = [f"{action:<8}{path}" for path, action in preview["files"].items()]
+    if more := len(rows[_MOST_LISTED:]):
+        rows[_MOST_LISTED:] = [f"and {more:,} more"]
+    return "\n\n".join(filter(None, [*preview["notes"], "\n".join(rows)]))
