@@ -159,8 +159,10 @@ class Runs:
             raise asyncio.CancelledError
 
     def request_sent(self) -> None:
-        """The inventory for undo is taken while the model thinks."""
-        if self.may_write and not self._inventory_timer:
+        """The inventory for undo is taken while the model thinks, once it takes its time."""
+        if self.may_write:
+            if self._inventory_timer:
+                self._inventory_timer.cancel()
             later = asyncio.get_running_loop().call_later
             self._inventory_timer = later(_REQUEST_HEAD_START, lambda: self.changes.begin())
 

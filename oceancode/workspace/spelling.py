@@ -3,8 +3,20 @@
 import os
 import sys
 import unicodedata
-from functools import cached_property
 from pathlib import Path
+
+_ignoring_case: dict[Path, bool] = {}
+
+
+def ignores_case(root: Path) -> bool:
+    """Any name in the folder can tell, and the answer is kept once one has."""
+    if sys.platform == "darwin":  # Even its case-sensitive disks fold accents.
+        return True
+    if root not in _ignoring_case:
+        names = _names(root)
+        if other := next((name.swapcase() for name in names if name.swapcase() not in names), None):
+            _ignoring_case[root] = os.path.lexists(root / other)
+    return _ignoring_case.get(root, False)
 
 
 class Speller:
@@ -14,17 +26,9 @@ class Speller:
         self._root = root
         self._listings: dict[str, tuple[set[str], dict[str, str]]] = {}
 
-    @cached_property
-    def ignores_case(self) -> bool:
-        if sys.platform == "darwin":  # Even its case-sensitive disks fold accents.
-            return True
-        names = self._listing("")[0]
-        other = next((name.swapcase() for name in names if name.swapcase() not in names), None)
-        return other is not None and os.path.lexists(self._root / other)
-
     def spell(self, path: str) -> str:
         """`path`, relative to the root, with each part that exists as it is really written."""
-        if not self.ignores_case:
+        if not ignores_case(self._root):
             return path
         spelled = ""
         for part in path.split("/"):
@@ -36,12 +40,16 @@ class Speller:
 
     def _listing(self, folder: str) -> tuple[set[str], dict[str, str]]:
         if folder not in self._listings:
-            try:
-                names = set(os.listdir(self._root / folder))  # noqa: PTH208
-            except OSError:
-                names = set()
+            names = _names(self._root / folder)
             self._listings[folder] = names, {_folded(name): name for name in names}
         return self._listings[folder]
+
+
+def _names(folder: Path) -> set[str]:
+    try:
+        return set(os.listdir(folder))  # noqa: PTH208
+    except OSError:
+        return set()
 
 
 def _folded(name: str) -> str:

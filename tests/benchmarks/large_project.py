@@ -40,6 +40,7 @@ def fill(bench):
 
 def one_round(bench, figures):
     shutil.rmtree(bench.home / ".local", ignore_errors=True)
+    os.sync()
     figures["First request"].append(bench.first_request())
     for (kind, write), which in zip([*WRITES.items()] * 2, ("first", "", "later"), strict=False):
         gaps = bench.run(steps(STEPS, write))[1]

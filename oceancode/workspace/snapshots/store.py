@@ -52,11 +52,12 @@ def git_mode(mode: int) -> str:
     return LINK if stat.S_ISLNK(mode) else PROGRAM if mode & stat.S_IXUSR else FILE
 
 
-def content_of(file: Path, status: os.stat_result) -> bytes:
+def content_of(file: str | Path, status: os.stat_result) -> bytes:
     """What git would store: of a link, where it leads."""
     if stat.S_ISLNK(status.st_mode):
         return os.readlink(os.fsencode(file))  # noqa: PTH115
-    return file.read_bytes()
+    with open(file, "rb", buffering=0) as opened:  # noqa: PTH123 (a Path would double the time)
+        return opened.readall()
 
 
 def folders_above(paths: Iterable[str]) -> set[str]:
@@ -79,6 +80,7 @@ class Store:
         self.index = folder / "index"
         """Remembers each file's stat data, so that only changed files are hashed."""
         self._lenders = lenders
+        self._written: set[str] = set()
 
     def create(self) -> None:
         """Lay out the store if it is missing. It appears whole or not at all."""
@@ -141,19 +143,26 @@ class Store:
 
     def put(self, content: bytes) -> str:
         """Keep a blob. This is on the path of every edit, so it starts no process."""
-        self.create()
-        blob = blob_id(content)
-        # Written even if it is there, since a power cut may have left that one damaged.
-        descriptor, draft = tempfile.mkstemp(dir=self.folder / "scratch")
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(zlib.compress(b"blob %d\0%b" % (len(content), content), 1))
-        Path(draft).replace(private_dir(self.objects / blob[:2]) / blob[2:])
+        if (blob := blob_id(content)) in self._written and self.freshen(blob):
+            return blob
+        # Any other is written even if it is there, since a power cut may have left it damaged.
+        draft = f"{self.folder}/scratch/{os.urandom(8).hex()}"
+        record = zlib.compress(b"blob %d\0%b" % (len(content), content), 1)
+        if not self._written:
+            self.create()
+        with open(draft, "xb") as file:  # noqa: PTH123
+            file.write(record)
+        try:
+            os.replace(draft, f"{self.objects}/{blob[:2]}/{blob[2:]}")  # noqa: PTH105
+        except FileNotFoundError:
+            Path(draft).replace(private_dir(self.objects / blob[:2]) / blob[2:])
+        self._written.add(blob)
         return blob
 
     def freshen(self, name: str) -> bool:
         """Restart an object's time of grace. False if the store does not hold it."""
         try:
-            os.utime(self.objects / name[:2] / name[2:])
+            os.utime(f"{self.objects}/{name[:2]}/{name[2:]}")
         except FileNotFoundError:
             return False
         return True
@@ -171,7 +180,7 @@ class Store:
         """
         root, speller = self._real_root, Speller(self.root)
         kinds = (stat.S_IFREG, stat.S_IFLNK, *[stat.S_IFDIR] * folders)
-        is_real = cache(lambda folder: (root / folder).resolve() == root / folder)
+        is_real = cache(lambda folder: not folder or (root / folder).resolve() == root / folder)
         found: dict[str, os.stat_result | None] = {}
         for path in paths:
             try:

@@ -14,12 +14,13 @@ def read_heads(root: Path, folders: Iterable[str]) -> dict[str, str]:
     """What is checked out in each of `folders` that is a repository."""
     heads = {}
     for folder in folders:
-        file = root / folder / ".git/HEAD"
-        # This is on the path of every command, and nearly always the first guess is right.
-        if not file.exists() and (repository := Repository.at(root / folder)):
-            file = repository.folder / "HEAD"
-        with suppress(OSError):
-            heads[folder] = os.fsdecode(file.read_bytes()).removeprefix("ref:").strip()
+        try:
+            head = Path(root, folder, ".git/HEAD").read_bytes()
+        except OSError:  # A submodule or a linked worktree, or no repository at all.
+            if not (repository := Repository.at(root / folder)):
+                continue
+            head = (repository.folder / "HEAD").read_bytes()
+        heads[folder] = os.fsdecode(head).removeprefix("ref:").strip()
     return heads
 
 

@@ -45,7 +45,7 @@ async def note_commands(
 async def edited(journal: Journal, vault: Vault, paths: Collection[str]) -> Changes:
     """What has become of these paths, which a tool said that it would edit."""
     before = {path: journal.editing[path] for path in paths if path in journal.editing}
-    now = await asyncio.to_thread(vault.look, before, lambda path: [before[path]])
+    now = await vault.look(before, lambda path: [before[path]])
     return {path: Change(old, now[path]) for path, old in before.items() if old != now[path]}
 
 

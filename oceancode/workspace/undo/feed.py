@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from oceancode.workspace.spelling import Speller
+from oceancode.workspace.spelling import ignores_case
 
 _LOCAL_DISKS = (
     "bcachefs",
@@ -43,7 +43,7 @@ class Feed:
 def open_feed(root: Path) -> Feed:
     if sys.platform == "linux":
         with suppress(OSError):  # The user's limit of instances is reached, say.
-            if _disk_kind(root) in _LOCAL_DISKS and not Speller(root).ignores_case:
+            if _disk_kind(root) in _LOCAL_DISKS and not ignores_case(root):
                 return _Inotify(root)
     return Feed()
 

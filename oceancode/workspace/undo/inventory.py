@@ -18,7 +18,7 @@ from oceancode.workspace.undo.feed import Feed
 from oceancode.workspace.undo.ignoring import ignored
 from oceancode.workspace.undo.look import Ground, Look
 from oceancode.workspace.undo.sightings import Sightings, settled_stamp
-from oceancode.workspace.undo.vault import LARGEST_TEXT, Vault
+from oceancode.workspace.undo.vault import FEW, LARGEST_TEXT, Vault, is_little
 
 MOST_COPIED = 1 << 30
 """Bytes in a run, beyond what git holds."""
@@ -55,8 +55,7 @@ class Inventory:
 
     def repositories(self) -> list[str]:
         """The top, and each folder that has a `.git`."""
-        folders = self._ground.seen.folders
-        return [folder for folder, entries in folders.items() if not folder or ".git" in entries]
+        return ["", *self._ground.seen.repositories]
 
     def last_seen(self, path: str) -> Version | None:
         return self._ground.seen.get(path)
@@ -75,8 +74,8 @@ class Inventory:
         await self._walk(look, None)
         # Asked after the walk: a file that changes in between then differs from its stamp.
         committed = await committed_blobs(store) if len(look.doubtful) > _WORTH_BORROWING else {}
-        await self._in_thread(lambda: self._keep(look, committed, by_run=False))
-        await self._in_thread(self._save)
+        await self._do(lambda: self._keep(look, committed, by_run=False))
+        await self._do(self._save)
 
     def reopen(self, since: Mapping[str, Version | None]) -> None:
         """Be that of a run that died, which had noted these changes to its first look."""
@@ -93,7 +92,8 @@ class Inventory:
         # A write through one name of a file shows at its other names too, with no event for them.
         if touched and any(status.st_nlink > 1 for status in look.doubtful.values()):
             await self._walk(look, None)
-        await self._in_thread(lambda: self._keep(look, {}, by_run=by_run))
+        is_quick = is_little(look.doubtful.values())
+        await self._do(lambda: self._keep(look, {}, by_run=by_run), is_quick=is_quick)
         changes = {path: Change(old, self.last_seen(path)) for path, old in look.before.items()}
         changes = {path: change for path, change in changes.items() if change.old != change.new}
         for old, _ in changes.values():
@@ -106,16 +106,16 @@ class Inventory:
 
     async def _walk(self, look: Look, touched: Mapping[str, bool] | None) -> None:
         root = self._ground.root
-        await self._in_thread(lambda: look.walk(touched))
-        while asked := look.maybe_generated:
-            look.maybe_generated = {}
+        await self._do(lambda: look.visit(touched), is_quick=len(touched or ()) <= FEW)
+        while look.has_folders_to_scan or look.maybe_generated:
+            await self._do(look.scan)
+            asked, look.maybe_generated = look.maybe_generated, {}
             matched = await ignored(self._vault.store, asked, folders=True)
             for folder, status in asked.items():
                 if folder in matched or (is_marked(root / folder) and not is_git_project(root)):
                     look.set_aside(folder, status, is_generated=True)
                 else:
                     look.admit(folder, status)
-            await self._in_thread(lambda: look.walk({}))
 
     def _keep(self, look: Look, committed: Mapping[str, str], *, by_run: bool) -> None:
         room = max(self._room, ALWAYS_COPIED)
@@ -155,8 +155,11 @@ class Inventory:
         self._file.write_bytes(encoded)
         replace_file(self._vault.folder / "inventory", encoded)
 
-    async def _in_thread(self, work: Callable[[], None]) -> None:
-        """A cancel ends the work too, and the inventory with it."""
+    async def _do(self, work: Callable[[], None], *, is_quick: bool = False) -> None:
+        """In a thread, unless that would cost more than the work. A cancel ends the inventory."""
+        if is_quick:
+            work()
+            return
         worker = asyncio.create_task(asyncio.to_thread(work))
         try:
             await asyncio.shield(worker)

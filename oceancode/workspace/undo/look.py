@@ -54,14 +54,20 @@ class Look:
         self._new_folders: set[str] = set()
         self._taken_on = 0
 
-    def walk(self, touched: Mapping[str, bool] | None) -> None:
-        """As `Feed.take` gives them. Admitted folders are walked too."""
+    @property
+    def has_folders_to_scan(self) -> bool:
+        return bool(self._to_scan)
+
+    def visit(self, touched: Mapping[str, bool] | None) -> None:
+        """As `Feed.take` gives them. Folders that are in doubt are left for `scan`."""
         if touched is None:
             self._scanned.clear()
             self._to_scan.append("")
         for path, deep in sorted((touched or {}).items()):
             if path.rpartition("/")[0] in self._seen.folders:
                 self._visit(path, deep=deep)
+
+    def scan(self) -> None:
         while self._to_scan and not self._ground.abandoned.is_set():
             self._scan(self._to_scan.popleft())
 
@@ -124,6 +130,8 @@ class Look:
         mode, at = status.st_mode, stamp(status)
         if path in self._ground.never or self._seen.has(path, at):
             return
+        if path.endswith("/.git") and path[:-5] not in self._seen.repositories:
+            self._seen.repositories.append(path[:-5])
         if stat.S_ISDIR(mode):
             self._visit_folder(path, status, deep=deep)
         elif not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)) or _is_half_saved(path):

@@ -1,6 +1,5 @@
 """Decides, file by file, what an undo or a redo will do. Nothing in the project changes here."""
 
-import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import field
 from pathlib import Path
@@ -59,9 +58,7 @@ class Planner:
         vault, layers = self._vault, self._layers
         blobs = (v for layer in layers for pair in layer.values() for v in pair if v and v.is_blob)
         await self._require(blobs)
-        now = await asyncio.to_thread(
-            vault.look, self._net.keys() & overall(layers), self._versions
-        )
+        now = await vault.look(self._net.keys() & overall(layers), self._versions)
         reversal = Reversal(vault, now, since=began(self._run.id))
         await reversal.take_back(layers)
         self._settle_conflicts(reversal)

@@ -102,7 +102,7 @@ class Recorder:
 
     async def settle(self) -> None:
         """Record the writes that are over. From here on, changes to their files are the user's."""
-        if any(write.is_over() for write in self._writes) or self._turn.locked():
+        if self._turn.locked() or any(write.is_over() for write in self._writes):
             await self._in_turn(self._settle)
 
     async def catch_up(self) -> None:
@@ -230,7 +230,7 @@ class Recorder:
         folders = [each for each in folders_above([name]) if not (self._root / each).is_dir()]
         fresh = [path for path in (*folders, name) if path not in journal.editing]
         like = [self._inventory.last_seen(name)] if self._inventory else []
-        before = await asyncio.to_thread(vault.look, fresh, lambda _: like)
+        before = await vault.look(fresh, lambda _: like)
         if (version := before.get(name)) and version.is_bulky:
             await asyncio.to_thread(vault.copy, name, version, float("inf"))
         journal.note("editing", before)
@@ -260,7 +260,7 @@ class Recorder:
             journal.note("edited", {"paths": sorted(paths), "changes": changes})
         # An edit that has begun since an earlier one of the same file goes on from there.
         if still := {path for write in self._writes for path in write.paths} & paths:
-            journal.note("editing", await asyncio.to_thread(self._vault.look, still))
+            journal.note("editing", await self._vault.look(still))
         await self._sweep_if_commands_run(but=paths)
 
     async def _sweep_if_commands_run(self, but: Collection[str] = ()) -> None:

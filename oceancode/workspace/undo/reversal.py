@@ -70,21 +70,17 @@ class Reversal:
             self._newcomers = []
             with suppress(GitError):
                 files = (await Listing(self._store).files())[0] if self._since else set()
-                found = await asyncio.to_thread(self._touched_since, files - self.now.keys())
+                found = await self._vault.look(
+                    await asyncio.to_thread(self._touched_since, files - self.now.keys())
+                )
                 self.now, self.wanted = self.now | found, self.wanted | found
                 self._newcomers = [p for p, version in found.items() if _fit_for_git(p, version)]
         return self._newcomers
 
-    def _touched_since(self, files: set[str]) -> Files:
-        return self._vault.look(
-            [
-                path
-                for path, status in self._store.statuses(files).items()
-                if status
-                and status.st_ctime >= (self._since or 0) - 1
-                and status.st_size <= LARGEST_TEXT
-            ]
-        )
+    def _touched_since(self, files: set[str]) -> list[str]:
+        since = (self._since or 0) - 1  # The disk's clock may lag.
+        statuses = self._store.statuses(files).items()
+        return [p for p, s in statuses if s and s.st_ctime >= since and s.st_size <= LARGEST_TEXT]
 
 
 async def tree_of(store: Store, files: Files) -> str:

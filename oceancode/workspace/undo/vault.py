@@ -12,6 +12,7 @@ import stat
 import subprocess
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from oceancode.paths import private_dir
@@ -23,10 +24,14 @@ from oceancode.workspace.snapshots.store import Store, content_of
 LARGEST_TEXT = 20 << 20
 LARGEST_BINARY = 1 << 20
 """Above these sizes a file is bulky: it is neither merged nor shown in a diff."""
+FEW = 16
+_LITTLE = 256 << 10
 _SAMPLE = 4096
 _MANY = 100
 """More blobs than this go into one pack, which is far quicker than a file each."""
 _MOST_PACKS = 20
+_ROOMY_HEAP = {"MALLOC_TOP_PAD_": str(4 << 20)}
+"""Or glibc grows and shrinks git's heap for each blob, which takes three times as long."""
 
 
 class Vault:
@@ -62,7 +67,7 @@ class Vault:
 
         One content can be named in both ways, so the way of a matching version in `like` wins.
         """
-        file, mode, size = self.root / path, status.st_mode, status.st_size
+        file, mode, size = f"{self.root}/{path}", status.st_mode, status.st_size
         if stat.S_ISDIR(mode):
             return Version(mode), None
         known = {version.content for version in like if version}
@@ -79,18 +84,23 @@ class Vault:
             return Version(mode, blob), content
         return Version(mode, _bulky_name(file, path, status)), None
 
-    def look(
+    async def look(
         self, paths: Collection[str], like: Callable[[str], Iterable[Version | None]] = lambda _: ()
     ) -> dict[str, Version | None]:
         """What is at each path now. Blobs are kept; bulky files are only named."""
-        statuses = self.store.statuses(paths, folders=True)
         versions: dict[str, Version | None] = dict.fromkeys(paths)
-        with self.adding(len(paths)) as add:
-            for path, status in statuses.items():
-                if status:
+        find = partial(self.store.statuses, paths, folders=True)
+        found = find() if len(paths) <= FEW else await asyncio.to_thread(find)
+        statuses = {path: status for path, status in found.items() if status}
+
+        def read_all() -> None:
+            with self.adding(len(statuses)) as add:
+                for path, status in statuses.items():
                     versions[path], content = self.read(path, status, like(path))
                     if content is not None:
                         add(content)
+
+        read_all() if is_little(statuses.values()) else await asyncio.to_thread(read_all)
         return versions
 
     @contextmanager
@@ -100,9 +110,11 @@ class Vault:
             yield self.store.put
             return
         command = ["git", "-c", "pack.compression=0", "fast-import", "--quiet", "--depth=0"]
-        env = git_environment() | {"GIT_DIR": str(self.folder)}
+        env = git_environment() | {"GIT_DIR": str(self.folder), **_ROOMY_HEAP}
         pipe = subprocess.PIPE
-        with subprocess.Popen(command, stdin=pipe, stderr=pipe, env=env, process_group=0) as git:
+        with subprocess.Popen(
+            command, bufsize=1 << 16, stdin=pipe, stderr=pipe, env=env, process_group=0
+        ) as git:
             assert git.stdin
             write = git.stdin.write
             with suppress(BrokenPipeError):  # It says why itself.
@@ -195,11 +207,16 @@ class Vault:
         await asyncio.to_thread(store.clear_scratch)
 
 
+def is_little(files: Collection[os.stat_result]) -> bool:
+    """Whether reading them costs less than handing that to a thread."""
+    return len(files) <= FEW and sum(status.st_size for status in files) <= _LITTLE
+
+
 def size_of(bulky: Version) -> int:
     return int(bulky.content.partition("_")[0])
 
 
-def _bulky_name(file: Path, path: str, status: os.stat_result) -> str:
+def _bulky_name(file: str, path: str, status: os.stat_result) -> str:
     """Hashing gigabytes would take too long. Files unpacked together can share size and time."""
     try:
         sample = _sample(file, status.st_size)
@@ -209,8 +226,8 @@ def _bulky_name(file: Path, path: str, status: os.stat_result) -> str:
     return f"{size_and_time(status)}{sample}_{place}"
 
 
-def _sample(file: Path, size: int) -> str:
-    with file.open("rb") as opened:
+def _sample(file: str | Path, size: int) -> str:
+    with open(file, "rb") as opened:  # noqa: PTH123
         places = (0, size // 2, max(0, size - _SAMPLE))
         pieces = b"".join(os.pread(opened.fileno(), _SAMPLE, place) for place in places)
     return hashlib.sha256(pieces).hexdigest()[:16]

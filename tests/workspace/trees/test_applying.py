@@ -1,3 +1,4 @@
+import asyncio
 import errno
 import itertools
 import os
@@ -13,7 +14,7 @@ from oceancode.workspace.undo.vault import Vault
 def versions(project):
     paths = [str(path.relative_to(project.root)) for path in project.root.rglob("*")]
     vault = Vault(project.root, project.root.parent / "store")
-    return vault.look(paths)
+    return asyncio.run(vault.look(paths))
 
 
 def changes(folder, wanted):
