@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from oceancode.engine import plan, stand_ins
 from oceancode.errors import Stop, ToolError
 from oceancode.model.messages import Image, Json
+from oceancode.workspace.spelling import Speller
 
 if TYPE_CHECKING:
     from oceancode.clock import Clock
@@ -46,7 +47,11 @@ class ToolContext:
         """`path` made absolute, with links followed."""
         if not path or "\0" in path:
             raise ToolError(f"{path!r} is not a path")
-        return Path(os.path.realpath(self.cwd / os.path.expanduser(path)))  # noqa: PTH111
+        real = Path(os.path.realpath(self.cwd / os.path.expanduser(path)))  # noqa: PTH111
+        if self.root not in real.parents:
+            return real
+        # Where case is ignored, a save under another spelling would rename the file.
+        return self.root / Speller(self.root).spell(str(real.relative_to(self.root)))
 
     def allows(self, action: Literal["read", "edit", "bash", "fetch", "mcp"], subject: str) -> bool:
         """Whether this needs no question, counting what was last permitted in this call."""

@@ -11,6 +11,7 @@ import shutil
 import signal
 import stat
 import sys
+import unicodedata
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -115,6 +116,8 @@ def _draft(draft: Path, source: Path, version: Version, replaced: os.stat_result
 class Transaction:
     def __init__(self, root: Path, seen: Mapping[str, os.stat_result]) -> None:
         self._root, self._seen = root, seen
+        self._folders: set[Path] = set()
+        """Those that are known to be in place."""
         self._steps_back: list[Callable[[], object]] = []
 
     def remove(self, path: str) -> None:
@@ -146,7 +149,7 @@ class Transaction:
         self.make_folder(path.rpartition("/")[0], for_path=path)
         if file.is_dir() and not file.is_symlink() and _holds_only_folders(file):
             self.remove(path)
-        if os.path.lexists(file):
+        if _is_taken(file):
             raise Unexpected(path)
         draft.rename(file)
         self._steps_back.append(file.unlink)
@@ -155,7 +158,10 @@ class Transaction:
         folder = self._root
         for part in Path(path).parts:
             folder /= part
-            if not os.path.lexists(folder):
+            if folder in self._folders:
+                continue
+            self._folders.add(folder)
+            if not _is_taken(folder):
                 folder.mkdir()
                 self._steps_back.append(folder.rmdir)
             elif folder.is_symlink() or not folder.is_dir():
@@ -183,6 +189,17 @@ class Transaction:
             and size_and_time(seen) != size_and_time(spare.stat())
         ):
             raise Unexpected(path)
+
+
+def _is_taken(file: Path) -> bool:
+    """A disk that ignores case may go on answering to a name for a moment after its removal."""
+    if not os.path.lexists(file):
+        return False
+    return any(_folded(each.name) == _folded(file.name) for each in file.parent.iterdir())
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def _holds_only_folders(folder: Path) -> bool:

@@ -5,12 +5,16 @@ import shutil
 import stat
 import subprocess
 import time
+from pathlib import Path
 
 import psutil
 import pytest
 
 from oceancode.errors import CannotRun
 from oceancode.paths import project_data_dir
+from oceancode.workspace import spelling
+from oceancode.workspace.copies import Copies
+from oceancode.workspace.place import Place
 from oceancode.workspace.undo import ending, history, inventory, look, recorder, vault
 from oceancode.workspace.undo.actions import Undo
 from oceancode.workspace.undo.feed import Feed
@@ -672,3 +676,36 @@ async def test_an_undo_that_is_killed_half_way_completes_by_itself(repo, spawn, 
         await undo(repo.root)
     assert repo.files() == files
     assert len(await redo(repo.root)) == 300
+
+
+@pytest.fixture
+def any_case(repo, monkeypatch):
+    """In this process, the project answers to a name in any case, as it would on macOS."""
+    lstat = os.lstat
+
+    def folding(path, **options):
+        real = Path(os.fsdecode(path)) if not options else None
+        if real and real.is_relative_to(repo.root):
+            path = repo.root
+            for part in real.relative_to(repo.root).parts:
+                names = os.listdir(path) if os.path.isdir(path) else ()  # noqa: PTH112, PTH208
+                path /= next((name for name in names if name.lower() == part.lower()), part)
+        return lstat(path, **options)
+
+    monkeypatch.setattr(os, "lstat", folding)
+    assert spelling.ignores_case(repo.root)
+
+
+async def test_a_name_that_changed_only_in_case_is_changed_back(repo, any_case):
+    files = repo.files()
+    await command(repo, "git mv tool.sh Tool.sh; mv src SRC")
+    assert await undo(repo.root) == ["SRC/code.py", "Tool.sh", "src/code.py", "tool.sh"]
+    assert repo.files() == files
+
+
+async def test_so_it_is_on_the_way_back_from_a_copy(repo, at, any_case):
+    copies = Copies(Place(repo.root, repo.root), "key")
+    copy = await copies.open("a")
+    shell(at(copy.place.root), "git mv tool.sh Tool.sh; git mv src SRC")()
+    await copies.bring_back([copy], pytest.fail)
+    assert repo.files() == at(copy.place.root).files() and "src" not in os.listdir(repo.root)  # noqa: PTH208
