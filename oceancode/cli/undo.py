@@ -93,11 +93,15 @@ def _run(prompt: str) -> str:
     return f'the run "{prompt}"' if prompt else "the last run"
 
 
+def _one_line(path: str) -> str:
+    return path.replace("\n", "\\n")
+
+
 def _show(outcome: Outcome, verb: str) -> None:
     files, run = outcome["files"], _run(outcome["prompt"])
     if files:
         say(f"{verb} the changes of {run} to {count(len(files), 'file')}:")
-        say("\n".join(f"  {action:<8}{path}" for path, action in files.items()))
+        say("\n".join(f"  {action:<8}{_one_line(path)}" for path, action in files.items()))
     else:
         say(f"There is no file to change for {run}.")
     for note in outcome["notes"]:

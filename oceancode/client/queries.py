@@ -52,6 +52,7 @@ class Queries:
         state = self._state
         return {
             "choices": dict(state.choices),
+            "bounds": dict(state.bounds),
             "plan": list(state.plan.values()),
             "proposed_plan": state.proposed_plan,
             "queued": {q["id"]: q["text"] for q in state.queued.values() if q["sender"] == "user"},
@@ -186,9 +187,9 @@ class Queries:
         """What `undo` would do."""
         return await self._undo().undo(force=force, dry_run=True)
 
-    async def undo(self, *, force: bool = False) -> list[str]:
+    async def undo(self, *, force: bool = False, shown: Outcome | None = None) -> list[str]:
         """Take back this session's last run, and give the files. The lead is told."""
-        return self._tell_of("undid", await self._undo().undo(force=force))
+        return self._tell_of("undid", await self._undo().undo(force=force, shown=shown))
 
     async def skip_run(self) -> None:
         """Leave the last run's changes, so that `undo` reaches the run before it."""
@@ -198,9 +199,11 @@ class Queries:
         """What `redo` would do."""
         return await self._undo().redo(force=force, dry_run=True)
 
-    async def redo(self, *, force: bool = False) -> list[str]:
+    async def redo(self, *, force: bool = False, shown: Outcome | None = None) -> list[str]:
         """Take back this session's last undo, and give the files. The lead is told."""
-        return self._tell_of("brought back the undone", await self._undo().redo(force=force))
+        return self._tell_of(
+            "brought back the undone", await self._undo().redo(force=force, shown=shown)
+        )
 
     async def prompts(self) -> list[str]:
         """What the user has typed in this project, oldest first."""

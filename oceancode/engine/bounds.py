@@ -6,7 +6,7 @@ from typing import Any
 
 from oceancode.errors import CannotRun
 from oceancode.session.session import Session
-from oceancode.settings.schema import Settings
+from oceancode.settings.schema import Settings, amount
 
 KEPT = ("max_cost", "max_time", "max_steps")
 
@@ -18,10 +18,12 @@ def in_force(settings: Settings) -> dict[str, Any]:
 def apply(session: Session, settings: Settings, given: Mapping[str, Any]) -> None:
     """Store what the user has just `given`, and lay the session's bounds over `settings`.
 
-    A bound that has merely gone from a settings file stays: the run may have changed that file.
+    A settings file can only lower one that has been in force: the run may have changed that file.
     """
-    state = session.state
-    bounds = state.run.bounds | in_force(settings) | state.bounds | dict(given)
+    state, bounds = session.state, in_force(settings)
+    for key, kept in state.run.bounds.items():
+        bounds[key] = min(kept, bounds.get(key, kept), key=amount)
+    bounds |= state.bounds | dict(given)
     try:
         settings.bounds = replace(settings.bounds, **bounds)
     except (TypeError, ValueError) as error:

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 _ASIDE_PATIENCE = 2
 _OUTLASTED = "waiting that out would pass retry.give_up_seconds, so resume the session later"
-_DENSEST_OUTPUT = 2
-"""Bytes a token."""
 _FASTEST_OUTPUT = 250
 """Tokens a second. Reasoning is billed though unseen, so time is the only measure of it."""
 
@@ -86,12 +84,11 @@ def _to_book(
         return None  # It was turned away.
     # Unless the server itself ended the answer, it may have gone on with it, unheard.
     unheard = not response.finish and (failure is None or failure.unanswered)
-    if unheard and (hold.dollars or not began):
+    broken = failure is not None and failure.kind != "refused"
+    if (unheard or (broken and response.size)) and (hold.dollars or not began):
         return hold.unbilled
     prompt, output = tokens.likely, response.size / BYTES_PER_TOKEN
-    if hold.dollars and failure and failure.kind != "refused":
-        # No bill comes for a broken answer, so a cap assumes the most that it can be.
-        prompt = tokens.most
-        output = max(response.size / _DENSEST_OUTPUT, int(seconds) * _FASTEST_OUTPUT)
+    if hold.dollars and broken:  # Before its first word, as when the server is overloaded.
+        prompt, output = tokens.most, int(seconds) * _FASTEST_OUTPUT
     output = max(usage.output, min(round(output), hold.max_output))
     return replace(usage, input=usage.input or prompt, output=output)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _BOX = re.compile(r"\[ ?([xX]?) ?\](?!\()")
 _ODD_BULLET = re.compile(r"^([ \t]*+)(?:[•–][ \t]|[-*+•–]?(?=\[ ?[xX]? ?\](?!\()))", re.M)
 """People type these, and mean an item."""
+_ROW = re.compile(r"^[ \t]*+(?:[-*+]|\d{1,4}[.)])[ \t]*+\[ ?[xX]? ?\]", re.M)
 _CODE_OR_COMMENT = re.compile(r"(?P<code>(`++)[^`]*+\2)|<!--(?:(?!<!--|-->).)*+-->", re.S)
 _ODD_SPACE = re.compile(r"[^\S\t\n]")
 _TO_DOS = r"to[- ]?do|tasks"
@@ -87,7 +88,9 @@ def read_to_dos(path: Path) -> list[PlanRow]:
 def _section(markdown: str, name: str) -> list[Token]:
     """The blocks under the last of the best-fitting headings, as CommonMark reads them."""
     plain = _ODD_SPACE.sub(" ", printable(markdown))  # as pasted from a page or a terminal
-    blocks = MarkdownIt().disable(["inline", "lheading"]).parse(_ODD_BULLET.sub(r"\1- ", plain))
+    # A row with a box is a row, even straight below a paragraph or a tag, or indented too far.
+    rows_apart = _ROW.sub(r"\n\g<0>", _ODD_BULLET.sub(r"\1- ", plain))
+    blocks = MarkdownIt().disable(["inline", "lheading", "code", "reference"]).parse(rows_apart)
     headings = [
         (at, blocks[at + 1].content.strip("*_ 0123456789."))
         for at, block in enumerate(blocks)
@@ -109,8 +112,8 @@ def _items(blocks: list[Token]) -> list[tuple[bool, str]]:
         if block.type == "list_item_open" and not depth:
             items.append((False, []))
         depth += block.nesting if block.tag == "li" else 0
-        if depth and block.type == "inline":
-            text = _CODE_OR_COMMENT.sub(lambda found: found["code"] or "", block.content)
+        if depth and block.type in ("inline", "html_block", "fence"):
+            text = _CODE_OR_COMMENT.sub(lambda found: found["code"] or "", block.content).strip()
             box = _BOX.match(text)
             if box and not items[-1][1]:
                 items[-1] = (bool(box[1]), [])

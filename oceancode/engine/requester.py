@@ -61,7 +61,7 @@ class Requester:
             engine.session.record({"type": "prefix", "agent": agent.id, "key": key})
 
     async def respond(self) -> Response:
-        await self._engine.runs.settle()  # A job that has just reported may have written.
+        await self._engine.runs.before_request()
         if self.cut_wanted or self._over_the_mark():
             self.cut_wanted = False
             await self._cut(summarise=True)

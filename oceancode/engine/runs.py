@@ -58,7 +58,6 @@ class Runs:
         self._stop: Stop | None = None
         self._recorder: Recorder | None = None
         self._prompt = ""
-        self._has_run = False
         self._added: set[asyncio.Future[object]] = set()
 
     @property
@@ -91,6 +90,10 @@ class Runs:
         if self._recorder:
             await self._recorder.settle()
 
+    async def before_request(self) -> None:
+        if self._recorder:
+            await self._recorder.before_request()
+
     async def catch_up(self) -> None:
         if self._recorder:
             await self._recorder.catch_up()
@@ -121,10 +124,8 @@ class Runs:
         if last.cut_short and not start.woken:
             if start.resumes or is_go_on(start.text):
                 event["continues"] = event["resumed"] = True
-            elif not self._has_run or last.reason == "cannot-run":
-                # Whatever the words, a kill must not renew the cap.
+            else:  # Whatever the words, a stop must not renew the cap.
                 event["carried"] = last.against_the_cap
-        self._has_run = True
         engine.session.record(event)
 
     def start_next(self) -> None:

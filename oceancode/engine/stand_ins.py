@@ -15,8 +15,11 @@ _LEFT_OUT = re.compile(
     r"|\[The rest is left out; read the file for it\.\]"
     r"|\[Lines \d+-\d+(?: of \d+)?\. Go on with offset=\d+\.\]"
     r"|\[Cut at \d+ characters: line \d"
+    r"|\[\.\.\. omitted end of long line\]|\[… line cut …\]"
     r"|\[key hidden\]\*"
 )
+_CUT_LINE = 2000
+"""A line that is this long, and then has an ellipsis, was cut by the read tool."""
 
 
 def marks(value: object, *, of_keys: bool) -> Counter[str]:
@@ -24,6 +27,9 @@ def marks(value: object, *, of_keys: bool) -> Counter[str]:
     found: Counter[str] = Counter()
     for text in _texts(value):
         found.update(_LEFT_OUT.findall(text))
+        if "…" in text:
+            lines = text.splitlines()
+            found.update(each[-20:] for each in lines if each[-1:] == "…" and len(each) > _CUT_LINE)
         found.update([KEY_HIDDEN] * text.count(KEY_HIDDEN) * of_keys)
     return found
 
@@ -54,7 +60,11 @@ def with_real_keys(text: str, current: str, redact: Callable[[str], str]) -> str
         real = {_unhidden(quoted, *pair) for pair in fitting}
         return line.replace(quoted, real.pop()) if len(real) == 1 else line
 
-    return "\n".join(restored(each) if KEY_HIDDEN in each else each for each in text.split("\n"))
+    literal = set(current.split("\n"))
+    lines = text.split("\n")
+    return "\n".join(
+        restored(each) if KEY_HIDDEN in each and each not in literal else each for each in lines
+    )
 
 
 def _unhidden(quoted: str, shown: str, real: str) -> str:

@@ -33,7 +33,7 @@ def status(engine: Engine) -> Status:
         "context": engine.lead.record.tokens,
         "window": window,
         "cost": state.totals.cost,
-        "run_cost": state.run.totals.cost,
+        "run_cost": None if state.run.totals.unpriced else round(state.run.against_the_cap, 8),
         "run_steps": state.run.totals.steps,
         "run_started": state.run.started if running else None,
         "bounds": {

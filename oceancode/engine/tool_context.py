@@ -92,9 +92,8 @@ class ToolContext:
         A call whose arguments have such a mark cannot `permit` an edit without this.
         """
         real = stand_ins.with_real_keys(text, current, self._engine.session.redact)
-        if marks := self._marks(real):
-            for mark in marks - self._marks(current):
-                raise stand_ins.refusal(mark)
+        if (marks := self._marks(real)) and (gained := marks - self._marks(current)):
+            raise stand_ins.refusal(min(gained))
         self._stand_ins.clear()
         return real
 
@@ -102,8 +101,8 @@ class ToolContext:
         return stand_ins.marks(value, of_keys=self._engine.state.may_hold_stand_ins)
 
     def _refuse_stand_ins(self) -> None:
-        for mark in self._stand_ins:
-            raise stand_ins.refusal(mark)
+        if self._stand_ins:
+            raise stand_ins.refusal(min(self._stand_ins))
 
     async def fit_image(self, data: bytes) -> Image:
         """An image file's bytes, scaled to what this agent's model reads."""

@@ -9,6 +9,7 @@ from typing import Any
 from oceancode.records import record
 from oceancode.session import events
 from oceancode.session.events import LEAD, PlanRow, StoredEvent, WorkState
+from oceancode.text import KEY_HIDDEN
 
 OPEN = ("open", "active")
 
@@ -198,6 +199,7 @@ class State:
         agent.entries.append(event["at"])
         if event["sender"] in ("user", "parent"):
             agent.words.append(event["at"])
+        self.may_hold_stand_ins |= KEY_HIDDEN in event["text"]  # A prompt from the history can.
         self.queued.pop(event.get("queued", ""), None)
 
     def _on_queued(self, event: events.Queued) -> None:

@@ -63,9 +63,13 @@ def load_project(
 
     guarded = [key for key, spec in sections.items() if spec.needs_trust]
     loosening = list(trust.loosening(theirs, mine, guarded))
-    paths = list(dict.fromkeys([*loosening, *sorted(spending.raising(theirs, mine, costs))]))
+    on_cost = spending.bearing_on_cost(theirs)
+    raising = [
+        keys for keys, value in on_cost.items() if spending.may_raise(keys, value, mine, costs)
+    ]
+    paths = [*loosening, *raising]
     safe = copy.deepcopy(theirs)
-    withheld = Withheld({keys: _pop(safe, keys) for keys in paths}, _mode_digests(root))
+    withheld = Withheld({keys: _pop(safe, keys) for keys in paths}, _mode_digests(root), on_cost)
     limits = safe.pop("subagent", {})
     if limits:  # whether these loosen anything depends on the mode, so trust covers them too
         withheld.settings["subagent",] = limits

@@ -66,6 +66,13 @@ class Bounds(Section):
         return None if self.max_time is None else parse_duration(self.max_time)
 
 
+def amount(bound: float | str | None) -> float:
+    """A bound's value, for comparing."""
+    if bound is None:
+        return float("inf")
+    return parse_duration(bound) if isinstance(bound, str) else bound
+
+
 @record
 class SubagentSettings(Section):
     max_at_once: int | None = at_least(0)

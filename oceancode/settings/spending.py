@@ -1,7 +1,6 @@
 """Which of a project's settings could raise what is spent. Those wait for the user's trust."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterable
 from typing import Any, get_args
 
 from oceancode.plugin.specs import ProviderSpec
@@ -11,6 +10,9 @@ from oceancode.settings.schema import Effort, Settings
 Raw = dict[str, Any]
 Keys = tuple[str, ...]
 _EFFORTS = get_args(Effort)
+_CHOICES = ("model", "effort", "mode")
+_SECTIONS = ("tideline", "retry", "auto", "plugins")
+"""Each cut pays for a summary, and each stream that is given up is paid for again."""
 
 
 @record
@@ -25,49 +27,42 @@ class Costs:
     providers: Iterable[ProviderSpec]
 
 
-def raising(project: Raw, user: Raw, costs: Costs) -> Iterator[Keys]:
-    """The paths of all the keys that bear on cost, but for those that are sure not to raise it."""
-    mine = asdict(Settings()) | user
-    holders: list[tuple[Keys, Raw, Raw]] = [((), project, user)]
+def bearing_on_cost(project: Raw) -> dict[Keys, Any]:
+    """The project's keys of this kind, with their values."""
+    holders: list[tuple[Keys, Raw]] = [((), project)]
     for section in ("roles", "agents"):
-        own = user.get(section, {})
-        holders += [
-            ((section, k), each, own.get(k, {})) for k, each in project.get(section, {}).items()
-        ]
-    for place, theirs, own in holders:
-        for key in theirs.keys() & {"model", "effort", "mode"}:
-            # An empty one would uncover whatever the user's own setting overrides.
-            was, value = own.get(key) or mine[key], theirs[key]
-            if value != own.get(key) and not (value and _is_no_dearer(key, value, was, costs)):
-                yield *place, key
+        holders += [((section, name), each) for name, each in project.get(section, {}).items()]
+    found = {(*at, key): each[key] for at, each in holders for key in _CHOICES if key in each}
     # A false price voids a money cap, and the other facts set how much is sent and asked for.
     for name, facts in project.get("models", {}).items():
-        known = user.get("models", {}).get(name, {})
-        yield from (("models", name, key) for key in facts if facts[key] != known.get(key))
-    defaults = asdict(Settings())
-    for section, key, may_be_lower in (
-        ("tideline", "tokens", False),  # Each cut pays for a summary and a new cache entry.
-        ("retry", "stall_seconds", False),  # A stream that is given up is paid for again.
-        ("retry", "give_up_seconds", True),
-        ("auto", "min_confidence", False),
-        ("auto", "pickers", False),
-    ):
-        if key in project.get(section, {}):
-            was, value = (defaults[section] | user.get(section, {}))[key], project[section][key]
-            fewer = key == "pickers" and value == [each for each in was if each in value]
-            if value != was and not (fewer or (may_be_lower and value < was)):
-                yield section, key
-    # Without the user's provider, a dearer one may give the default model.
-    if costs.provider_plugins.intersection(project.get("plugins", {}).get("disabled", ())):
-        yield "plugins", "disabled"
+        found |= {("models", name, key): value for key, value in facts.items()}
+    for section in _SECTIONS:
+        found |= {(section, key): value for key, value in project.get(section, {}).items()}
+    return found
 
 
-def _is_no_dearer(key: str, value: str, was: str | None, costs: Costs) -> bool:
+def may_raise(keys: Keys, value: Any, user: Raw, costs: Costs) -> bool:
+    was: Any = user
+    for key in keys:
+        was = was.get(key) if isinstance(was, dict) else None
+    if was is None and keys[0] in _SECTIONS:
+        was = getattr(getattr(Settings(), keys[0]), keys[1])
     if value == was:
-        return True
-    if key == "mode":
-        return costs.is_one_agent(value)
-    if key == "effort":
-        return _EFFORTS.index(value) <= _EFFORTS.index(was or "low")
-    new, old = costs.price(value), costs.price(was) if was else None
-    return bool(new and old and new[0] <= old[0] and new[1] <= old[1])
+        return False
+    match keys:
+        case ["mode"] | ["agents", _, "mode"]:
+            in_force = was or user.get("mode", Settings.mode)
+            return not value or (value != in_force and not costs.is_one_agent(value))
+        case ["effort"] | ["roles", _, "effort"]:
+            return not value or _EFFORTS.index(value) > _EFFORTS.index(was or "low")
+        case ["model"] | ["roles", _, "model"]:
+            # A role with no model of the user's follows the session's, which a flag may lower.
+            new, old = (costs.price(name) if name else None for name in (value, was))
+            return not (new and old and new[0] <= old[0] and new[1] <= old[1])
+        case ["retry", "give_up_seconds"]:
+            return bool(value > was)
+        case ["auto", "pickers"]:
+            return bool(value != [each for each in was if each in value])
+        case ["plugins", "disabled"]:  # Another provider may then give a dearer default model.
+            return not costs.provider_plugins.isdisjoint(value)
+    return True

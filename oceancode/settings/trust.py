@@ -13,11 +13,11 @@ from typing import Any
 
 from oceancode.paths import project_data_dir, replace_file
 from oceancode.records import record
-from oceancode.text import parse_duration
+from oceancode.settings.schema import amount
 
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 _DEFAULT_STEP_CAP = 300
-_FORMAT = b"2 "
+_FORMAT = "2"
 Raw = dict[str, Any]
 
 
@@ -28,11 +28,14 @@ class Withheld:
     settings: dict[tuple[str, ...], Any] = field(default_factory=dict)
     mode_files: dict[str, str] = field(default_factory=dict)
     """The digest of each of the project's mode files, one of which may take an installed id."""
+    on_cost: dict[tuple[str, ...], Any] = field(default_factory=dict)
+    """Trust covers these even while they are harmless: the user's own settings may change."""
 
     @property
     def digest(self) -> str:
-        content = [sorted(self.settings.items(), key=lambda item: item[0]), self.mode_files]
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+        """Of all but the keys that bear on cost."""
+        rest = [item for item in self.settings.items() if item[0] not in self.on_cost]
+        return _digest([sorted(rest, key=lambda item: item[0]), self.mode_files])
 
     def lines(self) -> list[str]:
         settings = [f"{'.'.join(path)} = {json.dumps(v)}" for path, v in self.settings.items()]
@@ -40,13 +43,16 @@ class Withheld:
 
 
 def is_trusted(root: Path, withheld: Withheld) -> bool:
-    with suppress(OSError):
-        return record_file(root).read_bytes() == _FORMAT + withheld.digest.encode()
+    needed = {_digest(item) for item in withheld.on_cost.items() if item[0] in withheld.settings}
+    with suppress(OSError, ValueError):
+        version, digest, *on_cost = record_file(root).read_text().split()
+        return (version, digest) == (_FORMAT, withheld.digest) and needed.issubset(on_cost)
     return False
 
 
 def trust(root: Path, withheld: Withheld) -> None:
-    replace_file(record_file(root), _FORMAT + withheld.digest.encode())
+    lines = [_FORMAT, withheld.digest, *map(_digest, withheld.on_cost.items())]
+    replace_file(record_file(root), "\n".join(lines).encode())
 
 
 def distrust(root: Path) -> None:
@@ -65,18 +71,16 @@ def loosening(
                 yield "permissions", action, pattern
     bounds = {"step_cap": _DEFAULT_STEP_CAP, **user.get("bounds", {})}
     for key, value in project.get("bounds", {}).items():
-        if _amount(value) > _amount(bounds.get(key)):
+        if amount(value) > amount(bounds.get(key)):
             yield "bounds", key
     for section, key in (("workflows", "enabled"), ("cache", "keep_warm")):
         if project.get(section, {}).get(key) and user.get(section, {}).get(key) is False:
             yield section, key
 
 
-def _amount(bound: float | str | None) -> float:
-    if bound is None:
-        return float("inf")
-    return parse_duration(bound) if isinstance(bound, str) else bound
-
-
 def record_file(root: Path) -> Path:
     return project_data_dir(root) / "trusted"
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

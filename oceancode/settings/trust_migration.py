@@ -26,7 +26,11 @@ def migrate(
                 return not set(pickers) <= set(user.get("auto", {}).get("pickers", pickers))
         return keys in loosening or keys == ("subagent",)
 
-    asked = {keys: value for keys, value in withheld.settings.items() if was_asked(keys, value)}
+    asked = {
+        keys: value
+        for keys, value in (withheld.settings | withheld.on_cost).items()
+        if was_asked(keys, value)
+    }
     with suppress(OSError):
         if record_file(root).read_bytes() == Withheld(asked, withheld.mode_files).digest.encode():
             trust(root, withheld)

@@ -32,7 +32,10 @@ def is_marked(folder: Path) -> bool:
     return any(os.path.lexists(f"{folder}/{mark}") for mark in _FOLDER_MARKS)
 
 
+def is_test_litter(path: str) -> bool:
+    return path.rpartition("/")[2] in _FILES or path.endswith(_FILE_ENDINGS) or ".egg-info/" in path
+
+
 def is_litter(path: str) -> bool:
     """Whether a path is one that merely building or testing leaves, should git ignore it."""
-    *folders, name = path.split("/")
-    return name in _FILES or name.endswith(_FILE_ENDINGS) or any(map(has_generated_name, folders))
+    return is_test_litter(path) or any(map(has_generated_name, path.split("/")[:-1]))

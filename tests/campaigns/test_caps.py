@@ -39,7 +39,7 @@ class Biller:
             elif seen.task.startswith("part") and chance.random() < 0.6:
                 calls = []
             if chance.random() < 0.05:
-                return Reply(fault="drop", usage=usage)
+                return chance.choice([Reply(fault="drop"), Reply("Half", fault="mid-overload")])
             return Reply("Working.", calls, usage=usage, delay=chance.random() * 0.03)
 
 

@@ -160,7 +160,9 @@ def test_a_to_do_is_not_dropped_for_the_way_it_was_typed(tmp_path, start):
         ("Strip `<!--` from it", "Strip `<!--` from it"),
         ("Strip <!-- from it", "Strip <!-- from it"),
         ("Ask <!-- not this --> them", "Ask  them"),
-        ("Fence it\n  ````\n  ```\n  - [ ] not a row\n  ````", "Fence it"),
+        ("Fence it\n  ````\n  ```\n  - [ ] not a row\n  ````", "Fence it ``` - [ ] not a row"),
+        ("Go on\n<br>", "Go on <br>"),
+        ("<div> must go", "<div> must go"),
         ("Use ``` for code\nlazily continued", "Use ``` for code lazily continued"),
         ("Keep it\n<!--\n- [ ] not a row\n-->", "Keep it"),
     ],
@@ -168,6 +170,14 @@ def test_a_to_do_is_not_dropped_for_the_way_it_was_typed(tmp_path, start):
 def test_a_plan_is_read_as_commonmark(tmp_path, row, text):
     (file := tmp_path / "plan.md").write_bytes(PLAN + f"- [ ] {row}\n- [ ] `-->` last\n".encode())
     assert [each["text"] for each in read_to_dos(file)][2:] == [text, "`-->` last"]
+
+
+@pytest.mark.parametrize(
+    "rows", ["One\n1. [ ] a\n\nTwo\n2. [ ] b", "\t- [ ] a\n\t- [ ] b", "- <!-- c --> [ ] a\n- b"]
+)
+def test_no_row_is_lost_to_what_stands_around_it(tmp_path, rows):
+    (file := tmp_path / "plan.md").write_text(f"## To-dos\n{rows}\n")
+    assert [each["text"] for each in read_to_dos(file)] == ["a", "b"]
 
 
 def test_the_case_of_a_keyword_and_a_point_after_a_whole_number_do_not_matter():

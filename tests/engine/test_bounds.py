@@ -39,6 +39,18 @@ async def test_an_interrupted_run_has_what_is_left_of_its_cap(project, flags, wo
     assert 0.35 < session_cost(project) <= 0.4
 
 
+async def test_no_words_after_an_interrupt_renew_the_cap(project):
+    async with project.open(spender, max_cost=0.4) as user:
+        user.prompt("go")
+        for _ in range(5):
+            await user.until("tool_result")
+        user.send({"type": "interrupt"})
+        await user.finish()
+        user.prompt("ok, go ahead")
+        assert "cut short" in (await user.finish()).result["detail"]
+    assert session_cost(project) <= 0.4
+
+
 async def test_a_start_that_fails_does_not_renew_the_cap(project):
     await interrupted(project, max_cost=0.4)
     assert (await project.run("x", spender, resume="last", mode="race")).result["steps"] == 0
@@ -55,14 +67,15 @@ async def test_after_the_cap_comes_a_new_run_under_it_until_a_flag_lifts_it(proj
         assert (run.result["reason"], run.result["steps"]) == ("step-limit", 20)
 
 
-async def test_a_cap_that_has_gone_from_the_settings_stays_until_the_user_lifts_it(project):
+@pytest.mark.parametrize("later", ["{}", '{"bounds": {"max_cost": 9}}'])
+async def test_a_settings_file_does_not_raise_a_sessions_cap_unless_saved(project, later):
     settings = project.write("oceancode.json", '{"bounds": {"max_cost": 0.2}}')
     await interrupted(project)
-    settings.unlink()
+    settings.write_text(later)
     async with project.open(spender, resume="last") as user:
         assert (await user.until("status"))["bounds"]["max_cost"] == 0.2
-        await user.client.query("save_setting", key="bounds.max_cost", value=None)
-        assert (await user.client.query("settings"))["bounds"]["max_cost"] is None
+        await user.client.query("save_setting", key="bounds.max_cost", value=5, in_project=True)
+        assert (await user.client.query("settings"))["bounds"]["max_cost"] == 5
 
 
 async def test_the_time_for_which_a_run_lay_stopped_does_not_count(project):

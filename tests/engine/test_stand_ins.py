@@ -49,11 +49,13 @@ async def test_a_file_that_is_written_back_keeps_its_keys(project, change, made)
         call("bash", command=f"cat > config.py <<'EOF'\n{SHOWN}EOF"),
         edit("port = 1", "a\n[… 1,204 characters left out …]\nb"),
         call("write", path="copy.py", content="[… 9 bytes left out; the whole output is in x …]"),
+        call("write", path="copy.py", content="x [... omitted end of long line]"),
+        call("bash", command=f"cat > copy.py <<EOF\n{'x' * 2000}…\nEOF"),
         call("bash", command="echo '[Lines 1-2000 of 2500. Go on with offset=2001.]' > copy.py"),
     ],
 )
 async def test_a_stand_in_is_refused(project, change, made):
-    assert (await change(made))["text"].startswith("Refused: `[")
+    assert (await change(made))["text"].startswith("Refused: `")
     assert project.read("config.py") == CONFIG and not (project.root / "copy.py").exists()
 
 
@@ -79,3 +81,9 @@ async def test_the_same_words_are_plain_text_where_they_are_not_ours(project):
     ]
     run = await project.run("go", [*script, "Done."])
     assert run.result["files"] == ["doc.md", "test.txt"]
+
+
+async def test_a_file_that_has_the_words_too_does_not_lose_its_key(project, change):
+    project.write("config.py", content := f"# It shows as [key hidden].\n{CONFIG}")
+    assert (await change(edit("first = '[key hidden]'", "one = '[key hidden]'")))["is_error"]
+    assert project.read("config.py") == content

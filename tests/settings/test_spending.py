@@ -42,6 +42,7 @@ def in_force(project):
         {"model": None},
         {"model": "openai-compatible/unpriced"},
         {"roles": {"code": {"model": USUAL}}},
+        {"roles": {"research": {"model": USUAL}}},
         {"roles": {"code": {"effort": "max"}}},
         {"effort": "high"},
         {"mode": "goal"},
@@ -57,6 +58,8 @@ def in_force(project):
 )
 def test_it_waits_for_trust(in_force, settings):
     mine, (untrusted, (warning,)) = in_force({})[0], in_force(settings)
+    for each in (mine, untrusted):  # A section may be left with nothing set.
+        each["roles"] = {name: role for name, role in each["roles"].items() if any(role.values())}
     assert untrusted == mine and "oceancode trust" in warning
     assert in_force(settings, trusted=True)[0] != mine
 
@@ -78,7 +81,14 @@ def test_what_can_only_lower_it_holds_at_once(in_force, settings):
     assert theirs != mine and warnings == []
 
 
-async def test_trust_does_not_cover_a_model_that_is_named_afterwards(in_force):
+def test_trust_outlasts_a_change_to_the_users_own_settings(project, in_force):
+    settings = {"effort": "high", "permissions": {"bash": "allow"}}
+    in_force(settings, trusted=True)
+    project.configure(effort="max")
+    assert in_force(settings)[1] == []
+
+
+def test_trust_does_not_cover_a_model_that_is_named_afterwards(in_force):
     allow = {"permissions": {"bash": "allow"}}
     in_force(allow, trusted=True)
     assert in_force(allow | {"model": DEAR})[0]["model"] == USUAL

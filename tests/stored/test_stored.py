@@ -101,3 +101,28 @@ async def test_a_plan_is_approved(project, sessions):
         ("Write bonjour.txt. Check: it exists", "open"),
     ]
     assert run.result["reason"] == "done"
+
+
+@pytest.mark.parametrize("damage", ["objects", "record"])
+def test_damaged_undo_history_is_a_refusal_that_loses_nothing(project, sessions, damage):
+    store = project_data_dir(project.root) / "snapshots"
+    if damage == "objects":
+        (store / "objects").rename(store / "away")
+    else:
+        max(store.glob("runs/*")).write_bytes(bytes(100))
+    assert project.cli("undo").returncode == 2
+    assert (project.root / "always.txt").exists()
+    if damage == "objects":
+        (store / "away").rename(store / "objects")
+        assert "half.txt" in project.cli("undo").stdout
+
+
+def test_a_run_whose_end_was_never_recorded_is_undone(project, sessions):
+    record = max(project_data_dir(project.root).glob("snapshots/runs/*"))
+    record.write_text(record.read_text().rpartition("\n")[0])
+    assert "remove  half.txt" in project.cli("undo").stdout
+
+
+def test_runs_belong_to_their_sessions(project, sessions):
+    assert "always.txt" in project.cli("undo", "--session", sessions["always"]).stdout
+    assert (project.root / "half.txt").exists()

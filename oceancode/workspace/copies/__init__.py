@@ -15,6 +15,7 @@ from oceancode.paths import private_dir, project_data_dir, replace_file
 from oceancode.text import name_files
 from oceancode.workspace.copies import cloning, furnishing
 from oceancode.workspace.copies.copy import Copy, LocalCopy, Patch, digest, discard
+from oceancode.workspace.copies.ignored_work import stamps
 from oceancode.workspace.git import GitError, Repository, disk_errors, is_git_project, join, split
 from oceancode.workspace.locks import lock, locked, try_lock
 from oceancode.workspace.place import Place
@@ -114,8 +115,8 @@ class Copies:
                 [copy.place.root / path for path in left]
             )
             warn(f"ignored files stayed behind in a copy: {name_files(left)}; they are in {kept}")
-        if changed := await copy.changed_dependencies():
-            warn(f"a copy's changes to {name_files(changed)} did not come back; install them again")
+        if unsaved := await copy.unsaved():
+            warn(f"this did not come back from a copy: {name_files(unsaved)}")
 
     async def remove(self) -> None:
         await asyncio.to_thread(discard, self._folder)
@@ -149,7 +150,9 @@ class Copies:
         carrier, files = furnishing.Carrier(origin, root), await store.files(base.tree)
         await carrier.carry([*dependencies, *included])
         relinked = await asyncio.to_thread(carrier.match_origin, files, base)
-        replace_file(folder / "relinked.json", json.dumps(relinked).encode())
+        names = [str(path.relative_to(origin)) for path in included]
+        made = {"relinked": relinked, "carried": await asyncio.to_thread(stamps, root, names)}
+        replace_file(folder / "made.json", json.dumps(made).encode())
         if relinked and (own := Repository.at(root)):
             tracked = relinked.keys() & split(await own.git("ls-files", "-z"))
             await own.git(

@@ -15,11 +15,11 @@ from typing import BinaryIO, Protocol
 
 from oceancode.paths import replace_file
 from oceancode.records import record
-from oceancode.workspace.copies import furnishing, ignored_work
+from oceancode.workspace.copies import ignored_work
 from oceancode.workspace.git import GitError, disk_errors
 from oceancode.workspace.place import Place
 from oceancode.workspace.snapshots import Baseline, Snapshots
-from oceancode.workspace.snapshots.store import Entry
+from oceancode.workspace.snapshots.store import LINK, Edit, Entry
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class Copy(Protocol):
     async def patch(self) -> Patch:
         """The work done in the copy, committed or not."""
 
-    async def changed_dependencies(self) -> list[str]:
-        """The folders of dependencies that the work has changed. They never come back."""
+    async def unsaved(self) -> list[str]:
+        """Words for each change that is in no patch, such as one to the dependencies."""
 
     async def remove(self) -> None: ...
 
@@ -69,47 +69,45 @@ class LocalCopy:
         files = list(await self.snapshots.store.edits(base, now))
         return Patch(files, await self.snapshots.diff(base, now), path, ignored)
 
-    async def changed_dependencies(self) -> list[str]:
-        root, made = self.place.root, (self.folder / "whole.json").stat().st_mtime_ns
-        folders = furnishing.dependency_folders(root, (await self.snapshots.baseline()).unseen)
-        changed = partial(ignored_work.changed_since, moment=made)
-        return await asyncio.to_thread(
-            lambda: [f"{each.relative_to(root)}/" for each in filter(changed, folders)]
-        )
+    async def unsaved(self) -> list[str]:
+        made, carried = (self.folder / "whole.json").stat().st_mtime_ns, self._noted("carried")
+        root = self.place.root
+        return await asyncio.to_thread(ignored_work.unsaved, root, self.origin, carried, made)
 
     async def _work(self) -> tuple[str, ignored_work.IgnoredWork]:
         """The tree that is to come back."""
         root, snapshots, store = self.place.root, self.snapshots, self.snapshots.store
         whole, tree = await snapshots.baseline(), await snapshots.since(self.baseline)
-        edits = await store.edits(self.baseline.tree, tree)
         # A change of ignore rules does not make work of what was carried over.
         surfaced = (p for p, edit in (await store.edits(tree, whole.tree)).items() if not edit.old)
+        unseen, taken = {*whole.unseen, *surfaced}, await store.files(tree)
         with disk_errors():
-            unseen = {*whole.unseen, *surfaced}
-            ignored = await asyncio.to_thread(
-                ignored_work.find, root, self.origin, unseen, self.baseline
-            )
-            taken = await store.files(tree) if ignored.new or ignored.left else set()
-            ignored = ignored_work.IgnoredWork(
-                *([p for p in paths if p not in taken] for paths in (ignored.new, ignored.left))
-            )
-            entries: dict[str, Entry | None] = await snapshots.capture(ignored.new)
-            for path, leads_to in _relinked(self.folder).items():
-                if (
-                    path in edits
-                    and (root / path).is_symlink()
-                    and str((root / path).readlink()) == leads_to
-                ):
-                    entries[path] = edits[path].old
-            return await store.overlay(tree, entries), ignored
+            find = partial(ignored_work.find, root, self.origin, unseen, taken)
+            ignored = await asyncio.to_thread(find, self._noted("carried"))
+            tree = await store.overlay(tree, await snapshots.capture(ignored.new))
+            links = self._links_for_origin(await store.edits(self.baseline.tree, tree))
+            return await store.overlay(tree, links), ignored
+
+    def _links_for_origin(self, edits: dict[str, Edit]) -> dict[str, Entry | None]:
+        """Those that were pointed anew for the copy are as they were, and none leads into it."""
+        root, relinked = self.place.root, self._noted("relinked")
+        links: dict[str, Entry | None] = {}
+        for path, (old, new) in edits.items():
+            if new and new.mode == LINK:
+                if str(target := (root / path).readlink()) == relinked.get(path):
+                    links[path] = old
+                elif target.is_relative_to(root):
+                    moved = os.fsencode(self.origin / target.relative_to(root))
+                    links[path] = Entry(LINK, self.snapshots.store.put(moved))
+        return links
+
+    def _noted(self, name: str) -> dict[str, str]:
+        """What was noted as the copy was made. Version 0.1 noted nothing."""
+        file = self.folder / "made.json"
+        return dict(json.loads(file.read_bytes())[name]) if file.exists() else {}
 
     async def remove(self) -> None:
         await asyncio.to_thread(discard, self.folder)
-
-
-def _relinked(folder: Path) -> dict[str, str]:
-    file = folder / "relinked.json"
-    return dict(json.loads(file.read_bytes())) if file.exists() else {}
 
 
 def digest(content: bytes) -> str:

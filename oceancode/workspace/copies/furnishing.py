@@ -77,7 +77,7 @@ class Carrier:
                 if not target.parent.resolve().is_relative_to(self._root):
                     continue
                 target.parent.mkdir(parents=True, exist_ok=True)
-                self._copy(source, target)
+                self._copy(source, target, is_top=True)
 
         worker = asyncio.create_task(asyncio.to_thread(work))
         try:
@@ -86,10 +86,13 @@ class Carrier:
             self._cancelled.set()
             await asyncio.wait([worker])
 
-    def _copy(self, source: Path, target: Path) -> None:
+    def _copy(self, source: Path, target: Path, *, is_top: bool = False) -> None:
         if self._cancelled.is_set() or target.is_symlink() or target.is_file():
             return
-        if source.is_symlink():
+        # Through a link, packages would be installed into the original's folder.
+        if source.is_symlink() and not (
+            source.name == "node_modules" and is_top and source.is_dir()
+        ):
             if not target.exists():
                 target.symlink_to(self._link_target(source))
         elif source.is_dir():
@@ -102,7 +105,7 @@ class Carrier:
                 self._relocate(target, _NAMING_THE_PROJECT)
             elif is_new and target.name == ".bin":
                 self._relocate(target, ["*"])
-        elif source.is_file():
+        elif source.is_file() and os.access(source, os.R_OK):
             # Never a hard link, through which an edit would reach the original.
             if not reflink(source, target):
                 shutil.copyfile(source, target)
@@ -142,7 +145,9 @@ class Carrier:
         written = link.readlink()
         meant = Path(os.path.normpath(link.parent / written))
         if not meant.is_relative_to(self._origin):
-            return meant
+            real = Path(os.path.realpath(meant))  # The project may go by another path too.
+            is_inside = real.is_relative_to(self._origin)
+            return self._root / real.relative_to(self._origin) if is_inside else meant
         return self._root / meant.relative_to(self._origin) if written.is_absolute() else written
 
     def _relocate(self, folder: Path, patterns: Iterable[str]) -> None:
@@ -167,7 +172,10 @@ class Carrier:
             bare = rb"(?<=[= ])" + origin + rb"([\w@%+=:,./-]*)"
             pattern = bare + b"|" + origin if is_shell else origin
             moved = re.sub(pattern, lambda found: quoted(found) if found.lastindex else root, text)
+            mode = file.stat().st_mode
+            file.chmod(mode | stat.S_IWUSR)
             file.write_bytes(_portable_shebang(moved, root))
+            file.chmod(mode)
 
 
 def _portable_shebang(script: bytes, root: bytes) -> bytes:

@@ -12,7 +12,7 @@ import signal
 import stat
 import sys
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -120,6 +120,16 @@ class Transaction:
         """Those that are known to be in place."""
         self._steps_back: list[Callable[[], object]] = []
 
+    def open_folders(self, paths: Iterable[str]) -> dict[str, int]:
+        """Let their owner change those that these paths are or lie in. Gives the modes they had."""
+        opened = {}
+        for path in sorted({each for one in paths for each in (one, one.rpartition("/")[0])}):
+            folder = self._root / path
+            if folder.is_dir() and not folder.is_symlink() and not os.access(folder, os.W_OK):
+                opened[path] = folder.stat().st_mode
+                self.set_mode(path, opened[path] | stat.S_IRWXU)
+        return opened
+
     def remove(self, path: str) -> None:
         file = self._root / path
         spare = file.rename(self._spare())
@@ -128,7 +138,11 @@ class Transaction:
 
     def remove_if_empty(self, path: str) -> None:
         folder, mode = self._root / path, stat.S_IMODE(self._seen[path].st_mode)
-        if folder == Path.cwd() or any(folder.iterdir()):
+        held = [each.name for each in folder.iterdir()]
+        if held == ["__pycache__"]:  # It was made from the files that have just gone.
+            self.remove(f"{path}/__pycache__")
+            held.clear()
+        if held or folder == Path.cwd():
             self.set_mode(path, mode)
         else:
             folder.rmdir()
@@ -232,9 +246,7 @@ def _swap(
     transaction: Transaction, changes: list[tuple[str, Change]], drafts: Mapping[str, Path]
 ) -> None:
     """All that goes is gone first: a new name may differ from an old one only in case."""
-    for path, (old, _) in changes:
-        if old and old.is_folder and old.mode & stat.S_IRWXU != stat.S_IRWXU:
-            transaction.set_mode(path, old.mode | stat.S_IRWXU)
+    opened = transaction.open_folders(path for path, _ in changes)
     for path, (old, new) in reversed(changes):
         if is_file(old) and not is_file(new):
             transaction.remove(path)
@@ -248,6 +260,8 @@ def _swap(
     for path, (_, new) in reversed(changes):
         if new and path not in drafts and not stat.S_ISLNK(new.mode):
             transaction.set_mode(path, new.mode)
+    for path in sorted(opened.keys() - dict(changes).keys(), reverse=True):
+        transaction.set_mode(path, opened[path])
 
 
 def main(plan_file: str) -> int:

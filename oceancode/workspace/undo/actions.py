@@ -4,7 +4,7 @@ import asyncio
 import shutil
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypedDict
 
@@ -16,10 +16,10 @@ from oceancode.workspace.snapshots.applying import Change, Version, is_file, sam
 from oceancode.workspace.snapshots.landing import Conflict, write_whole
 from oceancode.workspace.undo import wording
 from oceancode.workspace.undo.diffing import RunDiff
-from oceancode.workspace.undo.history import History, Receipt, own_steps
+from oceancode.workspace.undo.history import History
 from oceancode.workspace.undo.identity import is_same_project, project_marks
 from oceancode.workspace.undo.inventory import forget_sightings
-from oceancode.workspace.undo.journal import Changes, Journal, layers
+from oceancode.workspace.undo.journal import Changes, Journal, Receipt, layers
 from oceancode.workspace.undo.planning import Plan, Planner
 
 
@@ -66,8 +66,10 @@ class Undo:
             )
             return [await self._diff_of(run) for run in reversed(list(standing))]
 
-    async def undo(self, *, force: bool = False, dry_run: bool = False) -> Outcome:
-        """Take back the last run that is not yet undone."""
+    async def undo(
+        self, *, force: bool = False, dry_run: bool = False, shown: Outcome | None = None
+    ) -> Outcome:
+        """Take back the last run that is not yet undone. With `shown`, only if that still holds."""
         async with self._opened("Nothing was undone") as held:
             run = self._run_to_undo()
             self._require_this_project(run, "undo", force=force)
@@ -77,13 +79,14 @@ class Undo:
                     f"the last run was not recorded, because {run.failure}.{partly} "
                     "`undo --skip` leaves its changes, and lets you undo the run before it"
                 )
-            stack = layers(own_steps(run, self._runs))
+            stack = layers(run.steps)
             plan = await self._planner(run, stack, force).for_undo()
+            outcome = _outcome(run, plan, shown, complete=not (run.lost or run.failure))
             if not dry_run:
                 draft = run.file.with_suffix(".undoing")
                 Receipt(time.time(), _with_earlier_try(plan.changes, draft)).save(draft)
                 await self._carry_out(plan, (draft, run.receipt), held)
-            return _outcome(run, plan, complete=not (run.lost or run.failure))
+            return outcome
 
     async def skip(self) -> str:
         """Leave the last run's changes, and go on to the run before it. Returns its prompt."""
@@ -92,7 +95,9 @@ class Undo:
             Receipt(time.time(), {}, skipped=True).save(run.receipt)
             return run.prompt
 
-    async def redo(self, *, force: bool = False, dry_run: bool = False) -> Outcome:
+    async def redo(
+        self, *, force: bool = False, dry_run: bool = False, shown: Outcome | None = None
+    ) -> Outcome:
         """Take back the last undo."""
         async with self._opened("Nothing was redone") as held:
             undone = [(r, Receipt.load(r.receipt)) for r in self._own_runs() if r.receipt.exists()]
@@ -101,11 +106,14 @@ class Undo:
                 raise CannotRun(f"Nothing to redo: no run{self._where} is undone.")
             run, receipt = max(undone, key=lambda each: each[1].time)
             self._require_this_project(run, "redo", force=force)
-            plan = await self._planner(run, [receipt.changes], force).for_redo()
+            plan = await self._planner(run, [receipt.changes], force).plan()
+            outcome = _outcome(run, plan, shown, complete=True)
             if not dry_run:
                 spent = self._vault.folder / "scratch" / run.receipt.name
                 await self._carry_out(plan, (run.receipt, spent), held)
-            return _outcome(run, plan, complete=True)
+                with suppress(OSError):  # It only tells another session's run whose change this is.
+                    Receipt(time.time(), plan.changes).save(run.file.with_suffix(".redone"))
+            return outcome
 
     @asynccontextmanager
     async def _opened(self, refusal: str) -> AsyncIterator[BinaryIO]:
@@ -131,13 +139,7 @@ class Undo:
 
     def _last_run(self) -> Journal | None:
         standing = (run for run in self._own_runs() if not run.receipt.exists())
-        return next((run for run in standing if self._has_changes(run)), None)
-
-    def _has_changes(self, run: Journal) -> bool:
-        if not run.ended or run.failure or run.lost or run.disputed:
-            return True
-        net = layers(own_steps(run, self._runs))
-        return any(wording.git_folder_of(path) in (None, path) for layer in net for path in layer)
+        return next((run for run in standing if not run.changed_nothing), None)
 
     def _run_to_undo(self) -> Journal:
         if not (run := self._last_run()):
@@ -162,7 +164,7 @@ class Undo:
         return Planner(self._vault, run, stack, self._history.kept / run.id, force=force)
 
     async def _diff_of(self, run: Journal) -> RunDiff:
-        return await RunDiff.of(self._vault, run, layers(own_steps(run, self._runs)))
+        return await RunDiff.of(self._vault, run, layers(run.steps))
 
     async def _carry_out(self, plan: Plan, then_rename: tuple[Path, Path], held: BinaryIO) -> None:
         vault = self._vault
@@ -215,6 +217,8 @@ def _with_earlier_try(changes: Changes, draft: Path) -> Changes:
     return made | {p: Change(made.get(p, each).old, each.new) for p, each in changes.items()}
 
 
-def _outcome(run: Journal, plan: Plan, *, complete: bool) -> Outcome:
+def _outcome(run: Journal, plan: Plan, shown: Outcome | None, *, complete: bool) -> Outcome:
     files = wording.actions(plan.changes)
+    if shown and (shown["prompt"], shown["files"]) != (run.prompt, files):
+        raise GitError("the files have changed since the list was shown. Look at it again")
     return {"prompt": run.prompt, "files": files, "notes": plan.notes, "complete": complete}

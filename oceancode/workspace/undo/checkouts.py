@@ -1,41 +1,55 @@
 """Notices when a command moves a repository to another branch, and which files that changed."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from oceancode.workspace.git import GitFailed, Repository, split
 from oceancode.workspace.snapshots.store import folders_above
-from oceancode.workspace.undo.journal import Checkout
+from oceancode.workspace.undo.journal import Checkout, Heads, Journal
 
 
-def read_heads(root: Path, folders: Iterable[str]) -> dict[str, str]:
-    """What is checked out in each of `folders` that is a repository."""
+def read_heads(root: Path, folders: Iterable[str]) -> Heads:
+    """Of each of `folders` that is a repository."""
     heads = {}
     for folder in folders:
+        git = Path(root, folder, ".git")
         try:
-            head = Path(root, folder, ".git/HEAD").read_bytes()
+            head = (git / "HEAD").read_bytes()
         except OSError:  # A submodule or a linked worktree, or no repository at all.
             if not (repository := Repository.at(root / folder)):
                 continue
-            head = (repository.folder / "HEAD").read_bytes()
-        heads[folder] = os.fsdecode(head).removeprefix("ref:").strip()
+            git = repository.folder
+            head = (git / "HEAD").read_bytes()
+        logged = 0
+        with suppress(OSError):
+            logged = (git / "logs/HEAD").stat().st_size
+        heads[folder] = os.fsdecode(head).removeprefix("ref:").strip(), logged
     return heads
 
 
-async def checkouts(
-    root: Path, before: Mapping[str, str], after: Mapping[str, str], changed: Collection[str]
+async def note_moves(
+    journal: Journal, root: Path, now: Heads, changed: Collection[str]
 ) -> list[Checkout]:
+    """Remark on what has become of each repository since the last step, and give the checkouts."""
     found = []
-    for folder, was in before.items():
-        if after.get(folder, was) != was and (repository := Repository.at(root / folder)):
-            with suppress(GitFailed):  # The first branch had no commit, or is gone.
-                prefix = f"{folder}/" if folder else ""
-                files = {prefix + p: blob for p, blob in (await _switched(repository, was)).items()}
-                files |= dict.fromkeys(folders_above(files), "")
-                if files := {path: blob for path, blob in files.items() if path in changed}:
-                    found.append(Checkout(folder, was, after[folder], files))
+    for folder, (was, logged) in journal.heads.items():
+        if now.get(folder) == (was, logged):
+            continue
+        if not (folder in now and (repository := Repository.at(root / folder))):
+            journal.remark("lost", [] if folder else [".git"])  # A nested one is kept.
+            continue
+        prefix, files = f"{folder}/" if folder else "", {}
+        with suppress(GitFailed):  # It has no commit yet.
+            switched = await _switched(repository, was) if now[folder][0] != was else {}
+            files = {prefix + path: blob for path, blob in switched.items()}
+        files |= dict.fromkeys(folders_above(files), "")
+        if files := {path: blob for path, blob in files.items() if path in changed}:
+            found.append(Checkout(folder, was, now[folder][0], files))
+        elif now[folder][0] == was:
+            journal.remark("committed", [folder])
     return found
 
 
@@ -45,17 +59,18 @@ def short(head: str) -> str:
 
 async def _switched(repository: Repository, was: str) -> dict[str, str]:
     """The files that the checkout itself changed, as opposed to a commit that followed it."""
-    first = (
-        (await repository.git("rev-parse", "--verify", "--end-of-options", was)).decode().strip()
-    )
+    verify = ("rev-parse", "-q", "--verify", "--end-of-options", was)
+    first = (await repository.git(*verify, ok=(0, 1))).decode().strip()
     log = await repository.git("reflog", "-n", "100", "--format=%H %gs")
-    for line in log.decode(errors="replace").splitlines():
-        commit, _, action = line.partition(" ")
+    entries = [line.partition(" ")[::2] for line in log.decode(errors="replace").splitlines()]
+    for (commit, action), (earlier, _) in pairwise(entries):
         if commit == first:
             break
         if action.startswith("checkout:"):
             fields = split(
-                await repository.git("diff-tree", "-r", "-z", "--no-renames", first, commit)
+                await repository.git(
+                    "diff-tree", "-r", "-z", "--no-renames", first or earlier, commit
+                )
             )
             pairs = zip(fields[1::2], fields[::2], strict=True)
             return {path: header.split()[2] for path, header in pairs}

@@ -7,8 +7,8 @@ from oceancode.workspace.git import split
 from oceancode.workspace.snapshots.applying import Change, same_content
 from oceancode.workspace.snapshots.store import Store
 from oceancode.workspace.undo.ignoring import ignored
-from oceancode.workspace.undo.journal import Changes, Journal, overall
-from oceancode.workspace.undo.reversal import Reversal, is_in_git_folder, tree_of
+from oceancode.workspace.undo.journal import Changes, Journal, git_folder_of, overall
+from oceancode.workspace.undo.reversal import Reversal, tree_of
 from oceancode.workspace.undo.vault import Vault
 
 
@@ -26,7 +26,7 @@ class RunDiff:
         if not run.ended:
             unseen |= await ignored(vault.store, run.changed_by_commands_alone())
         layers = [
-            {p: each for p, each in layer.items() if p not in unseen and not is_in_git_folder(p)}
+            {p: each for p, each in layer.items() if p not in unseen and not git_folder_of(p)}
             for layer in layers
         ]
         net = overall(layers)

@@ -15,12 +15,13 @@ from oceancode.errors import describe
 from oceancode.workspace.git import GitError
 from oceancode.workspace.locks import locked
 from oceancode.workspace.snapshots.applying import Change, same_content
-from oceancode.workspace.undo.checkouts import checkouts, read_heads
+from oceancode.workspace.undo.checkouts import note_moves, read_heads
 from oceancode.workspace.undo.feed import Feed
-from oceancode.workspace.undo.identity import project_marks
+from oceancode.workspace.undo.identity import is_same_project, moved_in, project_marks
 from oceancode.workspace.undo.ignoring import ignored
 from oceancode.workspace.undo.inventory import Inventory
 from oceancode.workspace.undo.journal import Changes, Journal, layers
+from oceancode.workspace.undo.rivals import own_steps
 from oceancode.workspace.undo.vault import Vault
 
 HEARTBEAT_SECONDS = 1.0
@@ -37,7 +38,11 @@ async def note_commands(
 ) -> None:
     """These changes were made while the run's commands ran."""
     heads = read_heads(root, inventory.repositories())
-    moved = await checkouts(root, journal.heads, heads, changes)
+    moved = await note_moves(journal, root, heads, changes)
+    # They may have been the only copies, in a build folder or outside the project.
+    journal.remark("moved in", foreign := moved_in(root, changes, journal.commands_since or 0))
+    if foreign:
+        journal.note("seen", {path: changes.pop(path).new for path in foreign}, when)
     facts = {"changes": changes, "checkouts": moved, "heads": heads, "goes_on": goes_on}
     journal.note("swept", facts, when)
 
@@ -50,18 +55,21 @@ async def edited(journal: Journal, vault: Vault, paths: Collection[str]) -> Chan
 
 
 async def end(journal: Journal, vault: Vault, unfollowed: Collection[str]) -> None:
+    if (steps := await asyncio.to_thread(own_steps, journal)) != journal.steps:
+        journal.note("own steps", steps, when=journal.updated)
     changes = [
         each for layer in (*layers(journal.steps), journal.disputed) for each in layer.items()
     ]
     await vault.store.own(v.content for _, pair in changes for v in pair if v and v.is_blob)
     replaced = [(path, old) for path, (old, new) in changes if old and not same_content(old, new)]
     missing = await vault.missing(old for _, old in replaced)
-    facts = {
-        "project": project_marks(vault.root),
-        "ignored": sorted(await ignored(vault.store, journal.changed_by_commands_alone())),
-        "lost": sorted({path for path, old in replaced if old.content in missing}),
-        "unfollowed": sorted(unfollowed),
-    }
+    journal.remark("lost", {path for path, old in replaced if old.content in missing})
+    journal.remark("unfollowed", unfollowed)
+    project = project_marks(vault.root)
+    if not is_same_project(journal.project, project):  # A new repository is in the old one's place.
+        journal.remark("lost", [".git"])
+    by_commands = journal.changed_by_commands_alone()
+    facts = {"project": project, "ignored": sorted(await ignored(vault.store, by_commands))}
     journal.note("ended", facts, when=journal.updated)
 
 

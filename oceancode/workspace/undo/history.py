@@ -1,24 +1,20 @@
 """The recorded runs of one project: which there are, which are undone, and how long they stay."""
 
 import asyncio
-import json
 import shutil
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from oceancode.paths import project_data_dir, replace_file
-from oceancode.records import record
+from oceancode.paths import project_data_dir
 from oceancode.workspace.git import GitError
 from oceancode.workspace.locks import lock, locked, try_lock
-from oceancode.workspace.snapshots.applying import changes_from
 from oceancode.workspace.snapshots.store import Store
 from oceancode.workspace.undo.ending import end_dead_run
 from oceancode.workspace.undo.inventory import last_sightings
-from oceancode.workspace.undo.journal import Changes, Journal, Step, began
+from oceancode.workspace.undo.journal import Journal, Receipt
 from oceancode.workspace.undo.vault import Vault
 
 RUNS_KEPT = 20
@@ -26,26 +22,6 @@ DAYS_KEPT = 30
 """A run is forgotten once it is both older than this and not among the last `RUNS_KEPT`."""
 _DAY = 86400
 _WITNESS_SECONDS = 120
-
-
-@record
-class Receipt:
-    """What an undo changed."""
-
-    time: float
-    changes: Changes
-    skipped: bool = False
-
-    @classmethod
-    def load(cls, file: Path) -> "Receipt":
-        try:
-            plain = json.loads(file.read_bytes())
-            return cls(float(plain["time"]), changes_from(plain["changes"]), plain["skipped"])
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise GitError(f"the record of an undo, {file}, is damaged") from None
-
-    def save(self, file: Path) -> None:
-        replace_file(file, json.dumps(vars(self)).encode())
 
 
 class History:
@@ -143,12 +119,14 @@ class History:
                 with self._forgotten.open("a") as file:  # Its session's log still names it.
                     file.write(f"\n{run.id}")
                 self._forget(run)
+        for folder in self.kept.glob("*"):
+            if folder.stat().st_mtime < cutoff:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def _forget(self, journal: Journal) -> None:
         journal.file.unlink(missing_ok=True)
         for receipt in journal.file.parent.glob(f"{journal.id}.*"):
             receipt.unlink()
-        shutil.rmtree(self.kept / journal.id, ignore_errors=True)
 
     async def _drop_unneeded_content(self) -> bool:
         """Not while a run is live, since only that run knows what it needs."""
@@ -165,29 +143,6 @@ class History:
                 records.append(Receipt.load(receipt).changes)
             versions = (each for changes in records for pair in changes.values() for each in pair)
             yield from (version.content for version in versions if version)
-
-
-def own_steps(run: Journal, runs: list[Journal]) -> list[Step]:
-    """Its steps, less what another session's run did while one of its commands was running.
-
-    Where both have the very same change, it belongs to the one that had less time to make it.
-    """
-    others = [step for each in runs if each.session != run.session for step in each.steps]
-    others = [step for step in others if step.ended >= began(run.id) and step.began <= run.updated]
-
-    def own(step: Step) -> Step:
-        rivals = [
-            other.changes
-            for other in others
-            if other.began <= step.ended
-            and step.began <= other.ended
-            and other.ended - other.began < step.ended - step.began
-        ]
-        changes = step.changes.items()
-        mine = {p: change for p, change in changes if all(r.get(p) != change for r in rivals)}
-        return replace(step, changes=mine)
-
-    return [own(step) for step in run.steps] if others else run.steps
 
 
 def _last_used(run: Journal) -> float:

@@ -6,8 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from oceancode.workspace.git import Repository
+from oceancode.workspace.snapshots.applying import Version
+from oceancode.workspace.undo.journal import Changes
 
 _HERE, _NO_FOLLOW, _BIRTH = -100, 0x100, 0x800
+_CLOCK_LAG = 0.02
 _BIRTH_AT = 80
 """The place of `stx_btime` in a `struct statx`."""
 
@@ -30,12 +33,35 @@ def birth(path: Path) -> int:
 def project_marks(root: Path) -> dict[str, int]:
     marks = {"folder": birth(root)}
     if repository := Repository.at(root):
-        with suppress(OSError):  # git writes this file once, and a backup keeps its time.
-            marks["repository"] = (repository.common / "description").stat().st_mtime_ns
+        marks["git folder"] = birth(repository.folder)
+        is_worktree = repository.folder != repository.common
+        file = repository.folder / ("commondir" if is_worktree else "description")
+        with suppress(OSError):  # git writes it once, and a backup keeps its time.
+            marks["repository"] = file.stat().st_mtime_ns
     return {name: mark for name, mark in marks.items() if mark}
 
 
 def is_same_project(one: dict[str, int], other: dict[str, int]) -> bool:
-    """The best mark that both have decides. With none, nothing speaks against it."""
-    shared = (name for name in ("repository", "folder") if name in one and name in other)
-    return next((one[name] == other[name] for name in shared), True)
+    """Its repository tells if both have one, else its folder. With no mark, it is taken to be."""
+    shared = one.keys() & other.keys()
+    telling = shared - {"folder"} or shared
+    return not telling or any(one[name] == other[name] for name in telling)
+
+
+def moved_in(root: Path, changes: Changes, since: float) -> set[str]:
+    """The new files that were there before `since`, but in no place that `changes` tells of."""
+    known = {_wherever(old) for old, _ in changes.values() if old}
+    moment, found = int((since - _CLOCK_LAG) * 1e9), set()
+    for path, (old, new) in changes.items():
+        if not old and new and not new.is_folder and _wherever(new) not in known:
+            with suppress(OSError):
+                status = (root / path).lstat()
+                is_old = status.st_mtime_ns < moment and 0 < birth(root / path) < moment
+                if is_old and status.st_nlink == 1:
+                    found.add(path)
+    return found
+
+
+def _wherever(version: Version) -> str:
+    """A bulky file's name ends with its place."""
+    return version.content.rpartition("_")[0] or version.content

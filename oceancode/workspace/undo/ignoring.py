@@ -8,6 +8,7 @@ from oceancode.workspace.git import GitFailed, Repository, join, split
 from oceancode.workspace.snapshots.store import Store, folders_above
 
 _CHECK = ("check-ignore", "--no-index", "-z", "--stdin")
+_SURELY_GENERATED = DEPENDENCY_FOLDERS - {"target"}
 _ANY_FILE = "/any-file"
 """Some tools leave a folder that no rule names, with a `.gitignore` for all that is in it."""
 
@@ -42,7 +43,7 @@ async def _ignored_in(store: Store, top: str, paths: list[str], suffix: str) -> 
             output = await store.git(*_CHECK, stdin=names, files=store.root, ok=(0, 1))
         matched = {path.removeprefix("./").removesuffix(suffix) for path in split(output)}
         if not repository:
-            return matched.union(p for p in paths if DEPENDENCY_FOLDERS.intersection(p.split("/")))
+            return matched.union(p for p in paths if _SURELY_GENERATED.intersection(p.split("/")))
         tracked = split(await repository.git("ls-files", "-z")) if matched else []
     except GitFailed:  # The repository is broken, and following a file too many loses nothing.
         return set()

@@ -15,8 +15,9 @@ from oceancode.workspace.snapshots.borrowing import committed_blobs
 from oceancode.workspace.snapshots.listing import REMEDY
 from oceancode.workspace.snapshots.store import folders_above
 from oceancode.workspace.undo.feed import Feed
+from oceancode.workspace.undo.identity import birth
 from oceancode.workspace.undo.ignoring import ignored
-from oceancode.workspace.undo.look import Ground, Look
+from oceancode.workspace.undo.look import Ground, Look, is_readable
 from oceancode.workspace.undo.sightings import Sightings, settled_stamp
 from oceancode.workspace.undo.vault import FEW, LARGEST_TEXT, Vault, is_little
 
@@ -51,7 +52,13 @@ class Inventory:
 
     @property
     def unfollowed(self) -> list[str]:
-        return self._ground.seen.unfollowed
+        """The folders in which commands may have changed what was never seen."""
+        root, seen = self._ground.root, self._ground.seen
+        opened = (p for p in seen.unreadable if is_readable(root / p) or not (root / p).exists())
+        return [*seen.unfollowed, *opened]
+
+    def follows(self, path: str) -> bool:
+        return folders_above([path]).isdisjoint(self._ground.seen.aside)
 
     def repositories(self) -> list[str]:
         """The top, and each folder that has a `.git`."""
@@ -63,6 +70,9 @@ class Inventory:
     async def take(self) -> None:
         """The first look. What the last run saw, and what git holds, spare most of the reading."""
         ground, store = self._ground, self._vault.store
+        with suppress(OSError):  # So that it is known if a command moves it.
+            git = ground.root / ".git"
+            ground.seen.aside[".git"] = [git.lstat().st_ino, birth(git)]
         if repository := Repository.at(ground.root):
             with suppress(GitFailed):
                 listed = await repository.git("ls-files", "-z")
@@ -113,7 +123,7 @@ class Inventory:
             matched = await ignored(self._vault.store, asked, folders=True)
             for folder, status in asked.items():
                 if folder in matched or (is_marked(root / folder) and not is_git_project(root)):
-                    look.set_aside(folder, status, is_generated=True)
+                    look.set_aside(folder, status, is_named=False)
                 else:
                     look.admit(folder, status)
 

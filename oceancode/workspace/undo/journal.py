@@ -3,15 +3,21 @@
 import json
 import time
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from oceancode.paths import replace_file
 from oceancode.records import record
+from oceancode.workspace.git import GitError
 from oceancode.workspace.snapshots.applying import Change, Version, changes_from
 
 Changes = dict[str, Change]
+Remark = Literal["lost", "unfollowed", "outside", "moved in", "committed", "outlived", "background"]
+"""Something about a run that undo cannot make good. `wording` has the meaning of each."""
+Heads = dict[str, tuple[str, int]]
+"""For each repository, what is checked out, and how long the log of its `HEAD` is."""
 
 
 @record
@@ -51,7 +57,7 @@ class Journal:
     # What a kill would leave unfinished.
     ran_commands: bool = False
     commands_since: float | None = None
-    heads: dict[str, str] = field(default_factory=dict)
+    heads: Heads = field(default_factory=dict)
     editing: dict[str, Version | None] = field(default_factory=dict)
     seen: dict[str, Version | None] = field(default_factory=dict)
     """Each path that has changed, by whoever's hand, since the inventory was taken."""
@@ -61,11 +67,8 @@ class Journal:
     project: dict[str, int] = field(default_factory=dict)
     ignored: set[str] = field(default_factory=set)
     """Files that git ignores and only commands changed."""
-    lost: set[str] = field(default_factory=set)
-    """Changed, and their earlier content could not be kept."""
-    unfollowed: set[str] = field(default_factory=set)
-    outlived: bool = False
-    """A command was still running when the run ended."""
+    remarks: dict[Remark, set[str]] = field(default_factory=dict)
+    """With the paths that each is about."""
     disputed: Changes = field(default_factory=dict)
     """Changed after the last sign of life of a run whose end nobody saw."""
 
@@ -96,9 +99,21 @@ class Journal:
         return self.file.with_suffix(".undone")
 
     @property
+    def lost(self) -> set[str]:
+        """Changed, and their earlier content could not be kept."""
+        return self.remarks.get("lost", set())
+
+    @property
     def changed_nothing(self) -> bool:
-        noteworthy = self.failure or self.lost or self.disputed
-        return self.ended and not (noteworthy or any(layers(self.steps)))
+        """Only such a run may be passed over in silence."""
+        if not self.ended or self.failure or self.disputed or self.remarks.keys() - {"background"}:
+            return False
+        paths = (path for layer in layers(self.steps) for path in layer)
+        return all(git_folder_of(path) not in (None, path) for path in paths)
+
+    def remark(self, kind: Remark, paths: Collection[str] = ("",)) -> None:
+        if not self.remarks.get(kind, set()).issuperset(paths):
+            self.note("remark", [kind, sorted(paths)], when=self.updated)
 
     def changed_by_commands_alone(self) -> set[str]:
         by_name = {path for step in self.steps if step.exact for path in step.changes}
@@ -120,6 +135,7 @@ class Journal:
         match kind:
             case "began":
                 self.session, self.prompt = value["session"], self.prompt or value["prompt"]
+                self.project = value.get("project", {})
                 self.ended, self.ran_commands, self.seen = False, False, {}
             case "seen":
                 self.seen |= _versions(value)
@@ -136,23 +152,43 @@ class Journal:
                 self.seen |= {path: change.new for path, change in changes.items()}
                 self.checkouts += (Checkout(**each) for each in value["checkouts"])
                 self.commands_since = when if value["goes_on"] else None
-                if "" in self.heads and "" not in value["heads"]:
-                    self.lost.add(".git")
                 self.heads = value["heads"]
             case "disputed":
                 self.disputed |= changes_from(value)
             case "ended":
                 self.ended, self.project, self.ignored = True, value["project"], {*value["ignored"]}
-                self.lost.update(value["lost"])
-                self.unfollowed.update(value["unfollowed"])
-            case "outlived":
-                self.outlived = True
+            case "remark":
+                self.remarks.setdefault(value[0], set()).update(value[1])
+            case "own steps":
+                self.steps = [
+                    Step(**each | {"changes": changes_from(each["changes"])}) for each in value
+                ]
             case "failed":
                 self.failure = value
 
     def _add(self, step: Step) -> None:
         if step.changes:
             self.steps.append(step)
+
+
+@record
+class Receipt:
+    """What an undo changed."""
+
+    time: float
+    changes: Changes
+    skipped: bool = False
+
+    @classmethod
+    def load(cls, file: Path) -> "Receipt":
+        try:
+            plain = json.loads(file.read_bytes())
+            return cls(float(plain["time"]), changes_from(plain["changes"]), plain["skipped"])
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise GitError(f"the record of an undo, {file}, is damaged") from None
+
+    def save(self, file: Path) -> None:
+        replace_file(file, json.dumps(vars(self)).encode())
 
 
 def began(run_id: str) -> float:
@@ -183,3 +219,9 @@ def overall(stack: Iterable[Changes]) -> Changes:
 
 def _versions(plain: Mapping[str, list[Any] | None]) -> dict[str, Version | None]:
     return {path: Version._make(each) if each else None for path, each in plain.items()}
+
+
+def git_folder_of(path: str) -> str | None:
+    """The `.git` of a nested repository that `path` is, or lies in."""
+    at = f"{path}/".lower().find("/.git/")
+    return path[: at + 5] if at >= 0 else None

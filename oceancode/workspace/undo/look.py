@@ -74,16 +74,16 @@ class Look:
     def admit(self, folder: str, status: os.stat_result) -> None:
         if not self.earlier and self._was_aside(folder, status):
             # Undo could only remove it, and could not put it back where it came from.
-            self.set_aside(folder, status, is_generated=False)
+            self.set_aside(folder, status, is_named=True)
             return
         self.note(folder, Version(status.st_mode))
         self._new_folders.add(folder)
         self._to_scan.append(folder)
 
-    def set_aside(self, folder: str, status: os.stat_result, *, is_generated: bool) -> None:
+    def set_aside(self, folder: str, status: os.stat_result, *, is_named: bool) -> None:
         self.note(folder, None)
         self._seen.aside[folder] = [status.st_ino, birth(self._ground.root / folder)]
-        if not is_generated:
+        if is_named:
             self._seen.unfollowed.append(folder)
 
     def forget(self, path: str) -> None:
@@ -107,10 +107,11 @@ class Look:
             self.forget(folder)
             return
         except PermissionError:  # Its files are out of sight, not gone.
+            self._lose_sight_of(folder)
             return
         if folder in self._new_folders and folder not in ground.tracked_folders:
             if ground.only_tracked or self._taken_on + len(names) > MOST_UNTRACKED:
-                self.set_aside(folder, status, is_generated=False)
+                self.set_aside(folder, status, is_named=True)
                 return
             self._taken_on += len(names)
         prefix = f"{folder}/" if folder else ""
@@ -126,6 +127,7 @@ class Look:
             self.forget(path)
             return
         except PermissionError:
+            self._lose_sight_of(path.rpartition("/")[0])
             return
         mode, at = status.st_mode, stamp(status)
         if path in self._ground.never or self._seen.has(path, at):
@@ -150,14 +152,25 @@ class Look:
                 self._to_scan.append(path)
         elif path in self._seen.aside:
             self.forget(path)
+        elif self.earlier and not is_readable(self._ground.root / path):
+            self.set_aside(path, status, is_named=False)
+            self._seen.unreadable.append(path)
         elif has_generated_name(path) or is_marked(self._ground.root / path):
             self.maybe_generated[path] = status
         else:
             self.admit(path, status)
 
+    def _lose_sight_of(self, folder: str) -> None:
+        if folder not in self._seen.unfollowed:
+            self._seen.unfollowed.append(folder)
+
     def _was_aside(self, folder: str, status: os.stat_result) -> bool:
         births = [born for inode, born in self._seen.aside.values() if inode == status.st_ino]
         return bool(births) and birth(self._ground.root / folder) in births
+
+
+def is_readable(folder: Path) -> bool:
+    return os.access(folder, os.R_OK | os.X_OK)
 
 
 def _is_half_saved(path: str) -> bool:

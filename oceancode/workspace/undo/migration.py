@@ -10,12 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from oceancode.workspace.git import GitError
+from oceancode.workspace.git import GitError, GitFailed
 from oceancode.workspace.locks import try_lock
 from oceancode.workspace.snapshots import Baseline, Snapshots
 from oceancode.workspace.snapshots.applying import Change, Version
 from oceancode.workspace.snapshots.landing import with_permissions
 from oceancode.workspace.snapshots.store import EMPTY_TREE, Entry, Store, folders_above
+from oceancode.workspace.undo.identity import moved_in
 from oceancode.workspace.undo.journal import Journal, began
 from oceancode.workspace.undo.vault import Vault
 
@@ -29,10 +30,17 @@ async def migrate(vault: Vault, data: Path) -> None:
         if not (unused := try_lock(file)):
             continue  # That version is at work on it now.
         with unused:
-            if not file.with_suffix(".undone").exists():
-                await _convert(file, vault, snapshots, runs)
+            receipt, skipped = (
+                file.with_suffix(".undone"),
+                Journal(vault.journal_file(file.stem)).receipt,
+            )
+            try:
+                if not (receipt.exists() or skipped.exists()):
+                    await _convert(file, vault, snapshots, runs)
+            except GitFailed:  # Its store may yet be put right.
+                continue
             file.unlink()
-            file.with_suffix(".undone").unlink(missing_ok=True)
+            receipt.unlink(missing_ok=True)
     with suppress(OSError):
         folder.rmdir()
 
@@ -69,13 +77,19 @@ async def _convert(
         await _note_changes(journal, file, vault, snapshots)
     except (GitError, LookupError, TypeError, ValueError) as error:
         journal.note("failed", str(error), when)
-    journal.file.replace(vault.journal_file(file.stem))
+        if isinstance(error, GitFailed):
+            raise
+    finally:
+        if journal.ended or journal.failure:
+            journal.file.replace(vault.journal_file(file.stem))
 
 
 async def _note_changes(journal: Journal, file: Path, vault: Vault, snapshots: Snapshots) -> None:
     lines, store, when = _lines(file), snapshots.store, began(file.stem)
-    for failure in (line["value"] for line in lines if line["kind"] == "failed"):
-        raise GitError(failure)
+    if not lines and file.stat().st_size:
+        raise GitError(f"its record, {file}, is damaged")
+    if failures := [line["value"] for line in lines if line["kind"] == "failed"]:
+        raise GitError(failures[0])
     if lines and lines[-1]["kind"] == "ended":
         before, after, disputed = lines[-1]["value"]
         edits = await store.edits(before, after)
@@ -90,14 +104,19 @@ async def _note_changes(journal: Journal, file: Path, vault: Vault, snapshots: S
         path: Change(*(entry and with_permissions(entry, None) for entry in edit))
         for path, edit in edits.items()
     }
-    journal.note("disputed", {path: changes.pop(path) for path in disputed}, when)
+    journal.note(
+        "disputed", {path: changes.pop(path) for path in disputed if path in changes}, when
+    )
+    # That version did not keep ignored files, so one that the run renamed has no other copy.
+    journal.remark("moved in", foreign := moved_in(vault.root, changes, when))
+    changes = {path: change for path, change in changes.items() if path not in foreign}
     # That version's undo removed each folder that it emptied.
     made = folders_above(path for path, change in changes.items() if not change.old)
     for folder in made - folders_above(path for path, change in changes.items() if change.old):
         was = changes[folder].old if folder in changes else None
         changes[folder] = Change(was, Version(stat.S_IFDIR | 0o755))
     journal.note("edited", {"paths": [], "changes": changes}, when)
-    journal.note("ended", {"project": {}, "ignored": [], "lost": [], "unfollowed": []}, when)
+    journal.note("ended", {"project": {}, "ignored": []}, when)
 
 
 async def _measure(lines: list[dict[str, Any]], snapshots: Snapshots) -> tuple[str, str]:

@@ -5,16 +5,16 @@ from dataclasses import field
 from pathlib import Path
 
 from oceancode.records import record
-from oceancode.workspace.generated import is_litter
+from oceancode.workspace.generated import is_test_litter
 from oceancode.workspace.git import GitError
 from oceancode.workspace.snapshots.applying import Change, Version, is_file, same_content
 from oceancode.workspace.snapshots.landing import Conflict
 from oceancode.workspace.undo import wording
 from oceancode.workspace.undo.checkouts import read_heads
-from oceancode.workspace.undo.journal import Changes, Journal, began, overall
+from oceancode.workspace.undo.journal import Changes, Journal, began, git_folder_of, overall
 from oceancode.workspace.undo.reversal import Reversal
 from oceancode.workspace.undo.vault import Vault, size_of
-from oceancode.workspace.undo.wording import git_folder_of, named
+from oceancode.workspace.undo.wording import named
 
 
 @record
@@ -42,9 +42,7 @@ class Planner:
 
     async def for_undo(self) -> Plan:
         run = self._run
-        self._plan.notes += wording.shortfalls(run)
-        if run.outlived:
-            self._plan.notes.append("What a command changed after the run had ended stays.")
+        self._plan.notes += wording.remarks(run)
         self._drop(run.lost | self._moved_away(run.lost))
         self._leave_checkouts()
         if run.disputed:
@@ -52,9 +50,10 @@ class Planner:
                 "changed after the last sign of life of the run, which may or may not have done it"
             )
             self._leave({path: old for path, (old, _) in run.disputed.items()}, f"These {why}")
-        return await self.for_redo()
+        return await self.plan()
 
-    async def for_redo(self) -> Plan:
+    async def plan(self) -> Plan:
+        """For a redo, there is nothing to leave out first."""
         vault, layers = self._vault, self._layers
         blobs = (v for layer in layers for pair in layer.values() for v in pair if v and v.is_blob)
         await self._require(blobs)
@@ -65,7 +64,8 @@ class Planner:
         pairs = ((path, Change(now, reversal.wanted[path])) for path, now in reversal.now.items())
         self._plan.changes = {path: change for path, change in pairs if change.old != change.new}
         needed = (new for old, new in self._plan.changes.values() if not same_content(old, new))
-        await self._require([*needed, *self._plan.copies.values()])
+        present = set(reversal.now.values())  # What is about to be overwritten is kept then.
+        await self._require([*needed, *(v for v in self._plan.copies.values() if v not in present)])
         return self._plan
 
     def _versions(self, path: str) -> list[Version | None]:
@@ -88,13 +88,12 @@ class Planner:
 
     def _moved_away(self, lost: set[str]) -> set[str]:
         """New files that may be the lost ones under another name, and so their only copies."""
-        olds = (self._net[path].old for path in lost & self._net.keys())
+        olds = {self._net[path].old for path in lost & self._net.keys()}
         sizes = {size_of(old) for old in olds if old and old.is_bulky}
-        blobs = {self._net[path].old for path in lost & self._net.keys()}
         found = {
             path
             for path, (_, new) in self._net.items()
-            if new and (new in blobs or (new.is_bulky and size_of(new) in sizes))
+            if new and (new in olds or (new.is_bulky and size_of(new) in sizes))
         }
         if found := found - lost:
             self._plan.notes.append(f"It may live on in {named(found)}, which is left as it is.")
@@ -105,7 +104,8 @@ class Planner:
         for repository in dict.fromkeys(each.repository for each in run.checkouts):
             moves = [each for each in run.checkouts if each.repository == repository]
             first = moves[0]
-            if read_heads(self._vault.root, [repository]).get(repository, first.was) == first.was:
+            head = read_heads(self._vault.root, [repository]).get(repository)
+            if not head or head[0] == first.was:
                 continue
             paths = {path for each in moves for path in each.files} & self._net.keys()
             olds = {path: old for path in paths if (old := self._net[path].old)}
@@ -124,7 +124,14 @@ class Planner:
             conflicts -= self._settle_repository(git, reversal)
         # A log that has grown since must not stand in the way of all else.
         if unimportant := set() if self._force else conflicts & self._run.ignored:
-            if told := {path: earlier[path] for path in unimportant if not is_litter(path)}:
+            # A database's journal belongs to the database as it is.
+            companions = tuple(f"{path}-" for path in unimportant)
+            for path in (
+                p for p in reversal.now.keys() & self._net.keys() if p.startswith(companions)
+            ):
+                reversal.wanted[path], earlier[path] = reversal.now[path], self._net[path].old
+                unimportant.add(path)
+            if told := {path: earlier[path] for path in unimportant if not is_test_litter(path)}:
                 self._leave(told, "These ignored files have changed since")
             conflicts -= unimportant
         if conflicts and not self._force:

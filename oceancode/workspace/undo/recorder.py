@@ -25,10 +25,11 @@ from oceancode.workspace.undo import ending
 from oceancode.workspace.undo.checkouts import read_heads
 from oceancode.workspace.undo.feed import open_feed
 from oceancode.workspace.undo.history import History
+from oceancode.workspace.undo.identity import project_marks
 from oceancode.workspace.undo.ignoring import ignored
 from oceancode.workspace.undo.inventory import Inventory
-from oceancode.workspace.undo.journal import Changes, Journal, layers, overall
-from oceancode.workspace.undo.wording import changed_files, shortfalls
+from oceancode.workspace.undo.journal import Changes, Journal, Remark, layers, overall
+from oceancode.workspace.undo.wording import changed_files, remarks
 
 # Its input ends when this process has died, and its commands with it.
 _WITNESS = 'read _; exec "$@"'
@@ -88,6 +89,8 @@ class Recorder:
             self._named.add(name)
             self._wrote_since_asked = True
             await self._in_turn(lambda: self._start_edit(name, is_over))
+        else:
+            await self._in_turn(lambda: self._remark("outside", [str(file)]))
 
     async def before_command(self, is_over: Callable[[], bool]) -> None:
         """Await before anything that may change any file. Once that `is_over`, await `settle`."""
@@ -104,6 +107,16 @@ class Recorder:
         """Record the writes that are over. From here on, changes to their files are the user's."""
         if self._turn.locked() or any(write.is_over() for write in self._writes):
             await self._in_turn(self._settle)
+
+    async def before_request(self) -> None:
+        """The user has time to act from here on."""
+        await self.settle()
+        if (
+            (journal := self._journal)
+            and journal.commands_since
+            and "background" not in journal.remarks
+        ):
+            await self._in_turn(lambda: self._remark("background", [""]))
 
     async def catch_up(self) -> None:
         """Record also what the commands that are still running have done so far."""
@@ -135,7 +148,7 @@ class Recorder:
             await self._close()
         if self._off or not self._journal:
             return sorted(self._named) if self._off else []
-        for words in shortfalls(self._journal):
+        for words in remarks(self._journal, ("lost", "unfollowed")):
             self._owner.warn(words)
         return changed_files(self._journal)
 
@@ -185,17 +198,9 @@ class Recorder:
             self._held.enter_context(await lock(work / "live"))
             held = self._held.enter_context(await lock(work / "held"))
         program = (sys.executable, "-P", "-m", ending.__name__)
+        arguments = (self._root, self._vault.folder, self._id)
         witness = subprocess.Popen(
-            [
-                "/bin/sh",
-                "-c",
-                _WITNESS,
-                "oceancode-witness",
-                *program,
-                self._root,
-                self._vault.folder,
-                self._id,
-            ],
+            ["/bin/sh", "-c", _WITNESS, "oceancode-witness", *program, *arguments],
             stdin=self._owner.lifeline,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -218,10 +223,14 @@ class Recorder:
             await self._opened()
             file = self._vault.journal_file(self._id)
             self._journal = Journal.load(file) if self._id == self._continues else Journal(file)
-            self._journal.note("began", {"session": self._owner.session, "prompt": self._prompt})
+            facts = {"session": self._owner.session, "prompt": self._prompt}
+            self._journal.note("began", {**facts, "project": project_marks(self._root)})
             self._owner.log(self._id, "")
             self._tending = asyncio.create_task(self._tend())
         return self._journal
+
+    async def _remark(self, kind: Remark, paths: list[str]) -> None:
+        (await self._live_journal()).remark(kind, paths)
 
     async def _start_edit(self, name: str, is_over: Callable[[], bool]) -> None:
         journal, vault = await self._live_journal(), self._vault
@@ -244,6 +253,11 @@ class Recorder:
             await self._catch_up_with_the_user(journal, self._inventory)
             journal.note("commands", read_heads(self._root, self._inventory.repositories()))
         self._writes.append(write)
+        # A file that a tool has edited is followed from then on, even in a build folder.
+        if aside := [name for name in self._named if not self._inventory.follows(name)]:
+            fresh = [name for name in aside if name not in journal.editing]
+            journal.note("editing", await self._vault.look(fresh))
+            self._writes.append(Write(write.is_over, aside))
 
     async def _catch_up_with_the_user(self, journal: Journal, inventory: Inventory) -> None:
         if changes := await inventory.sweep(by_run=False):
@@ -287,7 +301,7 @@ class Recorder:
     async def _end(self) -> None:
         if self._journal:
             if not all(write.is_over() for write in self._writes):
-                self._journal.note("outlived")
+                self._journal.remark("outlived")
             for write in self._writes:
                 write.is_over = lambda: True
             await self._settle()

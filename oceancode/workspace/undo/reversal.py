@@ -11,7 +11,7 @@ from oceancode.workspace.snapshots.landing import with_permissions
 from oceancode.workspace.snapshots.listing import Listing
 from oceancode.workspace.snapshots.merging import Merge
 from oceancode.workspace.snapshots.store import EMPTY_TREE, Entry, Store, git_mode
-from oceancode.workspace.undo.journal import Changes
+from oceancode.workspace.undo.journal import Changes, git_folder_of
 from oceancode.workspace.undo.vault import LARGEST_TEXT, Vault
 
 Files = dict[str, Version | None]
@@ -88,12 +88,8 @@ async def tree_of(store: Store, files: Files) -> str:
     return await store.overlay(EMPTY_TREE, entries)
 
 
-def is_in_git_folder(path: str) -> bool:
-    return "/.git/" in f"/{path.lower()}/"
-
-
 def _fit_for_git(path: str, *versions: Version | None) -> bool:
-    return all(not each or each.is_blob for each in versions) and not is_in_git_folder(path)
+    return all(not each or each.is_blob for each in versions) and not git_folder_of(path)
 
 
 def _with_mode_taken_back(

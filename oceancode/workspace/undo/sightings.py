@@ -33,6 +33,8 @@ class Sightings:
     """The inode and birth of each folder that is not, by which it is known if it moves."""
     unfollowed: list[str] = field(default_factory=list)
     """Those of them that are not known to hold only dependencies or build products."""
+    unreadable: list[str] = field(default_factory=list)
+    """Those of them that could not be entered when they were first seen."""
     repositories: list[str] = field(default_factory=list)
     """The folders in which a `.git` has been seen."""
 

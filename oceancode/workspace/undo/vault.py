@@ -72,8 +72,8 @@ class Vault:
             return Version(mode), None
         known = {version.content for version in like if version}
         if stat.S_ISREG(mode):
-            wbulky = any(name.startswith(size_and_time(status)) for name in known)
-            if bulky or wbulky or size > LARGEST_TEXT:
+            was_bulky = any(name.startswith(size_and_time(status)) for name in known)
+            if bulky or was_bulky or size > LARGEST_TEXT:
                 return Version(mode, _bulky_name(file, path, status)), None
         try:
             content = content_of(file, status)

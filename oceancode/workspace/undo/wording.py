@@ -3,11 +3,29 @@
 from collections.abc import Iterable
 
 from oceancode.text import name_files
-from oceancode.workspace.generated import is_litter
+from oceancode.workspace.generated import is_test_litter
 from oceancode.workspace.snapshots.applying import is_file
 from oceancode.workspace.snapshots.store import folders_above
 from oceancode.workspace.undo.checkouts import short
-from oceancode.workspace.undo.journal import Changes, Checkout, Journal, layers, overall
+from oceancode.workspace.undo.journal import (
+    Changes,
+    Checkout,
+    Journal,
+    Remark,
+    git_folder_of,
+    layers,
+    overall,
+)
+
+_REMARKS: dict[Remark, str] = {
+    "lost": "Undo cannot restore {}: the earlier content could not be kept.",
+    "unfollowed": "Undo does not cover what commands did in {}.",
+    "outside": "Undo does not cover the edits of {}, outside the project's files.",
+    "moved in": "The run moved in {} from where undo cannot put it back, so that stays.",
+    "committed": "The run committed, merged or reset in {}. That stays, as all history does.",
+    "outlived": "What a command changed after the run had ended stays.",
+    "background": "What you changed while a command ran in the background counts as the run's.",
+}
 
 
 def changed_files(journal: Journal) -> list[str]:
@@ -17,20 +35,18 @@ def changed_files(journal: Journal) -> list[str]:
         for path, (old, new) in overall(layers(journal.steps)).items()
         if (is_file(old) or is_file(new))
         and git_folder_of(path) is None
-        and (path not in journal.ignored or (old and not is_litter(path)))
+        and (path not in journal.ignored or (old and not is_test_litter(path)))
     )
 
 
-def shortfalls(journal: Journal) -> list[str]:
-    """What an undo of this run cannot make good."""
-    notes = []
-    if journal.lost:
-        notes.append(
-            f"Undo cannot restore {named(journal.lost)}: the earlier content could not be kept."
+def remarks(journal: Journal, kinds: Iterable[Remark] = tuple(_REMARKS)) -> list[str]:
+    return [
+        _REMARKS[kind].format(
+            name_files(sorted(p or "the project" for p in journal.remarks[kind]), 10)
         )
-    if journal.unfollowed:
-        notes.append(f"Undo does not cover what commands did in {named(journal.unfollowed)}.")
-    return notes
+        for kind in kinds
+        if kind in journal.remarks
+    ]
 
 
 def checkout_stays(checkout: Checkout, head: str, paths: Iterable[str]) -> str:
@@ -52,12 +68,6 @@ def actions(changes: Changes) -> dict[str, str]:
             action = "remove" if not wanted else "change" if now else "restore"
             listed[path if is_plain else f"{path}/"] = action
     return listed
-
-
-def git_folder_of(path: str) -> str | None:
-    """The `.git` of a nested repository that `path` is, or lies in."""
-    folder, found, _ = f"{path}/".partition("/.git/")
-    return f"{folder}/.git" if found else None
 
 
 def named(paths: Iterable[str]) -> str:

@@ -78,7 +78,15 @@ class PagerApp(App[None], inherit_bindings=False):
 
     async def reopen(self, resume: str | None, **choices: str | None) -> None:
         """Change to another session, or with None to a new one."""
-        launch = replace(self.session.launch, prompt="", images=(), resume=resume, choices=choices)
+        earlier = self.session.launch
+        # A new session takes over the bounds. That this one's were lifted is no word on another's.
+        given = (
+            earlier.bounds if resume else (await self.session.client.query("overview"))["bounds"]
+        )
+        bounds = {key: value for key, value in given.items() if value is not None}
+        launch = replace(
+            earlier, prompt="", images=(), resume=resume, choices=choices, bounds=bounds
+        )
         await self.session.open(launch)
         self._listen()
         await self.session.first_status.wait()

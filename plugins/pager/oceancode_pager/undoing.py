@@ -45,7 +45,7 @@ async def _ask_and_do(app: PagerApp, command: str, verb: str, *, force: bool) ->
     options = f"Yes, {command} it", "No, leave the files as they are"
     if await app.main.confirm(command, title, *options, body=_listing(preview)) != 0:
         return ""
-    files = await client.query(command, force=force)
+    files = await client.query(command, force=force, shown=preview)
     return ", ".join(files) if 0 < len(files) < 4 else figures.count(len(files), "file")
 
 

@@ -27,6 +27,9 @@ class Edit:
             was = lines.decode(before or b"")
             real = (changing.real_text(ctx, each, was) for each in (old, new))
             text, places = exact.edited(was, *real, everywhere=everywhere)
+            text = ctx.real_text(
+                text, was
+            )  # Only the whole file shows whether it has gained a mark.
             where = f" in {places} places" if places > 1 else ""
             return lines.encode(text), f"Edited {target.name}{where}."
 

@@ -9,6 +9,7 @@ from oceancode_tools import lines
 
 _MOST_PLACES = 5
 _MOST_LINES = 30
+_CUT = "[… line cut …]"
 _WIDTH = 300
 _MOST_SCANNED = 200_000
 _WORD = re.compile(r"\w+")
@@ -85,4 +86,6 @@ def _number(text: str, at: int) -> int:
 def _excerpt(real: list[str], start: int, end: int) -> str:
     """These lines and one on either side."""
     numbers = range(max(0, start - 1), min(len(real), end + 1))
-    return "\n".join(f"{n + 1}\t{real[n][:_WIDTH]}{'…' * (len(real[n]) > _WIDTH)}" for n in numbers)
+    return "\n".join(
+        f"{n + 1}\t{real[n][:_WIDTH]}{_CUT * (len(real[n]) > _WIDTH)}" for n in numbers
+    )

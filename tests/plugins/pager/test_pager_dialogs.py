@@ -203,3 +203,13 @@ async def test_an_old_toast_does_not_cover_a_new_dialog(pager):
         user.press("f2")
         await user.see("Test command")
         await user.see_no("Old news")
+
+
+async def test_another_session_keeps_its_cap_and_a_new_one_takes_it_over(pager, project):
+    capped = (await project.run("the first task", ["Done."], max_cost=0.4)).result["session"]
+    async with pager(bounds={"max_cost": None}) as user:
+        user.say(f"/resume {capped}")
+        await user.see("the first task", "/$0.40")
+        user.say("/new")
+        await user.see_no("the first task")
+        await user.see("/$0.40")

@@ -8,6 +8,9 @@ import time
 
 import pytest
 
+from oceancode.workspace.undo import recorder
+from oceancode.workspace.undo.feed import Feed
+
 LINES = "".join(f"line {number}\n" for number in range(1, 31))
 ODD_NAMES = ["sp ace", "-dash", 'q"uote', "new\nline", "tab\t*", ":(top)x", "é ü", "back\\slash"]
 
@@ -261,3 +264,10 @@ def eventually():
             time.sleep(0.001)
 
     return wait
+
+
+@pytest.fixture(params=["told", "looking"])
+def feed(request, monkeypatch):
+    """A test runs with the kernel's word of what was touched, and as where there is none."""
+    if request.param == "looking":
+        monkeypatch.setattr(recorder, "open_feed", lambda root: Feed())

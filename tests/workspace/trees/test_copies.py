@@ -283,7 +283,8 @@ async def test_new_ignored_files_come_back_and_the_rest_is_named_and_kept(repo, 
 
 async def test_modes_empty_folders_and_links_are_as_in_the_original(repo, at):
     at(repo.root.parent / "beside").write("data", "outside")
-    (repo / "absolute").symlink_to(repo / "text.txt")
+    (alias := repo.root.with_name("alias")).symlink_to(repo.root)
+    (repo / "absolute").symlink_to(alias / "text.txt")
     (repo / "outward").symlink_to("../beside/data")
     repo.commit()
     (repo / "tool.sh").chmod(0o600)
@@ -297,7 +298,9 @@ async def test_modes_empty_folders_and_links_are_as_in_the_original(repo, at):
     tree.write("key", "private")
     (tree / "key").chmod(0o600)
     assert repo.read("text.txt") == repo.lines
-    assert await copies.bring_back([copy], pytest.fail) == ["key", "text.txt"]
+    (tree / "new-link").symlink_to(tree / "key")
+    assert await copies.bring_back([copy], pytest.fail) == ["key", "new-link", "text.txt"]
+    assert (repo / "new-link").readlink() == repo / "key"
     assert (repo / "key").stat().st_mode & 0o777 == 0o600
 
 
@@ -307,7 +310,7 @@ async def test_permissions_are_kept_on_the_way_back(repo, at):
     copies = fan_out(repo)
     copy = await copies.open("a")
     at(copy.place.root).change_everything()
-    await copies.bring_back([copy], pytest.fail)
+    await copies.bring_back([copy], print)
     modes = [(repo / path).stat().st_mode for path in ("text.txt", "tool.sh", "src/here.txt")]
     assert [mode & 0o777 for mode in modes] == [0o640, 0o750, 0o640]
 
@@ -334,3 +337,28 @@ async def test_a_partial_clone_fetches_its_history_and_cannot_push(repo, at):
     assert "-line 30" in tree.git("log", "-p", "text.txt") and partial.git_files() == git_files
     with pytest.raises(subprocess.CalledProcessError):
         tree.git("push", "origin", "HEAD:refs/heads/pushed")
+
+
+async def test_what_is_not_content_is_named_and_nothing_ignored_is_an_obstacle(repo, at):
+    outside = at(repo.root.parent / "outside")
+    outside.write("p/index.js", "original")
+    repo.write(".gitignore", ".env*\nbuild/\nnode_modules\ndata\n")
+    for name in ("node_modules", "data"):
+        (repo / name).symlink_to(outside.root)
+    for name in (".env", ".env.gone"):
+        repo.write(name, "x")
+    copies, warnings = fan_out(repo, include=[".env*"]), []
+    copy = await copies.open("a")
+    tree = at(copy.place.root)
+    await asyncio.sleep(0.02)
+    (repo / ".env.gone").unlink()
+    for path in ("node_modules/p/index.js", "data/y", "src/build/plan.py", "work.txt"):
+        tree.write(path, "the attempt's")
+    (tree / ".env").unlink()
+    (tree / "text.txt").chmod(0o600)
+    (tree / "empty").mkdir()
+    assert await copies.bring_back([copy], warnings.append) == ["work.txt"]
+    assert outside.files() == {"p/index.js": (b"original", False)}
+    assert "copy: data/y, src/build/plan.py;" in warnings[0]
+    for words in ("removal of .env", "permissions of text.txt", "empty/", "to node_modules/"):
+        assert words in warnings[1]
