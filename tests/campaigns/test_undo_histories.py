@@ -78,7 +78,7 @@ class History:
     def next_call(self, session):
         chance, number = self.chance, next(self.numbers)
         own = self.texts(session)
-        fresh = f"{session}/{chance.choice(['', 'new/', 'new/deep/'])}{number}"
+        fresh = f"{session}/{chance.choice(['', 'new/', 'new/deep/'])}made-{number}"
         fresh += chance.choice([".txt", ".log"])
         kind = chance.choice(
             ["edit", "sed", "append", "write", "make", "mv", "rm", "chmod", "bulky"]

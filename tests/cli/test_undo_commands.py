@@ -144,6 +144,22 @@ def test_a_full_disk_is_a_refusal(project, ocean, work, room):
     assert ocean("undo").code == 0 and names(project) == ["a.bin"]
 
 
+def test_a_deleted_session_leaves_no_content_behind_and_needs_no_git(
+    project, ocean, work, monkeypatch
+):
+    first, second = (
+        shell(work, f"echo {word} > a; rm -f b")["session"] for word in ("secret", "x")
+    )
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", "")
+        assert ocean("sessions", "delete", second).code == 0
+    shell(work, "touch b")
+    assert ocean("sessions", "delete", first).code == 0
+    store = project_data_dir(project.root) / "undo"
+    every = ["git", "--git-dir", store, "cat-file", "--batch-all-objects", "--batch"]
+    assert b"secret" not in subprocess.check_output(every)
+
+
 def test_a_piped_diff_has_the_very_bytes(project, ocean, work):
     project.write("latin.txt", b"caf\xe9\n")
     shell(work, r"printf 'd\351j\340\n' >> latin.txt")

@@ -20,7 +20,7 @@ LARGEST_FILE = 20 << 20
 MOST_NEW_BYTES = 1 << 30
 
 
-class Change(NamedTuple):
+class Difference(NamedTuple):
     path: str
     status: Literal["added", "changed", "deleted"]
 
@@ -84,9 +84,9 @@ class Snapshots:
             errors="replace"
         )
 
-    async def changes(self, before: str, after: str) -> list[Change]:
+    async def changes(self, before: str, after: str) -> list[Difference]:
         return [
-            Change(path, "added" if not old else "changed" if new else "deleted")
+            Difference(path, "added" if not old else "changed" if new else "deleted")
             for path, (old, new) in (await self.store.edits(before, after)).items()
         ]
 

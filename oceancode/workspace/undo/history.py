@@ -81,7 +81,8 @@ class History:
             for journal in await asyncio.to_thread(self.runs, {}):
                 if journal.session == session:
                     self._forget(journal)
-            await self._drop_unneeded_content()
+            with suppress(GitError):  # Then its content goes with a later tidying.
+                await self._drop_unneeded_content()
 
     async def tidy(self) -> None:
         """Once a day, forget old runs and drop the content that none needs."""

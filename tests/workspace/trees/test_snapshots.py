@@ -8,7 +8,7 @@ import pytest
 
 from oceancode.workspace import snapshots
 from oceancode.workspace.git import GitError, is_git_project
-from oceancode.workspace.snapshots import Change, Snapshots, listing
+from oceancode.workspace.snapshots import Difference, Snapshots, listing
 from oceancode.workspace.snapshots.store import EMPTY_TREE
 
 
@@ -33,9 +33,9 @@ async def test_changes_diff_and_read(repo):
     (repo / "image.bin").unlink()
     after = await store.take()
     assert await store.changes(before, after) == [
-        Change("image.bin", "deleted"),
-        Change("text.txt", "changed"),
-        Change("é/new.txt", "added"),
+        Difference("image.bin", "deleted"),
+        Difference("text.txt", "changed"),
+        Difference("é/new.txt", "added"),
     ]
     diff = await store.diff(before, after)
     assert "-line 2\n+zwölf\n" in diff and "+++ b/é/new.txt" in diff and "Binary files" in diff
