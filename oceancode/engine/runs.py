@@ -124,7 +124,7 @@ class Runs:
         if last.cut_short and not start.woken:
             if start.resumes or is_go_on(start.text):
                 event["continues"] = event["resumed"] = True
-            else:  # Whatever the words, a stop must not renew the cap.
+            elif "max_cost" in last.bounds:  # Whatever the words, a stop must not renew the cap.
                 event["carried"] = last.against_the_cap
         engine.session.record(event)
 

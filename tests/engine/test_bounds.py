@@ -51,6 +51,12 @@ async def test_no_words_after_an_interrupt_renew_the_cap(project):
     assert session_cost(project) <= 0.4
 
 
+async def test_a_first_cap_for_a_new_task_is_whole(project):
+    await interrupted(project)
+    run = await project.run("another task", ["Done."], resume="last", max_cost=0.05)
+    assert run.result["reason"] == "done"
+
+
 async def test_a_start_that_fails_does_not_renew_the_cap(project):
     await interrupted(project, max_cost=0.4)
     assert (await project.run("x", spender, resume="last", mode="race")).result["steps"] == 0
