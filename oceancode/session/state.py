@@ -148,7 +148,7 @@ class State:
 
     def unsettled(self) -> list[events.Spent]:
         """What books each open reservation in full."""
-        return [as_spent(each) for each in self.reserved.values()]
+        return [_as_spent(each) for each in self.reserved.values()]
 
     def book_reservations(self) -> list[events.Spent]:
         """For a reader of a killed session: count what its next opening will book."""
@@ -315,7 +315,7 @@ class State:
         self.warnings.append(event["text"])
 
 
-def as_spent(reserved: events.Reserved) -> events.Spent:
+def _as_spent(reserved: events.Reserved) -> events.Spent:
     return {
         "type": "spend",
         "agent": reserved["agent"],

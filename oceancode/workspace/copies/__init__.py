@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -80,31 +80,35 @@ class Copies:
         receipt = self._folder / f"{digest(chosen)}.applied"
         try:
             with disk_errors():
-                base, trees = (await self._base()).tree, []
-                modes: dict[str, int] = {}
-                for copy, patch in zip(copies, patches, strict=True):
-                    # Two branches that each left a log are not in conflict.
-                    doubles = [path for path in patch.ignored.new if path in modes]
-                    await self._name_the_rest(copy, patch, doubles, warn)
-                    statuses = copy.snapshots.store.statuses(patch.files)
-                    modes = {path: now.st_mode for path, now in statuses.items() if now} | modes
-                    if patch.files:
-                        tree = await self._patched(base, patch.path)
-                        trees.append(
-                            await self._snapshots.store.overlay(tree, dict.fromkeys(doubles))
-                        )
+                base = (await self._base()).tree
+                trees, modes = await self._gather(base, zip(copies, patches, strict=True), warn)
                 async with locked(self._data / "copies" / "landing.lock") as held:
                     if receipt.exists():
                         return list(json.loads(receipt.read_bytes()))
-                    return (
-                        await land(self._snapshots, base, trees, modes, receipt, held)
-                        if trees
-                        else []
-                    )
+                    if not trees:
+                        return []
+                    return await land(self._snapshots, base, trees, modes, receipt, held)
         except Conflict as conflict:
             raise Conflict(conflict.files, paths) from None
         except GitError as error:
             raise GitError(f"{error}. The work is kept in {', '.join(map(str, paths))}") from error
+
+    async def _gather(
+        self, base: str, work: Iterable[tuple[Copy, Patch]], warn: Callable[[str], None]
+    ) -> tuple[list[str], dict[str, int]]:
+        """A tree for each copy that has changed something, and the modes of their files."""
+        trees: list[str] = []
+        modes: dict[str, int] = {}
+        for copy, patch in work:
+            # Two branches that each left a log are not in conflict.
+            doubles = [path for path in patch.ignored.new if path in modes]
+            await self._name_the_rest(copy, patch, doubles, warn)
+            statuses = copy.snapshots.store.statuses(patch.files)
+            modes = {path: now.st_mode for path, now in statuses.items() if now} | modes
+            if patch.files:
+                tree = await self._patched(base, patch.path)
+                trees.append(await self._snapshots.store.overlay(tree, dict.fromkeys(doubles)))
+        return trees, modes
 
     async def _name_the_rest(
         self, copy: Copy, patch: Patch, doubles: list[str], warn: Callable[[str], None]

@@ -224,8 +224,8 @@ class Store:
             folder.mkdir()
             await self.set_entries(index, {blob: Entry(FILE, blob) for blob in files})
             await self.git("checkout-index", "--all", index=index, files=folder)
-        for blob in await asyncio.to_thread(_damaged, files):
-            raise GitError(f"the object {blob} is not what was stored")
+        if damaged := await asyncio.to_thread(_damaged, files):
+            raise GitError(f"the object {damaged[0]} is not what was stored")
         return files
 
     async def write_tree(self, index: Path) -> str:

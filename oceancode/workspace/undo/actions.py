@@ -56,7 +56,7 @@ class Undo:
                 return None
             if run.failure:
                 raise GitError(f"they were not recorded, because {run.failure}")
-            return await (await self._diff_of(run)).patch()
+            return await (await RunDiff.of(self._vault, run)).patch()
 
     async def diffs(self) -> list[RunDiff]:
         """Of each run that is recorded and not undone, oldest first."""
@@ -64,7 +64,7 @@ class Undo:
             standing = (
                 run for run in self._own_runs() if not (run.failure or run.receipt.exists())
             )
-            return [await self._diff_of(run) for run in reversed(list(standing))]
+            return [await RunDiff.of(self._vault, run) for run in reversed(list(standing))]
 
     async def undo(
         self, *, force: bool = False, dry_run: bool = False, shown: Outcome | None = None
@@ -79,8 +79,7 @@ class Undo:
                     f"the last run was not recorded, because {run.failure}.{partly} "
                     "`undo --skip` leaves its changes, and lets you undo the run before it"
                 )
-            stack = layers(run.steps)
-            plan = await self._planner(run, stack, force).for_undo()
+            plan = await self._planner(run, layers(run.steps), force).for_undo()
             outcome = _outcome(run, plan, shown, complete=not (run.lost or run.failure))
             if not dry_run:
                 draft = run.file.with_suffix(".undoing")
@@ -162,9 +161,6 @@ class Undo:
 
     def _planner(self, run: Journal, stack: list[Changes], force: bool) -> Planner:
         return Planner(self._vault, run, stack, self._history.kept / run.id, force=force)
-
-    async def _diff_of(self, run: Journal) -> RunDiff:
-        return await RunDiff.of(self._vault, run, layers(run.steps))
 
     async def _carry_out(self, plan: Plan, then_rename: tuple[Path, Path], held: BinaryIO) -> None:
         vault = self._vault

@@ -7,7 +7,7 @@ from oceancode.workspace.git import split
 from oceancode.workspace.snapshots.applying import Change, same_content
 from oceancode.workspace.snapshots.store import Store
 from oceancode.workspace.undo.ignoring import ignored
-from oceancode.workspace.undo.journal import Changes, Journal, git_folder_of, overall
+from oceancode.workspace.undo.journal import Changes, Journal, git_folder_of, layers, overall
 from oceancode.workspace.undo.reversal import Reversal, tree_of
 from oceancode.workspace.undo.vault import Vault
 
@@ -20,18 +20,18 @@ class RunDiff:
     trees: tuple[str, str]
 
     @classmethod
-    async def of(cls, vault: Vault, run: Journal, layers: list[Changes]) -> "RunDiff":
+    async def of(cls, vault: Vault, run: Journal) -> "RunDiff":
         """Ignored files that commands changed are left out: they may hold secrets."""
         unseen = run.lost | run.ignored
         if not run.ended:
             unseen |= await ignored(vault.store, run.changed_by_commands_alone())
-        layers = [
+        shown = [
             {p: each for p, each in layer.items() if p not in unseen and not git_folder_of(p)}
-            for layer in layers
+            for layer in layers(run.steps)
         ]
-        net = overall(layers)
+        net = overall(shown)
         reversal = Reversal(vault, {path: change.new for path, change in net.items()})
-        await reversal.take_back(layers)
+        await reversal.take_back(shown)
         before = reversal.wanted | {path: net[path].old for path in reversal.conflicts}
         changes = {path: Change(before[path], change.new) for path, change in net.items()}
         bulky = {path for path, pair in changes.items() if any(v and v.is_bulky for v in pair)}
