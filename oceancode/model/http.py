@@ -26,6 +26,8 @@ from httpx_sse import EventSource  # noqa: E402
 
 MAX_BODY = 10_000_000
 _HEADERS = {"accept": "*/*", "accept-encoding": "gzip", "user-agent": "oceancode"}
+_GATEWAY_GAVE_UP = (504, 524)
+"""The model behind it may have gone on with the request, and bill it."""
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _as_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 _pools: WeakKeyDictionary[object, dict[tuple[bool, str], httpx.AsyncHTTPTransport]] = (
@@ -128,7 +130,9 @@ async def stream_events(
             ):
                 whole = await _read(response)
                 if not response.is_success or "error" in whole.json():
-                    raise classify(whole)
+                    error = classify(whole)
+                    error.unanswered |= whole.status in _GATEWAY_GAVE_UP
+                    raise error
                 raise _garbled(url, whole.text)
             async for event in EventSource(response).aiter_sse():
                 if event.data not in ("", "[DONE]"):

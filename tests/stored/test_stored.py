@@ -1,13 +1,14 @@
 """What a release stored opens, resumes and can be undone. `store.py` made the archives."""
 
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
 import pytest
 
 from oceancode.paths import project_data_dir
-from oceancode.testing import call
+from oceancode.testing import TempProject, call
 from oceancode.testing.server import ScriptedServer
 
 STORED_AT = "/tmp/oceancode-stored/project"
@@ -126,3 +127,10 @@ def test_a_run_whose_end_was_never_recorded_is_undone(project, sessions):
 def test_runs_belong_to_their_sessions(project, sessions):
     assert "always.txt" in project.cli("undo", "--session", sessions["always"]).stdout
     assert (project.root / "half.txt").exists()
+
+
+def test_converted_history_is_not_that_of_a_later_project(project, sessions):
+    assert "+half" in project.cli("diff").stdout
+    shutil.rmtree(project.root)
+    TempProject(project.root).write("half.txt", "half\n")
+    assert "earlier project" in project.cli("undo").stderr

@@ -4,6 +4,7 @@ import pytest
 
 from oceancode import ProviderError, Usage
 from oceancode.testing import FastClock, Reply, ScriptedModel, call
+from oceancode.testing.server import Verbatim
 
 
 async def test_a_call_that_breaks_off_is_paid_for(wired, wire):
@@ -42,3 +43,12 @@ async def test_a_price_that_nobody_gives_is_still_refused(wired, monkeypatch, mo
         monkeypatch.setenv("OPENROUTER_BASE_URL", run.server.base_url("openai-compatible"))
         result = await run.prompt("Go")
     assert (result["reason"], run.server.requests) == ("cannot-run", [])
+
+
+@pytest.mark.parametrize(("status", "is_paid"), [(504, True), (503, False)])
+async def test_a_request_that_a_gateway_gave_up_on_is_paid_for(wired, wire, status, is_paid):
+    script = [Verbatim.error(status, {"message": "upstream"}), "Done."]
+    async with wired(wire, script, bounds={"max_cost": 5}) as run:
+        result = await run.prompt("Go")
+    reserved = run.of("reserved")[0]["cost"]
+    assert result["spend"].get("retries", 0) == pytest.approx(reserved * is_paid)

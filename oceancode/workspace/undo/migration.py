@@ -16,7 +16,7 @@ from oceancode.workspace.snapshots import Baseline, Snapshots
 from oceancode.workspace.snapshots.applying import Change, Version
 from oceancode.workspace.snapshots.landing import with_permissions
 from oceancode.workspace.snapshots.store import EMPTY_TREE, Entry, Store, folders_above
-from oceancode.workspace.undo.identity import moved_in
+from oceancode.workspace.undo.identity import moved_in, project_marks
 from oceancode.workspace.undo.journal import Journal, began
 from oceancode.workspace.undo.vault import Vault
 
@@ -116,7 +116,7 @@ async def _note_changes(journal: Journal, file: Path, vault: Vault, snapshots: S
         was = changes[folder].old if folder in changes else None
         changes[folder] = Change(was, Version(stat.S_IFDIR | 0o755))
     journal.note("edited", {"paths": [], "changes": changes}, when)
-    journal.note("ended", {"project": {}, "ignored": []}, when)
+    journal.note("ended", {"project": project_marks(vault.root), "ignored": []}, when)
 
 
 async def _measure(lines: list[dict[str, Any]], snapshots: Snapshots) -> tuple[str, str]:
