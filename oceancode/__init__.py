@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "client.client": "Client",
-        "client.launch": "Launch",
-        "client.slash": "CommandContext",
-        "diagram.checks": "Attempt CheckContext CheckResult",
-        "diagram.picking": "Pick PickContext",
-        "engine.jobs": "Job",
-        "engine.session_context": "SessionContext",
-        "engine.tool_context": "ToolContext",
-        "engine.tools": "ToolOutput",
+        "host.launch": "Launch",
+        "host.slash": "CommandContext",
+        "workflow.checks": "Attempt CheckContext CheckResult",
+        "workflow.picking": "Pick PickContext",
+        "engine.services.jobs": "Job",
+        "engine.services.session_context": "SessionContext",
+        "engine.agent.tool_context": "ToolContext",
+        "engine.services.toolbox": "ToolOutput",
         "errors": "CannotRun ToolError",
         "model.http": "HttpResponse http_request stream_events wire_items",
         "model.info": "ModelInfo Price",
@@ -30,11 +30,11 @@ else:
         "plugin.hooks": "hookimpl",
         "plugin.specs": "CheckSpec CommandSpec DockRendererSpec FrontEndSpec PickerSpec "
         "ProviderSpec SettingsSpec ToolSourceSpec ToolSpec WatcherSpec",
-        "session.commands": "Command",
-        "session.live": "Answer DockRow Event Option",
+        "protocol.commands": "Command",
+        "protocol.live": "Answer DockRow Event Option",
         "settings.project": "Project",
         "text": "clip format_duration parse_duration printable terminal_notice",
-        "workspace.processes": "Process",
+        "workspace.local.processes": "Process",
     }
     _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
     __all__ = sorted(_MODULES)

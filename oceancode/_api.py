@@ -1,15 +1,13 @@
 """The public names as type checkers see them. A test keeps this in step with `__init__`."""
 
 from oceancode.client.client import Client
-from oceancode.client.launch import Launch
-from oceancode.client.slash import CommandContext
-from oceancode.diagram.checks import Attempt, CheckContext, CheckResult
-from oceancode.diagram.picking import Pick, PickContext
-from oceancode.engine.jobs import Job
-from oceancode.engine.session_context import SessionContext
-from oceancode.engine.tool_context import ToolContext
-from oceancode.engine.tools import ToolOutput
+from oceancode.engine.agent.tool_context import ToolContext
+from oceancode.engine.services.jobs import Job
+from oceancode.engine.services.session_context import SessionContext
+from oceancode.engine.services.toolbox import ToolOutput
 from oceancode.errors import CannotRun, ToolError
+from oceancode.host.launch import Launch
+from oceancode.host.slash import CommandContext
 from oceancode.model.http import HttpResponse, http_request, stream_events, wire_items
 from oceancode.model.info import ModelInfo, Price
 from oceancode.model.messages import Image, Json, Message, Text, Thinking, ToolCall, ToolResult
@@ -38,11 +36,13 @@ from oceancode.plugin.specs import (
     ToolSpec,
     WatcherSpec,
 )
-from oceancode.session.commands import Command
-from oceancode.session.live import Answer, DockRow, Event, Option
+from oceancode.protocol.commands import Command
+from oceancode.protocol.live import Answer, DockRow, Event, Option
 from oceancode.settings.project import Project
 from oceancode.text import clip, format_duration, parse_duration, printable, terminal_notice
-from oceancode.workspace.processes import Process
+from oceancode.workflow.checks import Attempt, CheckContext, CheckResult
+from oceancode.workflow.picking import Pick, PickContext
+from oceancode.workspace.local.processes import Process
 
 __all__ = [
     "Answer",

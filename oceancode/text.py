@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Sequence
 
-KEY_HIDDEN = "[key hidden]"
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*([dhms])\s*")

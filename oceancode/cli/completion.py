@@ -63,15 +63,15 @@ def subcommands(ctx: click.Context) -> Offers:
 @_completer
 def model_names(_: click.Context) -> Offers:
     from oceancode.cli.models import known_names
-    from oceancode.client.setup import load_setup
+    from oceancode.host.setup import load_setup
 
     yield from ((name, "") for name in known_names(load_setup()))
 
 
 @_completer
 def mode_ids(_: click.Context) -> Offers:
-    from oceancode.client.setup import load_setup
     from oceancode.diagram.catalog import Catalog
+    from oceancode.host.setup import load_setup
 
     setup = load_setup()
     for entry in Catalog(setup.registry, setup.project).entries():

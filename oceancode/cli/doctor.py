@@ -18,9 +18,9 @@ import click
 from oceancode import __version__
 from oceancode.cli.models import named_model
 from oceancode.cli.shared import project_root
-from oceancode.client.setup import Setup, load_setup
 from oceancode.diagram.catalog import Catalog as Modes
 from oceancode.errors import CannotRun
+from oceancode.host.setup import Setup, load_setup
 from oceancode.model.catalog import Catalog as Models
 from oceancode.paths import SETTINGS_FILE, data_dir, private_dir
 from oceancode.plugin.registry import Registry
@@ -28,8 +28,8 @@ from oceancode.settings.load import user_settings_path
 from oceancode.settings.project import Project
 from oceancode.settings.trust import Withheld
 from oceancode.text import count, printable
-from oceancode.workspace.git import is_git_project
-from oceancode.workspace.processes.sandbox import sandbox_level
+from oceancode.workspace.local.git import is_git_project
+from oceancode.workspace.sandbox import sandbox_level
 
 
 class Finding(NamedTuple):

@@ -14,13 +14,13 @@ from oceancode.cli import signals
 from oceancode.cli.exit_codes import exit_code
 from oceancode.cli.progress import Progress, progress_for
 from oceancode.client.client import Client
-from oceancode.client.launch import Launch
 from oceancode.engine.commands import MAX_PROMPT
-from oceancode.engine.results import result
+from oceancode.engine.run.results import result
 from oceancode.errors import CannotRun, Stop
-from oceancode.session.commands import Command
-from oceancode.session.events import Result
-from oceancode.session.live import Event
+from oceancode.host.launch import Launch
+from oceancode.protocol.commands import Command
+from oceancode.protocol.events import Result
+from oceancode.protocol.live import Event
 from oceancode.text import printable
 
 STDIN_PATIENCE = 2

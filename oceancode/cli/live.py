@@ -14,8 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from oceancode.cli.progress import Progress
-from oceancode.session.events import LEAD
-from oceancode.session.live import Event
+from oceancode.protocol.events import LEAD
+from oceancode.protocol.live import Event
 from oceancode.text import format_duration, printable
 
 _MOST_ROWS = 6

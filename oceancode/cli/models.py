@@ -10,8 +10,8 @@ from typing import Any
 import click
 
 from oceancode.cli.shared import json_flag, print_json, print_table, say, setup_with_warnings
-from oceancode.client.setup import Setup
 from oceancode.errors import CannotRun
+from oceancode.host.setup import Setup
 from oceancode.model.catalog import Catalog
 from oceancode.model.info import Price, read_rate
 

@@ -81,8 +81,8 @@ def _refuse_used_name(scaffold: Scaffold) -> None:
 
 
 def _survey() -> list[dict[str, Any]]:
-    from oceancode.client.setup import load_setup
     from oceancode.diagram.catalog import Catalog
+    from oceancode.host.setup import load_setup
 
     setup = load_setup()
     registry = setup.registry

@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import TextIO
 
-from oceancode.session.events import LEAD, CallEnded, Checked, Result
-from oceancode.session.live import RUN_STOPPED, Event
+from oceancode.protocol.events import LEAD, CallEnded, Checked, Result
+from oceancode.protocol.live import RUN_STOPPED, Event
 from oceancode.text import count, format_duration, headline, printable
 
 _ROW_MARKS = {"done": "✓", "active": "▸", "blocked": "!", "dropped": "–", "open": "○"}

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from oceancode.cli.shared import dollars, moment
 from oceancode.cli.story import FileChange, Story
-from oceancode.session.events import LEAD
+from oceancode.protocol.events import LEAD
 from oceancode.session.state import Totals
 from oceancode.text import clip, count, format_duration, headline, printable
 

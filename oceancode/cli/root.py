@@ -15,8 +15,8 @@ import click
 from oceancode import __version__
 from oceancode.cli import signals
 from oceancode.cli.shared import completer
-from oceancode.client.launch import Launch
 from oceancode.errors import CannotRun, Stop, describe
+from oceancode.host.launch import Launch
 from oceancode.text import parse_duration, printable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -211,7 +211,7 @@ def _fail(stop: Stop, arguments: list[str]) -> int:
     import json
 
     from oceancode.cli.exit_codes import exit_code
-    from oceancode.engine.results import result
+    from oceancode.engine.run.results import result
 
     words = [part for argument in arguments for part in argument.split("=", 1)]
     after_flag = [words[index + 1] for index, word in enumerate(words[:-1]) if word == "--output"]
@@ -223,7 +223,7 @@ def _fail(stop: Stop, arguments: list[str]) -> int:
 
 
 def _open_front_end(launch: Launch) -> int:
-    from oceancode.client.setup import load_setup
+    from oceancode.host.setup import load_setup
     from oceancode.plugin.specs import load
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):

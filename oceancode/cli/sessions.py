@@ -20,9 +20,9 @@ from oceancode.cli.shared import (
     say,
 )
 from oceancode.errors import CannotRun
+from oceancode.protocol.events import LEAD
+from oceancode.protocol.live import Event
 from oceancode.session import checkpoint
-from oceancode.session.events import LEAD
-from oceancode.session.live import Event
 from oceancode.session.log import Log
 from oceancode.session.session import is_open
 from oceancode.session.store import Store
@@ -98,8 +98,8 @@ def delete(name: str) -> None:
     """Delete a session for good, with its undo history. The project's files stay."""
     import asyncio
 
-    from oceancode.workspace.git import GitError, disk_errors
-    from oceancode.workspace.undo.history import History
+    from oceancode.workspace.local.git import GitError, disk_errors
+    from oceancode.workspace.local.undo.history import History
 
     root = project_root()
     with Store(root).deleting(name) as session:

@@ -17,7 +17,7 @@ import click
 from oceancode.text import printable
 
 if TYPE_CHECKING:
-    from oceancode.client.setup import Setup
+    from oceancode.host.setup import Setup
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print an array of objects.")
 
@@ -35,7 +35,7 @@ def project_root() -> Path:
 
 
 def setup_with_warnings() -> Setup:
-    from oceancode.client.setup import load_setup
+    from oceancode.host.setup import load_setup
 
     def warn(warning: str) -> None:
         click.echo(f"warning: {printable(warning)}", err=True)

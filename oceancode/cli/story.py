@@ -8,17 +8,17 @@ from contextlib import suppress
 from dataclasses import field
 from pathlib import Path
 
-from oceancode.client.undoing import session_undo
 from oceancode.errors import CannotRun
+from oceancode.host.undoing import session_undo
+from oceancode.protocol.events import LEAD, Checked, Result, StoredEvent
 from oceancode.records import record
 from oceancode.session import checkpoint
-from oceancode.session.events import LEAD, Checked, Result, StoredEvent
 from oceancode.session.log import Log
 from oceancode.session.session import is_open
 from oceancode.session.state import State, Totals
-from oceancode.workspace.git import GitError
-from oceancode.workspace.snapshots.applying import is_file
-from oceancode.workspace.undo.actions import Undo
+from oceancode.workspace.local.git import GitError
+from oceancode.workspace.local.snapshots.applying import is_file
+from oceancode.workspace.local.undo.actions import Undo
 
 
 @record

@@ -18,7 +18,7 @@ def trust(show: bool, yes: bool, revoke: bool) -> int:
 
     Trust is given to that content. When it changes, it waits again.
     """
-    from oceancode.client.setup import load_setup
+    from oceancode.host.setup import load_setup
     from oceancode.settings import trust as record
 
     if revoke:

@@ -8,12 +8,12 @@ import sys
 import click
 
 from oceancode.cli.shared import completer, project_root, say
-from oceancode.client.undoing import project_undo, session_undo
+from oceancode.host.undoing import project_undo, session_undo
 from oceancode.session import checkpoint
 from oceancode.session.log import Log
 from oceancode.session.store import Store
 from oceancode.text import count, printable
-from oceancode.workspace.undo.actions import Outcome, Undo
+from oceancode.workspace.local.undo.actions import Outcome, Undo
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 

@@ -9,21 +9,21 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from functools import cached_property
 from typing import Any, Self
 
-from oceancode.client import slash
-from oceancode.client.launch import Launch
-from oceancode.client.setup import Setup, load_setup
 from oceancode.clock import Clock
-from oceancode.diagram.director import ModeDirector
-from oceancode.engine import bounds
 from oceancode.engine.commands import carry_out
 from oceancode.engine.engine import Engine
+from oceancode.engine.run import bounds
 from oceancode.errors import PLUGIN_FAULTS, describe
+from oceancode.host import slash
+from oceancode.host.launch import Launch
+from oceancode.host.setup import Setup, load_setup
 from oceancode.plugin.specs import CommandSpec, load
-from oceancode.session.commands import Command
-from oceancode.session.live import Event
+from oceancode.protocol.commands import Command
+from oceancode.protocol.live import Event
 from oceancode.session.session import Session
 from oceancode.session.store import Store
 from oceancode.settings.project import Project
+from oceancode.workflow.director import ModeDirector
 
 
 class Client:

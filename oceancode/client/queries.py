@@ -9,21 +9,21 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from oceancode.client import prompts
 from oceancode.diagram.catalog import Entry
-from oceancode.diagram.director import ModeDirector
 from oceancode.errors import CannotRun, unknown
+from oceancode.host import prompts
 from oceancode.model.messages import Json
 from oceancode.paths import SETTINGS_FILE
-from oceancode.session.events import LEAD
+from oceancode.protocol.events import LEAD
 from oceancode.session.store import Store, Summary
 from oceancode.settings import trust
 from oceancode.settings.load import user_settings_path
 from oceancode.text import count
+from oceancode.workflow.director import ModeDirector
 
 if TYPE_CHECKING:
     from oceancode.client.client import Client
-    from oceancode.workspace.undo.actions import Outcome, Undo
+    from oceancode.workspace.local.undo.actions import Outcome, Undo
 
 _FILES_NAMED = 20
 _SHORTEST_KEY = 8
@@ -82,7 +82,7 @@ class Queries:
     async def job_output(self, id: str) -> str:
         for job in self._engine.jobs.visible_to(self._engine.lead):
             if job.id == id:
-                return self._engine.session.redact(job.output())
+                return self._engine.session.secrets.redact(job.output())
         raise CannotRun(f"the output of {id} is no longer kept")
 
     # What can be chosen
@@ -151,7 +151,7 @@ class Queries:
             raise CannotRun(f"{variable} is not the variable of any provider's key")
         if len(key) < _SHORTEST_KEY:
             raise CannotRun("that is too short to be a key")
-        self._engine.session.hide(key)
+        self._engine.session.secrets.add(key)
         os.environ[variable] = key
         await self._client._reload_settings()
 
@@ -181,7 +181,7 @@ class Queries:
         """What this session's last run changed, or has changed so far."""
         await self._engine.runs.catch_up()
         patch = await self._undo(while_running=True).diff() or b""
-        return self._engine.session.redact(patch.decode(errors="replace"))
+        return self._engine.session.secrets.redact(patch.decode(errors="replace"))
 
     async def preview_undo(self, *, force: bool = False) -> Outcome:
         """What `undo` would do."""
@@ -210,10 +210,10 @@ class Queries:
         return prompts.recall(self._project.data_dir)
 
     async def keep_prompt(self, text: str) -> None:
-        prompts.keep(self._project.data_dir, self._engine.session.redact(text))
+        prompts.keep(self._project.data_dir, self._engine.session.secrets.redact(text))
 
     def _undo(self, *, while_running: bool = False) -> Undo:
-        from oceancode.client.undoing import session_undo
+        from oceancode.host.undoing import session_undo
 
         if self._client.running and not while_running:
             raise CannotRun("a run is under way; wait for it or interrupt it first")

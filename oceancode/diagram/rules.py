@@ -29,9 +29,9 @@ from oceancode.diagram.tree import (
     walk,
     written_lanes,
 )
-from oceancode.engine.arguments import misfit
-from oceancode.engine.policy import OTHER_FAMILY
 from oceancode.errors import PLUGIN_FAULTS, describe, unknown
+from oceancode.schemas import schema_fault
+from oceancode.settings.schema import OTHER_FAMILY
 
 _Path = Sequence[str | int]
 _ONE_WRITER = "two writers in one copy"
@@ -123,7 +123,7 @@ def _check(step: Check, path: _Path, checks: Checks) -> None:
         closed = not schema.get("properties") and not schema.get("additionalProperties")
         if closed and step.options:
             raise Fault((*path, next(iter(step.options))[:60]), f'"{spec.id}" takes no options')
-        if fault := misfit(schema, step.options):
+        if fault := schema_fault(schema, step.options):
             raise Fault(path, f'check "{spec.id}": {fault}')
     for key in ("agent", "command"):  # the two options that the core itself reads
         if not isinstance(step.options.get(key, ""), str):

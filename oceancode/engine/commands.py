@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from oceancode.engine.calls import use_tool
-from oceancode.engine.policy import Profile
-from oceancode.engine.runs import Start
+from oceancode.engine.agent.calls import use_tool
+from oceancode.engine.run.run import Start
+from oceancode.engine.services.policy import Profile
 from oceancode.errors import CannotRun, Stop, ToolError
-from oceancode.session import commands
+from oceancode.protocol import commands
+from oceancode.protocol.events import LEAD, ImageData
 from oceancode.session.context import stored_image
-from oceancode.session.events import LEAD, ImageData
 
 if TYPE_CHECKING:
     from oceancode.engine.engine import Engine
@@ -157,7 +157,7 @@ def _beside_lead(engine: Engine, work: Callable[[], Awaitable[object]]) -> None:
 
 
 def _review_plan(engine: Engine, command: commands.ReviewPlan) -> None:
-    from oceancode.engine import plan_file
+    from oceancode.engine.services import plan_file
 
     decision, path = command["decision"], engine.state.proposed_plan
     if path is None:

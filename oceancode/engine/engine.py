@@ -9,37 +9,37 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oceancode.clock import Clock
-from oceancode.engine.agent import Agent
-from oceancode.engine.asks import Asks
-from oceancode.engine.choices import Choices
-from oceancode.engine.dock import Dock
-from oceancode.engine.gate import Gate
-from oceancode.engine.jobs import Jobs
-from oceancode.engine.ledger import Ledger
-from oceancode.engine.policy import Director, Profile
-from oceancode.engine.recovery import QUIT, recover
-from oceancode.engine.runs import Runs
-from oceancode.engine.session_context import SessionContext
-from oceancode.engine.slots import Slots, Writers
+from oceancode.engine.agent.agent import Agent
+from oceancode.engine.run.recovery import QUIT, recover
+from oceancode.engine.run.run import Runs
+from oceancode.engine.run.tree import Tree
+from oceancode.engine.services.cards import Cards
+from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.dock import Dock
+from oceancode.engine.services.gate import Gate
+from oceancode.engine.services.jobs import Jobs
+from oceancode.engine.services.keep_warm import KeepWarm
+from oceancode.engine.services.ledger import Ledger
+from oceancode.engine.services.policy import Director, Profile
+from oceancode.engine.services.session_context import SessionContext
+from oceancode.engine.services.slots import Slots, Writers
+from oceancode.engine.services.system_prompt import SystemPrompts
+from oceancode.engine.services.toolbox import Toolbox
 from oceancode.engine.status import status
-from oceancode.engine.system_prompt import SystemPrompts
-from oceancode.engine.tools import Toolbox
-from oceancode.engine.tree import Tree
-from oceancode.engine.warmth import Warmth
-from oceancode.engine.watchers import Watchers
 from oceancode.errors import Stop
+from oceancode.host.watchers import Watchers
 from oceancode.model.catalog import Catalog, Model
 from oceancode.plugin.registry import Registry
-from oceancode.session.events import ImageData, Queued, Sender
-from oceancode.session.live import Event
+from oceancode.protocol.events import ImageData, MailSent, Sender
+from oceancode.protocol.live import Event
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 from oceancode.settings.schema import Settings
+from oceancode.workspace.local.processes import Processes
 from oceancode.workspace.place import Place
-from oceancode.workspace.processes import Processes
 
 if TYPE_CHECKING:
-    from oceancode.workspace.snapshots import Snapshots
+    from oceancode.workspace.local.snapshots import Snapshots
 
 _CHANGES_STATUS = {"chosen", "run_started", "routed", "response", "result", "cut"}
 
@@ -66,15 +66,15 @@ class Engine:
         self.copy_snapshots: dict[Path, Snapshots] = {}
         """Those of each live copy, by its root, kept here by whoever made the copy."""
 
-        self.models = Catalog(registry.providers, project)
+        self.models = Catalog(registry.providers, project, session.secrets)
         self.choices = Choices(self)
         self.ledger = Ledger(session, project)
-        self.warmth = Warmth(self)
+        self.warmth = KeepWarm(self)
         for_plugins = SessionContext(session, project, key_variables, interactive)
         self.toolbox = Toolbox(registry, for_plugins)
-        self.processes = Processes(key_variables, self.output_dir)
+        self.processes = Processes(key_variables, self.output_dir, session.secrets)
         self.gate = Gate(self)
-        self.asks = Asks(session)
+        self.asks = Cards(session)
         self.dock = Dock(session, clock)
         self.slots = Slots(self.dock)
         self.writers = Writers(self.dock)
@@ -95,7 +95,9 @@ class Engine:
 
     @cached_property
     def _own_snapshots(self) -> Snapshots:
-        from oceancode.workspace.snapshots import Snapshots  # not needed for the first request
+        from oceancode.workspace.local.snapshots import (
+            Snapshots,  # not needed for the first request
+        )
 
         return Snapshots(self.project.root)
 
@@ -164,7 +166,7 @@ class Engine:
         mode: str | None = None,
     ) -> str:
         mail_id = self.session.next_id("q", "queued")
-        mail: Queued = {
+        mail: MailSent = {
             "type": "queued",
             "id": mail_id,
             "agent": agent,

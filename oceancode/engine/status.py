@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from oceancode.errors import CannotRun
-from oceancode.session.live import Status
+from oceancode.protocol.live import Status
 
 if TYPE_CHECKING:
     from oceancode.engine.engine import Engine

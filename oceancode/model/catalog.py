@@ -14,6 +14,7 @@ from oceancode.model.info import ModelInfo, Price, write_rate
 from oceancode.model.provider import Endpoint, Progress, Provider, ProviderError
 from oceancode.plugin.specs import ProviderSpec, load
 from oceancode.records import record
+from oceancode.redaction import Secrets
 from oceancode.settings.project import Project
 from oceancode.settings.schema import PriceSettings
 
@@ -32,7 +33,13 @@ class Model:
 
 
 class Catalog:
-    def __init__(self, installed: Mapping[str, ProviderSpec], project: Project) -> None:
+    def __init__(
+        self,
+        installed: Mapping[str, ProviderSpec],
+        project: Project,
+        secrets: Secrets | None = None,
+    ) -> None:
+        self._secrets = Secrets() if secrets is None else secrets
         self._installed, self._project = installed, project
         self._providers: dict[str, Provider] = {}
         self._ready: dict[str, Model] = {}

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from oceancode.errors import CannotRun
 from oceancode.paths import replace_file
+from oceancode.protocol.events import FORMAT_VERSION
 from oceancode.session import state as state_module
-from oceancode.session.events import FORMAT_VERSION
 from oceancode.session.log import Log
 from oceancode.session.state import State
 

@@ -16,8 +16,8 @@ from oceancode.model.messages import (
     ToolResult,
     parse_arguments,
 )
+from oceancode.protocol.events import CallEnded, Cut, ImageData, StoredEvent
 from oceancode.session import tideline
-from oceancode.session.events import CallEnded, Cut, ImageData, StoredEvent
 from oceancode.session.log import Log
 from oceancode.session.state import AgentRecord
 from oceancode.text import clip

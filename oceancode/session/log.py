@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from oceancode.paths import replace_file
-from oceancode.session.events import StoredEvent, Told
-from oceancode.session.soundness import is_sound
+from oceancode.protocol.events import MailDelivered, StoredEvent
+from oceancode.protocol.shapes import is_well_formed
 
 LARGE = 16_000
 """A longer string is stored once, in `blobs/`, under its hash."""
@@ -84,7 +84,7 @@ class Log:
             lines = [(file.seek(at), file.readline()) for at in places]
         return [event for at, line in lines if (event := self._decode(line, at))]
 
-    def messages(self, places: list[int]) -> list[Told]:
+    def messages(self, places: list[int]) -> list[MailDelivered]:
         return [event for event in self.read(places) if event["type"] == "message"]
 
     def forward(self, start: int = 0, agent: str | None = None) -> Iterator[StoredEvent]:
@@ -123,7 +123,7 @@ class Log:
     def _decode(self, line: bytes, at: int) -> StoredEvent | None:
         with suppress(ValueError, RecursionError):
             event = json.loads(line, object_hook=self._filled if b'"$blob"' in line else None)
-            if is_sound(event):
+            if is_well_formed(event):
                 return cast(StoredEvent, {"t": 0, **event, "at": at})
         self.damaged |= bool(line.strip())
         return None

@@ -6,7 +6,7 @@ import heapq
 import re
 from collections.abc import Iterator
 
-from oceancode.session.events import StoredEvent
+from oceancode.protocol.events import StoredEvent
 from oceancode.session.log import Log
 
 MOST_HITS = 8

@@ -14,15 +14,13 @@ from typing import IO
 from oceancode.clock import Clock
 from oceancode.errors import CannotRun, Stop
 from oceancode.paths import private_dir
+from oceancode.protocol.events import FORMAT_VERSION, LEAD, StoredEvent
+from oceancode.protocol.live import Event
+from oceancode.redaction import Secrets
 from oceancode.session import checkpoint
-from oceancode.session.events import FORMAT_VERSION, LEAD, StoredEvent
-from oceancode.session.live import Event
 from oceancode.session.log import Log, encode
-from oceancode.text import KEY_HIDDEN
 
 CHECKPOINT_EVERY = 1000
-_SHORTEST_KEY = 8
-"""Shorter ones are placeholders, such as `none`, and hiding them would mangle ordinary text."""
 
 
 class Session:
@@ -30,7 +28,7 @@ class Session:
         self.id, self.folder = folder.name, folder
         self.listeners: list[Callable[[Event], None]] = []
         self._clock = clock
-        self._keys = [encode(key)[1:-1] for key in keys if len(key) >= _SHORTEST_KEY]
+        self.secrets = Secrets(keys)
         self._since_checkpoint = 0
         try:
             self._lock = lock(private_dir(folder))
@@ -51,8 +49,8 @@ class Session:
         """Store a fact. If the disk fails, it is kept in memory and `log.error` says so."""
         event["t"] = round(self._clock.now(), 3)
         line = encode(event)
-        if any(key in line for key in self._keys):
-            line = self.redact(encode(event | {"key_hidden": True}))
+        if self.secrets.occur_in(line):
+            line = self.secrets.redact(encode(event | {"key_hidden": True}))
             event = json.loads(line)
         event["at"] = self.log.append(event, line)
         self.state.apply(event)
@@ -66,8 +64,8 @@ class Session:
     def emit(self, event: Event) -> None:
         """Tell the listeners of something that is not worth storing."""
         event["t"] = round(self._clock.now(), 3)
-        if self._keys and any(key in encode(event) for key in self._keys):
-            event = json.loads(self.redact(encode(event)))
+        if self.secrets and self.secrets.occur_in(encode(event)):
+            event = json.loads(self.secrets.redact(encode(event)))
         for listener in self.listeners:
             listener(event)
 
@@ -77,15 +75,6 @@ class Session:
 
     def notify(self, text: str, *, error: bool = False) -> None:
         self.emit({"type": "notice", "text": text, "level": "error" if error else "info"})
-
-    def hide(self, secret: str) -> None:
-        # Longest first, or one that lies within another would leave the rest of that to be seen.
-        self._keys = sorted({*self._keys, encode(secret)[1:-1]}, key=len, reverse=True)
-
-    def redact(self, text: str) -> str:
-        for key in self._keys:
-            text = text.replace(key, KEY_HIDDEN)
-        return text
 
     def next_id(self, letter: str, event_type: str) -> str:
         return f"{letter}{self.state.counts[event_type] + 1}"

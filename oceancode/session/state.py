@@ -6,10 +6,10 @@ from collections import Counter
 from dataclasses import field
 from typing import Any
 
+from oceancode.protocol import events
+from oceancode.protocol.events import LEAD, PlanRow, StoredEvent, WorkState
 from oceancode.records import record
-from oceancode.session import events
-from oceancode.session.events import LEAD, PlanRow, StoredEvent, WorkState
-from oceancode.text import KEY_HIDDEN
+from oceancode.redaction import KEY_HIDDEN
 
 OPEN = ("open", "active")
 
@@ -120,7 +120,7 @@ class State:
     may_hold_stand_ins: bool = False
     """A key has been hidden from a model, which may therefore repeat what stood in for it."""
     agents: dict[str, AgentRecord] = field(default_factory=lambda: {LEAD: AgentRecord(LEAD)})
-    queued: dict[str, events.Queued] = field(default_factory=dict)
+    queued: dict[str, events.MailSent] = field(default_factory=dict)
     jobs: dict[str, events.JobStarted] = field(default_factory=dict)
     """Those still live."""
     workflows: dict[str, WorkflowRecord] = field(default_factory=dict)
@@ -194,7 +194,7 @@ class State:
         self.totals.files |= dict.fromkeys(event["files"])
         self.undelivered.clear()
 
-    def _on_message(self, event: events.Told) -> None:
+    def _on_message(self, event: events.MailDelivered) -> None:
         agent = self.agents[event["agent"]]
         agent.entries.append(event["at"])
         if event["sender"] in ("user", "parent"):
@@ -202,10 +202,10 @@ class State:
         self.may_hold_stand_ins |= KEY_HIDDEN in event["text"]  # A prompt from the history can.
         self.queued.pop(event.get("queued", ""), None)
 
-    def _on_queued(self, event: events.Queued) -> None:
+    def _on_queued(self, event: events.MailSent) -> None:
         self.queued[event["id"]] = event
 
-    def _on_unqueued(self, event: events.Unqueued) -> None:
+    def _on_unqueued(self, event: events.MailWithdrawn) -> None:
         self.queued.pop(event["id"], None)
 
     def _on_response(self, event: events.Responded) -> None:

@@ -12,8 +12,8 @@ from typing import TypedDict
 
 from oceancode.errors import CannotRun
 from oceancode.paths import project_data_dir
+from oceancode.protocol.events import LEAD
 from oceancode.session import checkpoint
-from oceancode.session.events import LEAD
 from oceancode.session.log import Log
 from oceancode.session.session import is_open, lock
 from oceancode.session.state import State

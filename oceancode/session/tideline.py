@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from oceancode.model.messages import Content, Image, Text, ToolCall, ToolResult, parse_arguments
+from oceancode.protocol.events import Cut, StoredEvent
 from oceancode.records import record
-from oceancode.session.events import Cut, StoredEvent
 from oceancode.text import clip
 
 DEFAULT_MARK = 120_000

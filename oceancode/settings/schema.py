@@ -10,6 +10,8 @@ from oceancode.records import record
 from oceancode.text import parse_duration
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+OTHER_FAMILY = "other-family"
+"""In place of a model's name: any model that is set up, and is not by the same maker."""
 Role = Literal["lead", "research", "code", "review", "judge"]
 MainAgent = Literal["build", "ask", "plan"]
 Level = Literal["allow", "ask", "deny"]

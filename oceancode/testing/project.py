@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from oceancode.client.client import Client
-from oceancode.client.launch import Launch
 from oceancode.clock import Clock
+from oceancode.host.launch import Launch
 from oceancode.paths import config_dir
-from oceancode.session.commands import Command
+from oceancode.protocol.commands import Command
 from oceancode.testing.model import ScriptedModel
 from oceancode.testing.script import Script, Seen
 

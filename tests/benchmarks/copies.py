@@ -10,9 +10,9 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from oceancode.workspace.copies import Copies
+from oceancode.workspace.local.copies import Copies
+from oceancode.workspace.local.snapshots import Snapshots
 from oceancode.workspace.place import Place
-from oceancode.workspace.snapshots import Snapshots
 
 FILES, ROUNDS = 20_000, 5
 figures = defaultdict(list)

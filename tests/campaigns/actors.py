@@ -9,7 +9,7 @@ import re
 from dataclasses import replace
 from itertools import count
 
-from oceancode.engine.calls import INTERRUPTED
+from oceancode.engine.agent.calls import INTERRUPTED
 from oceancode.testing import Reply, call
 
 CALL_ID = re.compile(r"(?P<part>[a-z0-9]+)_(?P<step>\d+)_(?P<index>\d+)_\d+")

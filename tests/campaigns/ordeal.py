@@ -9,7 +9,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from oceancode.engine.calls import INTERRUPTED
+from oceancode.engine.agent.calls import INTERRUPTED
 from oceancode.paths import project_data_dir
 
 from .actors import CALL_ID, made, notes

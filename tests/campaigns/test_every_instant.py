@@ -7,7 +7,7 @@ import json
 import shutil
 from collections import Counter
 
-from oceancode.engine.calls import INTERRUPTED
+from oceancode.engine.agent.calls import INTERRUPTED
 from oceancode.session.store import Store
 from oceancode.testing import call
 

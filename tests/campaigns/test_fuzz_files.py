@@ -8,7 +8,7 @@ import pytest
 
 from oceancode import CannotRun, jsonc
 from oceancode.cli.root import run
-from oceancode.engine.plan_file import missing_parts, read_to_dos
+from oceancode.engine.services.plan_file import missing_parts, read_to_dos
 from oceancode.paths import config_dir
 from oceancode.settings.load import check_text
 from oceancode.testing import call

@@ -12,8 +12,8 @@ import time
 
 import pytest
 
-from oceancode.client.undoing import project_undo, session_undo
 from oceancode.errors import CannotRun
+from oceancode.host.undoing import project_undo, session_undo
 from oceancode.paths import project_data_dir
 from oceancode.session.store import Store
 from oceancode.testing import TempProject, call

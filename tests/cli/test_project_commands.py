@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from oceancode.client.setup import load_setup
+from oceancode.host.setup import load_setup
 from oceancode.testing import call
 
 LOOSE = {"permissions": {"bash": {"make *": "allow", "rm *": "deny"}}}

@@ -8,7 +8,7 @@ from typing import get_args
 import pytest
 
 from oceancode.cli.exit_codes import exit_code
-from oceancode.engine.results import result
+from oceancode.engine.run.results import result
 from oceancode.errors import Reason, Stop
 from oceancode.settings.schema import Settings
 

@@ -213,7 +213,7 @@ def test_a_second_start_imports_no_parser(root, save):
     save("broken.jsonc", "{")
     code = """if True:
         import sys
-        from oceancode.client.setup import load_setup
+        from oceancode.host.setup import load_setup
         from oceancode.diagram.catalog import Catalog
         setup = load_setup()
         Catalog(setup.registry, setup.project).get("pair")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from oceancode import CannotRun, ModelInfo, Usage
-from oceancode.client.setup import load_setup
+from oceancode.host.setup import load_setup
 from oceancode.model.catalog import Catalog
 from oceancode.model.info import nearest_effort
 from oceancode.testing import call

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from oceancode import CheckResult, CheckSpec, hookimpl
-from oceancode.diagram.workflow.stalls import same_gaps
 from oceancode.testing import Reply, call
 from oceancode.testing.server import ScriptedServer
+from oceancode.workflow.stalls import same_gaps
 
 WRITER = {"write": True}
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 import oceancode
-from oceancode.client.setup import load_setup
+from oceancode.host.setup import load_setup
 from oceancode.testing import call
 from oceancode.testing.server import ScriptedServer
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oceancode import CannotRun, jsonc
-from oceancode.client.setup import load_setup
+from oceancode.host.setup import load_setup
 from oceancode.settings.edit import save_setting, with_setting
 from oceancode.settings.load import check_text
 from oceancode.settings.trust import trust

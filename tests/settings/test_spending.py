@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import pytest
 
-from oceancode.client.setup import load_setup
+from oceancode.host.setup import load_setup
 from oceancode.settings.trust import trust
 
 CHEAP, USUAL, DEAR = (f"openai-compatible/{name}" for name in ("cheap", "usual", "dear"))

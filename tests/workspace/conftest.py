@@ -1,6 +1,6 @@
 import pytest
 
-from oceancode.workspace.processes.sandbox import sandbox_level
+from oceancode.workspace.sandbox import sandbox_level
 
 
 @pytest.fixture

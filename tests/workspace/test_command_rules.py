@@ -366,12 +366,15 @@ def test_a_plain_command_loads_no_heavy_module(tmp_path):
     script = """if True:
         import asyncio, pathlib, sys
         from oceancode.settings.schema import PermissionSettings
-        from oceancode.workspace import permissions, place, processes
+        from oceancode.redaction import Secrets
+        from oceancode.workspace import permissions
+        from oceancode.workspace import place
+        from oceancode.workspace.local import processes
 
         async def main():
             here = place.Place(pathlib.Path.cwd(), pathlib.Path.cwd())
             permissions.Permissions(PermissionSettings()).judge("bash", "echo step-1", here)
-            running = processes.Processes([], here.root / "out")
+            running = processes.Processes([], here.root / "out", Secrets())
             await running.spawn("echo step-1", here).wait()
             await running.close()
 

@@ -14,9 +14,10 @@ import psutil
 import pytest
 
 from oceancode.errors import ToolError
-from oceancode.workspace import processes
+from oceancode.redaction import Secrets
+from oceancode.workspace.local import processes
+from oceancode.workspace.local.processes import Processes, output, reaper
 from oceancode.workspace.place import Place
-from oceancode.workspace.processes import Processes, output, reaper
 
 SANDBOXES = ["bubblewrap", "landlock", "seatbelt"]
 GIT = "git -c user.name=t -c user.email=t@example.com"
@@ -38,7 +39,7 @@ def place(tmp_path):
 
 @pytest.fixture
 async def shell(tmp_path):
-    running = Processes({"SOME_API_KEY"}, tmp_path / "output")
+    running = Processes({"SOME_API_KEY"}, tmp_path / "output", Secrets())
     yield running
     await running.close()
 
@@ -146,15 +147,17 @@ async def test_kill_ends_the_whole_tree_and_no_other(shell, place, tmp_path, lev
 async def test_no_command_survives_our_sudden_death(place, level, reported):
     script = f"""if True:
         import asyncio, pathlib
-        from oceancode.workspace import place, processes
-        from oceancode.workspace.processes import watcher
+        from oceancode.workspace import place
+        from oceancode.workspace.local import processes
+        from oceancode.workspace.local.processes import orphan_guard
+        from oceancode.redaction import Secrets
 
         async def main():
             if not {reported}:  # as if we died between starting it and saying so
-                watcher.Watcher.started = lambda *_: None
+                orphan_guard.OrphanGuard.started = lambda *_: None
                 processes._SWEEP_SECONDS = 300
             root = pathlib.Path({str(place.root)!r})
-            shell = processes.Processes([], root / "out")
+            shell = processes.Processes([], root / "out", Secrets())
             command = 'echo "$TMPDIR"; ' + {FAMILY!r}
             process = shell.spawn(command, place.Place(root, root), read_only=True)
             while not ("group" in process.output() and "session" in process.output()):
@@ -214,7 +217,7 @@ async def test_a_flood_is_slowed_in_the_end_but_loses_nothing(shell, place, monk
 
 @pytest.mark.parametrize("split", range(11))
 def test_a_secret_is_not_saved_however_it_arrives(tmp_path, split):
-    capture = output.Capture(output.OutputFolder(tmp_path, ["0123456789abcd", "", "x"]))
+    capture = output.Capture(output.OutputFolder(tmp_path, Secrets(["0123456789abcd", "", "x"])))
     for piece in (b"x" * 30_000 + b"0123456789"[:split], b"0123456789abcd"[split:] + b"x"):
         capture.add(piece)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["x" * 30_000 + "[key hidden]**x"]
@@ -258,7 +261,7 @@ def test_a_low_limit_of_open_files_is_raised(tmp_path):
     usual = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, usual[1]))
     try:
-        Processes([], tmp_path)
+        Processes([], tmp_path, Secrets())
         assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] >= min(usual[1], 4096)
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, usual)

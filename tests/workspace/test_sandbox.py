@@ -10,8 +10,8 @@ import pytest
 
 from oceancode import CannotRun
 from oceancode.testing import Reply, call
-from oceancode.workspace.processes import sandbox
-from oceancode.workspace.processes.sandbox import Confinement, start_confined
+from oceancode.workspace import sandbox
+from oceancode.workspace.sandbox import Confinement, start_confined
 
 SANDBOXES = ["bubblewrap", "landlock", "seatbelt"]
 PYTHON = shlex.quote(sys.executable)

@@ -127,7 +127,7 @@ async def test_a_failing_command_is_a_warning(project):
 
 
 async def test_channels_that_hang_hold_up_no_run_and_are_ended(project, home, hook, monkeypatch):
-    monkeypatch.setattr("oceancode.engine.watchers.GRACE_SECONDS", 0.1)
+    monkeypatch.setattr("oceancode.host.watchers.GRACE_SECONDS", 0.1)
     command = "sleep 600 & echo $! >> ~/news; wait"
     project.configure(notify={"command": command, "urls": [f"{hook.url}/hangs", hook.url]})
     async with project.open([QUESTION, "ok"]) as driver:

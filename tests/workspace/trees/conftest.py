@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from oceancode.workspace.undo import recorder
-from oceancode.workspace.undo.feed import Feed
+from oceancode.workspace.local.undo import recorder
+from oceancode.workspace.local.undo.feed import Feed
 
 LINES = "".join(f"line {number}\n" for number in range(1, 31))
 ODD_NAMES = ["sp ace", "-dash", 'q"uote', "new\nline", "tab\t*", ":(top)x", "é ü", "back\\slash"]
@@ -239,9 +239,9 @@ def spawn():
     def start(project, body):
         script = (
             "import asyncio, os, signal, sys\nfrom pathlib import Path\n"
-            "from oceancode.workspace.copies import *\n"
+            "from oceancode.workspace.local.copies import *\n"
             "from oceancode.workspace.place import Place\n"
-            "from oceancode.workspace.snapshots import Snapshots\n"
+            "from oceancode.workspace.local.snapshots import Snapshots\n"
             f"async def main(root):\n{textwrap.indent(textwrap.dedent(body), '    ')}\n"
             "asyncio.run(main(Path(sys.argv[1])))"
         )

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from oceancode.workspace.undo.actions import Undo
-from oceancode.workspace.undo.recorder import Owner, Recorder
+from oceancode.workspace.local.undo.actions import Undo
+from oceancode.workspace.local.undo.recorder import Owner, Recorder
 
 LIFELINE, _HELD_OPEN = os.pipe()
 

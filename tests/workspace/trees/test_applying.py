@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from oceancode.workspace.snapshots import applying
-from oceancode.workspace.snapshots.store import content_of
-from oceancode.workspace.undo.vault import Vault
+from oceancode.workspace.local.snapshots import applying
+from oceancode.workspace.local.snapshots.store import content_of
+from oceancode.workspace.local.undo.vault import Vault
 
 
 def versions(project):

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from oceancode.paths import project_data_dir
-from oceancode.workspace.copies import Conflict, Copies, clear_stale_copies
-from oceancode.workspace.git import GitError
+from oceancode.workspace.local.copies import Conflict, Copies, clear_stale_copies
+from oceancode.workspace.local.git import GitError
 from oceancode.workspace.place import Place
 
 
@@ -189,7 +189,7 @@ async def test_a_kill_keeps_whole_copies_and_remakes_the_rest(repo, at, spawn):
     child = spawn(
         repo,
         """
-        from oceancode.workspace.copies.furnishing import Carrier
+        from oceancode.workspace.local.copies.furnishing import Carrier
         copies = Copies(Place(root, root), "key")
         ((await copies.open("whole")).place.root / "work.txt").write_text("work")
         Carrier.carry = lambda *_: os.kill(os.getpid(), signal.SIGKILL)

@@ -6,7 +6,7 @@ import venv
 
 import pytest
 
-from oceancode.workspace.copies import Copies
+from oceancode.workspace.local.copies import Copies
 from oceancode.workspace.place import Place
 
 # The shape of what setuptools and hatchling install for a layout that a plain path cannot express.

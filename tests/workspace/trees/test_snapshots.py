@@ -6,10 +6,10 @@ import time
 import psutil
 import pytest
 
-from oceancode.workspace import snapshots
-from oceancode.workspace.git import GitError, is_git_project
-from oceancode.workspace.snapshots import Difference, Snapshots, listing
-from oceancode.workspace.snapshots.store import EMPTY_TREE
+from oceancode.workspace.local import snapshots
+from oceancode.workspace.local.git import GitError, is_git_project
+from oceancode.workspace.local.snapshots import Difference, Snapshots, listing
+from oceancode.workspace.local.snapshots.store import EMPTY_TREE
 
 
 async def names(store, tree):

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from oceancode.errors import CannotRun
-from oceancode.workspace.undo import history, inventory
-from oceancode.workspace.undo.actions import Undo
+from oceancode.workspace.local.undo import history, inventory
+from oceancode.workspace.local.undo.actions import Undo
 
 from .recording import (
     LARGE,

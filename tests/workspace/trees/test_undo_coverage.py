@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from oceancode.paths import project_data_dir
-from oceancode.workspace import spelling
-from oceancode.workspace.copies import Copies
+from oceancode.workspace.local import spelling
+from oceancode.workspace.local.copies import Copies
+from oceancode.workspace.local.undo import history, inventory, look, vault
+from oceancode.workspace.local.undo.actions import Undo
 from oceancode.workspace.place import Place
-from oceancode.workspace.undo import history, inventory, look, vault
-from oceancode.workspace.undo.actions import Undo
 
 from .recording import (
     LARGE,

@@ -11,8 +11,8 @@ import pytest
 
 from oceancode.errors import CannotRun
 from oceancode.paths import project_data_dir
-from oceancode.workspace.undo import ending, history, vault
-from oceancode.workspace.undo.actions import Undo
+from oceancode.workspace.local.undo import ending, history, vault
+from oceancode.workspace.local.undo.actions import Undo
 
 from .recording import (
     LARGE,
@@ -138,7 +138,7 @@ async def test_the_store_is_bounded(repo, monkeypatch):
 
 
 KILLED_RUN = """
-    from oceancode.workspace.undo.recorder import Owner, Recorder
+    from oceancode.workspace.local.undo.recorder import Owner, Recorder
     run = Recorder(root, Owner("s", os.pipe()[0], print, print), "go")
     await run.before_edit(root / "text.txt", lambda: True)
     (root / "text.txt").write_text("top\\n" + (root / "text.txt").read_text())
@@ -194,7 +194,7 @@ async def test_an_undo_that_is_killed_half_way_completes_by_itself(repo, spawn, 
     files = repo.files()
     await command(repo, lambda: [repo.write(f"many/{n}", "x") for n in range(300)])
     record = last_record(repo)
-    body = "from oceancode.workspace.undo.actions import Undo\nawait Undo(root, {}).undo()"
+    body = "from oceancode.workspace.local.undo.actions import Undo\nawait Undo(root, {}).undo()"
     child = spawn(repo, body)
     eventually(lambda: (repo / ".oceancode-applying").exists() or record.receipt.exists())
     child.kill()

@@ -1,0 +1,44 @@
+"""The object that every run ends with, whatever the reason."""
+
+from collections.abc import Iterable
+
+from oceancode.errors import Stop
+from oceancode.protocol.events import LEAD, Result
+from oceancode.session.session import Session
+from oceancode.session.state import State
+
+RESULT_VERSION = 1
+
+
+def result(
+    session: Session | None, stop: Stop, text: str = "", files: Iterable[str] = (), now: float = 0
+) -> Result:
+    """With no session, the result of a run that could not begin."""
+    state = session.state if session else State()
+    run, totals = state.run, state.run.totals
+    return {
+        "type": "result",
+        "version": RESULT_VERSION,
+        "session": session.id if session and state.agents[LEAD].entries else None,
+        "reason": stop.reason,
+        "detail": stop.detail,
+        "text": text,
+        "mode": run.mode,
+        "badge": run.badge,
+        "steps": totals.steps,
+        "seconds": round(max(0, now - run.started), 2),
+        "cost": totals.cost,
+        "tokens": {
+            "input": totals.tokens["input"],
+            "cached": totals.tokens["cached"],
+            "output": totals.tokens["output"],
+        },
+        "spend": {source: round(cost, 8) for source, cost in totals.spend.items()},
+        "plan": {
+            "done": sum(row["status"] == "done" for row in state.plan.values()),
+            "open": len(state.open_rows),
+        },
+        "files": sorted({*files, *totals.files}),
+        "checks": [{"name": name, "passed": passed} for name, passed in run.checks.items()],
+        "warnings": list(state.warnings),
+    }

@@ -1,0 +1,72 @@
+"""The plan: a to-do list whose open rows keep a run alive."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import get_args
+
+from oceancode.errors import ToolError
+from oceancode.model.messages import Json
+from oceancode.protocol.events import PlanRow, RowStatus
+from oceancode.session.session import Session
+from oceancode.session.state import OPEN, State
+from oceancode.text import count
+
+MAX_ROWS = 2000
+MAX_TEXT = 2000
+_NAMED_NEXT = 5
+
+
+def update(session: Session, rows: Sequence[Json]) -> str:
+    """Merge rows by id, all or none."""
+    plan = session.state.plan
+    changed: dict[str, PlanRow] = {}
+    for row in rows:
+        row_id = str(row["id"]).strip()
+        known = changed.get(row_id) or plan.get(row_id)
+        text = row.get("text") or (known["text"] if known else "")
+        status = row.get("status") or (known["status"] if known else "open")
+        if not text or len(text) > MAX_TEXT:
+            raise ToolError(f'Row "{row_id}" needs a text, of at most {MAX_TEXT} characters.')
+        if status not in get_args(RowStatus):
+            raise ToolError(f"A status is one of {', '.join(get_args(RowStatus))}.")
+        changed[row_id] = {"id": row_id, "text": text, "status": status}
+    if len(plan.keys() | changed.keys()) > MAX_ROWS:
+        raise ToolError(f"A plan has at most {MAX_ROWS} rows.")
+    session.record({"type": "plan", "rows": list(changed.values())})
+    done = sum(row["status"] == "done" for row in plan.values())
+    return f"{done} done, {len(session.state.open_rows)} open." if rows else listing(session.state)
+
+
+def listing(state: State, budget: int = 20_000) -> str:
+    """The rows, open ones first, as far as `budget` characters go."""
+    rows = sorted(state.plan.values(), key=lambda row: row["status"] not in OPEN)
+    lines = [f"The plan, with {count(len(state.open_rows), 'row')} open:"]
+    for shown, row in enumerate(rows):
+        if (budget := budget - len(line := _line(row))) < 0:
+            lines.append(f"… and {len(rows) - shown} more; `todo` with no rows lists them.")
+            break
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def work_off_prompt(state: State) -> str:
+    rows = state.open_rows
+    return "\n".join(
+        [
+            f"The plan has {count(len(rows), 'row')} open. Next:",
+            *map(_line, rows[:_NAMED_NEXT]),
+            "Go on. Mark each row done as you finish it, or blocked or dropped, and say why.",
+        ]
+    )
+
+
+def left_over_prompt(state: State) -> str:
+    return (
+        f"{listing(state, 4000)}\nThese are left from a run that stopped. If they belong to what "
+        "the user asks now, update the plan and go on with them."
+    )
+
+
+def _line(row: PlanRow) -> str:
+    return f"- {row['id']} [{row['status']}] {row['text']}"

@@ -1,0 +1,83 @@
+"""Models are shown marks in place of keys and of text that is too long. None may reach a file."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from oceancode.errors import ToolError
+from oceancode.redaction import KEY_HIDDEN
+
+_LEFT_OUT = re.compile(
+    r"\[… [\d,]+ (?:characters left out …\]|bytes left out;|more lines …\])"
+    r"|\[[\d,]+ (?:earlier lines|messages) left out\]"
+    r"|\[(?:Folded|Too long to show whole); `recall` searches"
+    r"|\[this part of the session is missing from the disk\]"
+    r"|\[The rest is left out; read the file for it\.\]"
+    r"|\[Lines \d+-\d+(?: of \d+)?\. Go on with offset=\d+\.\]"
+    r"|\[Cut at \d+ characters: line \d"
+    r"|\[\.\.\. omitted end of long line\]|\[… line cut …\]"
+    r"|\[key hidden\]\*"
+)
+_CUT_LINE = 2000
+"""A line that is this long, and then has an ellipsis, was cut by the read tool."""
+
+
+def marks(value: object, *, of_keys: bool) -> Counter[str]:
+    """Those in a text, or anywhere in a call's arguments."""
+    found: Counter[str] = Counter()
+    for text in _texts(value):
+        found.update(_LEFT_OUT.findall(text))
+        if "…" in text:
+            lines = text.splitlines()
+            found.update(each[-20:] for each in lines if each[-1:] == "…" and len(each) > _CUT_LINE)
+        found.update([KEY_HIDDEN] * text.count(KEY_HIDDEN) * of_keys)
+    return found
+
+
+def refusal(mark: str) -> ToolError:
+    what = "a secret that you cannot see" if mark.startswith(KEY_HIDDEN) else "text that was cut"
+    return ToolError(
+        f"Refused: `{mark}` is what you were shown in place of {what}, and writing it would "
+        "destroy the real text. Make smaller edits that leave that part alone. If you mean these "
+        "very characters, have a command join them from two pieces."
+    )
+
+
+def with_real_keys(text: str, current: str, redact: Callable[[str], str]) -> str:
+    """`text`, with the key back in each line that quotes one of `current` without it."""
+    if KEY_HIDDEN not in text or redact(current) == current:
+        return text
+    secret = [(shown, line) for line in current.split("\n") if (shown := redact(line)) != line]
+
+    def restored(line: str) -> str:
+        quoted = line.strip()
+        # A bare mark says nothing of which key is meant, unless that is all that its line has.
+        fitting = (
+            pair
+            for pair in secret
+            if (quoted in pair[0] and quoted != KEY_HIDDEN) or quoted == pair[0].strip()
+        )
+        real = {_unhidden(quoted, *pair) for pair in fitting}
+        return line.replace(quoted, real.pop()) if len(real) == 1 else line
+
+    literal = set(current.split("\n"))
+    lines = text.split("\n")
+    return "\n".join(
+        restored(each) if KEY_HIDDEN in each and each not in literal else each for each in lines
+    )
+
+
+def _unhidden(quoted: str, shown: str, real: str) -> str:
+    """`quoted` is a piece of `shown`, which is how the line `real` looks to a model."""
+    found = re.fullmatch("(.+?)".join(map(re.escape, shown.split(KEY_HIDDEN))), real)
+    keys = iter(found.groups()[shown[: shown.index(quoted)].count(KEY_HIDDEN) :] if found else ())
+    return re.sub(re.escape(KEY_HIDDEN), lambda mark: next(keys, mark[0]), quoted)
+
+
+def _texts(value: object) -> Iterator[str]:
+    values = [value]
+    for each in values:
+        if isinstance(each, str):
+            yield each
+        elif isinstance(each, dict | list):
+            values += each.values() if isinstance(each, dict) else each

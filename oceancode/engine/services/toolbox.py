@@ -1,0 +1,106 @@
+"""The tools that plugins provide, and which of them an agent is offered."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from oceancode.engine.services.session_context import SessionContext
+from oceancode.errors import PLUGIN_FAULTS, describe
+from oceancode.model.messages import Image, Json
+from oceancode.plugin.registry import Registry
+from oceancode.plugin.specs import ToolSourceSpec, ToolSpec, load
+from oceancode.records import record
+
+_VALID_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+
+
+@record
+class ToolOutput:
+    """A tool's result, where text alone is not enough."""
+
+    text: str
+    is_error: bool = False
+    images: Sequence[Image] = ()
+    """From `ToolContext.fit_image`."""
+    diff: str = ""
+    """A unified diff, for the user's eyes."""
+    files: Sequence[Path] = ()
+    """The files that it changed."""
+
+
+class Toolbox:
+    def __init__(self, registry: Registry, ctx: SessionContext) -> None:
+        self.specs: dict[str, ToolSpec] = {}
+        self.outdated = False
+        """The settings changed during a run, which keeps the tools that it began with."""
+        self._registry, self._ctx = registry, ctx
+        self._schemas: dict[str, Json] = {}
+        self._instances: dict[str, Any] = {}
+        self._sources: list[Any] = []
+        self._opening: asyncio.Future[None] | None = None
+
+    async def open(self) -> None:
+        """Collect the tools, once. An interrupted run leaves this going for the next."""
+        self._opening = self._opening or asyncio.ensure_future(self._collect())
+        await asyncio.shield(self._opening)
+
+    def offered(self, *, writes: bool, abilities: Collection[str]) -> dict[str, Json]:
+        """By name, as a request describes them."""
+        return {
+            name: self._schemas[name]
+            for name, spec in self.specs.items()
+            if (writes or not spec.writes) and (spec.needs is None or spec.needs in abilities)
+        }
+
+    def instance(self, name: str) -> Any:
+        if name not in self._instances:
+            self._instances[name] = load(self.specs[name].target)()
+        return self._instances[name]
+
+    async def close(self) -> None:
+        self.outdated = False
+        if self._opening:
+            self._opening.cancel()
+            await asyncio.wait([self._opening])
+        sources, self._sources = self._sources, []
+        self.specs, self._instances, self._opening = {}, {}, None
+        for source in sources:
+            with suppress(*PLUGIN_FAULTS):
+                await source.close()
+
+    async def _collect(self) -> None:
+        sources = self._registry.tool_sources(self._ctx.project).values()
+        looked_up = await asyncio.gather(*map(self._look_up, sources))
+        for specs in (self._registry.tools(self._ctx.project).values(), *looked_up):
+            for spec in specs:
+                try:
+                    self._add(spec)
+                except (OSError, ValueError) as error:
+                    self._ctx.warn(f"the tool {spec.name} is left out: {error}")
+
+    async def _look_up(self, spec: ToolSourceSpec) -> list[ToolSpec]:
+        try:
+            self._sources.append(source := load(spec.target)(self._ctx))
+            return list(await source.tools())
+        except PLUGIN_FAULTS as error:
+            self._ctx.warn(f"the tools of {spec.id} are left out: {describe(error)}")
+            return []
+
+    def _add(self, spec: ToolSpec) -> None:
+        if spec.name in self.specs:
+            raise ValueError("another tool has that name")
+        if not _VALID_NAME.fullmatch(spec.name):
+            raise ValueError("a name has up to 64 letters, digits, _ and -")
+        text = spec.description
+        description = text.read_text(encoding="utf-8") if isinstance(text, Path) else text
+        self.specs[spec.name] = spec
+        self._schemas[spec.name] = {
+            "name": spec.name,
+            "description": description.strip(),
+            "parameters": dict(spec.parameters),
+        }

@@ -1,0 +1,1 @@
+"""Opens a session, wires its parts together, takes commands and feeds subscribers."""

@@ -1,0 +1,20 @@
+"""Undo, told by the sessions' logs which runs wrote, so that it cannot overlook one."""
+
+from pathlib import Path
+
+from oceancode.session.state import State
+from oceancode.session.store import Store
+from oceancode.workspace.local.undo.actions import Undo
+
+
+def session_undo(root: Path, session: str, state: State) -> Undo:
+    return Undo(root, {run: (session, why) for run, why in state.recordings.items()}, session)
+
+
+def project_undo(root: Path) -> Undo:
+    logged = {
+        run: (folder.name, why)
+        for folder, state in Store(root).states()
+        for run, why in state.recordings.items()
+    }
+    return Undo(root, logged)

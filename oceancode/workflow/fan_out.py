@@ -1,0 +1,121 @@
+"""Runs a fan-out's branches side by side, and gathers what each made."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import asdict, replace
+
+from oceancode.diagram.tree import Placed, Times, lanes
+from oceancode.engine.tasks import together
+from oceancode.records import record
+from oceancode.text import clip
+from oceancode.workflow.checks import Attempt
+from oceancode.workflow.copying import CopySet
+from oceancode.workflow.journal import restored, stored
+from oceancode.workflow.scope import Broken, Handoff, Scope, Unmet, joined
+from oceancode.workflow.stage import Stage
+
+LONGEST_DIFF = 200_000
+BRANCH = "Branch "
+"""Starts the title of every result that a fan-out has gathered."""
+
+RunLane = Callable[[Sequence[Placed], Scope, list[Handoff]], Awaitable[list[Handoff]]]
+
+
+@record
+class _Branch:
+    number: int
+    scope: Scope
+    results: Sequence[Handoff] = ()
+    """Its own, without what it was handed."""
+    failure: Unmet | Broken | None = None
+
+
+async def fan_out(
+    stage: Stage,
+    each: Placed,
+    scope: Scope,
+    key: str,
+    handed: list[Handoff],
+    copies: CopySet | None,
+    run_lane: RunLane,
+) -> list[Handoff]:
+    """A branch that fails is marked, and the others go on."""
+
+    async def run(number: int, lane: Sequence[Placed]) -> _Branch:
+        branch = _Branch(number, _scope_of(each, number, scope, key))
+        try:
+            if copies:
+                branch.scope = await copies.enter(number, branch.scope)
+                await copies.set_up(branch.scope)
+                base = await stage.snapshot(f"{branch.scope.key}/base", branch.scope.place)
+                branch.scope = replace(branch.scope, base=base)
+            results = await run_lane(lane, branch.scope, handed)
+        except Unmet as unmet:
+            results, branch.failure = unmet.results, unmet
+        except Broken as broken:
+            results, branch.failure = [], broken
+        branch.results = [result for result in results if result not in handed]
+        return branch
+
+    if not (noted := stage.journal.get(key)):
+        branches = await together(run(n, lane) for n, lane in enumerate(lanes(each), 1))
+        if all(isinstance(branch.failure, Broken) for branch in branches):
+            assert branches[0].failure
+            raise branches[0].failure
+        attempts = [await _attempt(stage, copies, branch) for branch in branches if copies]
+        marks = [f"branch {b.scope.branch}: {b.failure}" for b in branches if b.failure]
+        stage.journal.warn(each.position, [] if copies else marks)
+        # A branch holds its forebears' names too, and only its own differ from theirs.
+        named = {
+            id: stored(results)
+            for branch in branches
+            for id, results in branch.scope.named.items()
+            if results is not scope.named.get(id)
+        }
+        noted = stage.journal.note(
+            key,
+            results=stored(result for branch in branches for result in _gathered(branch)),
+            named=named,
+            attempts=[asdict(attempt) for attempt in attempts],
+        )
+    scope.named.update({id: restored(results) for id, results in noted["named"].items()})
+    if copies:
+        copies.attempts = [Attempt(**attempt) for attempt in noted["attempts"]]
+    results = restored(noted["results"])
+    return results if any(result.kind == "report" for result in results) else [*handed, *results]
+
+
+def _scope_of(each: Placed, number: int, scope: Scope, key: str) -> Scope:
+    models = each.step.models if isinstance(each.step, Times) else []
+    return replace(
+        scope,
+        key=f"{key}/branch{number}",
+        branch=f"{scope.branch}.{number}".lstrip("."),
+        model=models[(number - 1) % len(models)] if models else scope.model,
+        named=dict(scope.named),
+    )
+
+
+def _gathered(branch: _Branch) -> list[Handoff]:
+    mark = [Handoff("evidence", "It failed", str(branch.failure))] if branch.failure else []
+    return [
+        result._replace(title=f"{BRANCH}{branch.number} · {result.title}")
+        for result in (*branch.results, *mark)
+    ]
+
+
+async def _attempt(stage: Stage, copies: CopySet, branch: _Branch) -> Attempt:
+    patch, under = await copies.patch(branch.number), f"{branch.scope.key}/"
+    return Attempt(
+        branch.number,
+        joined(result for result in branch.results if result.kind == "report"),
+        clip(patch.diff, LONGEST_DIFF),
+        patch.files,
+        str(patch.path),
+        list(dict.fromkeys(stage.journal.collect("model", under))),
+        stage.crew.cost(under),
+        dict(stage.journal.collect("verdict", under)),
+        "\n\n".join(str(result) for result in branch.results if result.kind == "evidence"),
+        str(branch.failure or ""),
+    )

@@ -1,0 +1,82 @@
+"""Compiles a diagram's agents and limits into the policy that the engine enforces."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+
+from oceancode.diagram.facts import agents_in, reach
+from oceancode.diagram.tree import Agent, Diagram, placed
+from oceancode.engine.services.policy import Limits, Policy, Profile, sub_agent_types
+from oceancode.settings.schema import OTHER_FAMILY
+
+_BESIDE_A_SCRIPT = (
+    "A workflow of other agents carries out the user's task and reports by itself. Answer what the "
+    "user asks meanwhile. If they want a change, tell them to send it again once the workflow ends."
+)
+
+
+def badge(diagram: Diagram) -> str | None:
+    return None if diagram.plain else diagram.id
+
+
+def team(diagram: Diagram) -> dict[str, Profile]:
+    """Those that can be started. The cast of a lead's suggested shape cannot."""
+    leads = [diagram.lead[1]] if diagram.flow == "lead" else []
+    first = diagram.asked_by(leads[0]) if leads else agents_in(placed(diagram.steps))
+    members = {name: diagram.agents[name] for name in reach(diagram, first)}
+    open_ended = any(agent.asks == "*" for agent in (*leads, *members.values()))
+    anyone = sub_agent_types() if open_ended else {}
+    return anyone | {name: profile(diagram, name, agent) for name, agent in members.items()}
+
+
+def profile(diagram: Diagram, name: str, agent: Agent) -> Profile:
+    asks = [*(sub_agent_types() if agent.asks == "*" else ()), *diagram.asked_by(agent)]
+    return Profile(
+        name,
+        agent.role,
+        agent.prompt,
+        agent.description,
+        agent.write,
+        agent.model,
+        agent.effort,
+        tuple(dict.fromkeys(asks)),
+        agent.resume,
+        tuple(agent.attach),
+        frozenset({"workflows"} if agent.workflows else ()),
+        group=f"mode {diagram.id}",
+        unlike=_sole_writer(diagram) if agent.model == OTHER_FAMILY and not agent.write else None,
+    )
+
+
+def _sole_writer(diagram: Diagram) -> Profile | None:
+    writers = [(name, agent) for name, agent in diagram.agents.items() if agent.write]
+    return profile(diagram, *writers[0]) if len(writers) == 1 else None
+
+
+def compile_policy(diagram: Diagram, main: Profile) -> Policy:
+    """A lead flow changes only the lead's tools, helpers, limits and guidance."""
+    lead = Profile(main.name, prompt=_BESIDE_A_SCRIPT)
+    if diagram.flow == "lead":
+        own = profile(diagram, *diagram.lead)
+        guidance = [] if diagram.plain else [own.prompt, _shape(diagram)]
+        lead = replace(
+            own,
+            name=main.name,
+            prompt="\n\n".join(filter(None, [main.prompt, *guidance])),
+            write=main.write and own.write,
+            abilities=main.abilities | own.abilities,
+            reminder=main.reminder,
+        )
+    limits = Limits(diagram.limits.at_once, diagram.limits.per_turn, diagram.limits.depth)
+    return Policy(diagram.id, badge(diagram), lead, team(diagram), limits, not diagram.plain)
+
+
+def _shape(diagram: Diagram) -> str:
+    """A lead flow's steps, in the form that the `workflow` tool takes."""
+    if not diagram.steps:
+        return ""
+    data = diagram.to_data()
+    cast = {name: data["agents"][name] for name in reach(diagram, agents_in(placed(diagram.steps)))}
+    shape = json.dumps({"agents": cast, "steps": data["steps"]}, ensure_ascii=False)
+    return f"The suggested shape of the work: {shape}"

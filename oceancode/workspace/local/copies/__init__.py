@@ -1,0 +1,239 @@
+"""Working trees of their own for agents that write side by side, and the way back for the work."""
+
+import asyncio
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from oceancode.paths import private_dir, project_data_dir, replace_file
+from oceancode.text import name_files
+from oceancode.workspace.local.copies import cloning, furnishing
+from oceancode.workspace.local.copies.copy import Copy, LocalCopy, Patch, digest, discard
+from oceancode.workspace.local.copies.ignored_work import stamps
+from oceancode.workspace.local.git import (
+    GitError,
+    Repository,
+    disk_errors,
+    is_git_project,
+    join,
+    split,
+)
+from oceancode.workspace.local.locks import lock, locked, try_lock
+from oceancode.workspace.local.snapshots import MOST_NEW_BYTES, Baseline, Snapshots
+from oceancode.workspace.local.snapshots.landing import Conflict, land
+from oceancode.workspace.place import Place
+
+__all__ = ["Conflict", "Copies", "Copy", "Patch", "clear_stale_copies", "is_git_project"]
+
+COPY_DAYS = 7
+PATCH_DAYS = 30
+
+
+class Copies:
+    """The copies of one fan-out, all from one base. The same `key` finds them after a kill."""
+
+    def __init__(self, origin: Place, key: str, include: Sequence[str] = ()) -> None:
+        self._origin = origin
+        self._key = key
+        self._include = include
+        self._original = origin.original or origin.root
+        self._data = project_data_dir(self._original)
+        self._folder = self._data / "copies" / digest(os.fsencode(f"{origin.root}\0") + _raw(key))
+        self._snapshots = Snapshots(
+            origin.root, self._folder / "snapshots", largest_file=MOST_NEW_BYTES
+        )
+        self._hold: BinaryIO | None = None
+        self._starting = asyncio.Lock()
+
+    async def open(self, name: str) -> Copy:
+        """Make the copy, or reopen it with its work if a killed run left it whole."""
+        with disk_errors():
+            base = await self._base()
+            label = re.sub(r"[^A-Za-z0-9]+", "-", name)[:30].strip("-") or "copy"
+            folder = self._folder.resolve() / f"{label}-{digest(_raw(name))[:6]}"
+            root = folder / "tree" / (self._original.name.replace(os.pathsep, "-") or "project")
+            base_store = self._snapshots.store
+            lenders = [base_store.objects, *base_store.lenders()]
+            snapshots = Snapshots(
+                root, folder / "snapshots", lenders=lenders, largest_file=MOST_NEW_BYTES
+            )
+            async with locked(folder.with_suffix(".lock")):
+                baseline = _load(folder / "whole.json") if root.is_dir() else None
+                fresh = baseline is None
+                if baseline is None:
+                    await asyncio.to_thread(discard, folder)
+                    baseline = await self._make(snapshots, base, folder)
+                    _save(folder / "whole.json", baseline)
+                place = await asyncio.to_thread(self._place, root, folder)
+        patches = self._data / "patches"
+        return LocalCopy(
+            place, snapshots, fresh, folder, self._origin.root, baseline, patches, self._hold
+        )
+
+    async def bring_back(self, copies: Sequence[Copy], warn: Callable[[str], None]) -> list[str]:
+        """Apply the copies' work to the origin, all or nothing. Returns the files changed.
+
+        What stays behind is named through `warn`. To undo, this is a command like any other.
+        """
+        patches = [await copy.patch() for copy in copies]
+        paths = [patch.path for patch in patches if patch.files]
+        chosen = os.fsencode(repr(sorted(str(copy.place.root) for copy in copies)))
+        receipt = self._folder / f"{digest(chosen)}.applied"
+        try:
+            with disk_errors():
+                base = (await self._base()).tree
+                trees, modes = await self._gather(base, zip(copies, patches, strict=True), warn)
+                async with locked(self._data / "copies" / "landing.lock") as held:
+                    if receipt.exists():
+                        return list(json.loads(receipt.read_bytes()))
+                    if not trees:
+                        return []
+                    return await land(self._snapshots, base, trees, modes, receipt, held)
+        except Conflict as conflict:
+            raise Conflict(conflict.files, paths) from None
+        except GitError as error:
+            raise GitError(f"{error}. The work is kept in {', '.join(map(str, paths))}") from error
+
+    async def _gather(
+        self, base: str, work: Iterable[tuple[Copy, Patch]], warn: Callable[[str], None]
+    ) -> tuple[list[str], dict[str, int]]:
+        """A tree for each copy that has changed something, and the modes of their files."""
+        trees: list[str] = []
+        modes: dict[str, int] = {}
+        for copy, patch in work:
+            # Two branches that each left a log are not in conflict.
+            doubles = [path for path in patch.ignored.new if path in modes]
+            await self._name_the_rest(copy, patch, doubles, warn)
+            statuses = copy.snapshots.store.statuses(patch.files)
+            modes = {path: now.st_mode for path, now in statuses.items() if now} | modes
+            if patch.files:
+                tree = await self._patched(base, patch.path)
+                trees.append(await self._snapshots.store.overlay(tree, dict.fromkeys(doubles)))
+        return trees, modes
+
+    async def _name_the_rest(
+        self, copy: Copy, patch: Patch, doubles: list[str], warn: Callable[[str], None]
+    ) -> None:
+        if left := sorted([*patch.ignored.left, *doubles]):
+            kept = patch.path.with_suffix(".ignored")
+            await furnishing.Carrier(copy.place.root, private_dir(kept).resolve()).carry(
+                [copy.place.root / path for path in left]
+            )
+            warn(f"ignored files stayed behind in a copy: {name_files(left)}; they are in {kept}")
+        if unsaved := await copy.unsaved():
+            warn(f"this did not come back from a copy: {name_files(unsaved)}")
+
+    async def remove(self) -> None:
+        await asyncio.to_thread(discard, self._folder)
+        self.release()
+
+    def release(self) -> None:
+        """Stop holding the copies, so that `clear_stale_copies` may judge them."""
+        if self._hold:
+            self._hold.close()
+            self._hold = None
+
+    async def _base(self) -> Baseline:
+        async with self._starting:
+            if not self._hold:
+                self._hold = await lock(self._folder / "held", shared=True)
+                replace_file(self._folder / "key", _raw(self._key))
+            if not (base := _load(self._folder / "base.json")):
+                base = await self._snapshots.baseline()
+                _save(self._folder / "base.json", base)
+            return base
+
+    async def _make(self, snapshots: Snapshots, base: Baseline, folder: Path) -> Baseline:
+        origin, root, store = self._origin.root.resolve(), snapshots.root, snapshots.store
+        included = await asyncio.to_thread(furnishing.included, origin, self._include)
+        private_dir(root)
+        store.create()
+        if repository := Repository.at(origin):
+            await cloning.clone(repository, root)
+        await store.git("read-tree", "-u", "--reset", base.tree, files=root)
+        dependencies = await asyncio.to_thread(furnishing.dependency_folders, origin, base.unseen)
+        carrier, files = furnishing.Carrier(origin, root), await store.files(base.tree)
+        await carrier.carry([*dependencies, *included])
+        relinked = await asyncio.to_thread(carrier.match_origin, files, base)
+        names = [str(path.relative_to(origin)) for path in included]
+        made = {"relinked": relinked, "carried": await asyncio.to_thread(stamps, root, names)}
+        replace_file(folder / "made.json", json.dumps(made).encode())
+        if relinked and (own := Repository.at(root)):
+            tracked = relinked.keys() & split(await own.git("ls-files", "-z"))
+            await own.git(
+                "update-index", "--assume-unchanged", "-z", "--stdin", stdin=join(tracked)
+            )
+        # Whatever was carried over is no part of the work, even if the copy stops ignoring it.
+        return Baseline(base.tree, base.unseen & await asyncio.to_thread(_present, root, base))
+
+    def _place(self, root: Path, folder: Path) -> Place:
+        origin = self._origin
+        inside = origin.cwd.is_relative_to(origin.root)
+        cwd = root / origin.cwd.relative_to(origin.root) if inside else root
+        cwd.mkdir(parents=True, exist_ok=True)
+        env = furnishing.environment(origin, root, folder / "startup")
+        return Place(root, cwd, self._original, env)
+
+    async def _patched(self, base: str, patch: Path) -> str:
+        store = self._snapshots.store
+        async with store.scratch() as scratch:
+            index = scratch / "index"
+            await store.git("read-tree", base, index=index)
+            await store.git("apply", "--cached", "--whitespace=nowarn", patch, index=index)
+            return await store.write_tree(index)
+
+
+async def clear_stale_copies(root: Path, keep: Callable[[str], bool]) -> None:
+    """Remove leftovers that `keep` rejects or that are old, unless a live process holds them."""
+    data = project_data_dir(root)
+    for folder in await asyncio.to_thread(lambda: list(data.glob("copies/*/"))):
+        with suppress(OSError):
+            if folder.is_dir() and (hold := try_lock(folder / "held")):
+                with hold:
+                    key = folder / "key"
+                    wanted = (
+                        not folder.suffix
+                        and key.exists()
+                        and _days_old(key) < COPY_DAYS
+                        and keep(key.read_bytes().decode(errors="surrogatepass"))
+                    )
+                    if not wanted:
+                        await asyncio.to_thread(discard, folder)
+    await asyncio.to_thread(_clear_old_patches, data)
+
+
+def _clear_old_patches(data: Path) -> None:
+    for patch in data.glob("patches/*"):
+        with suppress(OSError):
+            if _days_old(patch) > PATCH_DAYS:
+                shutil.rmtree(patch) if patch.is_dir() else patch.unlink()
+
+
+def _present(root: Path, base: Baseline) -> set[str]:
+    return {path for path in base.unseen if os.path.lexists(root / path)}
+
+
+def _days_old(file: Path) -> float:
+    return (time.time() - file.stat().st_mtime) / 86400
+
+
+def _raw(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _save(file: Path, baseline: Baseline) -> None:
+    replace_file(file, json.dumps([baseline.tree, list(baseline.unseen)]).encode())
+
+
+def _load(file: Path) -> Baseline | None:
+    try:
+        tree, unseen = json.loads(file.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    return Baseline(tree, frozenset(unseen))

@@ -1,0 +1,128 @@
+"""One copy, and the work that has been done in it."""
+
+import asyncio
+import hashlib
+import json
+import os
+import shutil
+import stat
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from oceancode.paths import replace_file
+from oceancode.records import record
+from oceancode.workspace.local.copies import ignored_work
+from oceancode.workspace.local.git import GitError, disk_errors
+from oceancode.workspace.local.snapshots import Baseline, Snapshots
+from oceancode.workspace.local.snapshots.store import LINK, Edit, Entry
+from oceancode.workspace.place import Place
+
+
+@dataclass(frozen=True)
+class Patch:
+    files: list[str]
+    diff: str
+    """For reading: binary files are only named."""
+    path: Path
+    """For `git apply` at the project's root. It outlives the copy."""
+    ignored: ignored_work.IgnoredWork
+
+
+class Copy(Protocol):
+    place: Place
+    snapshots: Snapshots
+    fresh: bool
+    """Just made, as opposed to reopened with the work that a killed run left in it."""
+
+    async def patch(self) -> Patch:
+        """The work done in the copy, committed or not."""
+
+    async def unsaved(self) -> list[str]:
+        """Words for each change that is in no patch, such as one to the dependencies."""
+
+    async def remove(self) -> None: ...
+
+
+@record
+class LocalCopy:
+    place: Place
+    snapshots: Snapshots
+    fresh: bool
+    folder: Path
+    origin: Path
+    baseline: Baseline = field(repr=False)
+    patches: Path
+    hold: BinaryIO | None
+
+    async def patch(self) -> Patch:
+        if not self.place.root.is_dir():
+            raise GitError(f"the copy at {self.place.root} is gone; run its step again")
+        base, (now, ignored) = self.baseline.tree, await self._work()
+        binary = await self.snapshots.store.git("diff-tree", "-p", "--binary", "-M", base, now)
+        path = self.patches / f"{self.folder.name}-{digest(binary)}.patch"
+        with disk_errors():
+            await asyncio.to_thread(replace_file, path, binary)
+        files = list(await self.snapshots.store.edits(base, now))
+        return Patch(files, await self.snapshots.diff(base, now), path, ignored)
+
+    async def unsaved(self) -> list[str]:
+        made, carried = (self.folder / "whole.json").stat().st_mtime_ns, self._noted("carried")
+        root = self.place.root
+        return await asyncio.to_thread(ignored_work.unsaved, root, self.origin, carried, made)
+
+    async def _work(self) -> tuple[str, ignored_work.IgnoredWork]:
+        """The tree that is to come back."""
+        root, snapshots, store = self.place.root, self.snapshots, self.snapshots.store
+        whole, tree = await snapshots.baseline(), await snapshots.since(self.baseline)
+        # A change of ignore rules does not make work of what was carried over.
+        surfaced = (p for p, edit in (await store.edits(tree, whole.tree)).items() if not edit.old)
+        unseen, taken = {*whole.unseen, *surfaced}, await store.files(tree)
+        with disk_errors():
+            find = partial(ignored_work.find, root, self.origin, unseen, taken)
+            ignored = await asyncio.to_thread(find, self._noted("carried"))
+            tree = await store.overlay(tree, await snapshots.capture(ignored.new))
+            links = self._links_for_origin(await store.edits(self.baseline.tree, tree))
+            return await store.overlay(tree, links), ignored
+
+    def _links_for_origin(self, edits: dict[str, Edit]) -> dict[str, Entry | None]:
+        """Those that were pointed anew for the copy are as they were, and none leads into it."""
+        root, relinked = self.place.root, self._noted("relinked")
+        links: dict[str, Entry | None] = {}
+        for path, (old, new) in edits.items():
+            if new and new.mode == LINK:
+                if str(target := (root / path).readlink()) == relinked.get(path):
+                    links[path] = old
+                elif target.is_relative_to(root):
+                    moved = os.fsencode(self.origin / target.relative_to(root))
+                    links[path] = Entry(LINK, self.snapshots.store.put(moved))
+        return links
+
+    def _noted(self, name: str) -> dict[str, str]:
+        """What was noted as the copy was made. Version 0.1 noted nothing."""
+        file = self.folder / "made.json"
+        return dict(json.loads(file.read_bytes())[name]) if file.exists() else {}
+
+    async def remove(self) -> None:
+        await asyncio.to_thread(discard, self.folder)
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
+def discard(folder: Path) -> None:
+    """Renamed first, so that a kill cannot leave half a copy that passes for a whole one."""
+    with suppress(OSError):
+        folder = folder.rename(folder.with_name(f"{uuid.uuid4().hex}.discarded"))
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # Some tools, such as Go, leave folders that cannot be written.
+        for top, folders, _ in os.walk(folder):
+            for inner in (Path(top, name) for name in folders):
+                with suppress(OSError):
+                    if not inner.is_symlink():
+                        inner.chmod(stat.S_IRWXU)
+        shutil.rmtree(folder, ignore_errors=True)

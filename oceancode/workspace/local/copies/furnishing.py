@@ -1,0 +1,216 @@
+"""What a copy needs beside the project's files: their modes, dependencies, an environment."""
+
+import asyncio
+import os
+import re
+import shlex
+import shutil
+import stat
+import threading
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from oceancode.paths import private_dir
+from oceancode.workspace.local.copies import copy_startup
+from oceancode.workspace.local.generated import is_marked
+from oceancode.workspace.local.git import GitError
+from oceancode.workspace.local.reflinks import reflink
+from oceancode.workspace.local.snapshots import Baseline
+from oceancode.workspace.local.snapshots.store import folders_above
+from oceancode.workspace.place import Place
+
+_PATH_LISTS = ("PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
+_NAMING_THE_PROJECT = (
+    "bin/*",
+    "lib/*/site-packages/*.pth",
+    "lib/*/site-packages/*.egg-link",
+    "lib/*/site-packages/_*editable*.py",
+    "lib/*/site-packages/*.dist-info/direct_url.json",
+)
+_LARGEST_SCRIPT = 1 << 20
+
+
+def included(root: Path, patterns: Sequence[str]) -> list[Path]:
+    """What the `include` setting matches. A pattern may match nothing, but not reach outside."""
+    found = []
+    for pattern in patterns:
+        path = Path(pattern)
+        path = path.relative_to(root) if path.is_relative_to(root) else path
+        refusal = GitError(
+            f'copies.include has "{pattern}"; list only files and folders inside the project'
+        )
+        if path.is_absolute() or not path.parts or {"..", ".git"} & {*path.parts}:
+            raise refusal
+        try:
+            matches = [root / path] if os.path.lexists(root / path) else [*root.glob(str(path))]
+        except ValueError:
+            raise refusal from None
+        for match in matches:
+            real = match.parent.resolve() / match.name
+            if not real.is_relative_to(root):
+                raise refusal
+            if ".git" not in real.relative_to(root).parts:
+                found.append(real)
+    return found
+
+
+def dependency_folders(root: Path, ignored: Iterable[str]) -> list[Path]:
+    """The virtual environments and `node_modules` among the ignored paths."""
+    paths = {root / path for path in ignored}
+    paths |= {path.parent for path in paths if path.name == "pyvenv.cfg"} - {root}
+    return sorted(p for p in paths if p.name == "node_modules" or (p / "pyvenv.cfg").is_file())
+
+
+class Carrier:
+    """Copies ignored files into a copy, and points what named the origin at the copy instead."""
+
+    def __init__(self, origin: Path, root: Path) -> None:
+        self._origin = origin
+        self._root = root
+        self._cancelled = threading.Event()
+
+    async def carry(self, sources: Sequence[Path]) -> None:
+        def work() -> None:
+            for source in sources:
+                target = self._root / source.relative_to(self._origin)
+                if not target.parent.resolve().is_relative_to(self._root):
+                    continue
+                target.parent.mkdir(parents=True, exist_ok=True)
+                self._copy(source, target, is_top=True)
+
+        worker = asyncio.create_task(asyncio.to_thread(work))
+        try:
+            await asyncio.shield(worker)
+        finally:
+            self._cancelled.set()
+            await asyncio.wait([worker])
+
+    def _copy(self, source: Path, target: Path, *, is_top: bool = False) -> None:
+        if self._cancelled.is_set() or target.is_symlink() or target.is_file():
+            return
+        # Through a link, packages would be installed into the original's folder.
+        if source.is_symlink() and not (
+            source.name == "node_modules" and is_top and source.is_dir()
+        ):
+            if not target.exists():
+                target.symlink_to(self._link_target(source))
+        elif source.is_dir():
+            is_new = not target.exists()
+            target.mkdir(exist_ok=True)
+            for child in source.iterdir():
+                if child.name != ".git":
+                    self._copy(child, target / child.name)
+            if is_new and (target / "pyvenv.cfg").is_file():
+                self._relocate(target, _NAMING_THE_PROJECT)
+            elif is_new and target.name == ".bin":
+                self._relocate(target, ["*"])
+        elif source.is_file() and os.access(source, os.R_OK):
+            # Never a hard link, through which an edit would reach the original.
+            if not reflink(source, target):
+                shutil.copyfile(source, target)
+            shutil.copystat(source, target)
+
+    def match_origin(self, files: Collection[str], base: Baseline) -> dict[str, str]:
+        """Give the files what git does not keep: their permissions, and the empty folders.
+
+        A link that would lead into the origin, or nowhere, is pointed anew. Those are returned.
+        """
+        relinked, folders = {}, folders_above(files)
+        for path in files:
+            source, target = self._origin / path, self._root / path
+            with suppress(FileNotFoundError, NotADirectoryError):  # It has changed since the base.
+                theirs, ours = source.lstat().st_mode, target.lstat().st_mode
+                if stat.S_ISLNK(theirs) and stat.S_ISLNK(ours):
+                    if (leads_to := self._link_target(source)) != source.readlink():
+                        target.unlink()
+                        target.symlink_to(leads_to)
+                        relinked[path] = str(leads_to)
+                elif theirs != ours and not (theirs ^ ours) & ~0o7677:
+                    target.chmod(stat.S_IMODE(theirs))
+        for top, inner, _ in os.walk(self._origin):
+            paths = {name: os.path.relpath(f"{top}/{name}", self._origin) for name in inner}
+            inner[:] = [
+                n
+                for n in inner
+                if n != ".git" and not (base.hides(f"{paths[n]}/") or is_marked(Path(top, n)))
+            ]
+            for path in {paths[name] for name in inner} - folders:
+                if not ((self._origin / path).is_symlink() or os.path.lexists(self._root / path)):
+                    with suppress(OSError):
+                        (self._root / path).mkdir()
+        return relinked
+
+    def _link_target(self, link: Path) -> Path:
+        written = link.readlink()
+        meant = Path(os.path.normpath(link.parent / written))
+        if not meant.is_relative_to(self._origin):
+            real = Path(os.path.realpath(meant))  # The project may go by another path too.
+            is_inside = real.is_relative_to(self._origin)
+            return self._root / real.relative_to(self._origin) if is_inside else meant
+        return self._root / meant.relative_to(self._origin) if written.is_absolute() else written
+
+    def _relocate(self, folder: Path, patterns: Iterable[str]) -> None:
+        origin = re.escape(os.fsencode(self._origin)) + rb"(?![\w.-])"
+        root = os.fsencode(self._root)
+
+        def quoted(word: re.Match[bytes]) -> bytes:
+            return os.fsencode(shlex.quote(os.fsdecode(root + word[1])))
+
+        for file in (file for pattern in patterns for file in folder.glob(pattern)):
+            if (
+                file.resolve() != file
+                or not file.is_file()
+                or file.stat().st_size > _LARGEST_SCRIPT
+            ):
+                continue
+            text = file.read_bytes()
+            if b"\0" in text or not re.search(origin, text):
+                continue
+            # A path that a shell took without quotes may need them now: macOS has a space in ours.
+            is_shell = file.name.startswith("activate") or text.startswith(b"#!/bin/sh")
+            bare = rb"(?<=[= ])" + origin + rb"([\w@%+=:,./-]*)"
+            pattern = bare + b"|" + origin if is_shell else origin
+            moved = re.sub(pattern, lambda found: quoted(found) if found.lastindex else root, text)
+            mode = file.stat().st_mode
+            file.chmod(mode | stat.S_IWUSR)
+            file.write_bytes(_portable_shebang(moved, root))
+            file.chmod(mode)
+
+
+def _portable_shebang(script: bytes, root: bytes) -> bytes:
+    """`#!` allows neither a long path nor a space, and macOS has one in its data directory."""
+    first, _, rest = script.partition(b"\n")
+    if not first.startswith(b"#!" + root):
+        return script
+    program, _, flags = first.removeprefix(b"#!" + root).partition(b" ")
+    if b"python" not in program:
+        return script
+    launcher = b"#!/bin/sh\n'''exec' \"%b\" %b \"$0\" \"$@\"\n' '''\n"
+    return launcher % (root + program, flags) + rest
+
+
+def environment(origin: Place, root: Path, startup: Path) -> dict[str, str]:
+    """The variables that lead a command in the copy at `root` to the copy's code."""
+    env = dict(origin.env)
+    for name in _PATH_LISTS:
+        if value := env.get(name, os.environ.get(name)):
+            entries = (_twin(entry, origin.root, root) for entry in value.split(os.pathsep))
+            if (moved := os.pathsep.join(entries)) != value:
+                env[name] = moved
+
+    originals = [str(path.resolve()) for path in (origin.root, origin.original) if path]
+    source = Path(copy_startup.__file__).read_text()
+    source = source.replace("list[str] = []", f"list[str] = {originals!a}", 1)
+    source = source.replace('COPY = ""', f"COPY = {str(root)!a}", 1)
+    (private_dir(startup) / "sitecustomize.py").write_text(source)
+    inherited = env.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
+    env["PYTHONPATH"] = f"{startup}{os.pathsep}{inherited}" if inherited else str(startup)
+    return env
+
+
+def _twin(entry: str, origin: Path, root: Path) -> str:
+    if not Path(entry).is_relative_to(origin):
+        return entry
+    twin = root / Path(entry).relative_to(origin)
+    return str(twin) if twin.exists() else entry

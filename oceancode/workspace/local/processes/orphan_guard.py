@@ -1,0 +1,89 @@
+"""One small shell that outlives us, to end our commands if we are killed outright."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from oceancode.workspace.local.processes import reaper
+
+# Only we hold the other end of its stdin, so the loop ends exactly when we do.
+_SCRIPT = """
+sessions= mark= folder=
+while read -r news value; do
+    case $news in
+        starting) mark=$value ;;
+        started) mark= sessions="$sessions $value" ;;
+        only) sessions=$value ;;
+        folder) folder=$value ;;
+    esac
+done
+"$@" "$mark" "$folder" $sessions || for each in $sessions; do kill -s KILL -- "-$each"; done
+"""
+
+
+class OrphanGuard:
+    def __init__(self) -> None:
+        self.mark = os.urandom(8).hex()
+        """In each command's environment. It finds one whose id we did not live to report."""
+        self._shell: subprocess.Popen[bytes] | None = None
+        self._pipe: tuple[int, int] | None = None
+
+    @property
+    def lifeline(self) -> int:
+        """A descriptor that reads as ended once we have died and our commands have ended too."""
+        return self._ends()[0]
+
+    @property
+    def running(self) -> bool:
+        return self._shell is not None and self._shell.poll() is None
+
+    def start(self, env: Mapping[str, str]) -> None:
+        self.stop()
+        self._shell = subprocess.Popen(
+            ["/bin/sh", "-c", _SCRIPT, "oceancode-watcher", sys.executable, "-P", reaper.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            cwd="/",
+            env=env,
+            pass_fds=[self._ends()[1]],
+            start_new_session=True,
+        )
+
+    def starting(self) -> None:
+        self._tell(f"starting {self.mark}")
+
+    def started(self, session: int | None) -> None:
+        self._tell(f"started {session or ''}")
+
+    def watch_only(self, sessions: Iterable[int]) -> None:
+        self._tell(f"only {' '.join(map(str, sessions))}")
+
+    def remove_afterwards(self, folder: Path) -> None:
+        self._tell(f"folder {os.fsencode(folder).hex()}")
+
+    def stop(self) -> None:
+        if self._shell:
+            with self._shell:
+                self._shell.kill()
+            self._shell = None
+
+    def close(self) -> None:
+        self.stop()
+        for end in self._pipe or ():
+            os.close(end)
+        self._pipe = None
+
+    def _ends(self) -> tuple[int, int]:
+        self._pipe = self._pipe or os.pipe()
+        return self._pipe
+
+    def _tell(self, line: str) -> None:
+        if self._shell and self._shell.stdin:
+            try:
+                self._shell.stdin.write(f"{line}\n".encode())
+            except BrokenPipeError:
+                self.stop()  # the next command starts another

@@ -1,0 +1,176 @@
+"""The project's files at one moment, as a git tree in a store of our own."""
+
+import asyncio
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from oceancode.paths import project_data_dir
+from oceancode.workspace.local.git import GitError, GitFailed, disk_errors, join, split
+from oceancode.workspace.local.snapshots.borrowing import borrow_index, forget_lost_blobs
+from oceancode.workspace.local.snapshots.listing import REMEDY, Listing
+from oceancode.workspace.local.snapshots.store import Entry, Store
+
+LARGEST_FILE = 20 << 20
+MOST_NEW_BYTES = 1 << 30
+
+
+class Difference(NamedTuple):
+    path: str
+    status: Literal["added", "changed", "deleted"]
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A snapshot to measure work from."""
+
+    tree: str
+    unseen: frozenset[str]
+    """There, but not in the tree: ignored, huge or unreadable. Folders end in a slash."""
+
+    def hides(self, path: str) -> bool:
+        folders = (path[: end + 1] for end, character in enumerate(path) if character == "/")
+        return path in self.unseen or not self.unseen.isdisjoint(folders)
+
+
+class Snapshots:
+    def __init__(
+        self,
+        root: Path,
+        folder: Path | None = None,
+        *,
+        lenders: Sequence[Path] = (),
+        largest_file: int = LARGEST_FILE,
+    ) -> None:
+        self.root = root
+        self.store = Store(root, folder or project_data_dir(root) / "snapshots", lenders)
+        self.largest_file = largest_file
+        self._listing = Listing(self.store)
+        self._checked_loans = False
+
+    async def take(self) -> str:
+        """The tree id of the files as they are."""
+        return (await self._take(baseline=False)).tree
+
+    async def baseline(self) -> Baseline:
+        self._checked_loans = False
+        return await self._take(baseline=True)
+
+    async def since(self, baseline: Baseline) -> str:
+        """Like `take`, except that a change of ignore rules neither adds nor deletes a file."""
+        tree = await self.take()
+        edits = await self.store.edits(baseline.tree, tree)
+        missing = {path: edit.old for path, edit in edits.items() if not edit.new}
+        surfaced = {path: None for path, e in edits.items() if not e.old and baseline.hides(path)}
+        still_there = missing | await self.capture(missing)
+        with disk_errors():
+            return await self.store.overlay(
+                tree, surfaced | {path: entry for path, entry in still_there.items() if entry}
+            )
+
+    async def capture(self, paths: Iterable[str]) -> dict[str, Entry | None]:
+        with disk_errors():
+            return await asyncio.to_thread(self.store.capture, paths, self.largest_file)
+
+    async def diff(self, before: str, after: str) -> str:
+        if before == after:
+            return ""
+        return (await self.store.git("diff-tree", "-p", "-M", before, after)).decode(
+            errors="replace"
+        )
+
+    async def changes(self, before: str, after: str) -> list[Difference]:
+        return [
+            Difference(path, "added" if not old else "changed" if new else "deleted")
+            for path, (old, new) in (await self.store.edits(before, after)).items()
+        ]
+
+    async def read(self, tree: str, path: str) -> bytes | None:
+        if "\0" in path or {"", ".", ".."} & {*path.split("/")}:
+            return None
+        found = await self.store.git("--literal-pathspecs", "ls-tree", "-z", tree, "--", path)
+        if found.split(b" ")[1:2] != [b"blob"]:
+            return None
+        return await self.store.git("cat-file", "blob", found[12:52].decode())
+
+    async def _take(self, *, baseline: bool) -> Baseline:
+        with disk_errors():
+            async with self.store.scratch() as scratch:
+                index, started = scratch / "index", scratch.stat().st_mtime_ns
+                files, nested = await self._listing.files()
+                await self._start_index(index)
+                unseen = await self._update_patiently(index, files)
+                tree = await self.store.write_tree(index)
+                if index.exists():
+                    # Backdated, so that git looks again at whatever changed while we worked.
+                    os.utime(index, ns=(started, started))
+                    index.replace(self.store.index)
+                self._checked_loans = True
+                if baseline:
+                    unseen |= await self._listing.ignored(nested)
+                return Baseline(tree, frozenset(unseen))
+
+    async def _start_index(self, index: Path) -> None:
+        try:
+            await asyncio.to_thread(_copy_index, self.store.index, index)
+            if not self._checked_loans:
+                await forget_lost_blobs(self.store, index)
+        except (FileNotFoundError, GitFailed):
+            index.unlink(missing_ok=True)
+            await borrow_index(self.store, index)
+
+    async def _update_patiently(self, index: Path, files: set[str]) -> set[str]:
+        """git gives up on a file that changes while it is being read, and on a damaged index."""
+        for _ in range(3):
+            try:
+                return await self._update(index, files)
+            except GitFailed:
+                await asyncio.sleep(0.05)
+        index.unlink(missing_ok=True)
+        await borrow_index(self.store, index)
+        return await self._update(index, files)
+
+    async def _update(self, index: Path, files: set[str]) -> set[str]:
+        """Bring `index` in line with the disk. Returns the files that had to be left out."""
+        run = partial(self.store.update, index)
+        known = set(split(await run("ls-files", "-z")))
+        touched = set(split(await run("diff-files", "--name-only", "-z")))
+        doubtful = (files - known) | (files & touched)
+        wanted, left_out = await asyncio.to_thread(self._sort_out, doubtful)
+        if unwanted := (known - files) | ((known & doubtful) - wanted):
+            await self.store.set_entries(index, dict.fromkeys(unwanted))
+        if wanted:
+            update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+            await run(*update, stdin=join(sorted(wanted)))
+        return left_out
+
+    def _sort_out(self, paths: set[str]) -> tuple[set[str], set[str]]:
+        statuses = self.store.statuses(paths)
+        wanted, left_out, size = set(), paths - statuses.keys(), 0
+        for path, status in statuses.items():
+            if status is None:
+                continue
+            readable = stat.S_ISLNK(status.st_mode) or os.access(self.root / path, os.R_OK)
+            if readable and status.st_size <= self.largest_file:
+                wanted.add(path)
+                size += status.st_size
+            else:
+                left_out.add(path)
+            if size > MOST_NEW_BYTES:
+                limit = f"{MOST_NEW_BYTES >> 20:,} MB"
+                raise GitError(f"{self.root} has over {limit} of uncommitted files; {REMEDY}")
+        return wanted, left_out
+
+
+def _copy_index(source: Path, target: Path) -> None:
+    """git judges stat data by the index's own time, so both must come from one version of it."""
+    with source.open("rb") as original:
+        with target.open("wb") as copy:
+            shutil.copyfileobj(original, copy)
+        written = os.fstat(original.fileno()).st_mtime_ns
+    os.utime(target, ns=(written, written))

@@ -1,0 +1,80 @@
+"""Spares the first snapshot from hashing and storing what the user's git already holds.
+
+The user's index says which files still match a committed blob. It is copied as the store's own,
+less each entry whose blob may differ from the bytes on disk.
+"""
+
+import asyncio
+import shutil
+from pathlib import Path
+
+from oceancode.workspace.local.git import GitFailed, Repository, join, split
+from oceancode.workspace.local.snapshots.store import Store
+
+_CONVERTED = ":(exclude,attr:!filter !working-tree-encoding)"
+
+
+async def borrow_index(store: Store, index: Path) -> None:
+    """Leaves no index where there is nothing to borrow, or it is in a form that we cannot read."""
+    repository = Repository.at(store.root)
+    if not repository or len(head := await repository.head()) != 40:
+        return
+    try:
+        await asyncio.to_thread(shutil.copy2, repository.folder / "index", index)
+        # A blob that is only staged is one `git add` away from being garbage.
+        staged = await store.git("diff-index", "--cached", "--name-only", "-z", head, index=index)
+        converted = await repository.git("ls-files", "-z", "--", _CONVERTED)
+        doubtful = await _unlike_the_disk(store, index)
+        unwanted = doubtful.union(split(staged), split(converted))
+        await store.set_entries(index, dict.fromkeys(unwanted))
+    except (GitFailed, FileNotFoundError):
+        index.unlink(missing_ok=True)
+
+
+async def committed_blobs(store: Store) -> dict[str, str]:
+    """The blob of each file that is, byte for byte, as it was committed."""
+    async with store.scratch() as scratch:
+        await borrow_index(store, index := scratch / "index")
+        if not index.exists():
+            return {}
+        try:
+            changed = set(split(await store.update(index, "diff-files", "--name-only", "-z")))
+            lines = split(await store.update(index, "ls-files", "-z", "--stage"))
+        except GitFailed:
+            return {}
+    return {path: line[7:47] for line in lines if (path := line.partition("\t")[2]) not in changed}
+
+
+async def forget_lost_blobs(store: Store, index: Path) -> None:
+    """Have files hashed again whose blobs the user's git has dropped since they were borrowed."""
+    lines, sizes = await _entries_and_sizes(store, index)
+    if "missing" in " ".join(sizes):
+        lost = (line for line, size in zip(lines, sizes, strict=True) if not size.isdigit())
+        await store.set_entries(index, dict.fromkeys(line.partition("\t")[2] for line in lost))
+
+
+async def _unlike_the_disk(store: Store, index: Path) -> set[str]:
+    lines, sizes = await _entries_and_sizes(store, index)
+
+    def trusted(line: str, size: str) -> bool:
+        # Any tag but H is a file that git was told not to look at, or one in conflict.
+        # Converted line ends and `$Id$` show in the size.
+        try:
+            on_disk = (store.root / line.partition("\t")[2]).lstat().st_size
+        except OSError:
+            return False
+        return line.startswith("H 1") and not line.startswith("H 16") and size == str(on_disk)
+
+    pairs = zip(lines, sizes, strict=True)
+    return await asyncio.to_thread(
+        lambda: {line.partition("\t")[2] for line, size in pairs if not trusted(line, size)}
+    )
+
+
+async def _entries_and_sizes(store: Store, index: Path) -> tuple[list[str], list[str]]:
+    """Lines of the form `H 100644 <blob> 0\\t<path>`, and the size of each blob."""
+    listed = await store.git("ls-files", "-z", "-v", "--stage", index=index, files=store.root)
+    lines = split(listed)
+    blobs = join(line[9:49] for line in lines).replace(b"\0", b"\n")
+    sizes = await store.git("cat-file", "--buffer", "--batch-check=%(objectsize)", stdin=blobs)
+    return lines, sizes.decode().splitlines()

@@ -1,0 +1,139 @@
+"""Merges work with the files as they are now, then has the result written whole."""
+
+import asyncio
+import json
+import stat
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from oceancode.text import clip, name_files
+from oceancode.workspace.local.git import GitError
+from oceancode.workspace.local.snapshots import Snapshots, applying
+from oceancode.workspace.local.snapshots.applying import Change, Version
+from oceancode.workspace.local.snapshots.merging import Merge
+from oceancode.workspace.local.snapshots.store import Edit, Entry, Store, folders_above
+
+
+class Conflict(Exception):
+    """Two changes to the same lines or file. Nothing was changed."""
+
+    def __init__(self, files: Sequence[str], patches: Sequence[Path] = ()) -> None:
+        self.files = list(files)
+        self.patches = list(patches)
+        kept = f" The work is kept in {', '.join(map(str, patches))}" if patches else ""
+        super().__init__(f"Changes conflict in {name_files(files)}, so nothing was changed.{kept}")
+
+
+async def land(
+    snapshots: Snapshots,
+    base: str,
+    trees: Sequence[str],
+    modes: Mapping[str, int],
+    receipt: Path,
+    lock: BinaryIO,
+) -> list[str]:
+    """Make in the working tree the changes that lead from `base` to each of `trees`.
+
+    `modes` has those of the new files. Returns the files changed, which are also written to
+    `receipt` once all is done. `lock` stays held until then, even if this process dies.
+    """
+    store = snapshots.store
+    works = [await store.edits(base, tree) for tree in trees]
+    on_disk = await snapshots.capture({path for work in works for path in work})
+    surroundings = base
+    # The other files matter only if one of these has gone, as it may have been renamed.
+    if any(edit.old and not on_disk.get(path) for work in works for path, edit in work.items()):
+        with suppress(GitError):
+            surroundings = await snapshots.take()
+    merged = now = await store.overlay(surroundings, on_disk)
+    conflicts: set[str] = set()
+    for tree in trees:
+        merge = Merge(store, base, merged, tree)
+        merged = await merge.run()
+        conflicts |= merge.conflicts
+    if conflicts:
+        raise Conflict(sorted(conflicts))
+    edits = await store.edits(now, merged)
+    changes = await asyncio.to_thread(_as_changes, store, edits, modes)
+    async with store.scratch() as scratch:
+        sources = await store.write_out((new.blob for _, new in edits.values() if new), scratch)
+        (scratch / "receipt").write_text(json.dumps(list(edits)))
+        await write_whole(
+            store.root, changes, sources, scratch, (scratch / "receipt", receipt), lock
+        )
+    return list(edits)
+
+
+def _as_changes(
+    store: Store, edits: Mapping[str, Edit], modes: Mapping[str, int]
+) -> dict[str, Change]:
+    """git knows only whether a file is executable, and nothing of folders."""
+    going = {path for path, edit in edits.items() if not edit.new}
+    emptied = folders_above(going) - folders_above(edits.keys() - going)
+    statuses = store.statuses([*edits, *emptied], folders=True)
+    now = {path: status.st_mode for path, status in statuses.items() if status}
+    moved = {old.blob: now.get(path) for path, (old, new) in edits.items() if old and not new}
+    changes = {path: Change(Version(now[path]), None) for path in emptied & now.keys()}
+    for path, (old, new) in edits.items():
+        before = Version(int(old.mode, 8), old.blob) if old else changes.get(path, (None,))[0]
+        mode = now.get(path) if old else new and moved.get(new.blob)
+        changes[path] = Change(
+            before, with_permissions(new, mode or modes.get(path)) if new else None
+        )
+    return changes
+
+
+def with_permissions(entry: Entry, like: int | None) -> Version:
+    """`entry` with the permissions of the mode `like`, but for being executable or not."""
+    mode = int(entry.mode, 8)
+    if stat.S_ISLNK(mode):
+        return Version(mode | 0o777, entry.blob)
+    if like is None or not stat.S_ISREG(like):
+        return Version(mode, entry.blob)
+    if (mode ^ like) & stat.S_IXUSR:
+        like = like & ~0o111 if like & stat.S_IXUSR else like | (like & 0o444) >> 2
+    return Version(like, entry.blob)
+
+
+async def write_whole(
+    root: Path,
+    changes: Mapping[str, Change],
+    sources: Mapping[str, Path],
+    scratch: Path,
+    then_rename: tuple[Path, Path],
+    lock: BinaryIO,
+) -> None:
+    """Make all of `changes` or none. The rename records success, even if this process has died."""
+    plan = {"root": root, "sources": sources, "changes": changes, "then_rename": then_rename}
+    (scratch / "plan.json").write_text(json.dumps(plan, default=str))
+    applier = asyncio.create_task(_run_applier(scratch / "plan.json", lock))
+    try:
+        await asyncio.shield(applier)
+    finally:
+        # A cancel waits, however often it is repeated: the applier reads from `scratch`.
+        while not applier.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([applier])
+
+
+async def _run_applier(plan: Path, lock: BinaryIO) -> None:
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-IS", applying.__file__, plan),
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+        pass_fds=[lock.fileno()],
+        start_new_session=True,
+    )
+    output, errors = await process.communicate()
+    code = await process.wait()
+    if code == applying.CONFLICT:
+        raise Conflict(json.loads(output))
+    if code < 0:
+        raise GitError("writing the files was cut short; none is torn, so try again to complete it")
+    if code:
+        cause = clip(errors.decode(errors="replace").strip(), 400)
+        raise GitError(f"could not write {cause}. Nothing was changed; mend that and try again")

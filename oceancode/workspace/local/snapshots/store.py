@@ -1,0 +1,292 @@
+"""A private git object store of raw bytes, which reads from the user's git what that has."""
+
+import asyncio
+import os
+import shutil
+import stat
+import tempfile
+import time
+import zlib
+from collections.abc import AsyncIterator, Collection, Container, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from oceancode.paths import private_dir
+from oceancode.workspace.local.git import GitError, Repository, git, join, split
+from oceancode.workspace.local.snapshots.applying import blob_id
+from oceancode.workspace.local.spelling import Speller
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+FILE, PROGRAM, LINK = "100644", "100755", "120000"
+GRACE_DAYS = 14
+"""How long a snapshot stays readable."""
+
+_LAYOUT = {
+    "HEAD": "ref: refs/heads/none\n",
+    "config": (
+        "[core]\nrepositoryformatversion = 0\nbare = true\nquotepath = false\nfsync = none\n"
+        "protectNTFS = false\n"
+    ),
+    "info/attributes": "* -text -filter -ident -working-tree-encoding !diff\n",
+}
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+
+
+class Edit(NamedTuple):
+    """One path in two trees. None stands for no file."""
+
+    old: Entry | None
+    new: Entry | None
+
+
+Entries = Mapping[str, Entry | None]
+
+
+def git_mode(mode: int) -> str:
+    return LINK if stat.S_ISLNK(mode) else PROGRAM if mode & stat.S_IXUSR else FILE
+
+
+def content_of(file: str | Path, status: os.stat_result) -> bytes:
+    """What git would store: of a link, where it leads."""
+    if stat.S_ISLNK(status.st_mode):
+        return os.readlink(os.fsencode(file))  # noqa: PTH115
+    with open(file, "rb", buffering=0) as opened:  # noqa: PTH123 (a Path would double the time)
+        return opened.readall()
+
+
+def folders_above(paths: Iterable[str]) -> set[str]:
+    folders: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in folders:
+            folders.add(path)
+    return folders
+
+
+def _damaged(files: Mapping[str, Path]) -> list[str]:
+    return [blob for blob, file in files.items() if blob_id(file.read_bytes()) != blob]
+
+
+class Store:
+    def __init__(self, root: Path, folder: Path, lenders: Sequence[Path] = ()) -> None:
+        self.root = root
+        self.folder = folder
+        self.objects = folder / "objects"
+        self.index = folder / "index"
+        """Remembers each file's stat data, so that only changed files are hashed."""
+        self._lenders = lenders
+        self._written: set[str] = set()
+
+    def create(self) -> None:
+        """Lay out the store if it is missing. It appears whole or not at all."""
+        if self.objects.is_dir():
+            return
+        draft = Path(tempfile.mkdtemp(dir=private_dir(self.folder.parent)))
+        try:
+            for name in ("objects", "refs", "info", "scratch"):
+                (draft / name).mkdir()
+            for name, text in _LAYOUT.items():
+                (draft / name).write_text(text)
+            draft.rename(self.folder)
+        except OSError:
+            shutil.rmtree(draft, ignore_errors=True)
+            if not self.objects.is_dir():
+                raise
+
+    @asynccontextmanager
+    async def scratch(self) -> AsyncIterator[Path]:
+        """A folder for one operation. With an index each, operations need no lock."""
+        self.create()
+        folder = Path(tempfile.mkdtemp(dir=self.folder / "scratch"))
+        try:
+            yield folder
+        finally:
+            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+    async def git(
+        self,
+        *args: str | Path,
+        stdin: bytes = b"",
+        index: Path | None = None,
+        files: Path | None = None,
+        borrow: bool = True,
+        ok: Container[int] = (0,),
+    ) -> bytes:
+        """`files` is the working tree. Without `borrow`, what is written is really kept here."""
+        env = {"GIT_DIR": str(self.folder)}
+        if index:
+            env["GIT_INDEX_FILE"] = str(index)
+        if files:
+            env["GIT_WORK_TREE"] = str(files)
+        if borrow:
+            env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = self._borrowed_from()
+        return await git(*args, cwd=files or self.folder, stdin=stdin, env=env, ok=ok)
+
+    async def update(self, index: Path, *args: str, stdin: bytes = b"") -> bytes:
+        """Only in the working tree can git, as it rewrites an index, catch same-second edits."""
+        return await self.git(*args, stdin=stdin, index=index, files=self.root, borrow=False)
+
+    def lenders(self) -> list[Path]:
+        """The object folders that this store may read from."""
+        repository = Repository.at(self.root)
+        return [*self._lenders, *([repository.common / "objects"] if repository else [])]
+
+    def _borrowed_from(self) -> str:
+        folders = self.lenders()
+        quoted = (str(folder).replace("\\", "\\\\").replace('"', '\\"') for folder in folders)
+        return ":".join(f'"{folder}"' for folder in quoted)
+
+    def put(self, content: bytes) -> str:
+        """Keep a blob. This is on the path of every edit, so it starts no process."""
+        if (blob := blob_id(content)) in self._written and self.freshen(blob):
+            return blob
+        # Any other is written even if it is there, since a power cut may have left it damaged.
+        draft = f"{self.folder}/scratch/{os.urandom(8).hex()}"
+        record = zlib.compress(b"blob %d\0%b" % (len(content), content), 1)
+        if not self._written:
+            self.create()
+        with open(draft, "xb") as file:  # noqa: PTH123
+            file.write(record)
+        try:
+            os.replace(draft, f"{self.objects}/{blob[:2]}/{blob[2:]}")  # noqa: PTH105
+        except FileNotFoundError:
+            Path(draft).replace(private_dir(self.objects / blob[:2]) / blob[2:])
+        self._written.add(blob)
+        return blob
+
+    def freshen(self, name: str) -> bool:
+        """Restart an object's time of grace. False if the store does not hold it."""
+        try:
+            os.utime(f"{self.objects}/{name[:2]}/{name[2:]}")
+        except FileNotFoundError:
+            return False
+        return True
+
+    @cached_property
+    def _real_root(self) -> Path:
+        return self.root.resolve()
+
+    def statuses(
+        self, paths: Iterable[str], *, folders: bool = False
+    ) -> dict[str, os.stat_result | None]:
+        """Of the file or link at exactly each path: spelled so, and not behind a link.
+
+        Paths that cannot be looked at are omitted.
+        """
+        root, speller = self._real_root, Speller(self.root)
+        kinds = (stat.S_IFREG, stat.S_IFLNK, *[stat.S_IFDIR] * folders)
+        is_real = cache(lambda folder: not folder or (root / folder).resolve() == root / folder)
+        found: dict[str, os.stat_result | None] = {}
+        for path in paths:
+            try:
+                status = os.lstat(f"{root}/{path}")
+            except (FileNotFoundError, NotADirectoryError):
+                found[path] = None
+            except OSError:
+                continue
+            else:
+                exact = is_real(path.rpartition("/")[0]) and speller.spell(path) == path
+                found[path] = status if exact and stat.S_IFMT(status.st_mode) in kinds else None
+        return found
+
+    def capture(self, paths: Iterable[str], largest: float) -> dict[str, Entry | None]:
+        """Keep these files as they are, ignored or not. Huge and unreadable ones are omitted."""
+        entries: dict[str, Entry | None] = {}
+        for path, status in self.statuses(paths).items():
+            if status is None:
+                entries[path] = None
+            elif stat.S_ISLNK(status.st_mode) or status.st_size <= largest:
+                try:
+                    content = content_of(self.root / path, status)
+                except OSError:
+                    continue
+                entries[path] = Entry(git_mode(status.st_mode), self.put(content))
+        return entries
+
+    async def present(self, blobs: Iterable[str], *, borrow: bool = True) -> set[str]:
+        """Those of `blobs` that can be read."""
+        if not (names := "".join(f"{blob}\n" for blob in blobs).encode()):
+            return set()
+        check = ("cat-file", "--buffer", "--batch-check=%(objectname)")
+        lines = (await self.git(*check, stdin=names, borrow=borrow)).decode().splitlines()
+        return {line for line in lines if " " not in line}
+
+    async def write_out(self, blobs: Iterable[str], scratch: Path) -> dict[str, Path]:
+        """Each blob as a file, checked against its id."""
+        folder, index = scratch / "blobs", scratch / "blobs-index"
+        files = {blob: folder / blob for blob in blobs}
+        if files:
+            folder.mkdir()
+            await self.set_entries(index, {blob: Entry(FILE, blob) for blob in files})
+            await self.git("checkout-index", "--all", index=index, files=folder)
+        if damaged := await asyncio.to_thread(_damaged, files):
+            raise GitError(f"the object {damaged[0]} is not what was stored")
+        return files
+
+    async def write_tree(self, index: Path) -> str:
+        written = await self.update(index, "write-tree", "--missing-ok")
+        tree = written.decode().strip()
+        self.freshen(tree)
+        return tree
+
+    async def set_entries(self, index: Path, entries: Entries) -> None:
+        gone = [f"0 {'0' * 40}\t{path}" for path, entry in entries.items() if not entry]
+        there = [f"{entry.mode} {entry.blob}\t{path}" for path, entry in entries.items() if entry]
+        await self.update(index, "update-index", "-z", "--index-info", stdin=join(gone + there))
+
+    async def overlay(self, tree: str, entries: Entries) -> str:
+        """`tree` with these entries in place of its own."""
+        if not entries:
+            return tree
+        async with self.scratch() as scratch:
+            if tree != EMPTY_TREE:
+                await self.git("read-tree", tree, index=scratch / "index")
+            await self.set_entries(scratch / "index", entries)
+            return await self.write_tree(scratch / "index")
+
+    async def edits(self, before: str, after: str) -> dict[str, Edit]:
+        if before == after:
+            return {}
+        fields = split(await self.git("diff-tree", "-r", "-z", "--no-renames", before, after))
+        edits = {}
+        for header, path in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, new_mode, old, new, _ = header[1:].split()
+            edits[path] = Edit(
+                Entry(old_mode, old) if int(old_mode) else None,
+                Entry(new_mode, new) if int(new_mode) else None,
+            )
+        return edits
+
+    async def files(self, tree: str) -> set[str]:
+        return set(split(await self.git("ls-tree", "-r", "-z", "--name-only", tree)))
+
+    async def own(self, blobs: Iterable[str]) -> None:
+        """Take over those of these blobs that are only borrowed, out of reach of `git gc`."""
+        doubtful = await asyncio.to_thread(lambda: {b for b in blobs if not self.freshen(b)})
+        doubtful -= await self.present(doubtful, borrow=False)
+        await self.pack(await self.present(doubtful))
+
+    async def pack(self, blobs: Collection[str]) -> str:
+        """Write these into a pack of the store's own, and give its name."""
+        if not blobs:
+            return ""
+        names = "".join(f"{blob}\n" for blob in blobs).encode()
+        prefix = private_dir(self.objects / "pack") / "pack"
+        packed = await self.git("pack-objects", "-q", "--window=0", prefix, stdin=names)
+        return f"pack-{packed.decode().strip()}"
+
+    async def prune(self) -> None:
+        """Drop old objects that the newest snapshot does not need."""
+        await self.git("prune", f"--expire={GRACE_DAYS}.days.ago", borrow=False)
+        await asyncio.to_thread(self.clear_scratch)
+
+    def clear_scratch(self) -> None:
+        for leftover in (self.folder / "scratch").iterdir():
+            with suppress(OSError):
+                if time.time() - leftover.stat().st_mtime > 86400:
+                    shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()

@@ -1,0 +1,150 @@
+"""The recorded runs of one project: which there are, which are undone, and how long they stay."""
+
+import asyncio
+import shutil
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from oceancode.paths import project_data_dir
+from oceancode.workspace.local.git import GitError
+from oceancode.workspace.local.locks import lock, locked, try_lock
+from oceancode.workspace.local.snapshots.store import Store
+from oceancode.workspace.local.undo.ending import end_dead_run
+from oceancode.workspace.local.undo.inventory import last_sightings
+from oceancode.workspace.local.undo.journal import Journal, Receipt
+from oceancode.workspace.local.undo.vault import Vault
+
+RUNS_KEPT = 20
+DAYS_KEPT = 30
+"""A run is forgotten once it is both older than this and not among the last `RUNS_KEPT`."""
+_DAY = 86400
+_WITNESS_SECONDS = 120
+
+
+class History:
+    def __init__(self, root: Path) -> None:
+        self._data = project_data_dir(root)
+        self.vault = Vault(root, self._data / "undo")
+        self.kept = self._data / "kept"
+        """Plain copies of what neither undo nor redo would bring back."""
+        self._forgotten = self.vault.folder / "forgotten"
+
+    @asynccontextmanager
+    async def lock(self) -> AsyncIterator[BinaryIO]:
+        """While it is held, no run begins, and every run that has died has its end recorded."""
+        self.vault.create()
+        async with locked(self.vault.folder / "lock") as held:
+            if (self._data / "snapshots/runs").exists():
+                from oceancode.workspace.local.undo.migration import migrate
+
+                await migrate(self.vault, self._data)
+            for work in self._work_folders():
+                if not self.is_live(work.name):
+                    await self._end_dead_run(work)
+            yield held
+
+    def is_live(self, run_id: str) -> bool:
+        if not (live := self.vault.work_folder(run_id) / "live").exists():
+            return False
+        if free := try_lock(live):
+            free.close()
+        return not free
+
+    def can_continue(self, run_id: str) -> bool:
+        journal = Journal.load(self.vault.journal_file(run_id))
+        return journal.ended and not (journal.failure or journal.receipt.exists())
+
+    def runs(self, logged: Mapping[str, tuple[str, str]]) -> list[Journal]:
+        """All of them, the last one first.
+
+        `logged` has the session of each run that the sessions' logs know to have written, and why
+        it was not recorded, if it was not. So a run with no journal is not overlooked.
+        """
+        forgotten = self._forgotten.read_text().split() if self._forgotten.exists() else []
+        ids = {*self.vault.recorded_runs(), *(logged.keys() - forgotten)}
+        journals = [Journal.load(self.vault.journal_file(each)) for each in ids]
+        for journal in journals:
+            session, failure = logged.get(journal.id, ("", ""))
+            journal.session, journal.failure = (
+                journal.session or session,
+                failure or journal.failure,
+            )
+            if not (journal.ended or journal.failure or self.is_live(journal.id)):
+                journal.failure = f"its record, {journal.file}, breaks off"
+        return sorted(journals, key=lambda each: each.updated, reverse=True)
+
+    async def forget_session(self, session: str) -> None:
+        async with self.lock():
+            for journal in await asyncio.to_thread(self.runs, {}):
+                if journal.session == session:
+                    self._forget(journal)
+            with suppress(GitError):  # Then its content goes with a later tidying.
+                await self._drop_unneeded_content()
+
+    async def tidy(self) -> None:
+        """Once a day, forget old runs and drop the content that none needs."""
+        stamp = self.vault.folder / "tidied"
+        if not stamp.exists():
+            stamp.touch()
+        if time.time() - stamp.stat().st_mtime < _DAY:
+            return
+        async with self.lock():
+            await asyncio.to_thread(self._forget_old_runs)
+            if await self._drop_unneeded_content():
+                stamp.touch()
+        if (snapshots := self._data / "snapshots").exists():
+            await Store(self.vault.root, snapshots).prune()
+
+    def _work_folders(self) -> list[Path]:
+        return list(self.vault.work_folder("").glob("*"))
+
+    async def _end_dead_run(self, work: Path) -> None:
+        try:
+            async with asyncio.timeout(_WITNESS_SECONDS):  # Its witness may be at it.
+                held = await lock(work / "held")
+        except TimeoutError:
+            raise GitError("the commands of a killed run have not ended yet; try again") from None
+        with held:
+            await end_dead_run(self.vault, work.name, witnessed=False)
+
+    def _forget_old_runs(self) -> None:
+        cutoff = time.time() - DAYS_KEPT * _DAY
+        runs = self.runs({})
+        recent = [run for run in runs if not run.changed_nothing][:RUNS_KEPT]
+        needed = {run.id for run in runs if run in recent or _last_used(run) > cutoff}
+        for run in runs:
+            if run.id not in needed and not self.is_live(run.id):
+                with self._forgotten.open("a") as file:  # Its session's log still names it.
+                    file.write(f"\n{run.id}")
+                self._forget(run)
+        for folder in self.kept.glob("*"):
+            if folder.stat().st_mtime < cutoff:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _forget(self, journal: Journal) -> None:
+        journal.file.unlink(missing_ok=True)
+        for receipt in journal.file.parent.glob(f"{journal.id}.*"):
+            receipt.unlink()
+
+    async def _drop_unneeded_content(self) -> bool:
+        """Not while a run is live, since only that run knows what it needs."""
+        if self._work_folders():
+            return False
+        await self.vault.keep_only(await asyncio.to_thread(lambda: set(self._needed_content())))
+        return True
+
+    def _needed_content(self) -> Iterator[str]:
+        yield from last_sightings(self.vault).contents()
+        for run in self.runs({}):
+            records = [run.disputed, *(step.changes for step in run.steps)]
+            for receipt in run.file.parent.glob(f"{run.id}.undo*"):
+                records.append(Receipt.load(receipt).changes)
+            versions = (each for changes in records for pair in changes.values() for each in pair)
+            yield from (version.content for version in versions if version)
+
+
+def _last_used(run: Journal) -> float:
+    return max(run.updated, run.receipt.stat().st_mtime if run.receipt.exists() else 0)

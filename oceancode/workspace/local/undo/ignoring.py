@@ -1,0 +1,54 @@
+"""Asks git which paths it ignores. A nested repository has rules of its own."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from oceancode.workspace.local.generated import DEPENDENCY_FOLDERS
+from oceancode.workspace.local.git import GitFailed, Repository, join, split
+from oceancode.workspace.local.snapshots.store import Store, folders_above
+
+_CHECK = ("check-ignore", "--no-index", "-z", "--stdin")
+_SURELY_GENERATED = DEPENDENCY_FOLDERS - {"target"}
+_ANY_FILE = "/any-file"
+"""Some tools leave a folder that no rule names, with a `.gitignore` for all that is in it."""
+
+
+async def ignored(store: Store, paths: Collection[str], *, folders: bool = False) -> set[str]:
+    """Those that a rule matches, and at or below which nothing is tracked."""
+    root, above = store.root.resolve(), folders_above(paths)
+    nested = {folder for folder in above if Repository.at(root / folder)}
+    links = {folder for folder in above if (root / folder).is_symlink()}
+    by_repository = defaultdict(list)
+    for path in {*paths, *nested}:
+        if not _nearest(path, links):  # git refuses to judge what is behind a link.
+            by_repository[_nearest(path, nested)].append(path)
+    found: set[str] = set()
+    for top, inside in sorted(by_repository.items()):
+        prefix = f"{top}/" if top else ""
+        if top not in found:
+            relative = [path.removeprefix(prefix) for path in inside]
+            matched = await _ignored_in(store, top, relative, _ANY_FILE if folders else "")
+            inside = [prefix + path for path in matched]
+        found.update(inside)
+    return found.intersection(paths)
+
+
+async def _ignored_in(store: Store, top: str, paths: list[str], suffix: str) -> set[str]:
+    names = join(f"./{path}{suffix}" for path in paths)  # A colon first would make it a pattern.
+    repository = Repository.at(store.root / top)
+    try:
+        if repository:
+            output = await repository.git(*_CHECK, stdin=names, ok=(0, 1), user_settings=True)
+        else:
+            output = await store.git(*_CHECK, stdin=names, files=store.root, ok=(0, 1))
+        matched = {path.removeprefix("./").removesuffix(suffix) for path in split(output)}
+        if not repository:
+            return matched.union(p for p in paths if _SURELY_GENERATED.intersection(p.split("/")))
+        tracked = split(await repository.git("ls-files", "-z")) if matched else []
+    except GitFailed:  # The repository is broken, and following a file too many loses nothing.
+        return set()
+    return matched.difference(tracked, folders_above(tracked))
+
+
+def _nearest(path: str, folders: set[str]) -> str:
+    return max(folders_above([path]) & folders, default="") if folders else ""

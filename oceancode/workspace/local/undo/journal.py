@@ -1,0 +1,227 @@
+"""The record of what one run changed, step by step, written so that it outlives a kill."""
+
+import json
+import time
+import zlib
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import field
+from pathlib import Path
+from typing import Any, Literal
+
+from oceancode.paths import replace_file
+from oceancode.records import record
+from oceancode.workspace.local.git import GitError
+from oceancode.workspace.local.snapshots.applying import Change, Version, changes_from
+
+Changes = dict[str, Change]
+Remark = Literal["lost", "unfollowed", "outside", "moved in", "committed", "outlived", "background"]
+"""Something about a run that undo cannot make good. `wording` has the meaning of each."""
+Heads = dict[str, tuple[str, int]]
+"""For each repository, what is checked out, and how long the log of its `HEAD` is."""
+
+
+@record
+class Step:
+    """What changed while commands were running, or by one edit."""
+
+    began: float
+    ended: float
+    changes: Changes
+    exact: bool
+    """The files were named beforehand, so nobody else's change is among these."""
+
+
+@record
+class Checkout:
+    """A command moved a repository to another branch, which undo never moves back."""
+
+    repository: str
+    was: str
+    now: str
+    """As `HEAD` has them."""
+    files: dict[str, str]
+    """Those that this changed, each with its blob on the first branch, if it had one."""
+
+
+@record
+class Journal:
+    file: Path
+    session: str = ""
+    prompt: str = ""
+    updated: float = 0
+    steps: list[Step] = field(default_factory=list)
+    checkouts: list[Checkout] = field(default_factory=list)
+    failure: str = ""
+    """Why it cannot be relied on."""
+
+    # What a kill would leave unfinished.
+    ran_commands: bool = False
+    commands_since: float | None = None
+    heads: Heads = field(default_factory=dict)
+    editing: dict[str, Version | None] = field(default_factory=dict)
+    seen: dict[str, Version | None] = field(default_factory=dict)
+    """Each path that has changed, by whoever's hand, since the inventory was taken."""
+
+    # What is known at the end.
+    ended: bool = False
+    project: dict[str, int] = field(default_factory=dict)
+    ignored: set[str] = field(default_factory=set)
+    """Files that git ignores and only commands changed."""
+    remarks: dict[Remark, set[str]] = field(default_factory=dict)
+    """With the paths that each is about."""
+    disputed: Changes = field(default_factory=dict)
+    """Changed after the last sign of life of a run whose end nobody saw."""
+
+    @classmethod
+    def load(cls, file: Path) -> "Journal":
+        journal = cls(file, updated=began(file.stem))
+        try:
+            # A last line with no end was cut short by a kill, before what it tells took effect.
+            for line in file.read_bytes().split(b"\n")[:-1]:
+                if int(line[:8], 16) != zlib.crc32(line[9:]):
+                    raise ValueError
+                journal._learn(*json.loads(line[9:]))
+        except FileNotFoundError:
+            journal.failure = f"its record, {file}, is missing"
+        except OSError as error:
+            journal.failure = f"its record, {file}, cannot be read ({error.strerror})"
+        except ValueError:
+            journal.failure = f"its record, {file}, is damaged"
+        return journal
+
+    @property
+    def id(self) -> str:
+        return self.file.stem
+
+    @property
+    def receipt(self) -> Path:
+        """Exists while the run is undone, and has what the undo changed."""
+        return self.file.with_suffix(".undone")
+
+    @property
+    def lost(self) -> set[str]:
+        """Changed, and their earlier content could not be kept."""
+        return self.remarks.get("lost", set())
+
+    @property
+    def changed_nothing(self) -> bool:
+        """Only such a run may be passed over in silence."""
+        if not self.ended or self.failure or self.disputed or self.remarks.keys() - {"background"}:
+            return False
+        paths = (path for layer in layers(self.steps) for path in layer)
+        return all(git_folder_of(path) not in (None, path) for path in paths)
+
+    def remark(self, kind: Remark, paths: Collection[str] = ("",)) -> None:
+        if not self.remarks.get(kind, set()).issuperset(paths):
+            self.note("remark", [kind, sorted(paths)], when=self.updated)
+
+    def changed_by_commands_alone(self) -> set[str]:
+        by_name = {path for step in self.steps if step.exact for path in step.changes}
+        return {path for step in self.steps for path in step.changes} - by_name
+
+    def note(self, kind: str, value: Any = None, when: float | None = None) -> None:
+        text = json.dumps([kind, when or time.time(), value], default=vars).encode()
+        with self.file.open("ab") as file:
+            file.write(b"%08x %b\n" % (zlib.crc32(text), text))
+        self._learn(*json.loads(text))
+
+    def mend(self) -> None:
+        """Drop a last line that was cut short, so that more can follow."""
+        with self.file.open("r+b") as file:
+            file.truncate(file.read().rfind(b"\n") + 1)
+
+    def _learn(self, kind: str, when: float, value: Any) -> None:
+        self.updated = max(self.updated, when)
+        match kind:
+            case "began":
+                self.session, self.prompt = value["session"], self.prompt or value["prompt"]
+                self.project = value.get("project", {})
+                self.ended, self.ran_commands, self.seen = False, False, {}
+            case "seen":
+                self.seen |= _versions(value)
+            case "commands":
+                self.ran_commands, self.commands_since, self.heads = True, when, value
+            case "editing":
+                self.editing |= _versions(value)
+            case "edited":
+                self._add(Step(when, when, changes_from(value["changes"]), exact=True))
+                self.editing = {p: v for p, v in self.editing.items() if p not in value["paths"]}
+            case "swept":
+                changes = changes_from(value["changes"])
+                self._add(Step(self.commands_since or when, when, changes, exact=False))
+                self.seen |= {path: change.new for path, change in changes.items()}
+                self.checkouts += (Checkout(**each) for each in value["checkouts"])
+                self.commands_since = when if value["goes_on"] else None
+                self.heads = value["heads"]
+            case "disputed":
+                self.disputed |= changes_from(value)
+            case "ended":
+                self.ended, self.project, self.ignored = True, value["project"], {*value["ignored"]}
+            case "remark":
+                self.remarks.setdefault(value[0], set()).update(value[1])
+            case "own steps":
+                self.steps = [
+                    Step(**each | {"changes": changes_from(each["changes"])}) for each in value
+                ]
+            case "failed":
+                self.failure = value
+
+    def _add(self, step: Step) -> None:
+        if step.changes:
+            self.steps.append(step)
+
+
+@record
+class Receipt:
+    """What an undo changed."""
+
+    time: float
+    changes: Changes
+    skipped: bool = False
+
+    @classmethod
+    def load(cls, file: Path) -> "Receipt":
+        try:
+            plain = json.loads(file.read_bytes())
+            return cls(float(plain["time"]), changes_from(plain["changes"]), plain["skipped"])
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise GitError(f"the record of an undo, {file}, is damaged") from None
+
+    def save(self, file: Path) -> None:
+        replace_file(file, json.dumps(vars(self)).encode())
+
+
+def began(run_id: str) -> float:
+    return int(run_id.partition("-")[0]) / 1e9
+
+
+def layers(steps: Iterable[Step]) -> list[Changes]:
+    """The steps, joined for as long as nobody else has changed one of their files in between."""
+    joined: list[Changes] = [{}]
+    for step in steps:
+        top = joined[-1]
+        if any(path in top and top[path].new != old for path, (old, _) in step.changes.items()):
+            joined.append(top := {})
+        for path, change in step.changes.items():
+            top[path] = Change(top[path].old, change.new) if path in top else change
+    return [
+        {path: each for path, each in layer.items() if each.old != each.new} for layer in joined
+    ]
+
+
+def overall(stack: Iterable[Changes]) -> Changes:
+    """Each path's first version and its last."""
+    net: Changes = {}
+    for layer in stack:
+        net |= {path: Change(net.get(path, each).old, each.new) for path, each in layer.items()}
+    return net
+
+
+def _versions(plain: Mapping[str, list[Any] | None]) -> dict[str, Version | None]:
+    return {path: Version._make(each) if each else None for path, each in plain.items()}
+
+
+def git_folder_of(path: str) -> str | None:
+    """The `.git` of a nested repository that `path` is, or lies in."""
+    at = f"{path}/".lower().find("/.git/")
+    return path[: at + 5] if at >= 0 else None

@@ -1,0 +1,178 @@
+"""One walk over the project, or over the paths that were touched. It reads no file's content."""
+
+import os
+import stat
+import threading
+import time
+from collections import deque
+from collections.abc import Container, Mapping
+from dataclasses import field
+from pathlib import Path
+
+from oceancode.records import record
+from oceancode.workspace.local.generated import has_generated_name, is_marked
+from oceancode.workspace.local.snapshots.applying import Version
+from oceancode.workspace.local.undo.feed import Feed
+from oceancode.workspace.local.undo.identity import birth
+from oceancode.workspace.local.undo.sightings import UNSETTLED, Sightings, stamp
+
+MOST_UNTRACKED = 200_000
+"""The files that one look takes on in folders of which git tracks nothing."""
+
+
+@record
+class Ground:
+    """What all the looks of one run share."""
+
+    root: Path
+    feed: Feed
+    never: Container[str]
+    only_tracked: bool
+    """Follow no folder of which git tracks nothing."""
+    tracked_folders: Container[str] = ()
+    seen: Sightings = field(default_factory=Sightings)
+    abandoned: threading.Event = field(default_factory=threading.Event)
+
+
+class Look:
+    """The first of a run has `earlier`, the last run's sightings, and reports no changes."""
+
+    def __init__(
+        self, ground: Ground, earlier: Sightings | None = None, intact: Container[str] = ()
+    ) -> None:
+        self.began = time.time_ns()
+        self.before: dict[str, Version | None] = {}
+        """What was at each path that has been noted."""
+        self.doubtful: dict[str, os.stat_result] = {}
+        """Files that must be read to know what they hold."""
+        self.maybe_generated: dict[str, os.stat_result] = {}
+        """New folders that wait to be admitted, or set aside."""
+        self.earlier, self._intact = earlier, intact
+        self._ground, self._seen = ground, ground.seen
+        self._to_scan: deque[str] = deque()
+        self._scanned: set[str] = set()
+        self._new_folders: set[str] = set()
+        self._taken_on = 0
+
+    @property
+    def has_folders_to_scan(self) -> bool:
+        return bool(self._to_scan)
+
+    def visit(self, touched: Mapping[str, bool] | None) -> None:
+        """As `Feed.take` gives them. Folders that are in doubt are left for `scan`."""
+        if touched is None:
+            self._scanned.clear()
+            self._to_scan.append("")
+        for path, deep in sorted((touched or {}).items()):
+            if path.rpartition("/")[0] in self._seen.folders:
+                self._visit(path, deep=deep)
+
+    def scan(self) -> None:
+        while self._to_scan and not self._ground.abandoned.is_set():
+            self._scan(self._to_scan.popleft())
+
+    def admit(self, folder: str, status: os.stat_result) -> None:
+        if not self.earlier and self._was_aside(folder, status):
+            # Undo could only remove it, and could not put it back where it came from.
+            self.set_aside(folder, status, is_named=True)
+            return
+        self.note(folder, Version(status.st_mode))
+        self._new_folders.add(folder)
+        self._to_scan.append(folder)
+
+    def set_aside(self, folder: str, status: os.stat_result, *, is_named: bool) -> None:
+        self.note(folder, None)
+        self._seen.aside[folder] = [status.st_ino, birth(self._ground.root / folder)]
+        if is_named:
+            self._seen.unfollowed.append(folder)
+
+    def forget(self, path: str) -> None:
+        for each in reversed(list(self._seen.at_and_below(path))):
+            self.note(each, None)
+
+    def note(self, path: str, version: Version | None, at: int = UNSETTLED) -> None:
+        if not self.earlier and path not in self.before:
+            self.before[path] = self._seen.get(path)
+        self._seen.set(path, version, at)
+
+    def _scan(self, folder: str) -> None:
+        ground = self._ground
+        if folder in self._scanned or folder not in self._seen.folders:
+            return
+        self._scanned.add(folder)
+        ground.feed.follow(folder)
+        try:
+            status, names = os.lstat(ground.root / folder), os.listdir(ground.root / folder)  # noqa: PTH208
+        except (FileNotFoundError, NotADirectoryError):
+            self.forget(folder)
+            return
+        except PermissionError:  # Its files are out of sight, not gone.
+            self._lose_sight_of(folder)
+            return
+        if folder in self._new_folders and folder not in ground.tracked_folders:
+            if ground.only_tracked or self._taken_on + len(names) > MOST_UNTRACKED:
+                self.set_aside(folder, status, is_named=True)
+                return
+            self._taken_on += len(names)
+        prefix = f"{folder}/" if folder else ""
+        for name in self._seen.folders[folder].keys() - names:
+            self.forget(prefix + name)
+        for name in names:
+            self._visit(prefix + name, deep=True)
+
+    def _visit(self, path: str, *, deep: bool) -> None:
+        try:
+            status = os.lstat(f"{self._ground.root}/{path}")
+        except (FileNotFoundError, NotADirectoryError):
+            self.forget(path)
+            return
+        except PermissionError:
+            self._lose_sight_of(path.rpartition("/")[0])
+            return
+        mode, at = status.st_mode, stamp(status)
+        if path in self._ground.never or self._seen.has(path, at):
+            return
+        if path.endswith("/.git") and path[:-5] not in self._seen.repositories:
+            self._seen.repositories.append(path[:-5])
+        if stat.S_ISDIR(mode):
+            self._visit_folder(path, status, deep=deep)
+        elif not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)) or _is_half_saved(path):
+            self.forget(path)
+        elif not (self.earlier and self._seen.adopt(path, at, self.earlier, self._intact)):
+            if path in self._seen.folders:
+                self.forget(path)
+            self.doubtful[path] = status
+
+    def _visit_folder(self, path: str, status: os.stat_result, *, deep: bool) -> None:
+        if path in self._seen.folders:
+            if self._seen.get(path) != Version(status.st_mode):
+                self.note(path, Version(status.st_mode))
+                deep = True  # It may have been unreadable.
+            if deep:
+                self._to_scan.append(path)
+        elif path in self._seen.aside:
+            self.forget(path)
+        elif self.earlier and not is_readable(self._ground.root / path):
+            self.set_aside(path, status, is_named=False)
+            self._seen.unreadable.append(path)
+        elif has_generated_name(path) or is_marked(self._ground.root / path):
+            self.maybe_generated[path] = status
+        else:
+            self.admit(path, status)
+
+    def _lose_sight_of(self, folder: str) -> None:
+        if folder not in self._seen.unfollowed:
+            self._seen.unfollowed.append(folder)
+
+    def _was_aside(self, folder: str, status: os.stat_result) -> bool:
+        births = [born for inode, born in self._seen.aside.values() if inode == status.st_ino]
+        return bool(births) and birth(self._ground.root / folder) in births
+
+
+def is_readable(folder: Path) -> bool:
+    return os.access(folder, os.R_OK | os.X_OK)
+
+
+def _is_half_saved(path: str) -> bool:
+    """A kill in the middle of a save leaves such a file, which is nobody's work."""
+    return path.endswith(".tmp") and path.rpartition("/")[2].startswith(".oceancode-")

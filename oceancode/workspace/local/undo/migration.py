@@ -1,0 +1,137 @@
+"""Turns the undo history of version 0.1 into journals.
+
+That kept, in `snapshots/runs`, a file of JSON lines for each run, with two git trees: the project
+before the run and after it. The files name no session, so their time has to tell.
+"""
+
+import json
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from oceancode.workspace.local.git import GitError, GitFailed
+from oceancode.workspace.local.locks import try_lock
+from oceancode.workspace.local.snapshots import Baseline, Snapshots
+from oceancode.workspace.local.snapshots.applying import Change, Version
+from oceancode.workspace.local.snapshots.landing import with_permissions
+from oceancode.workspace.local.snapshots.store import EMPTY_TREE, Entry, Store, folders_above
+from oceancode.workspace.local.undo.identity import moved_in, project_marks
+from oceancode.workspace.local.undo.journal import Journal, began
+from oceancode.workspace.local.undo.vault import Vault
+
+_SLACK_SECONDS = 2
+
+
+async def migrate(vault: Vault, data: Path) -> None:
+    snapshots, folder = Snapshots(vault.root), data / "snapshots/runs"
+    runs = sorted(each for log in data.glob("sessions/*/log.jsonl") for each in _runs_in(log))
+    for file in sorted(folder.glob("*.jsonl")):
+        if not (unused := try_lock(file)):
+            continue  # That version is at work on it now.
+        with unused:
+            receipt, skipped = (
+                file.with_suffix(".undone"),
+                Journal(vault.journal_file(file.stem)).receipt,
+            )
+            try:
+                if not (receipt.exists() or skipped.exists()):
+                    await _convert(file, vault, snapshots, runs)
+            except GitFailed:  # Its store may yet be put right.
+                continue
+            file.unlink()
+            receipt.unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _lines(file: Path) -> list[dict[str, Any]]:
+    lines = []
+    for line in file.read_bytes().splitlines():
+        with suppress(ValueError):
+            lines.append(json.loads(line))
+    return [line for line in lines if isinstance(line, dict)]
+
+
+def _runs_in(log: Path) -> list[tuple[float, float, str, str]]:
+    """When each run of a session began and ended, with the session's id and the prompt."""
+    runs: list[tuple[float, float, str, str]] = []
+    for event in _lines(log):
+        if event.get("type") == "run_started":
+            runs.append((event.get("t", 0), float("inf"), log.parent.name, event.get("prompt", "")))
+        elif runs and event.get("type") == "result" and event.get("detail") != "the engine quit":
+            runs[-1] = (runs[-1][0], event.get("t", 0), *runs[-1][2:])
+    return runs
+
+
+async def _convert(
+    file: Path, vault: Vault, snapshots: Snapshots, runs: list[tuple[float, float, str, str]]
+) -> None:
+    when = began(file.stem)
+    during = (run[2:] for run in reversed(runs) if run[0] - 0.001 <= when <= run[1] + 0.001)
+    session, prompt = next(during, ("", ""))
+    journal = Journal(vault.folder / "scratch" / file.name)
+    journal.file.unlink(missing_ok=True)
+    journal.note("began", {"session": session, "prompt": prompt}, when)
+    try:
+        await _note_changes(journal, file, vault, snapshots)
+    except (GitError, LookupError, TypeError, ValueError) as error:
+        journal.note("failed", str(error), when)
+        if isinstance(error, GitFailed):
+            raise
+    finally:
+        if journal.ended or journal.failure:
+            journal.file.replace(vault.journal_file(file.stem))
+
+
+async def _note_changes(journal: Journal, file: Path, vault: Vault, snapshots: Snapshots) -> None:
+    lines, store, when = _lines(file), snapshots.store, began(file.stem)
+    if not lines and file.stat().st_size:
+        raise GitError(f"its record, {file}, is damaged")
+    if failures := [line["value"] for line in lines if line["kind"] == "failed"]:
+        raise GitError(failures[0])
+    if lines and lines[-1]["kind"] == "ended":
+        before, after, disputed = lines[-1]["value"]
+        edits = await store.edits(before, after)
+    else:
+        before, after = await _measure(lines, snapshots)
+        edits = await store.edits(before, after)
+        death = file.stat().st_mtime + _SLACK_SECONDS
+        disputed = [p for p, now in store.statuses(edits).items() if now and now.st_ctime > death]
+    lender = Store(vault.root, vault.folder, lenders=[store.objects])
+    await lender.own(entry.blob for edit in edits.values() for entry in edit if entry)
+    changes = {
+        path: Change(*(entry and with_permissions(entry, None) for entry in edit))
+        for path, edit in edits.items()
+    }
+    journal.note(
+        "disputed", {path: changes.pop(path) for path in disputed if path in changes}, when
+    )
+    # That version did not keep ignored files, so one that the run renamed has no other copy.
+    journal.remark("moved in", foreign := moved_in(vault.root, changes, when))
+    changes = {path: change for path, change in changes.items() if path not in foreign}
+    # That version's undo removed each folder that it emptied.
+    made = folders_above(path for path, change in changes.items() if not change.old)
+    for folder in made - folders_above(path for path, change in changes.items() if change.old):
+        was = changes[folder].old if folder in changes else None
+        changes[folder] = Change(was, Version(stat.S_IFDIR | 0o755))
+    journal.note("edited", {"paths": [], "changes": changes}, when)
+    journal.note("ended", {"project": project_marks(vault.root), "ignored": []}, when)
+
+
+async def _measure(lines: list[dict[str, Any]], snapshots: Snapshots) -> tuple[str, str]:
+    """The trees before and after a run that died with its witness."""
+    before = after = EMPTY_TREE
+    earlier: dict[str, Entry | None] = {}
+    edited = set()
+    for line in lines:
+        match line:
+            case {"kind": "baseline", "value": [before, unseen]}:
+                after = await snapshots.since(Baseline(before, frozenset(unseen)))
+            case {"kind": "earlier", "value": [path, entry]}:
+                earlier[path] = Entry(*entry) if entry else None
+            case {"kind": "edited", "value": path}:
+                edited.add(path)
+    now = await snapshots.capture({*edited, *earlier})
+    store = snapshots.store
+    return await store.overlay(before, earlier), await store.overlay(after, earlier | now)

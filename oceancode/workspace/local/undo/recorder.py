@@ -1,0 +1,316 @@
+"""Follows what a run changes.
+
+The files are looked at when the first of its commands starts and when the last has ended. What
+changed in between is the run's, and so is what a tool said it would edit. All else is the user's.
+"""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import ExitStack, suppress
+from dataclasses import field
+from pathlib import Path
+
+from oceancode.errors import describe
+from oceancode.records import record
+from oceancode.workspace.local.git import GitError, awaited, disk_errors
+from oceancode.workspace.local.locks import lock
+from oceancode.workspace.local.snapshots.store import folders_above
+from oceancode.workspace.local.spelling import Speller
+from oceancode.workspace.local.undo import ending
+from oceancode.workspace.local.undo.checkouts import read_heads
+from oceancode.workspace.local.undo.feed import open_feed
+from oceancode.workspace.local.undo.history import History
+from oceancode.workspace.local.undo.identity import project_marks
+from oceancode.workspace.local.undo.ignoring import ignored
+from oceancode.workspace.local.undo.inventory import Inventory
+from oceancode.workspace.local.undo.journal import Changes, Journal, Remark, layers, overall
+from oceancode.workspace.local.undo.wording import changed_files, remarks
+
+# Its input ends when this process has died, and its commands with it.
+_WITNESS = 'read _; exec "$@"'
+_POLL_SECONDS = 0.1
+
+
+@record
+class Owner:
+    """The session whose run is followed."""
+
+    session: str
+    lifeline: int
+    """See `Processes.lifeline`."""
+    log: Callable[[str, str], None]
+    """Stores in the session that the run with this id writes and, if it is not recorded, why."""
+    warn: Callable[[str], None]
+
+
+@record(eq=False)
+class Write:
+    """An edit or a command that is under way."""
+
+    is_over: Callable[[], bool]
+    paths: list[str] = field(default_factory=list)
+    """A file and the folders that it needs. With none, anything may change."""
+
+
+class Recorder:
+    """One for each run. It never raises: on any failure it warns once, and undo will refuse."""
+
+    def __init__(self, root: Path, owner: Owner, prompt: str, continues: str | None = None) -> None:
+        """`continues` is the id of the run that this one resumes; undo takes both as one."""
+        self._history = History(root)
+        self._vault, self._root = self._history.vault, root.resolve()
+        self._owner, self._prompt, self._continues = owner, prompt, continues
+        self._id = f"{time.time_ns()}-{os.getpid()}"
+        self._turn, self._awaited = asyncio.Lock(), asyncio.Event()
+        self._opening: asyncio.Task[None] | None = None
+        self._taking: asyncio.Task[Inventory] | None = None
+        self._tending: asyncio.Task[None] | None = None
+        self._held = ExitStack()
+        self._journal: Journal | None = None
+        self._inventory: Inventory | None = None
+        self._writes: list[Write] = []
+        self._off = False
+        self._named: set[str] = set()
+        self._wrote_since_asked = False
+        self._last_asked: Changes = {}
+
+    def begin(self) -> None:
+        """Start on the inventory, in the background and at low priority."""
+        self._taking = self._taking or asyncio.create_task(self._take_inventory())
+
+    async def before_edit(self, file: Path, is_over: Callable[[], bool]) -> None:
+        """Await before changing `file`. Once that `is_over`, await `settle`."""
+        if name := self._name(file):
+            self._named.add(name)
+            self._wrote_since_asked = True
+            await self._in_turn(lambda: self._start_edit(name, is_over))
+        else:
+            await self._in_turn(lambda: self._remark("outside", [str(file)]))
+
+    async def before_command(self, is_over: Callable[[], bool]) -> None:
+        """Await before anything that may change any file. Once that `is_over`, await `settle`."""
+        self._wrote_since_asked = True
+        if not self._off:
+            self._awaited.set()
+            self.begin()
+            assert self._taking
+            if not self._taking.done():
+                await asyncio.wait([self._taking])
+            await self._in_turn(lambda: self._start_command(Write(is_over)))
+
+    async def settle(self) -> None:
+        """Record the writes that are over. From here on, changes to their files are the user's."""
+        if self._turn.locked() or any(write.is_over() for write in self._writes):
+            await self._in_turn(self._settle)
+
+    async def before_request(self) -> None:
+        """The user has time to act from here on."""
+        await self.settle()
+        if (
+            (journal := self._journal)
+            and journal.commands_since
+            and "background" not in journal.remarks
+        ):
+            await self._in_turn(lambda: self._remark("background", [""]))
+
+    async def catch_up(self) -> None:
+        """Record also what the commands that are still running have done so far."""
+        await self.settle()
+        await self._in_turn(self._sweep_if_commands_run)
+
+    async def changed_since_last_asked(self) -> bool:
+        changed, self._wrote_since_asked = self._wrote_since_asked, False
+
+        async def compare() -> None:
+            nonlocal changed
+            net = overall(layers(self._journal.steps)) if self._journal else {}
+            fresh = {p for p in net | self._last_asked if net.get(p) != self._last_asked.get(p)}
+            litter = await ignored(self._vault.store, fresh - self._named)
+            changed, self._last_asked = bool(fresh - litter), net
+
+        await self.catch_up()
+        await self._in_turn(compare)
+        return changed
+
+    async def finish(self) -> list[str]:
+        """The files changed. If there are any, this is now the run that undo takes back."""
+        for task in filter(None, (self._tending, self._taking)):
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+        try:
+            await self._in_turn(self._end)
+        finally:
+            await self._close()
+        if self._off or not self._journal:
+            return sorted(self._named) if self._off else []
+        for words in remarks(self._journal, ("lost", "unfollowed")):
+            self._owner.warn(words)
+        return changed_files(self._journal)
+
+    async def _in_turn(self, work: Callable[[], Awaitable[None]]) -> None:
+        """One piece of work at a time, and each to its end: half a look would lose changes."""
+
+        async def guarded() -> None:
+            async with self._turn:
+                try:
+                    with disk_errors():
+                        if not self._off:
+                            await work()
+                except Exception as error:
+                    self._give_up(str(error) if isinstance(error, GitError) else describe(error))
+
+        await asyncio.shield(asyncio.create_task(guarded()))
+
+    def _give_up(self, cause: str) -> None:
+        self._off, self._writes = True, []
+        self._owner.log(self._id, cause)
+        self._owner.warn(f"Undo is off for this run: {cause}.")
+        if self._journal:
+            with suppress(OSError):
+                self._journal.mend()
+                self._journal.note("failed", cause)
+
+    def _name(self, file: Path) -> str | None:
+        """The path within the project of the file that a write to `file` lands in."""
+        try:
+            relative = (self._root / file).resolve().relative_to(self._root)
+        except (OSError, RuntimeError, ValueError):
+            return None
+        if not relative.parts or relative.parts[0] == ".git":
+            return None
+        return Speller(self._root).spell(str(relative))
+
+    async def _opened(self) -> None:
+        self._opening = self._opening or asyncio.create_task(self._open())
+        await asyncio.shield(self._opening)
+
+    async def _open(self) -> None:
+        async with self._history.lock():
+            if self._continues and self._history.can_continue(self._continues):
+                self._id = self._continues
+            work = self._vault.work_folder(self._id)
+            self._held.callback(shutil.rmtree, work, ignore_errors=True)
+            self._held.enter_context(await lock(work / "live"))
+            held = self._held.enter_context(await lock(work / "held"))
+        program = (sys.executable, "-P", "-m", ending.__name__)
+        arguments = (self._root, self._vault.folder, self._id)
+        witness = subprocess.Popen(
+            ["/bin/sh", "-c", _WITNESS, "oceancode-witness", *program, *arguments],
+            stdin=self._owner.lifeline,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[held.fileno()],
+            start_new_session=True,
+        )
+        self._held.enter_context(witness)
+        self._held.callback(witness.kill)
+
+    async def _take_inventory(self) -> Inventory:
+        awaited.set(self._awaited)
+        await self._opened()
+        inventory = Inventory(self._vault, self._vault.work_folder(self._id), open_feed(self._root))
+        self._held.callback(inventory.close)
+        await inventory.take()
+        return inventory
+
+    async def _live_journal(self) -> Journal:
+        if not self._journal:
+            await self._opened()
+            file = self._vault.journal_file(self._id)
+            self._journal = Journal.load(file) if self._id == self._continues else Journal(file)
+            facts = {"session": self._owner.session, "prompt": self._prompt}
+            self._journal.note("began", {**facts, "project": project_marks(self._root)})
+            self._owner.log(self._id, "")
+            self._tending = asyncio.create_task(self._tend())
+        return self._journal
+
+    async def _remark(self, kind: Remark, paths: list[str]) -> None:
+        (await self._live_journal()).remark(kind, paths)
+
+    async def _start_edit(self, name: str, is_over: Callable[[], bool]) -> None:
+        journal, vault = await self._live_journal(), self._vault
+        await self._settle()
+        await self._sweep_if_commands_run()
+        folders = [each for each in folders_above([name]) if not (self._root / each).is_dir()]
+        fresh = [path for path in (*folders, name) if path not in journal.editing]
+        like = [self._inventory.last_seen(name)] if self._inventory else []
+        before = await vault.look(fresh, lambda _: like)
+        if (version := before.get(name)) and version.is_bulky:
+            await asyncio.to_thread(vault.copy, name, version, float("inf"))
+        journal.note("editing", before)
+        self._writes.append(Write(is_over, [*folders, name]))
+
+    async def _start_command(self, write: Write) -> None:
+        assert self._taking
+        journal, self._inventory = await self._live_journal(), self._taking.result()
+        await self._settle()
+        if not journal.commands_since:
+            await self._catch_up_with_the_user(journal, self._inventory)
+            journal.note("commands", read_heads(self._root, self._inventory.repositories()))
+        self._writes.append(write)
+        # A file that a tool has edited is followed from then on, even in a build folder.
+        if aside := [name for name in self._named if not self._inventory.follows(name)]:
+            fresh = [name for name in aside if name not in journal.editing]
+            journal.note("editing", await self._vault.look(fresh))
+            self._writes.append(Write(write.is_over, aside))
+
+    async def _catch_up_with_the_user(self, journal: Journal, inventory: Inventory) -> None:
+        if changes := await inventory.sweep(by_run=False):
+            journal.note("seen", {path: change.new for path, change in changes.items()})
+
+    async def _settle(self) -> None:
+        over = [write for write in self._writes if write.is_over()]
+        if not (over and (journal := self._journal)):
+            return
+        self._writes = [write for write in self._writes if write not in over]
+        paths = {path for write in over for path in write.paths}
+        if paths:
+            changes = await ending.edited(journal, self._vault, paths)
+            journal.note("edited", {"paths": sorted(paths), "changes": changes})
+        # An edit that has begun since an earlier one of the same file goes on from there.
+        if still := {path for write in self._writes for path in write.paths} & paths:
+            journal.note("editing", await self._vault.look(still))
+        await self._sweep_if_commands_run(but=paths)
+
+    async def _sweep_if_commands_run(self, but: Collection[str] = ()) -> None:
+        """Edits are recorded by themselves, so their files are passed over here."""
+        journal, inventory = self._journal, self._inventory
+        if not (journal and inventory and journal.commands_since):
+            return
+        changes = await inventory.sweep(by_run=True)
+        if edits := {p: changes.pop(p).new for p in {*but, *journal.editing} if p in changes}:
+            journal.note("seen", edits)
+        goes_on = any(not write.paths for write in self._writes)
+        await ending.note_commands(journal, self._root, inventory, changes, goes_on=goes_on)
+
+    async def _tend(self) -> None:
+        """Notice commands that end in the background, and leave a sign of life."""
+        live = self._vault.work_folder(self._id) / "live"
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            if self._writes:
+                with suppress(OSError):
+                    os.utime(live)
+                await self.settle()
+
+    async def _end(self) -> None:
+        if self._journal:
+            if not all(write.is_over() for write in self._writes):
+                self._journal.remark("outlived")
+            for write in self._writes:
+                write.is_over = lambda: True
+            await self._settle()
+            unfollowed = self._inventory.unfollowed if self._inventory else ()
+            await ending.end(self._journal, self._vault, unfollowed)
+
+    async def _close(self) -> None:
+        if self._opening:
+            await asyncio.gather(self._opening, return_exceptions=True)
+            await asyncio.to_thread(self._held.close)
+            with suppress(GitError, OSError):
+                await self._history.tidy()

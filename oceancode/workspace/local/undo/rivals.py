@@ -1,0 +1,48 @@
+"""Takes out of a run's steps what other sessions did while one of its commands was running."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from oceancode.workspace.local.git import GitError
+from oceancode.workspace.local.snapshots.applying import Change
+from oceancode.workspace.local.undo.journal import Changes, Journal, Receipt, Step, began, overall
+
+
+def own_steps(run: Journal) -> list[Step]:
+    """A change that two of them saw belongs to the one that had less time to make it."""
+    rivals = sorted(_steps_of_others(run), key=lambda step: step.ended)
+    return [own for step in run.steps for own in _without(step, rivals)] if rivals else run.steps
+
+
+def _steps_of_others(run: Journal) -> Iterator[Step]:
+    for file in run.file.parent.iterdir():
+        with suppress(OSError, GitError):
+            if file.stem == run.id or file.stat().st_mtime < began(run.id) - 1:
+                continue
+            if file.suffix in (".undone", ".redone"):
+                receipt = Receipt.load(file)
+                yield Step(receipt.time, receipt.time, receipt.changes, exact=True)
+            elif file.suffix == run.file.suffix:
+                yield from Journal.load(file).steps
+
+
+def _without(step: Step, rivals: Sequence[Step]) -> Iterator[Step]:
+    theirs = overall(
+        other.changes
+        for other in rivals
+        if other.began <= step.ended
+        and step.began <= other.ended
+        and other.ended - other.began < step.ended - step.began
+    )
+    before: Changes = {}
+    after: Changes = {}
+    for path, change in step.changes.items():
+        if path in theirs:
+            before[path] = Change(change.old, theirs[path].old)
+            after[path] = Change(theirs[path].new, change.new)
+        else:
+            before[path] = change
+    for part in (before, after):
+        if changes := {path: change for path, change in part.items() if change.old != change.new}:
+            yield replace(step, changes=changes)
