@@ -146,6 +146,17 @@ def commands(diagram: Diagram, checks: Checks, test_command: str | None) -> list
     return list(dict.fromkeys(filter(None, found)))
 
 
+def shown_only_warning(diagram: Diagram) -> str | None:
+    """Warn of the checks among a lead flow's steps, which their author may expect to be run."""
+    steps = (each.step for each in walk(placed(diagram.steps if diagram.flow == "lead" else [])))
+    if not (names := dict.fromkeys(step.check for step in steps if isinstance(step, Check))):
+        return None
+    return (
+        f'the mode "{diagram.id}" is a lead flow, so its steps are only shown to the lead, and '
+        f'nothing runs its checks ({", ".join(names)}); set "flow": "script" to have them run'
+    )
+
+
 def selector(lane: Sequence[Placed], index: int, checks: Checks) -> Placed | None:
     """The check that picks among the copies of `lane[index]`; None if they are to be merged."""
     for later in lane[index + 1 :]:
