@@ -15,7 +15,8 @@ else:
         "client.client": "Client",
         "host.launch": "Launch",
         "host.slash": "CommandContext",
-        "workflow.checks": "Attempt CheckContext CheckResult",
+        "workflow.check_context": "CheckContext",
+        "workflow.check_results": "Attempt CheckResult",
         "workflow.picking": "Pick PickContext",
         "engine.services.jobs": "Job",
         "engine.services.session_context": "SessionContext",
@@ -31,10 +32,13 @@ else:
         "plugin.specs": "CheckSpec CommandSpec DockRendererSpec FrontEndSpec PickerSpec "
         "ProviderSpec SettingsSpec ToolSourceSpec ToolSpec WatcherSpec",
         "protocol.commands": "Command",
-        "protocol.live": "Answer DockRow Event Option",
+        "protocol.cards": "Answer Option",
+        "protocol.live": "DockRow Event",
         "settings.project": "Project",
         "text": "clip format_duration parse_duration printable terminal_notice",
-        "workspace.local.processes": "Process",
+        "workspace.backend": "FileInfo Found Listing Process",
+        "workspace.diffing": "align_lines",
+        "workspace.workspace": "FileChange Workspace",
     }
     _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
     __all__ = sorted(_MODULES)

@@ -36,13 +36,17 @@ from oceancode.plugin.specs import (
     ToolSpec,
     WatcherSpec,
 )
+from oceancode.protocol.cards import Answer, Option
 from oceancode.protocol.commands import Command
-from oceancode.protocol.live import Answer, DockRow, Event, Option
+from oceancode.protocol.live import DockRow, Event
 from oceancode.settings.project import Project
 from oceancode.text import clip, format_duration, parse_duration, printable, terminal_notice
-from oceancode.workflow.checks import Attempt, CheckContext, CheckResult
+from oceancode.workflow.check_context import CheckContext
+from oceancode.workflow.check_results import Attempt, CheckResult
 from oceancode.workflow.picking import Pick, PickContext
-from oceancode.workspace.local.processes import Process
+from oceancode.workspace.backend import FileInfo, Found, Listing, Process
+from oceancode.workspace.diffing import align_lines
+from oceancode.workspace.workspace import FileChange, Workspace
 
 __all__ = [
     "Answer",
@@ -60,13 +64,17 @@ __all__ = [
     "DockRow",
     "Endpoint",
     "Event",
+    "FileChange",
+    "FileInfo",
     "Finish",
+    "Found",
     "FrontEndSpec",
     "HttpResponse",
     "Image",
     "Job",
     "Json",
     "Launch",
+    "Listing",
     "Message",
     "ModelInfo",
     "Option",
@@ -96,6 +104,8 @@ __all__ = [
     "ToolSpec",
     "Usage",
     "WatcherSpec",
+    "Workspace",
+    "align_lines",
     "clip",
     "format_duration",
     "hookimpl",

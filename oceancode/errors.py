@@ -1,5 +1,7 @@
 """The ways that work ends early. Each carries words meant for a person or a model."""
 
+import os
+import sys
 from collections.abc import Iterable
 from typing import Literal
 
@@ -43,8 +45,27 @@ class ToolError(Exception):
 
 
 def describe(error: BaseException) -> str:
-    """An unexpected exception in one line, where a traceback would only frighten."""
+    """Describe an unexpected exception in one line, where a traceback would only frighten."""
     return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def describe_fault(error: BaseException) -> str:
+    """Describe an exception from a plugin's code, with the line of the plugin that it came from.
+
+    With `OCEANCODE_DEBUG` set, the whole traceback follows.
+    """
+    import traceback
+
+    if os.environ.get("OCEANCODE_DEBUG"):
+        return f"{describe(error)}\n{''.join(traceback.format_exception(error)).rstrip()}"
+    plugin, location = None, ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if package != "oceancode" and package not in sys.stdlib_module_names:
+            plugin = plugin or package
+        if package == plugin:  # A line in a library that the plugin called would say less.
+            location = f" (at {frame.f_code.co_filename}:{line})"
+    return describe(error) + location
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.0) -> str | None:
@@ -57,7 +78,7 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.0) -> str | None:
 
 
 def unknown(kind: str, word: str, known: Iterable[str]) -> str:
-    """`unknown mode "sol"; did you mean "solo"? Known: …`"""
+    """Word an error such as `unknown mode "sol"; did you mean "solo"? Known: …`."""
     names = sorted(known)
     guess = nearest(word, names, cutoff=0.5)
     hint = f'; did you mean "{guess}"?' if guess else "."

@@ -1,65 +1,141 @@
-"""Checks arguments against the plain part of JSON Schema, in words that a model can act on."""
+"""Checks a tool's arguments or a check's options against JSON Schema, in words for a model."""
+
+from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from operator import getitem
+from typing import TYPE_CHECKING, Any
 
-from oceancode.errors import nearest
+from oceancode.errors import describe, nearest
+from oceancode.jsonc import dotted
+from oceancode.text import headline
 
-_TYPES: dict[str, tuple[type, ...]] = {
-    "string": (str,),
-    "integer": (int,),
-    "number": (int, float),
-    "boolean": (bool,),
-    "array": (list,),
-    "object": (dict,),
-    "null": (type(None),),
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+Schema = Mapping[str, Any]
+
+_PLAIN_KEYWORDS = {
+    *("type", "properties", "required", "additionalProperties", "items", "enum", "minimum"),
+    *("title", "description", "default"),
 }
+_PLAIN_TYPES = {
+    str: ["string"],
+    int: ["integer", "number"],
+    float: ["number"],
+    bool: ["boolean"],
+    list: ["array"],
+    dict: ["object"],
+}
+_MAY_ADD_KEYS = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties", "dependentSchemas"}
 
 
-def schema_fault(schema: Mapping[str, Any], value: Any, place: str = "") -> str | None:
-    """What is wrong with `value`, if anything. Keywords that are not known here are not checked."""
-    name = f"`{place}`" if place else "the arguments"
-    kinds = schema.get("type", [])
-    kinds = [kinds] if isinstance(kinds, str) else kinds
-    if kinds and not any(type(value) in _TYPES.get(kind, (type(value),)) for kind in kinds):
-        return f"{name} must be of type {' or '.join(kinds)}, not {json.dumps(value)[:60]}"
-    if "enum" in schema and value not in schema["enum"]:
-        return f"{name} must be one of {', '.join(map(json.dumps, schema['enum']))}"
-    if type(value) in (int, float):
-        if value < schema.get("minimum", value):
-            return f"{name} must be at least {schema['minimum']}"
-        if value > schema.get("maximum", value):
-            return f"{name} must be at most {schema['maximum']}"
-    if isinstance(value, list) and isinstance(schema.get("items"), dict):
-        faults = (
-            schema_fault(schema["items"], each, f"{place}[{n}]") for n, each in enumerate(value)
-        )
-        return next(filter(None, faults), None)
-    return _object_misfit(schema, value, place) if isinstance(value, dict) else None
+def schema_fault(
+    schema: Schema, value: dict[str, Any], if_unusable: Callable[[str], None] | None = None
+) -> str | None:
+    """Say what is wrong with `value`, if anything. A `3.0` that stands for an integer becomes `3`.
+
+    A schema that cannot be applied is a fault too, unless `if_unusable` takes that news.
+    """
+    if _plainly_fits(schema, value):
+        return None
+    try:
+        return _stray_key(schema, value, []) or _validate(schema, value)
+    except Exception as error:  # Each flaw in a schema raises an exception of its own.
+        if if_unusable is None:
+            return f"its schema cannot be applied ({describe(error)})"
+        if_unusable(describe(error))
+        return None
 
 
-def without_nulls(schema: Mapping[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    """Models often write null for an optional argument that they mean to leave out."""
+def without_nulls(schema: Schema, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Drop each optional argument that is null, which is how models often leave one out."""
     required = schema.get("required", ())
     return {key: value for key, value in arguments.items() if value is not None or key in required}
 
 
-def _object_misfit(schema: Mapping[str, Any], value: dict[str, Any], place: str) -> str | None:
-    prefix = f"{place}." if place else ""
-    properties = schema.get("properties", {})
-    # A stray key is most often a misspelt one, so it is refused unless the schema invites others.
-    if properties and schema.get("additionalProperties", False) is False:
-        for key in value.keys() - properties.keys():
-            guess = nearest(key, properties, cutoff=0.5)
-            hint = f"did you mean `{guess}`?" if guess else f"use {', '.join(properties)}"
-            return f"there is no `{prefix}{key[:60]}`; {hint}"
-    for key in schema.get("required", ()):
-        if key not in value:
-            return f"`{prefix}{key}` is required"
-    faults = (
-        schema_fault(properties[key], each, prefix + key)
-        for key, each in value.items()
-        if isinstance(properties.get(key), dict)
-    )
-    return next(filter(None, faults), None)
+def _plainly_fits(schema: object, value: object) -> bool:
+    """Whether a simple schema is certainly met. Any doubt is left to jsonschema.
+
+    Importing jsonschema costs 60 ms and a tenth of a run's memory, and most runs need not pay that.
+    """
+    if not (isinstance(schema, Mapping) and schema.keys() <= _PLAIN_KEYWORDS):
+        return False
+    allowed = schema["type"] if isinstance(schema.get("type"), list) else [schema.get("type")]
+    if not any(name in allowed for name in _PLAIN_TYPES.get(type(value), ())):
+        return False
+    if "enum" in schema:
+        return isinstance(value, str) and value in schema["enum"]
+    if isinstance(value, list):
+        return all(_plainly_fits(schema.get("items"), each) for each in value)
+    if isinstance(value, dict):
+        known = schema.get("properties", {})
+        complete = value.keys() >= {*schema.get("required", ())}
+        return complete and all(_plainly_fits(known.get(key), each) for key, each in value.items())
+    return not isinstance(value, int | float) or value >= schema.get("minimum", value)
+
+
+def _stray_key(schema: object, value: object, path: list[str | int]) -> str | None:
+    """Refuse an unknown key, which is most often misspelt, unless the schema invites others."""
+    if not isinstance(schema, Mapping) or not _MAY_ADD_KEYS.isdisjoint(schema):
+        return None
+    known, inner = schema.get("properties", {}), []
+    if isinstance(value, list) and "prefixItems" not in schema:
+        inner = [(schema.get("items"), each, [*path, index]) for index, each in enumerate(value)]
+    elif isinstance(value, dict):
+        inner = [(known.get(key), each, [*path, key]) for key, each in value.items()]
+        if known and schema.get("additionalProperties", False) is False:
+            for key in value.keys() - known.keys():
+                guess = nearest(key, known, cutoff=0.5)
+                hint = f"did you mean `{guess}`?" if guess else f"use {', '.join(known)}"
+                return f"there is no `{dotted([*path, key[:60]])}`; {hint}"
+    return next(filter(None, (_stray_key(*each) for each in inner)), None)
+
+
+def _validate(schema: Schema, value: dict[str, Any]) -> str | None:
+    from jsonschema import Draft202012Validator, exceptions, validators
+    from referencing import Registry
+
+    draft: Any = validators.validator_for(schema, Draft202012Validator)
+    exact = draft.TYPE_CHECKER.redefine("integer", lambda _, each: type(each) is int)
+    strict_draft = validators.extend(draft, type_checker=exact)  # type: ignore[no-untyped-call]
+    # With an empty registry, a `$ref` to an address is not fetched.
+    validator = strict_draft(schema, registry=Registry())
+    _make_integers(validator.iter_errors(value), value)
+    error = exceptions.best_match(validator.iter_errors(value))
+    return error and _explain(error)
+
+
+def _make_integers(errors: Iterable[ValidationError], value: dict[str, Any]) -> None:
+    """Replace each whole float that was refused for not being an integer."""
+    for error in list(errors):
+        _make_integers(error.context or (), value)
+        whole = isinstance(error.instance, float) and error.instance.is_integer()
+        if whole and error.validator == "type" and "integer" in str(error.validator_value):
+            *above, key = error.absolute_path
+            holder: Any = reduce(getitem, above, value)  # type: ignore[arg-type]
+            holder[key] = int(holder[key])
+
+
+def _explain(error: ValidationError) -> str:
+    path = list(error.absolute_path)
+    name = f"`{dotted(path)}`" if path else "the arguments"
+    wanted: Any = error.validator_value
+    given: Any = error.instance
+    match error.validator:
+        case "required":
+            missing = next(key for key in wanted if key not in given)
+            return f"`{dotted([*path, missing])}` is required"
+        case "type":
+            types = wanted if isinstance(wanted, str) else " or ".join(wanted)
+            return f"{name} must be of type {types}, not {json.dumps(given)[:60]}"
+        case "enum":
+            return f"{name} must be one of {', '.join(map(json.dumps, wanted))}"
+        case "minimum":
+            return f"{name} must be at least {wanted}"
+        case "maximum":
+            return f"{name} must be at most {wanted}"
+    # The library's message begins with the whole value, which may be a file's content.
+    return f"{name}: {headline(error.message.replace(repr(given), f'{given!r:.60}'), 300)}"

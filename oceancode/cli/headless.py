@@ -14,11 +14,10 @@ from oceancode.cli import signals
 from oceancode.cli.exit_codes import exit_code
 from oceancode.cli.progress import Progress, progress_for
 from oceancode.client.client import Client
-from oceancode.engine.commands import MAX_PROMPT
 from oceancode.engine.run.results import result
 from oceancode.errors import CannotRun, Stop
 from oceancode.host.launch import Launch
-from oceancode.protocol.commands import Command
+from oceancode.protocol.commands import MAX_PROMPT, Command
 from oceancode.protocol.events import Result
 from oceancode.protocol.live import Event
 from oceancode.text import printable

@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 async def together(work: Iterable[Awaitable[T]]) -> list[T]:
-    """Run side by side. If one raises, the rest are ended before its error is passed on."""
+    """Run work side by side. If one raises, the rest are ended before its error is passed on."""
     tasks = [asyncio.ensure_future(each) for each in work]
     try:
         return await asyncio.gather(*tasks)
@@ -17,7 +17,7 @@ async def together(work: Iterable[Awaitable[T]]) -> list[T]:
 
 
 async def cancel(tasks: Iterable[asyncio.Future[Any] | None]) -> None:
-    """Cancel, and wait until each has cleaned up."""
+    """Cancel tasks, and wait until each has cleaned up."""
     live = [task for task in tasks if task and task.cancel()]
     if live:
         await asyncio.gather(*live, return_exceptions=True)

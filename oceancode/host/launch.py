@@ -16,18 +16,18 @@ if TYPE_CHECKING:
 @record
 class Launch:
     prompt: str = ""
-    """For the front end to send first, with `images`."""
+    """The prompt that the front end is to send first, with `images`."""
     images: Sequence[str] = ()
     choices: dict[str, str | None] = field(default_factory=dict)
-    """Any of `model`, `effort`, `mode` and `agent`."""
+    """The keys are any of `model`, `effort`, `mode` and `agent`."""
     bounds: dict[str, Any] = field(default_factory=dict)
-    """Keys of the `bounds` setting, which these override for the session. None lifts one."""
+    """Values that override the `bounds` setting for the session. None lifts a bound."""
     resume: str | None = None
-    """A session's id, or `last`."""
+    """The id of the session to go on with, or `last`."""
     interactive: bool = True
     """Someone will answer cards."""
     assume_yes: bool = False
     cwd: Path | None = None
     clock: Clock | None = None
     plugins: dict[str, object] = field(default_factory=dict)
-    """Modules or objects to load beside the installed plugins, by id."""
+    """The modules or objects to load beside the installed plugins, by id."""

@@ -17,7 +17,7 @@ _MOST_CHARACTERS = 1_000_000
 _DEPENDENCIES = ("node_modules", "__pycache__", "venv", "target")
 
 
-def recall(data_dir: Path) -> list[str]:
+def earlier(data_dir: Path) -> list[str]:
     with suppress(OSError, ValueError, TypeError):
         kept = json.loads((data_dir / "prompts.json").read_bytes())
         return [each for each in kept if isinstance(each, str)]
@@ -25,8 +25,8 @@ def recall(data_dir: Path) -> list[str]:
 
 
 def keep(data_dir: Path, text: str) -> None:
-    """As a convenience only: a full disk must not keep the prompt from being sent."""
-    kept = [*(each for each in recall(data_dir) if each != text), text][-MOST_PROMPTS:]
+    """Remember a prompt. This is only a convenience, so a full disk does not stop the prompt."""
+    kept = [*(each for each in earlier(data_dir) if each != text), text][-MOST_PROMPTS:]
     while len(kept) > 1 and sum(map(len, kept)) > _MOST_CHARACTERS:
         kept.remove(max(kept[:-1], key=len))
     with suppress(OSError):

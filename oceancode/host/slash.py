@@ -1,14 +1,18 @@
-"""Slash commands that plugins add."""
+"""The slash commands that plugins add."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Protocol
 
-from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe
+from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe_fault
+from oceancode.plugin.registry import Registry
 from oceancode.plugin.specs import CommandSpec, load
 from oceancode.protocol.commands import Command
 from oceancode.records import record
+from oceancode.session.session import Session
 from oceancode.settings.project import Project
 
 
@@ -22,25 +26,42 @@ class CommandContext:
     project: Project
     send: Callable[[Command], None]
     say: Callable[[str], None]
-    """Shows a line to the user."""
+    """This shows a line to the user."""
 
 
-def split(text: str) -> tuple[str, str]:
-    """Name and arguments. The name is empty if this is no command: a path, for one, is not."""
-    match = re.fullmatch(r"/([\w:.-]+)(?:\s+(.*))?", text.strip(), re.S)
-    return (match[1].lower(), match[2] or "") if match else ("", text)
+class SlashCommand(Protocol):
+    """The class that a `CommandSpec` names. It is made with no arguments, anew for each use."""
+
+    @abstractmethod
+    async def run(self, ctx: CommandContext) -> None:
+        """Do what the user asked, most often by sending a command."""
 
 
-async def run(
-    spec: CommandSpec,
-    arguments: str,
-    project: Project,
-    send: Callable[[Command], None],
-    say: Callable[[str], None],
-) -> None:
-    try:
-        await load(spec.target)().run(CommandContext(spec.name, arguments, project, send, say))
-    except CannotRun:
-        raise
-    except PLUGIN_FAULTS as error:
-        raise CannotRun(f"/{spec.name} failed: {describe(error)}") from error
+class SlashCommands:
+    def __init__(self, session: Session, project: Project, registry: Registry) -> None:
+        self._session, self._project, self._registry = session, project, registry
+        self._specs: Mapping[str, CommandSpec] | None = None
+
+    @property
+    def specs(self) -> Mapping[str, CommandSpec]:
+        if self._specs is None:
+            self._specs = self._registry.commands(self._project)
+        return self._specs
+
+    def reload(self) -> None:
+        self._specs = None
+
+    async def run(self, text: str, send: Callable[[Command], None]) -> bool:
+        """Run the slash command that `text` begins with. Return False if it begins with none."""
+        typed = re.fullmatch(r"/([\w:.-]+)(?:\s+(.*))?", text.strip(), re.S)
+        if not (typed and (spec := self.specs.get(typed[1].lower()))):
+            return False
+        ctx = CommandContext(spec.name, typed[2] or "", self._project, send, self._session.notify)
+        try:
+            command: SlashCommand = load(spec.target)()
+            await command.run(ctx)
+        except CannotRun:
+            raise
+        except PLUGIN_FAULTS as error:
+            raise CannotRun(f"/{spec.name} failed: {describe_fault(error)}") from error
+        return True

@@ -4,49 +4,64 @@ from __future__ import annotations
 
 import asyncio
 import copy
+from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import Protocol
 
 from oceancode.engine.services.session_context import SessionContext
 from oceancode.engine.tasks import cancel
-from oceancode.errors import PLUGIN_FAULTS, describe
+from oceancode.errors import PLUGIN_FAULTS, describe_fault
+from oceancode.host.subscribers import Subscribers, Subscription
 from oceancode.plugin.specs import WatcherSpec, load
 from oceancode.protocol.live import Event
 
 GRACE_SECONDS = 10
-"""How long a closing session waits for them: the last event is the one that matters most."""
-_MOST_PENDING = 1000
+"""How long a closing session waits for its watchers, since the last event matters most."""
+
+
+class Watcher(Protocol):
+    """The class that a `WatcherSpec` names. It is made with a `SessionContext`."""
+
+    @abstractmethod
+    async def notice(self, event: Event) -> None:
+        """Take one event. The next event waits until this returns, so they come in order."""
 
 
 class Watchers:
-    def __init__(self, specs: Iterable[WatcherSpec], ctx: SessionContext) -> None:
-        self._ctx = ctx
-        self._pending: set[asyncio.Task[None]] = set()
-        self.replace(specs)
+    def __init__(
+        self,
+        subscribers: Subscribers,
+        ctx: SessionContext,
+        specs: Iterable[WatcherSpec],
+        since: int,
+    ) -> None:
+        self._subscribers, self._ctx = subscribers, ctx
+        self._feeding: dict[asyncio.Task[None], Subscription] = {}
+        self.replace(specs, since)
 
-    def replace(self, specs: Iterable[WatcherSpec]) -> None:
-        self._specs = list(specs)
-        self._instances: dict[str, Any] = {}
-
-    def follow(self, event: Event) -> None:
-        for spec in self._specs:
-            if event["type"] in spec.types and len(self._pending) < _MOST_PENDING:
-                task = asyncio.create_task(self._notice(spec, copy.deepcopy(event)), name=spec.id)
-                self._pending.add(task)
-                task.add_done_callback(self._pending.discard)
+    def replace(self, specs: Iterable[WatcherSpec], since: int | None = None) -> None:
+        """Start these watchers. The earlier ones still get the events that have happened."""
+        for events in self._feeding.values():
+            events.close()
+        for spec in specs:
+            events = self._subscribers.subscribe_to(spec.types, since)
+            task = asyncio.create_task(self._feed(spec, events), name=spec.id)
+            self._feeding[task] = events
+            task.add_done_callback(self._feeding.pop)
 
     async def close(self) -> None:
-        self._specs = []
-        if self._pending:
-            _, late = await asyncio.wait(self._pending, timeout=GRACE_SECONDS)
+        self.replace(())
+        if self._feeding:
+            _, late = await asyncio.wait(self._feeding, timeout=GRACE_SECONDS)
             for task in late:
                 self._ctx.warn(f"{task.get_name()} did not finish within {GRACE_SECONDS} s")
             await cancel(late)
 
-    async def _notice(self, spec: WatcherSpec, event: Event) -> None:
-        try:
-            if spec.id not in self._instances:
-                self._instances[spec.id] = load(spec.target)(self._ctx)
-            await self._instances[spec.id].notice(event)
-        except PLUGIN_FAULTS as error:
-            self._ctx.warn(f"{spec.id} failed: {describe(error)}")
+    async def _feed(self, spec: WatcherSpec, events: Subscription) -> None:
+        watcher: Watcher | None = None
+        async for event in events:
+            try:
+                watcher = watcher or load(spec.target)(self._ctx)
+                await watcher.notice(copy.deepcopy(event))
+            except PLUGIN_FAULTS as error:
+                self._ctx.warn(f"{spec.id} failed: {describe_fault(error)}")

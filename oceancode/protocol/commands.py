@@ -1,18 +1,19 @@
-"""What a front end tells the engine. Commands are plain JSON data, told apart by `type`."""
+"""What a front end tells the host. Commands are plain JSON data, told apart by `type`."""
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from oceancode.protocol.live import Answer
+MAX_PROMPT = 4_000_000
+"""The most characters that a prompt may have."""
 
 
 class Prompt(TypedDict):
-    """Start a run or, during one, queue the text for the lead's next step."""
+    """Start a run. During a run, the text waits for the lead's next step."""
 
     type: Literal["prompt"]
     text: str
     images: NotRequired[list[str]]
-    """Paths of image files."""
-    mode: NotRequired[str]
+    """The paths of image files to attach."""
+    mode: NotRequired[str | None]
     """The mode for this prompt alone."""
 
 
@@ -23,30 +24,37 @@ class Resume(TypedDict):
 
 
 class Interrupt(TypedDict):
+    """Stop the run that is under way."""
+
     type: Literal["interrupt"]
 
 
-class AnswerCard(Answer):
+class AnswerCard(TypedDict):
+    """Answer a card. The first answer wins. With neither a choice nor text, it is cancelled."""
+
     type: Literal["answer"]
     id: str
+    choice: NotRequired[int | None]
+    """The index of the chosen option, from 0."""
+    text: NotRequired[str]
 
 
 class Choose(TypedDict):
-    """Set this session's `model`, `effort`, `mode` or `agent`. None goes back to the default."""
+    """Set this session's `model`, `effort`, `mode` or `agent`. Null goes back to the default."""
 
     type: Literal["choose"]
     choices: dict[str, str | None]
 
 
-class StopOne(TypedDict):
-    """Stop the sub-agent, job or workflow in a dock row, or take back its queued prompt."""
+class StopRow(TypedDict):
+    """Stop the sub-agent, job or workflow in a dock row, or take back the row's queued prompt."""
 
     type: Literal["stop"]
     id: str
 
 
-class Tell(TypedDict):
-    """Write to a sub-agent. A finished one is revived."""
+class WriteToAgent(TypedDict):
+    """Write to a sub-agent. A sub-agent that has finished is resumed."""
 
     type: Literal["tell"]
     agent: str
@@ -54,13 +62,15 @@ class Tell(TypedDict):
 
 
 class ReviewPlan(TypedDict):
+    """Decide on the plan that the plan agent has proposed."""
+
     type: Literal["review_plan"]
     decision: Literal["approve", "revise", "abandon"]
     notes: NotRequired[str]
 
 
 class CallTool(TypedDict):
-    """Use one of the lead's tools directly. The result comes as a `notice`."""
+    """Use one of the lead's tools directly. The result comes as a `notice` event."""
 
     type: Literal["call"]
     tool: str
@@ -68,8 +78,8 @@ class CallTool(TypedDict):
 
 
 class RunShell(TypedDict):
-    """Run the user's own command as a job. No rule is asked, and it starts no turn: its output
-    comes as a `shell` event, and the lead reads it with whatever it is told next."""
+    """Run the user's own command as a job, outside the permission rules. It starts no turn: its
+    output comes as a `shell` event, and the lead reads it at its next step."""
 
     type: Literal["shell"]
     command: str
@@ -87,8 +97,8 @@ Command = (
     | Interrupt
     | AnswerCard
     | Choose
-    | StopOne
-    | Tell
+    | StopRow
+    | WriteToAgent
     | ReviewPlan
     | CallTool
     | RunShell

@@ -1,12 +1,13 @@
 """The events that are stored. They are the session: context, plan and totals derive from them.
 
 Events are plain JSON data, told apart by `type`. Each has `t`, its time, and a stored one `at`, its
-place in the log. Later versions may add types and keys, so readers pass over unknown ones.
+offset in the log. Later versions may add types and keys, so readers pass over unknown ones.
 """
 
 from typing import Any, Literal, NotRequired, TypedDict
 
 from oceancode.errors import Reason
+from oceancode.protocol.cards import Answer, CardFormat, Option
 
 FORMAT_VERSION = 1
 LEAD = "lead"
@@ -43,7 +44,7 @@ class Stamped(TypedDict, total=False):
     t: float
     at: int
     key_hidden: bool
-    """It held a key, for which a stand-in was stored."""
+    """The event held a key, for which a stand-in was stored."""
 
 
 class OfAgent(Stamped):
@@ -51,6 +52,8 @@ class OfAgent(Stamped):
 
 
 class SessionStarted(Stamped):
+    """The session was created. This is the first event of every log."""
+
     type: Literal["session"]
     version: int
     id: str
@@ -58,35 +61,37 @@ class SessionStarted(Stamped):
 
 
 class Chosen(Stamped):
-    """The user changed something for this session. None goes back to the default."""
+    """The user changed something for this session. Null goes back to the default."""
 
     type: Literal["chosen"]
     choices: dict[str, str | None]
-    """Any of `model`, `effort`, `mode` and `agent`."""
+    """The keys are any of `model`, `effort`, `mode` and `agent`."""
 
 
 class BoundsGiven(Stamped):
-    """The user set bounds for this session. They win over the settings; None lifts one."""
+    """The user set bounds for this session. They win over the settings; null lifts one."""
 
     type: Literal["bounds"]
     bounds: dict[str, Any]
 
 
 class RunStarted(Stamped):
+    """A run began."""
+
     type: Literal["run_started"]
     prompt: str
-    """Its first line."""
+    """The first line of the prompt."""
     mode: str
     agent: str
     """The main agent: `build`, `ask` or `plan`."""
     continues: bool
-    """The last run was woken by a job, or is resumed. Its totals carry on."""
+    """The last run goes on, woken by a job or resumed, and its totals carry on."""
     resumed: NotRequired[bool]
-    """The time for which it lay stopped does not count."""
+    """The run was resumed, and the time for which it lay stopped does not count."""
     bounds: NotRequired[dict[str, Any]]
-    """Those in force."""
+    """The bounds in force."""
     carried: NotRequired[float]
-    """Dollars that count against its cap, spent by a run that was cut short before it."""
+    """The dollars that an earlier run spent before it was cut short. They count against the cap."""
 
 
 class Recording(Stamped):
@@ -95,7 +100,7 @@ class Recording(Stamped):
     type: Literal["recording"]
     id: str
     failure: NotRequired[str]
-    """Why undo does not, after all."""
+    """Why undo cannot follow the run after all."""
 
 
 class Routed(Stamped):
@@ -108,18 +113,18 @@ class Routed(Stamped):
 
 
 class MailDelivered(OfAgent):
-    """Words that entered an agent's context."""
+    """Words entered an agent's context."""
 
     type: Literal["message"]
     sender: Sender
     text: str
     images: NotRequired[list[ImageData]]
     queued: NotRequired[str]
-    """The id that it had while it waited."""
+    """The id of the `queued` event under which the words waited."""
 
 
 class MailSent(OfAgent):
-    """Words that will reach an agent at its next step or, with `mode`, start a run of their own."""
+    """Mail waits for an agent's next step or, if it names a `mode`, for a run of its own."""
 
     type: Literal["queued"]
     id: str
@@ -128,27 +133,31 @@ class MailSent(OfAgent):
     images: NotRequired[list[ImageData]]
     mode: NotRequired[str]
     quiet: NotRequired[bool]
-    """It starts no turn by itself."""
+    """This mail starts no turn by itself."""
 
 
 class MailWithdrawn(Stamped):
+    """Waiting mail was taken back before an agent read it."""
+
     type: Literal["unqueued"]
     id: str
 
 
 class Responded(OfAgent):
-    """A model's whole answer, or a workflow's. Its calls start only once this is stored."""
+    """A model or a workflow gave its whole answer. The calls start only once this is stored."""
 
     type: Literal["response"]
     model: str
-    """Empty for a workflow's."""
+    """The model's name, which is empty if a workflow gave the answer."""
     parts: list[dict[str, Any]]
-    """By `kind`: `text` and `thinking` have `text`; `call` has `id`, `name` and `arguments`."""
+    """Parts of `kind` `text` or `thinking` have `text`; a `call` has `id`, `name`, `arguments`."""
     context: int
-    """Tokens in the request and this answer."""
+    """The number of tokens in the request and this answer."""
 
 
 class CallEnded(OfAgent):
+    """A tool call ended. Every call gets exactly one result."""
+
     type: Literal["tool_result"]
     id: str
     name: str
@@ -163,23 +172,51 @@ class CallEnded(OfAgent):
     """The model got only this many characters of `text`."""
 
 
+class Card(OfAgent):
+    """A card waits for the user. The `answer` command with this id settles it."""
+
+    type: Literal["ask"]
+    id: str
+    kind: str
+    """The kind is `permission`, `question`, `limit`, or the id of a check."""
+    call: str | None
+    """The id of the agent's tool call that waits for the answer, or null if no call does."""
+    who: str
+    title: str
+    body: str
+    format: CardFormat
+    options: list[Option]
+    free_text: bool
+    """Words alone, with no option chosen, are an answer too."""
+
+
+class CardClosed(Stamped):
+    """A card was answered, or whoever asked has stopped."""
+
+    type: Literal["ask_closed"]
+    id: str
+    answer: NotRequired[Answer]
+
+
 class TurnEnded(OfAgent):
-    """One of the lead's turns."""
+    """One of the lead's turns ended."""
 
     type: Literal["turn_ended"]
     state: Literal["settled", "waiting", "continuing", "stopped"]
     line: str
-    """`Worked for 6m38s · waiting for …`"""
+    """The words for the user, such as `Worked for 6m38s · waiting for …`."""
 
 
 class Spent(OfAgent):
+    """A request was paid for. `cost` is null if the model has no known price."""
+
     type: Literal["spend"]
     source: str
     model: str
     tokens: Tokens
     cost: float | None
     reservation: NotRequired[str]
-    """The one that this settles."""
+    """The id of the reservation that this payment settles."""
 
 
 class Reserved(OfAgent):
@@ -201,19 +238,25 @@ class Released(Stamped):
 
 
 class PlanChanged(Stamped):
+    """Rows of the plan were added or changed."""
+
     type: Literal["plan"]
     rows: list[PlanRow]
     """The rows that changed, to be merged by id."""
     replace: NotRequired[bool]
-    """Forget the other rows."""
+    """All other rows are forgotten."""
 
 
 class PlanProposed(Stamped):
+    """The plan agent saved a plan file, which waits for the `review_plan` command."""
+
     type: Literal["plan_proposed"]
     path: str
 
 
 class PlanReviewed(Stamped):
+    """The user decided on the proposed plan."""
+
     type: Literal["plan_reviewed"]
     decision: Literal["approve", "revise", "abandon"]
 
@@ -227,7 +270,7 @@ class PrefixChanged(OfAgent):
 
 
 class Cut(OfAgent):
-    """The tideline moved. Both numbers are places in the log."""
+    """The tideline moved. Both numbers are offsets in the log."""
 
     type: Literal["cut"]
     fold_before: int
@@ -246,15 +289,19 @@ class AgentStarted(OfAgent):
     title: str
     background: bool
     group: NotRequired[str]
-    """The mode or workflow that defines it."""
+    """The mode or workflow that defines the agent."""
 
 
 class AgentEnded(OfAgent):
+    """A sub-agent stopped working."""
+
     type: Literal["agent_ended"]
     state: WorkState
 
 
 class JobStarted(OfAgent):
+    """A background job began."""
+
     type: Literal["job_started"]
     id: str
     kind: str
@@ -262,13 +309,15 @@ class JobStarted(OfAgent):
 
 
 class JobEnded(Stamped):
+    """A background job ended."""
+
     type: Literal["job_ended"]
     id: str
     state: WorkState
 
 
 class ShellEnded(Stamped):
-    """A command that the user ran."""
+    """The user's own command ended."""
 
     type: Literal["shell"]
     command: str
@@ -283,23 +332,25 @@ class WorkflowStarted(Stamped):
     id: str
     task: str
     mode: str
-    """Empty for one that the `workflow` tool started."""
+    """The script's mode, which is empty if the `workflow` tool started the workflow."""
     data: dict[str, Any]
-    """What the runner needs in order to resume it."""
+    """What the runner needs in order to resume the workflow."""
 
 
 class WorkflowNoted(Stamped):
-    """A fact that a resume must know, such as a finished step's result, by position in the tree."""
+    """A workflow noted a fact that a resume must know, such as a finished step's result."""
 
     type: Literal["workflow_step"]
     id: str
     position: str
     data: dict[str, Any]
     line: NotRequired[str]
-    """Words for the user, if it is news to them: `Pass 2 of 10`."""
+    """The words for the user, if the fact is news to them, such as `Pass 2 of 10`."""
 
 
 class WorkflowEnded(Stamped):
+    """A workflow ended or stopped."""
+
     type: Literal["workflow_ended"]
     id: str
     reason: Reason
@@ -307,6 +358,8 @@ class WorkflowEnded(Stamped):
 
 
 class Checked(Stamped):
+    """A check gave its verdict."""
+
     type: Literal["check"]
     name: str
     passed: bool
@@ -315,16 +368,18 @@ class Checked(Stamped):
     summary: NotRequired[str]
     workflow: NotRequired[str]
     branch: NotRequired[str]
-    """Inside a fan-out, the number of its branch."""
+    """The number of the check's branch, inside a fan-out."""
 
 
 class Warned(Stamped):
+    """Something is amiss. The run's result lists the warning too."""
+
     type: Literal["warning"]
     text: str
 
 
 class Result(Stamped):
-    """How a run ended. This is also what `--output json` prints."""
+    """A run ended. This is also what `--output json` prints."""
 
     type: Literal["result"]
     version: int
@@ -357,6 +412,8 @@ StoredEvent = (
     | MailWithdrawn
     | Responded
     | CallEnded
+    | Card
+    | CardClosed
     | TurnEnded
     | Spent
     | Reserved

@@ -1,50 +1,35 @@
-"""The events that only describe the moment, and are not stored. `Event` is one of either kind."""
+"""The events that only describe the moment, and are not stored.
 
-from typing import Literal, NotRequired, TypedDict
+An `Event` is one of these, or a stored event.
+"""
+
+from typing import Literal, TypedDict
 
 from oceancode.protocol.events import OfAgent, Stamped, StoredEvent, WorkState
 
 RUN_STOPPED = "Run stopped"
-"""The notice that follows the result of a run which fell short."""
-
-
-class Option(TypedDict):
-    """One answer on a card."""
-
-    label: str
-    detail: NotRequired[str]
-    """Markdown, shown while the option is highlighted."""
-    diff: NotRequired[str]
-    takes_text: NotRequired[bool]
-    """The user may add words to it, such as a reason or notes."""
-
-
-class Answer(TypedDict):
-    """The option chosen, from 0, and any words typed. With neither, the user cancelled."""
-
-    choice: int | None
-    text: str
+"""The text of the notice that follows the result of a run which fell short."""
 
 
 class DockRow(TypedDict):
     id: str
     kind: str
-    """`agent`, `workflow`, `queued`, or a job's: `command`, `monitor`, `loop`, `schedule`."""
+    """The kind is `agent`, `workflow`, `queued`, or a job's, such as `command` or `monitor`."""
     title: str
     state: WorkState
     activity: str
-    """What it is doing, or waiting for."""
+    """What the row's work is doing, or waiting for."""
     tools: int
     tokens: int
     started: float
     heard: float
-    """When it last showed a sign of life."""
+    """When the work last showed a sign of life."""
     ended: float | None
     parent: str
 
 
 class Delta(OfAgent):
-    """Part of an answer on its way. A `response` replaces it, and `retrying` withdraws it."""
+    """A piece of an answer arrived. A `response` replaces the pieces; `retrying` withdraws them."""
 
     type: Literal["delta"]
     kind: Literal["text", "thinking"]
@@ -52,10 +37,14 @@ class Delta(OfAgent):
 
 
 class TurnStarted(OfAgent):
+    """The lead began a turn."""
+
     type: Literal["turn_started"]
 
 
 class CallStarted(OfAgent):
+    """A tool call began. A `tool_result` with the same id ends it."""
+
     type: Literal["tool_started"]
     id: str
     name: str
@@ -63,47 +52,32 @@ class CallStarted(OfAgent):
 
 
 class Retrying(OfAgent):
+    """A request failed, and will be sent again after this many seconds."""
+
     type: Literal["retrying"]
     seconds: float
     line: str
 
 
-class Card(OfAgent):
-    """A card. The `answer` command with this id settles it."""
-
-    type: Literal["ask"]
-    id: str
-    kind: str
-    """`permission`, `question`, `limit`, or a check's id."""
-    who: str
-    title: str
-    body: str
-    format: Literal["text", "markdown", "command", "diff"]
-    options: list[Option]
-    free_text: bool
-    """Words alone are an answer too."""
-
-
-class CardClosed(Stamped):
-    type: Literal["ask_closed"]
-    id: str
-
-
 class RowChanged(Stamped):
+    """A row of the dock appeared, changed or ended."""
+
     type: Literal["row"]
     row: DockRow
 
 
 class WorkflowMoved(Stamped):
-    """The running diagram, with its live blocks lit and its passes counted."""
+    """A running workflow moved. Its picture has the live blocks lit and the passes counted."""
 
     type: Literal["workflow_picture"]
     id: str
     picture: list[list[tuple[str, str]]]
-    """Lines of (text, Rich style) pieces."""
+    """The picture's lines, as pieces that each have a text and a Rich style."""
 
 
 class Status(Stamped):
+    """Something that a status bar shows has changed."""
+
     type: Literal["status"]
     session: str
     running: bool
@@ -115,18 +89,18 @@ class Status(Stamped):
     context: int
     window: int
     cost: float | None
-    """Of the whole session."""
+    """The cost of the whole session."""
     run_cost: float | None
     run_steps: int
     run_started: float | None
     bounds: dict[str, float | None]
-    """`max_cost`, `max_seconds` and `max_steps`."""
+    """The bounds in force: `max_cost`, `max_seconds` and `max_steps`."""
     warm: bool
     """The cache is being kept warm."""
 
 
 class Progressed(Stamped):
-    """Slow preparation, such as a download. `total` is 0 if unknown."""
+    """A slow preparation, such as a download, has got further. `total` is 0 if unknown."""
 
     type: Literal["progress"]
     label: str
@@ -135,7 +109,7 @@ class Progressed(Stamped):
 
 
 class Notice(Stamped):
-    """A passing remark, for a toast."""
+    """The host has a passing remark for the user, fit for a toast."""
 
     type: Literal["notice"]
     text: str
@@ -148,8 +122,6 @@ Event = (
     | TurnStarted
     | CallStarted
     | Retrying
-    | Card
-    | CardClosed
     | RowChanged
     | WorkflowMoved
     | Status

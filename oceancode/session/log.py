@@ -30,7 +30,7 @@ class Log:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "log.jsonl"
         self.error: OSError | None = None
-        """Why the last write failed. What it held is kept, and goes out with the next one."""
+        """Why the last write failed. Its content is kept, and goes out with the next write."""
         self.damaged = False
         """Something that was read had to be passed over."""
         self._blobs = folder / "blobs"
@@ -47,7 +47,7 @@ class Log:
         os.ftruncate(self._descriptor, self._written)
 
     def append(self, event: StoredEvent, line: str) -> int:
-        """Add `event`, already encoded as `line`, and return its place."""
+        """Add `event`, already encoded as `line`, and return its offset."""
         at = self.end
         if len(line) > LARGE:
             line = encode(self._spilled(event))
@@ -79,13 +79,13 @@ class Log:
             os.close(self._descriptor)
             self._descriptor = None
 
-    def read(self, places: list[int]) -> list[StoredEvent]:
+    def read(self, offsets: list[int]) -> list[StoredEvent]:
         with self._reader() as file:
-            lines = [(file.seek(at), file.readline()) for at in places]
+            lines = [(file.seek(at), file.readline()) for at in offsets]
         return [event for at, line in lines if (event := self._decode(line, at))]
 
-    def messages(self, places: list[int]) -> list[MailDelivered]:
-        return [event for event in self.read(places) if event["type"] == "message"]
+    def messages(self, offsets: list[int]) -> list[MailDelivered]:
+        return [event for event in self.read(offsets) if event["type"] == "message"]
 
     def forward(self, start: int = 0, agent: str | None = None) -> Iterator[StoredEvent]:
         at, end = start, self.end
@@ -105,7 +105,7 @@ class Log:
                     yield event
 
     def fingerprint(self, end: int) -> int:
-        """Of what lies just before `end`. It changes if earlier lines are lost or added."""
+        """Hash the bytes just before `end`. The hash changes if earlier lines are lost or added."""
         with self._reader() as file:
             return zlib.crc32(file.read(end - file.seek(max(0, end - _BLOCK))))
 
@@ -136,7 +136,7 @@ class Log:
         if isinstance(value, str) and len(value) > LARGE:
             content = value.encode(errors="surrogatepass")
             name = hashlib.sha256(content).hexdigest()
-            with suppress(OSError):  # then it stays in the line, which waits for room
+            with suppress(OSError):  # The string then stays in the line, which waits for room.
                 if self._blob(name) is None:
                     replace_file(self._blobs / name, content)
                 return {"$blob": name}
@@ -152,7 +152,7 @@ class Log:
         return content.decode(errors="surrogatepass")
 
     def _blob(self, name: str) -> bytes | None:
-        """None also if it is not what was stored: a power cut can leave a new file empty."""
+        """Read a blob, or return None if it is missing or damaged, as after a power cut."""
         with suppress(OSError):
             content = (self._blobs / name).read_bytes()
             if hashlib.sha256(content).hexdigest() == name:
@@ -161,7 +161,7 @@ class Log:
 
 
 def _concerns(line: bytes, agent: str | None) -> bool:
-    """False for another agent's step, told without the cost of decoding it."""
+    """Return False for another agent's step, which shows without the cost of decoding the line."""
     step = _STEP.match(line) if agent else None
     return step is None or step[1].decode() == agent
 

@@ -6,8 +6,8 @@ import fcntl
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -27,6 +27,7 @@ class Session:
     def __init__(self, folder: Path, root: Path, clock: Clock, keys: Iterable[str] = ()) -> None:
         self.id, self.folder = folder.name, folder
         self.listeners: list[Callable[[Event], None]] = []
+        self._followers: dict[object, Callable[[StoredEvent], None]] = {}
         self._clock = clock
         self.secrets = Secrets(keys)
         self._since_checkpoint = 0
@@ -58,6 +59,8 @@ class Session:
         if self._since_checkpoint >= CHECKPOINT_EVERY:
             self._since_checkpoint = 0
             checkpoint.save(self.log, self.state)
+        if follower := self._followers.get(event.get("agent")):
+            follower(event)
         for listener in self.listeners:
             listener(event)
 
@@ -68,6 +71,15 @@ class Session:
             event = json.loads(self.secrets.redact(encode(event)))
         for listener in self.listeners:
             listener(event)
+
+    @contextmanager
+    def following(self, agent: str, follower: Callable[[StoredEvent], None]) -> Iterator[None]:
+        """Within this block, hand each stored event of one agent to `follower`."""
+        self._followers[agent] = follower
+        try:
+            yield
+        finally:
+            del self._followers[agent]
 
     def warn(self, text: str) -> None:
         if text not in self.state.warnings:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import field
 from typing import Any
@@ -28,20 +29,29 @@ class AgentRecord:
     tools: int = 0
     cost: float = 0
     tokens: int = 0
-    """The size of its context at its last answer."""
+    """The size of the agent's context at its last answer."""
     measured: bool = False
     """`tokens` still describes the context, apart from what was added since."""
     entries: list[int] = field(default_factory=list)
-    """The places in the log of all that is above its tideline."""
+    """The offsets in the log of all that is above the agent's tideline."""
     words: list[int] = field(default_factory=list)
-    """The places of all that the user, or the agent that started it, said to it."""
+    """The offsets of all that the user, or the agent's parent, said to the agent."""
     unanswered: dict[str, str] = field(default_factory=dict)
     """The tool of each call that has no result yet."""
     prefix: str = ""
     fresh_from: int = 0
-    """Reasoning from before this place is bound to an older prefix."""
+    """Reasoning from before this offset is bound to an older prefix."""
     images_from: int = 0
     cut_at: int | None = None
+
+    @property
+    def label(self) -> str:
+        """The words that name this agent to the user."""
+        name, title = self.name, self.title
+        # A workflow's titles begin with the agent's name.
+        if step := re.fullmatch(rf"({re.escape(name)}(?: [\d.]+)?): (.*)", title):
+            name, title = step.groups()
+        return "the lead" if self.id == LEAD else f'{name} "{title}"'
 
 
 @record
@@ -52,9 +62,9 @@ class WorkflowRecord:
     data: dict[str, Any]
     notes: dict[str, dict[str, Any]] = field(default_factory=dict)
     checks: dict[str, bool] = field(default_factory=dict)
-    """As in `RunRecord`, to be carried into the run that resumes it."""
+    """Each check's latest outcome, which is carried into the run that resumes the workflow."""
     stopped: str | None = None
-    """Why it is not running; None while it is, or if the engine was killed."""
+    """Why the workflow stopped, or None while it runs or if the engine was killed."""
 
 
 @record
@@ -88,9 +98,9 @@ class RunRecord:
     checks: dict[str, bool] = field(default_factory=dict)
     """Each check's latest outcome."""
     reason: str | None = "done"
-    """How it ended; None while it runs, or if the engine was killed."""
+    """How the run ended, or None while it runs or if the engine was killed."""
     seconds: float = 0
-    """How long it had lasted when it ended."""
+    """How long the run had lasted when it ended."""
     bounds: dict[str, Any] = field(default_factory=dict)
     carried: float = 0
     recording: str | None = None
@@ -101,7 +111,7 @@ class RunRecord:
 
     @property
     def cut_short(self) -> bool:
-        """It neither came to an end of its own nor reached a bound."""
+        """Whether the run neither came to an end of its own nor reached a bound."""
         return self.reason in (None, "interrupted", "failed", "cannot-run")
 
 
@@ -112,21 +122,24 @@ class State:
     title: str = ""
     choices: dict[str, str] = field(default_factory=dict)
     bounds: dict[str, Any] = field(default_factory=dict)
-    """Those that the user gave this session."""
+    """The bounds that the user gave this session."""
     reserved: dict[str, events.Reserved] = field(default_factory=dict)
-    """For the requests in flight."""
+    """The reservations of the requests in flight."""
     recordings: dict[str, str] = field(default_factory=dict)
     """Each run that wrote, by its id for undo, with the reason if it could not be recorded."""
     may_hold_stand_ins: bool = False
     """A key has been hidden from a model, which may therefore repeat what stood in for it."""
     agents: dict[str, AgentRecord] = field(default_factory=lambda: {LEAD: AgentRecord(LEAD)})
-    queued: dict[str, events.MailSent] = field(default_factory=dict)
+    mail: dict[str, events.MailSent] = field(default_factory=dict)
+    """The mail that waits to be read, by id."""
+    cards: dict[str, events.Card] = field(default_factory=dict)
+    """The cards that wait for an answer, by id."""
     jobs: dict[str, events.JobStarted] = field(default_factory=dict)
-    """Those still live."""
+    """The jobs that are still running."""
     workflows: dict[str, WorkflowRecord] = field(default_factory=dict)
-    """Those that run, or can be resumed."""
+    """The workflows that are running, or can be resumed."""
     undelivered: dict[str, WorkflowRecord] = field(default_factory=dict)
-    """By caller: the workflow that has ended, but whose outcome is not yet in the log."""
+    """Each caller's workflow that has ended, but whose outcome is not yet in the log."""
     plan: dict[str, PlanRow] = field(default_factory=dict)
     plan_history: set[tuple[str, str]] = field(default_factory=set)
     plan_moves: int = 0
@@ -136,22 +149,22 @@ class State:
     proposed_plan: str | None = None
     last_check: events.Checked | None = None
     warnings: list[str] = field(default_factory=list)
-    """Since the last result."""
+    """The warnings since the last result."""
     run: RunRecord = field(default_factory=RunRecord)
     totals: Totals = field(default_factory=Totals)
     counts: Counter[str] = field(default_factory=Counter)
-    """Events by type, from which ids are numbered."""
+    """The number of events of each type, from which ids are numbered."""
 
     @property
     def open_rows(self) -> list[PlanRow]:
         return [row for row in self.plan.values() if row["status"] in OPEN]
 
     def unsettled(self) -> list[events.Spent]:
-        """What books each open reservation in full."""
+        """Return the events that book each open reservation in full."""
         return [_as_spent(each) for each in self.reserved.values()]
 
     def book_reservations(self) -> list[events.Spent]:
-        """For a reader of a killed session: count what its next opening will book."""
+        """Count what a killed session's next opening will book, for whoever only reads it."""
         for spent in (booked := self.unsettled()):
             self.apply(spent)
         return booked
@@ -200,13 +213,13 @@ class State:
         if event["sender"] in ("user", "parent"):
             agent.words.append(event["at"])
         self.may_hold_stand_ins |= KEY_HIDDEN in event["text"]  # A prompt from the history can.
-        self.queued.pop(event.get("queued", ""), None)
+        self.mail.pop(event.get("queued", ""), None)
 
     def _on_queued(self, event: events.MailSent) -> None:
-        self.queued[event["id"]] = event
+        self.mail[event["id"]] = event
 
     def _on_unqueued(self, event: events.MailWithdrawn) -> None:
-        self.queued.pop(event["id"], None)
+        self.mail.pop(event["id"], None)
 
     def _on_response(self, event: events.Responded) -> None:
         agent = self.agents[event["agent"]]
@@ -227,6 +240,12 @@ class State:
         agent.tools += 1
         for path in event.get("files", ()):
             self.run.totals.files[path] = self.totals.files[path] = None
+
+    def _on_ask(self, event: events.Card) -> None:
+        self.cards[event["id"]] = event
+
+    def _on_ask_closed(self, event: events.CardClosed) -> None:
+        self.cards.pop(event["id"], None)
 
     def _on_reserved(self, event: events.Reserved) -> None:
         self.reserved[event["id"]] = event

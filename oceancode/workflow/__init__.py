@@ -1,1 +1,1 @@
-"""Runs a diagram's steps, for a script mode or for the `workflow` tool."""
+"""Runs a diagram: routes a prompt to its mode, and walks a script's steps, checks and fan-outs."""

@@ -2,63 +2,78 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from pathlib import Path
 
+from oceancode.engine.services.access import Access
+from oceancode.engine.services.gate import EngineActor, Gate
 from oceancode.errors import Stop, ToolError
 from oceancode.session import checkpoint
 from oceancode.session.log import Log
+from oceancode.session.session import Session
+from oceancode.settings.project import Project
 from oceancode.text import clip, headline, name_files
-from oceancode.workflow.checks import Attempt
-from oceancode.workflow.scope import Broken, Final, Scope
-from oceancode.workflow.stage import Stage
+from oceancode.workflow.check_results import Attempt
+from oceancode.workflow.context import WorkflowContext
+from oceancode.workflow.scope import FinalStop, Scope, StepFailed
+from oceancode.workspace.backend import Backend
 from oceancode.workspace.local.copies import Conflict, Copies, Copy, Patch, clear_stale_copies
 from oceancode.workspace.place import Place
 
-if TYPE_CHECKING:
-    from oceancode.engine.engine import Engine
-
 
 class CopySet:
-    def __init__(self, stage: Stage, origin: Place, key: str) -> None:
+    def __init__(
+        self,
+        session: Session,
+        project: Project,
+        gate: Gate,
+        backend_for: Callable[[Copy], Backend],
+        context: WorkflowContext,
+        origin: Place,
+        key: str,
+    ) -> None:
         self.attempts: list[Attempt] = []
-        self._stage, self._engine, self._journal = stage, stage.engine, stage.journal
+        self._session, self._project, self._gate = session, project, gate
+        self._backend_for, self._context, self._journal = backend_for, context, context.journal
         self._origin, self._key = origin, key
-        owner = f"{self._engine.session.id} {self._journal.id} {key}"
-        self._copies = Copies(origin, owner, self._engine.settings.copies.include)
+        owner = f"{session.id} {self._journal.id} {key}"
+        self._copies = Copies(origin, owner, project.settings.copies.include)
         self._open: dict[int, Copy] = {}
 
     async def enter(self, number: int, scope: Scope) -> Scope:
-        """The branch's scope inside its copy. If an earlier copy was lost, so are its steps."""
-        self._stage.display.say("Making copies")
+        """Return a branch's scope in its copy. If an earlier copy was lost, so are its steps."""
+        self._context.display.say("Making copies")
         copy = await self._copy(number)
         noted = self._journal.get(scope.key) or {"copies": 0}
         if copy.fresh or not noted["copies"]:
             noted = self._journal.note(scope.key, copies=noted["copies"] + 1)
-        return replace(scope, key=f"{scope.key}/copy{noted['copies']}", place=copy.place)
+        key = f"{scope.key}/copy{noted['copies']}"
+        return replace(scope, key=key, backend=self._backend_for(copy))
 
     async def set_up(self, scope: Scope) -> None:
-        command, gate = self._engine.settings.copies.setup, self._engine.gate
+        command = self._project.settings.copies.setup
         if not command or self._journal.get(f"{scope.key}/setup"):
             return
-        self._stage.display.say(f"Running: {headline(command)}")
+        self._context.display.say(f"Running: {headline(command)}")
+        actor = EngineActor("a copy's set-up", scope.backend, self._context.caller.run)
+        workspace = Access(self._gate, actor).workspace()
         try:
-            code, output = await gate.run(gate.errand("a copy's set-up", scope.place), command)
+            code, output = await workspace.run(command, keep_background=True)
         except ToolError as error:
-            raise Broken("failed", f"copies.setup was not run: {error}") from None
+            raise StepFailed("failed", f"copies.setup was not run: {error}") from None
         if code:
-            raise Broken("failed", f"copies.setup exited {code}:\n{clip(output.strip(), 2000)}")
+            raise StepFailed("failed", f"copies.setup exited {code}:\n{clip(output.strip(), 2000)}")
         self._journal.note(f"{scope.key}/setup", command=command)
 
     async def patch(self, number: int) -> Patch:
         return await self._open[number].patch()
 
     async def bring_back(self, attempts: Sequence[Attempt], words: str) -> str:
-        """All or nothing. Returns `words` with the files that changed."""
+        """Apply the attempts' work, all or nothing. Return `words` with the files that changed."""
         key = f"{self._key}/landed"
         if not (noted := self._journal.get(key)):
-            files = await self._land(attempts)
+            files = await self._apply(attempts)
             line = f"{words}: {name_files(files) or 'no file changed'}"
             noted = self._journal.note(key, line, remark=line)
         return str(noted["remark"])
@@ -73,50 +88,49 @@ class CopySet:
 
     def release(self) -> None:
         """Leave the copies on disk, for a resume."""
-        for copy in self._open.values():
-            self._engine.copy_snapshots.pop(copy.place.root, None)
         self._open.clear()
         self._copies.release()
 
     async def _copy(self, number: int) -> Copy:
         if number not in self._open:
-            copy = self._open[number] = await self._copies.open(str(number))
-            self._engine.copy_snapshots[copy.place.root] = copy.snapshots
+            self._open[number] = await self._copies.open(str(number))
         return self._open[number]
 
-    async def _land(self, attempts: Sequence[Attempt]) -> list[str]:
-        engine, copies = self._engine, []
+    async def _apply(self, attempts: Sequence[Attempt]) -> list[str]:
+        run, copies = self._context.caller.run, []
         for attempt in attempts:
             copies.append(await self._copy(attempt.number))
             if attempt.files and not (await copies[-1].patch()).files:
-                raise Final("failed", f"copy {attempt.number} has been removed, so nothing changed")
-        if not engine.runs.may_write and any(each.files for each in attempts):
+                raise FinalStop(
+                    "failed", f"copy {attempt.number} has been removed, so nothing changed"
+                )
+        if not run.may_write and any(each.files for each in attempts):
             raise Stop("cannot-run", "bringing a copy back needs the build agent")
-        async with engine.writers.holding(self._stage.caller, self._origin):
-            landed = False
+        async with run.writers.holding(self._context.caller, self._origin.root):
+            applied = False
             try:
                 if not self._origin.original:
-                    await engine.runs.changes.before_command(lambda: landed)
-                return await self._copies.bring_back(copies, engine.session.warn)
+                    await run.undo.recorder.before_command(lambda: applied)
+                return await self._copies.bring_back(copies, self._session.warn)
             except Conflict as conflict:
-                self.attempts = []  # the message has the paths that matter
-                raise Final("failed", str(conflict)) from None
+                self.attempts = []  # The message has the paths that matter.
+                raise FinalStop("failed", str(conflict)) from None
             finally:
-                landed = True
-                await engine.runs.settle()
+                applied = True
+                await run.undo.settle()
 
 
-async def clear_leftovers(engine: Engine) -> None:
+async def clear_leftovers(session: Session, root: Path) -> None:
     """Remove the copies of every workflow of this project that can no longer be resumed."""
 
     def resumable(owner: str) -> bool:
-        session, _, rest = owner.partition(" ")
-        state = engine.state
-        if session != engine.session.id:
+        session_id, _, rest = owner.partition(" ")
+        state = session.state
+        if session_id != session.id:
             try:
-                state = checkpoint.load(Log(engine.session.folder.with_name(session)))
+                state = checkpoint.load(Log(session.folder.with_name(session_id)))
             except Stop:
-                return True  # a newer version's session
+                return True  # A newer version wrote that session.
         return rest.partition(" ")[0] in state.workflows
 
-    await clear_stale_copies(engine.project.root, resumable)
+    await clear_stale_copies(root, resumable)

@@ -1,75 +1,92 @@
-"""Turns the mode in force into what a run does."""
+"""Routes each run: turns the mode in force into the policy that the engine is to enforce."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from oceancode.diagram.catalog import Catalog
+from oceancode.diagram.facts import shown_only_warning
 from oceancode.diagram.tree import Diagram
-from oceancode.engine.agent.agent import Agent
-from oceancode.engine.engine import Engine
-from oceancode.engine.services.policy import Policy, Profile
+from oceancode.engine.run.limits import limits_in_force
+from oceancode.engine.run.policy import Policy, Start
+from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.models import Models
+from oceancode.engine.services.profiles import Profile
 from oceancode.errors import CannotRun
-from oceancode.model.messages import Json
-from oceancode.workflow.needs import unmet_needs
-from oceancode.workflow.picking import route_by_pick
-from oceancode.workflow.policy import badge, compile_policy
+from oceancode.session.session import Session
+from oceancode.settings.project import Project
+from oceancode.workflow.compiling import compile_policy
+from oceancode.workflow.needs import Needs
 
 if TYPE_CHECKING:
-    from oceancode.workflow.host import Host
+    from oceancode.workflow.picking import Pickers
+    from oceancode.workflow.workflows import Workflows
 
 
-class ModeDirector:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self.catalog = Catalog(engine.registry, engine.project)
+class Director:
+    """Most runs use neither a picker nor a workflow, so those parts are fetched on first use."""
 
-    async def route(self, prompt: str, mode: str, main: Profile) -> Policy:
-        diagram = self.catalog.get(mode)
-        if diagram.flow == "auto":
-            return await route_by_pick(self._engine, self, diagram, prompt, main)
-        return await self._policy(diagram, prompt, main)
+    def __init__(
+        self,
+        session: Session,
+        project: Project,
+        choices: Choices,
+        models: Models,
+        modes: Catalog,
+        needs: Needs,
+        pickers: Callable[[], Pickers],
+        workflows: Callable[[], Workflows],
+    ) -> None:
+        self._session, self._project, self._choices = session, project, choices
+        self._models, self._modes, self._needs = models, modes, needs
+        self._pickers, self._workflows = pickers, workflows
 
-    def resume(self, words: str, main: Profile) -> Policy | None:
-        if not (found := self._engine.state.workflows and self._host.resumption(words)):
-            return None
-        diagram, shown, script = found
-        return replace(compile_policy(diagram, main), badge=shown, script=script)
-
-    def unmet_needs(self, diagram: Diagram) -> list[str]:
-        """Why this mode cannot run here, a sentence for each reason. Empty if it can."""
-        return unmet_needs(self._engine, diagram, self._engine.settings.test_command)
-
-    def is_script(self, mode: str) -> bool:
-        flow, policy = self.catalog.get(mode).flow, self._engine.runs.policy
-        # Under Auto, a prompt steers a lead at work, but waits for a script and is picked for anew.
-        return flow == "script" or (flow == "auto" and bool(policy and policy.script))
-
-    def badge(self, mode: str) -> str | None:
-        return badge(self.catalog.get(mode))
-
-    async def run_workflow(self, caller: Agent, task: str, agents: Json, steps: list[Json]) -> str:
-        return await self._host.for_tool(caller, task, agents, steps)
-
-    def stop_workflow(self, workflow: str) -> bool:
-        return self._host.stop_for_user(workflow)
-
-    async def _policy(self, diagram: Diagram, prompt: str, main: Profile) -> Policy:
-        engine = self._engine
-        if unmet := self.unmet_needs(diagram):
-            raise CannotRun("\n".join(unmet))
-        policy = compile_policy(diagram, main)
-        if diagram.flow == "script":
-            policy.script = self._host.script(diagram, prompt)
-        left_over = engine.state.workflows or any(engine.project.data_dir.glob("copies/*/"))
-        if prompt and main.write and left_over:
-            await self._host.move_on()
+    async def policy_for(self, start: Start, mode: str, main: Profile) -> Policy:
+        """Settle a run's policy and log it. Raises `CannotRun` before any money is spent."""
+        models = self._models
+        models.warn_of_a_fallback()
+        model = models.name_for(Profile("lead"))
+        await models.learn_prices()
+        is_new_task = start.woken or start.side_work or start.images or (start.text and start.mode)
+        policy = None if is_new_task else self._policy_to_resume(start.text, main)
+        if policy is None:
+            with self._choices.naming_the_setting(mode):
+                diagram = self._modes.get(mode)
+            policy = await self._new_policy(diagram, start.text, main)
+        lineup = policy.lineup
+        for profile in (lineup.lead, *lineup.team.values()):
+            models.require(models.name_for(profile))
+        lineup.limits = limits_in_force(lineup.limits, self._project, self._session)
+        if start.badge and policy.mode == start.mode:
+            policy.badge = start.badge
+        self._session.record(
+            {"type": "routed", "mode": policy.mode, "badge": policy.badge, "model": model}
+        )
         return policy
 
-    @cached_property
-    def _host(self) -> Host:
-        from oceancode.workflow.host import Host  # most runs have no workflow
+    def _policy_to_resume(self, prompt: str, main: Profile) -> Policy | None:
+        """Return a stopped script's policy, if `prompt` is empty, says to go on, or guides it."""
+        if not (found := self._session.state.workflows and self._workflows().resumption(prompt)):
+            return None
+        diagram, badge, script = found
+        return replace(compile_policy(diagram, main), badge=badge, script=script)
 
-        return Host(self._engine)
+    async def _new_policy(self, diagram: Diagram, prompt: str, main: Profile) -> Policy:
+        if diagram.flow == "auto":
+            self._models.require(self._models.name_for(main))  # No picker may spend in vain.
+            pick = await self._pickers().pick(prompt)
+            policy = await self._new_policy(self._modes.get(pick.mode), prompt, main)
+            return replace(policy, badge=f"{diagram.id} → {pick.mode} · {pick.label}")
+        if unmet := self._needs.unmet(diagram, self._project.settings.test_command):
+            raise CannotRun("\n".join(unmet))
+        if warning := shown_only_warning(diagram):
+            self._session.warn(warning)
+        policy = compile_policy(diagram, main)
+        if diagram.flow == "script":
+            policy.script = self._workflows().script(diagram, prompt)
+        left_over = self._session.state.workflows or any(self._project.data_dir.glob("copies/*/"))
+        if prompt and main.write and left_over:
+            await self._workflows().move_on()
+        return policy

@@ -9,15 +9,15 @@ from oceancode.diagram.tree import Placed, Times, lanes
 from oceancode.engine.tasks import together
 from oceancode.records import record
 from oceancode.text import clip
-from oceancode.workflow.checks import Attempt
+from oceancode.workflow.check_results import Attempt
+from oceancode.workflow.context import WorkflowContext
 from oceancode.workflow.copying import CopySet
 from oceancode.workflow.journal import restored, stored
-from oceancode.workflow.scope import Broken, Handoff, Scope, Unmet, joined
-from oceancode.workflow.stage import Stage
+from oceancode.workflow.scope import CheckFailed, Handoff, Scope, StepFailed, joined
 
 LONGEST_DIFF = 200_000
 BRANCH = "Branch "
-"""Starts the title of every result that a fan-out has gathered."""
+"""This starts the title of every result that a fan-out has gathered."""
 
 RunLane = Callable[[Sequence[Placed], Scope, list[Handoff]], Awaitable[list[Handoff]]]
 
@@ -27,12 +27,12 @@ class _Branch:
     number: int
     scope: Scope
     results: Sequence[Handoff] = ()
-    """Its own, without what it was handed."""
-    failure: Unmet | Broken | None = None
+    """The branch's own results, without what it was handed."""
+    failure: CheckFailed | StepFailed | None = None
 
 
 async def fan_out(
-    stage: Stage,
+    context: WorkflowContext,
     each: Placed,
     scope: Scope,
     key: str,
@@ -40,7 +40,7 @@ async def fan_out(
     copies: CopySet | None,
     run_lane: RunLane,
 ) -> list[Handoff]:
-    """A branch that fails is marked, and the others go on."""
+    """Run the branches. One that fails is marked, and the others go on."""
 
     async def run(number: int, lane: Sequence[Placed]) -> _Branch:
         branch = _Branch(number, _scope_of(each, number, scope, key))
@@ -48,32 +48,32 @@ async def fan_out(
             if copies:
                 branch.scope = await copies.enter(number, branch.scope)
                 await copies.set_up(branch.scope)
-                base = await stage.snapshot(f"{branch.scope.key}/base", branch.scope.place)
+                base = await context.snapshot(f"{branch.scope.key}/base", branch.scope.backend)
                 branch.scope = replace(branch.scope, base=base)
             results = await run_lane(lane, branch.scope, handed)
-        except Unmet as unmet:
-            results, branch.failure = unmet.results, unmet
-        except Broken as broken:
-            results, branch.failure = [], broken
+        except CheckFailed as failure:
+            results, branch.failure = failure.results, failure
+        except StepFailed as failure:
+            results, branch.failure = [], failure
         branch.results = [result for result in results if result not in handed]
         return branch
 
-    if not (noted := stage.journal.get(key)):
+    if not (noted := context.journal.get(key)):
         branches = await together(run(n, lane) for n, lane in enumerate(lanes(each), 1))
-        if all(isinstance(branch.failure, Broken) for branch in branches):
+        if all(isinstance(branch.failure, StepFailed) for branch in branches):
             assert branches[0].failure
             raise branches[0].failure
-        attempts = [await _attempt(stage, copies, branch) for branch in branches if copies]
+        attempts = [await _attempt(context, copies, branch) for branch in branches if copies]
         marks = [f"branch {b.scope.branch}: {b.failure}" for b in branches if b.failure]
-        stage.journal.warn(each.position, [] if copies else marks)
-        # A branch holds its forebears' names too, and only its own differ from theirs.
+        context.journal.warn(each.position, [] if copies else marks)
+        # A branch also holds the names from the scopes around it, which are not stored again.
         named = {
             id: stored(results)
             for branch in branches
             for id, results in branch.scope.named.items()
             if results is not scope.named.get(id)
         }
-        noted = stage.journal.note(
+        noted = context.journal.note(
             key,
             results=stored(result for branch in branches for result in _gathered(branch)),
             named=named,
@@ -105,7 +105,7 @@ def _gathered(branch: _Branch) -> list[Handoff]:
     ]
 
 
-async def _attempt(stage: Stage, copies: CopySet, branch: _Branch) -> Attempt:
+async def _attempt(context: WorkflowContext, copies: CopySet, branch: _Branch) -> Attempt:
     patch, under = await copies.patch(branch.number), f"{branch.scope.key}/"
     return Attempt(
         branch.number,
@@ -113,9 +113,9 @@ async def _attempt(stage: Stage, copies: CopySet, branch: _Branch) -> Attempt:
         clip(patch.diff, LONGEST_DIFF),
         patch.files,
         str(patch.path),
-        list(dict.fromkeys(stage.journal.collect("model", under))),
-        stage.crew.cost(under),
-        dict(stage.journal.collect("verdict", under)),
+        list(dict.fromkeys(context.journal.collect("model", under))),
+        context.agents.cost(under),
+        dict(context.journal.collect("verdict", under)),
         "\n\n".join(str(result) for result in branch.results if result.kind == "evidence"),
         str(branch.failure or ""),
     )

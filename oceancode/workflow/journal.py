@@ -13,15 +13,16 @@ from oceancode.session.state import WorkflowRecord
 from oceancode.workflow.scope import Handoff
 
 
-class Outset(TypedDict):
+class FixedFacts(TypedDict):
     """What is fixed when a workflow begins, whatever happens to files and settings afterwards."""
 
     diagram: Json
     caller: str
     test_command: str | None
     gist: str
+    """The conversation before the task."""
     prompt_at: int | None
-    """The place in the log of the prompt, if it has images."""
+    """The offset in the log of the prompt, if it has images."""
     badge: str | None
     chosen_mode: str
 
@@ -30,13 +31,13 @@ class Journal:
     def __init__(self, session: Session, record: WorkflowRecord) -> None:
         self._session, self._record = session, record
         self.id, self.task, self.mode = record.id, record.task, record.mode
-        self.outset = cast(Outset, record.data)
+        self.facts = cast(FixedFacts, record.data)
 
     @classmethod
-    def begin(cls, session: Session, task: str, mode: str, outset: Outset) -> Journal:
+    def begin(cls, session: Session, task: str, mode: str, facts: FixedFacts) -> Journal:
         id = session.next_id("w", "workflow_started")
         session.record(
-            {"type": "workflow_started", "id": id, "task": task, "mode": mode, "data": {**outset}}
+            {"type": "workflow_started", "id": id, "task": task, "mode": mode, "data": {**facts}}
         )
         return cls(session, session.state.workflows[id])
 
@@ -72,12 +73,12 @@ class Journal:
         return self._record.notes[key]
 
     def collect(self, name: str, under: str = "") -> Iterator[Any]:
-        """The values of this name, in the notes whose keys start with `under`."""
+        """Yield the values of this name, in the notes whose keys start with `under`."""
         notes = self._record.notes.items()
         return (data[name] for key, data in notes if name in data and key.startswith(under))
 
     def forget(self, key: str) -> None:
-        """This step, and all that was done within it, is to be done again."""
+        """Forget a step and all that was done within it, so that it is done again."""
         for each in [each for each in self._record.notes if f"{each}/".startswith(f"{key}/")]:
             self.note(each)
 
@@ -85,7 +86,7 @@ class Journal:
         self.note(f"guidance{len(self._record.notes)}", guidance=guidance)
 
     def warn(self, subject: str, warnings: Sequence[str]) -> None:
-        """Kept until the end, since a later pass may mend what they are about."""
+        """Keep warnings until the workflow ends, since a later pass may fix their cause."""
         key = f"warnings/{subject}"
         if warnings or self.get(key):
             self.note(key, warnings=list(warnings))

@@ -1,63 +1,66 @@
-"""Why a diagram cannot run here, found before any model request."""
+"""Finds why a diagram cannot run here, before any model request."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from oceancode.diagram import facts
 from oceancode.diagram.tree import Diagram, FanOut, placed, walk
+from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.gate import Gate
+from oceancode.plugin.registry import Registry
+from oceancode.settings.project import Project
 from oceancode.text import headline
-
-if TYPE_CHECKING:
-    from oceancode.engine.engine import Engine
+from oceancode.workspace.place import Place
 
 
-def unmet_needs(engine: Engine, diagram: Diagram, test_command: str | None) -> list[str]:
-    """Each as a sentence, such as `race needs a git project`."""
-    needed = facts.needs(diagram, engine.registry.checks)
-    if not needed:
-        return []
-    from oceancode.workspace.local.git import is_git_project  # most runs need nothing
+class Needs:
+    def __init__(
+        self, project: Project, registry: Registry, choices: Choices, gate: Gate, interactive: bool
+    ) -> None:
+        self._project, self._registry, self._choices = project, registry, choices
+        self._gate, self._interactive = gate, interactive
 
-    settings = engine.settings
-    known = {
-        "build": ("the build agent", engine.choices.agent == "build"),
-        "workflows": ("workflows.enabled", settings.workflows.enabled),
-        "interactive": ("an interactive session", engine.interactive),
-        "git": ("a git project", is_git_project(engine.project.root)),
-        "test_command": ("a test_command", bool(test_command)),
-    }
-    unmet = [words for need, (words, met) in known.items() if need in needed and not met]
-    unmet += [f'"{need}", which this version lacks' for need in sorted(needed - known.keys())]
-    if diagram.flow == "script":
-        unmet += [*_room(engine), *_permissions(engine, diagram, test_command)]
-    return [f"{diagram.id} needs {words}" for words in unmet]
+    def unmet(self, diagram: Diagram, test_command: str | None) -> list[str]:
+        """Give a sentence for each need that is not met, such as `race needs a git project`."""
+        needed = facts.needs(diagram, self._registry.checks)
+        if not needed:
+            return []
+        from oceancode.workspace.local.git import is_git_project  # Most runs need nothing.
 
+        known = {
+            "build": ("the build agent", self._choices.agent == "build"),
+            "workflows": ("workflows.enabled", self._project.settings.workflows.enabled),
+            "interactive": ("an interactive session", self._interactive),
+            "git": ("a git project", is_git_project(self._project.root)),
+            "test_command": ("a test_command", bool(test_command)),
+        }
+        unmet = [words for need, (words, met) in known.items() if need in needed and not met]
+        unmet += [f'"{need}", which this version lacks' for need in sorted(needed - known.keys())]
+        if diagram.flow == "script":
+            unmet += [*self._missing_room(), *self._missing_permissions(diagram, test_command)]
+        return [f"{diagram.id} needs {words}" for words in unmet]
 
-def _room(engine: Engine) -> Iterator[str]:
-    for key in ("max_at_once", "max_depth"):
-        limits = (engine.settings.subagent, engine.project._subagent_ceiling)
-        if any(getattr(each, key) == 0 for each in limits):
-            yield f"sub-agents, but subagent.{key} is 0"
+    def commands(self, diagram: Diagram, test_command: str | None) -> list[str]:
+        """List the command lines without which a script cannot get to its end."""
+        commands = facts.commands(diagram, self._registry.checks, test_command)
+        steps = (each.step for each in walk(placed(diagram.steps)))
+        setup = self._project.settings.copies.setup
+        if setup and any(isinstance(step, FanOut) and step.copy for step in steps):
+            commands.append(setup)
+        return commands
 
+    def _missing_room(self) -> Iterator[str]:
+        limits = (self._project.settings.subagent, self._project._subagent_ceiling)
+        for key in ("max_at_once", "max_depth"):
+            if any(getattr(each, key) == 0 for each in limits):
+                yield f"sub-agents, but subagent.{key} is 0"
 
-def needed_commands(engine: Engine, diagram: Diagram, test_command: str | None) -> list[str]:
-    """The command lines without which a script cannot get to its end."""
-    commands = facts.commands(diagram, engine.registry.checks, test_command)
-    steps = (each.step for each in walk(placed(diagram.steps)))
-    if (setup := engine.settings.copies.setup) and any(
-        isinstance(step, FanOut) and step.copy for step in steps
-    ):
-        commands.append(setup)
-    return commands
-
-
-def _permissions(engine: Engine, diagram: Diagram, test_command: str | None) -> Iterator[str]:
-    top = engine.gate.errand(diagram.id, engine.home).place
-    for command in needed_commands(engine, diagram, test_command):
-        level, shown = engine.gate.level("bash", command, top), headline(command, 200)
-        if level == "deny":
-            yield f"to run `{shown}`, which a rule denies; change it under permissions.bash"
-        elif level == "ask" and not (engine.interactive or engine.assume_yes):
-            yield f"permission to run `{shown}`; pass --yes, or allow it under permissions.bash"
+    def _missing_permissions(self, diagram: Diagram, test_command: str | None) -> Iterator[str]:
+        top = Place(self._project.root, self._project.root)
+        for command in self.commands(diagram, test_command):
+            level, shown = self._gate.judge("bash", command, top).level, headline(command, 200)
+            if level == "deny":
+                yield f"to run `{shown}`, which a rule denies; change it under permissions.bash"
+            elif level == "ask" and not (self._interactive or self._gate.assume_yes):
+                yield f"permission to run `{shown}`; pass --yes, or allow it under permissions.bash"

@@ -4,48 +4,46 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from oceancode.errors import Stop
 from oceancode.records import record
-from oceancode.workspace.place import Place
-
-if TYPE_CHECKING:
-    from oceancode.workflow.checks import Attempt
+from oceancode.workflow.check_results import Attempt
+from oceancode.workspace.backend import Backend
 
 
 class Handoff(NamedTuple):
     kind: Literal["report", "evidence"]
-    """An agent's own words, or what the engine or a check saw."""
+    """A report is an agent's own words. Evidence is what the engine or a check saw."""
     title: str
     text: str
     author: str = ""
-    """The id of the agent that said it, which need not hear it again."""
+    """The id of the agent that said this, and so need not hear it again."""
 
     def __str__(self) -> str:
         return f"## {self.title}\n{self.text}"
 
 
 def joined(handoffs: Iterable[Handoff]) -> str:
-    """One needs no heading."""
+    """Join results under their headings. A single result needs no heading."""
     every = list(handoffs)
     return every[0].text if len(every) == 1 else "\n\n".join(map(str, every))
 
 
 @record
 class Scope:
-    place: Place
+    backend: Backend
     base: str | None
     """The snapshot from which changes in this copy are measured."""
     key: str = ""
-    """Where in the log its results go: a position that also counts passes, such as `1/pass2`."""
+    """The key of its results in the journal: a position that counts passes, such as `1/pass2`."""
     branch: str = ""
-    """Its number in each fan-out around it, such as `2` or `2.1`."""
-    lap: str = ""
-    """`pass 2 of 10`, inside a loop."""
+    """The number of the branch in each enclosing fan-out, such as `2` or `2.1`."""
+    pass_label: str = ""
+    """The words for the pass of the enclosing loop, such as `pass 2 of 10`."""
     model: str | None = None
     gaps: Sequence[Handoff] = ()
-    """What the loops around it still have open."""
+    """The gaps that the enclosing loops still have open."""
     first_check: str = ""
     """The position at which a watched pass has done its work, and its checks begin."""
     attempts: Sequence[Attempt] = ()
@@ -56,7 +54,7 @@ class Scope:
         return [each for id in ids for each in self.named.get(id, ())]
 
 
-class Unmet(Exception):
+class CheckFailed(Exception):
     """A check failed. The nearest loop goes round, or the nearest fan-out marks its branch."""
 
     def __init__(self, what: str, gaps: Sequence[str], results: Sequence[Handoff]) -> None:
@@ -67,11 +65,11 @@ class Unmet(Exception):
         return f"{self.what}:{bullets(self.gaps)}" if self.gaps else self.what
 
 
-class Broken(Stop):
-    """An agent or a set-up did not finish. That marks its branch; outside one, it stops the run."""
+class StepFailed(Stop):
+    """An agent, set-up or check did not finish. That marks its branch, or else stops the run."""
 
 
-class Final(Stop):
+class FinalStop(Stop):
     """An ending that a resume could not change."""
 
 

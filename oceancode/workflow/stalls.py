@@ -16,10 +16,10 @@ _VARIES = re.compile(
 
 
 def same_gaps(these: Iterable[str], those: Iterable[str]) -> bool:
-    """Case, spacing, timings and order do not count."""
-    return _essence(these) == _essence(those)
+    """Compare two lists of gaps. Case, spacing, timings and order do not count."""
+    return _comparable(these) == _comparable(those)
 
 
-def _essence(gaps: Iterable[str]) -> set[str]:
+def _comparable(gaps: Iterable[str]) -> set[str]:
     lines = (" ".join(line.split()) for gap in gaps for line in gap.casefold().splitlines())
     return {_VARIES.sub("", line).replace(" ", "").strip("=.") for line in lines} - {""}

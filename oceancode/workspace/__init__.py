@@ -1,1 +1,1 @@
-"""The working tree, and what guards it: permissions, sandbox, processes, snapshots, copies."""
+"""The `Workspace` through which tools act, its rules, its sandbox and its back end."""

@@ -80,7 +80,7 @@ def test_so_does_a_new_one(kind, tmp_path):
 @pytest.mark.parametrize(
     "line",
     [
-        "from oceancode.engine.engine import Engine",
+        "from oceancode.engine.run.run import Run",
         "from oceancode import jsonc",
         "from oceancode.testing import call",
         "import oceancode_tools",

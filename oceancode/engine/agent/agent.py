@@ -1,160 +1,119 @@
-"""One agent, the lead or any other, and its step loop."""
+"""One agent, the lead or any other: who it is, where it works, and what it has said so far."""
 
 from __future__ import annotations
 
-import asyncio
-import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import field
+from typing import Any, Protocol
 
-from oceancode.engine.agent.calls import run_calls
-from oceancode.engine.agent.guards import DoomLoopGuard
-from oceancode.engine.agent.requester import Requester
-from oceancode.engine.services.policy import Profile, Team
-from oceancode.model.info import ModelInfo
+from oceancode.engine.services.control import RunControl
+from oceancode.engine.services.profiles import Profile, Team
 from oceancode.model.messages import Json
-from oceancode.protocol.events import ImageData, MailDelivered, MailSent, Sender
+from oceancode.records import record
 from oceancode.session.state import AgentRecord
-from oceancode.workspace.place import Place
-
-if TYPE_CHECKING:
-    from oceancode.engine.engine import Engine
-
-_MOST_CONTINUATIONS = 3
-_GO_ON = "Your answer was cut off before its end. Go on from where it stopped, and keep it short."
+from oceancode.workspace.backend import Backend
 
 
+@record
+class Memory:
+    """What is kept for an agent from run to run, while the session is open."""
+
+    for_tools: dict[str, Any] = field(default_factory=dict)
+    cut_wanted: bool = False
+    """The user asked for the tideline to be moved before the next request."""
+    largest_answered: int = 0
+    """The most tokens that a request with the present prefix has had and been answered."""
+    overflowed_at: dict[str, int] = field(default_factory=dict)
+    """For each model that refused a prompt as too long, the size in tokens to stay under."""
+
+
+@record
+class Delegation:
+    """What the `agent` tool asks for."""
+
+    task: str
+    type: str | None = None
+    background: bool = False
+    resume: str | None = None
+    call: str | None = None
+    """The id of the tool call, for a card that it may cause."""
+
+
+class Spawner(Protocol):
+    """All that an agent knows of the tree that it is in."""
+
+    def has_room_below(self, agent: Agent) -> bool:
+        """Whether the limits let this agent start others."""
+
+    def awaited(self, agent: Agent) -> list[str]:
+        """Name the background work that this agent waits for."""
+
+    async def hold_slot(self, agent: Agent) -> None:
+        """Wait until the limit on agents at once lets this agent work."""
+
+    async def delegate(self, parent: Agent, wanted: Delegation) -> str:
+        """Start or resume a sub-agent. Return its report or, in the background, its id."""
+
+    async def run_workflow(self, caller: Agent, task: str, agents: Json, steps: list[Json]) -> str:
+        """Check and run a diagram that the agent wrote, and return its result."""
+
+
+@record(eq=False)
 class Agent:
-    def __init__(
-        self,
-        engine: Engine,
-        agent_id: str,
-        profile: Profile,
-        team: Team,
-        place: Place,
-        parent: Agent | None = None,
-    ) -> None:
-        self.engine, self.id, self.profile, self.team = engine, agent_id, profile, team
-        self.place, self.parent = place, parent
-        self.depth: int = parent.depth + 1 if parent else 0
-        self.source = profile.name if parent else "lead"
-        """What the ledger shows its spending under."""
-        self.takes_turns = False
-        """It and all below it keep to one writer per copy."""
-        self.answer = ""
-        self.conclusion: Json | None = None
-        """What a tool passed to `ToolContext.conclude`, which ends the turn."""
-        self.memory: dict[str, Any] = {}
-        self.requester = Requester(self)
-        self._woken = asyncio.Event()
-
-    async def turn(self) -> bool:
-        """Take steps until the model settles. False if the step cap came first."""
-        await self.requester.prepare()
-        self.conclusion, reminder = None, self.profile.reminder
-        guard, continuations = DoomLoopGuard(), 0
-        for _ in range(self.engine.settings.bounds.step_cap):
-            await self.engine.slots.hold(self)
-            self.engine.dock.agent(self.id, "Thinking")
-            self.read_mail()
-            response = await self.requester.respond()
-            if continuations:
-                self.answer += response.text
-            elif response.text:
-                self.answer = response.text
-            if response.calls:
-                continuations = 0
-                await run_calls(self, response.calls, guard)
-                if self.conclusion is not None:
-                    return True
-            elif response.unfinished and continuations < _MOST_CONTINUATIONS:
-                continuations += 1
-                self.tell("engine", _GO_ON)
-            elif reminder and not self.engine.tree.awaited(self):
-                self.tell("engine", reminder)
-                reminder = ""
-            else:
-                self._warn_of_a_poor_answer(cut_off=response.unfinished)
-                return True
-        return False
-
-    def _warn_of_a_poor_answer(self, *, cut_off: bool) -> None:
-        if cut_off or not self.answer:
-            fault = "was cut off by the output limit" if cut_off else "is empty"
-            self.engine.session.warn(f"the answer of {self.label} {fault}")
+    state: AgentRecord
+    """What the log says of this agent."""
+    memory: Memory
+    profile: Profile
+    team: Team
+    backend: Backend
+    run: RunControl
+    spawner: Spawner
+    parent: Agent | None = None
+    takes_turns: bool = False
+    """This agent and all below it keep to one writer per copy."""
+    answer: str = ""
+    conclusion: Json | None = None
+    """What a tool passed to `ToolContext.conclude`, which ends the turn."""
 
     @property
-    def record(self) -> AgentRecord:
-        return self.engine.state.agents[self.id]
+    def id(self) -> str:
+        return self.state.id
 
     @property
     def label(self) -> str:
-        """Who it is, for the user."""
-        name, title = self.profile.name, self.record.title
-        if step := re.fullmatch(rf"({re.escape(name)}(?: [\d.]+)?): (.*)", title):
-            name, title = step.groups()  # a workflow's titles begin with the agent's name
-        return f'{name} "{title}"' if self.parent else "the lead"
+        return self.state.label
 
     @property
-    def model_info(self) -> ModelInfo:
-        return self.engine.models.info(self.engine.choices.model_for(self.profile))
+    def depth(self) -> int:
+        return self.parent.depth + 1 if self.parent else 0
 
     @property
     def helpers(self) -> list[Profile]:
-        """Those that it may start, within the limits and the main agent's ceiling."""
-        if not self.engine.tree.has_room_below(self):
+        """The profiles that this agent may start, within the limits and the run's ceiling."""
+        if not self.spawner.has_room_below(self):
             return []
         members = (self.team[name] for name in self.profile.asks)
-        return [each for each in members if self.engine.runs.may_write or not each.write]
+        return [each for each in members if self.run.may_write or not each.write]
+
+    def abilities(self, *, workflows_enabled: bool) -> set[str]:
+        """Return the words that each tool's `needs` is matched with."""
+        abilities = {"jobs", *self.profile.abilities}
+        if self.helpers:
+            abilities.add("agents")
+        if self.parent is None:
+            abilities.add("lead")
+        if self.backend.place.original is None:  # Only a copy has an original.
+            abilities.add("original")
+        if not (workflows_enabled and self.spawner.has_room_below(self)):
+            abilities.discard("workflows")
+        return abilities
 
     def write_refusal(self) -> str | None:
-        """Why it may not write just now."""
-        if not (self.profile.write and self.engine.runs.may_write):
+        """Say why this agent may not write just now, if it may not."""
+        if not (self.profile.write and self.run.may_write):
             return "you are read-only"
-        holder = self.engine.writers.holder(self.place)
-        if holder not in (None, self):
+        if self.run.ended:  # A job can outlive its run, whose undo record is then closed.
+            return "the run that started this work has ended"
+        holder = self.run.writers.holder(self.backend.place.root)
+        if holder is not None and holder is not self:
             return f"{holder.label} is writing in this copy; wait for it to finish"
         return None
-
-    # Mail
-
-    def tell(
-        self, sender: Sender, text: str, images: Sequence[ImageData] = (), queued: str | None = None
-    ) -> None:
-        """Add to its context. Only between steps: at other times, `post`."""
-        told: MailDelivered = {"type": "message", "agent": self.id, "sender": sender, "text": text}
-        if images:
-            told["images"] = list(images)
-        if queued:  # one record takes it off the queue too, so that no kill can lose it
-            told["queued"] = queued
-        self.engine.session.record(told)
-
-    def post(
-        self, sender: Sender, text: str, images: Sequence[ImageData] = (), *, quiet: bool = False
-    ) -> str:
-        """Leave words for its next step, and return their id. Unless quiet, they start a turn."""
-        mail_id = self.engine.post(self.id, sender, text, images, quiet=quiet)
-        self.wake()
-        return mail_id
-
-    @property
-    def has_mail(self) -> bool:
-        return any(not each.get("quiet") for each in self._mail())
-
-    def wake(self) -> None:
-        """Something that it may be waiting for has changed."""
-        self._woken.set()
-
-    async def woken(self) -> None:
-        self._woken.clear()
-        await self._woken.wait()
-
-    def _mail(self) -> list[MailSent]:
-        """Without the prompts that name a mode, each of which waits for a run of its own."""
-        queued = self.engine.state.queued.values()
-        return [each for each in queued if each["agent"] == self.id and "mode" not in each]
-
-    def read_mail(self, but: str | None = None) -> None:
-        for mail in self._mail():
-            if mail["id"] != but:
-                self.tell(mail["sender"], mail["text"], mail.get("images", ()), queued=mail["id"])

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from oceancode.engine.agent.exchange import exchange
+from oceancode.engine.agent.agent import Agent
+from oceancode.engine.agent.exchange import Exchange
+from oceancode.engine.agent.turn import Turn
 from oceancode.engine.services import plan
+from oceancode.engine.services.jobs import Jobs
 from oceancode.engine.services.ledger import PromptSize
-from oceancode.engine.services.policy import prompt_text
+from oceancode.engine.services.profiles import prompt_text
 from oceancode.model.info import nearest_effort
 from oceancode.model.messages import Message, Text, ToolCall, ToolResult
 from oceancode.model.provider import ProviderError, Request
 from oceancode.session import tideline
+from oceancode.session.session import Session
 from oceancode.session.tideline import BYTES_PER_TOKEN, Entry
 from oceancode.text import clip
 
-if TYPE_CHECKING:
-    from oceancode.engine.agent.agent import Agent
-
-# Shares of the room for history.
+# These are shares of the room for history.
 _WORDS_SHARE = 0.2
 _FACTS_SHARE = 0.12
 _SUMMARY_SHARE = 0.1
@@ -28,93 +28,102 @@ _SUMMARY_TOKENS = 4000
 _NOT_SUMMARISED = "[Later steps were cut without a summary.]"
 
 
-async def cut(agent: Agent, room: float, *, summarise: bool) -> None:
-    session, context = agent.engine.session, agent.requester.context
-    entries = [
-        Entry(event, context.parts(event)) for event in session.log.read(agent.record.entries)
-    ]
-    summary = context.cut["summary"] if context.cut else ""
-    standing = len(summary) + len(_carried(agent, entries[0].event["at"] if entries else 0, room))
-    fold_before, keep_from = tideline.place_line(entries, room, standing, session.log.end)
-    if dropped := [entry for entry in entries if entry.event["at"] < keep_from]:
-        written = await _summary(agent, summary, dropped, room) if summarise else ""
-        summary = written or f"{summary.removesuffix(_NOT_SUMMARISED).strip()}\n{_NOT_SUMMARISED}"
-    session.record(
-        {
-            "type": "cut",
-            "agent": agent.id,
-            "fold_before": fold_before,
-            "keep_from": keep_from,
-            "summary": clip(summary.strip(), int(room * _SUMMARY_SHARE)),
-            "carried": _carried(agent, keep_from, room),
-        }
-    )
+class Cutter:
+    def __init__(self, session: Session, exchange: Exchange, jobs: Jobs) -> None:
+        self._session, self._exchange, self._jobs = session, exchange, jobs
 
-
-def _carried(agent: Agent, keep_from: int, room: float) -> str:
-    state = agent.engine.state
-    work = [f'{job.kind} {job.id} "{job.title}"' for job in agent.engine.jobs.live(agent)]
-    work += [f"agent {child.id}, {child.label}" for child in agent.engine.tree.children(agent)]
-    facts = {
-        "Files changed": ", ".join(state.totals.files),
-        "Still running": "; ".join(work),
-    }
-    if check := state.last_check:
-        outcome = "passed" if check["passed"] else "failed"
-        facts["Last check"] = "\n".join([f"{check['name']} {outcome}", *check["gaps"]])
-    share = int(room * _FACTS_SHARE)
-    sections = [
-        _own_words(agent, keep_from, int(room * _WORDS_SHARE)),
-        plan.listing(state, share) if state.plan and agent.parent is None else "",
-        *(f"{title}: {clip(text, share // 3)}" for title, text in facts.items() if text),
-    ]
-    return "\n\n".join(filter(None, sections))
-
-
-def _own_words(agent: Agent, keep_from: int, budget: int) -> str:
-    """Word for word: the first message, then the newest others for as long as there is room."""
-    places = [at for at in agent.record.words if at < keep_from]
-    kept: dict[int, str] = {}
-    for at in [*places[:1], *reversed(places[1:])]:
-        if budget <= 0:
-            break
-        for event in agent.engine.session.log.messages([at]):
-            limit = budget if len(kept) == len(places) - 1 else max(200, budget * 2 // 3)
-            kept[at] = clip(event["text"], limit)
-            budget -= len(kept[at]) + 20
-    quotes = [f"<said>\n{kept[at]}\n</said>" for at in sorted(kept)]
-    if len(kept) < len(places):
-        quotes.insert(1, f"[{len(places) - len(kept)} messages left out]")
-    who = "the user" if agent.parent is None else "the agent that started you"
-    return "\n".join([f"What {who} said, which still holds:", *quotes]) if quotes else ""
-
-
-async def _summary(agent: Agent, earlier: str, dropped: Sequence[Entry], room: float) -> str:
-    """Empty if the model could not write one."""
-    model = agent.requester.model
-    lines = [earlier and f"[summary of what came before]\n{earlier}"]
-    for part in (part for entry in dropped for part in entry.parts):
-        if isinstance(part, ToolCall):
-            lines.append(f"[{part.name}] {clip(part.arguments, 1000)}")
-        elif isinstance(part, Text | ToolResult):
-            lines.append(clip(part.text, 2000))
-    transcript = clip("\n".join(lines), int(room * _TRANSCRIPT_SHARE))
-    limit = max(256, int(room * _SUMMARY_SHARE / BYTES_PER_TOKEN))
-    request = Request(
-        model.id,
-        model.info,
-        model.endpoint,
-        prompt_text("summary"),
-        [Message("user", (Text(f"<record>\n{transcript}\n</record>"),))],
-        max_output=min(model.info.max_output, _SUMMARY_TOKENS, limit),
-        effort=nearest_effort(model.info, "none"),
-    )
-    size = len(request.system) + tideline.size(request.messages[0].parts)
-    try:
-        answer = await exchange(
-            agent, model, request, PromptSize(int(size / BYTES_PER_TOKEN), size), "summaries"
+    async def cut(self, turn: Turn, *, summarise: bool) -> None:
+        session, agent, context = self._session, turn.agent, turn.context
+        room = min(turn.room, context.size)
+        entries = [
+            Entry(event, context.parts(event)) for event in session.log.read(agent.state.entries)
+        ]
+        summary = context.cut["summary"] if context.cut else ""
+        standing = len(summary) + len(
+            self._carried(agent, entries[0].event["at"] if entries else 0, room)
         )
-    except ProviderError as error:
-        agent.engine.session.warn(f"history was cut without a summary: {error}")
-        return ""
-    return answer.text
+        fold_before, keep_from = tideline.place_line(entries, room, standing, session.log.end)
+        if dropped := [entry for entry in entries if entry.event["at"] < keep_from]:
+            written = await self._summary(turn, summary, dropped, room) if summarise else ""
+            summary = (
+                written or f"{summary.removesuffix(_NOT_SUMMARISED).strip()}\n{_NOT_SUMMARISED}"
+            )
+        session.record(
+            {
+                "type": "cut",
+                "agent": agent.id,
+                "fold_before": fold_before,
+                "keep_from": keep_from,
+                "summary": clip(summary.strip(), int(room * _SUMMARY_SHARE)),
+                "carried": self._carried(agent, keep_from, room),
+            }
+        )
+
+    def _carried(self, agent: Agent, keep_from: int, room: float) -> str:
+        """Put together what the engine itself carries over the tideline."""
+        state = self._session.state
+        children = (each for each in state.agents.values() if each.parent == agent.id)
+        work = [f'{job.kind} {job.id} "{job.title}"' for job in self._jobs.live(agent.id)]
+        work += [f"agent {each.id}, {each.label}" for each in children if each.state == "running"]
+        facts = {
+            "Files changed": ", ".join(state.totals.files),
+            "Still running": "; ".join(work),
+        }
+        if check := state.last_check:
+            outcome = "passed" if check["passed"] else "failed"
+            facts["Last check"] = "\n".join([f"{check['name']} {outcome}", *check["gaps"]])
+        share = int(room * _FACTS_SHARE)
+        sections = [
+            self._own_words(agent, keep_from, int(room * _WORDS_SHARE)),
+            plan.listing(state, share) if state.plan and agent.parent is None else "",
+            *(f"{title}: {clip(text, share // 3)}" for title, text in facts.items() if text),
+        ]
+        return "\n\n".join(filter(None, sections))
+
+    def _own_words(self, agent: Agent, keep_from: int, budget: int) -> str:
+        """Quote the first message, and then the newest others for as long as there is room."""
+        offsets = [at for at in agent.state.words if at < keep_from]
+        kept: dict[int, str] = {}
+        for at in [*offsets[:1], *reversed(offsets[1:])]:
+            if budget <= 0:
+                break
+            for event in self._session.log.messages([at]):
+                limit = budget if len(kept) == len(offsets) - 1 else max(200, budget * 2 // 3)
+                kept[at] = clip(event["text"], limit)
+                budget -= len(kept[at]) + 20
+        quotes = [f"<said>\n{kept[at]}\n</said>" for at in sorted(kept)]
+        if len(kept) < len(offsets):
+            quotes.insert(1, f"[{len(offsets) - len(kept)} messages left out]")
+        who = "the user" if agent.parent is None else "the agent that started you"
+        return "\n".join([f"What {who} said, which still holds:", *quotes]) if quotes else ""
+
+    async def _summary(
+        self, turn: Turn, earlier: str, dropped: Sequence[Entry], room: float
+    ) -> str:
+        """Have the model summarise the dropped entries. Return nothing if it cannot."""
+        model = turn.model
+        lines = [earlier and f"[summary of what came before]\n{earlier}"]
+        for part in (part for entry in dropped for part in entry.parts):
+            if isinstance(part, ToolCall):
+                lines.append(f"[{part.name}] {clip(part.arguments, 1000)}")
+            elif isinstance(part, Text | ToolResult):
+                lines.append(clip(part.text, 2000))
+        transcript = clip("\n".join(lines), int(room * _TRANSCRIPT_SHARE))
+        limit = max(256, int(room * _SUMMARY_SHARE / BYTES_PER_TOKEN))
+        request = Request(
+            model.id,
+            model.info,
+            model.endpoint,
+            prompt_text("summary"),
+            [Message("user", (Text(f"<record>\n{transcript}\n</record>"),))],
+            max_output=min(model.info.max_output, _SUMMARY_TOKENS, limit),
+            effort=nearest_effort(model.info, "none"),
+        )
+        size = len(request.system) + tideline.size(request.messages[0].parts)
+        tokens = PromptSize(int(size / BYTES_PER_TOKEN), size)
+        try:
+            answer = await self._exchange.send(turn.agent, model, request, tokens, "summaries")
+        except ProviderError as error:
+            self._session.warn(f"history was cut without a summary: {error}")
+            return ""
+        return answer.text

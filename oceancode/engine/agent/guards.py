@@ -21,7 +21,7 @@ class DoomLoopGuard:
         self._warned = False
 
     def observe(self, call: ToolCall, result: str, seconds: float) -> str:
-        """What to add to this result."""
+        """Note a call and its result, and return any warning to add to that result."""
         seen = call.name, _meaning(call.arguments), result
         if seen != self._last or seconds >= SLOW_CALL_SECONDS:
             self._count, self._warned = 0, False
@@ -37,7 +37,7 @@ class DoomLoopGuard:
 
 
 def _meaning(arguments: str) -> object:
-    """Spacing and the order of keys make no other call, and some models vary them."""
+    """Parse the arguments, since some models vary the spacing and key order of the same call."""
     try:
         return parse_arguments(arguments)
     except ValueError:
@@ -49,7 +49,7 @@ class NoProgressGuard:
         self._idle_turns = 0
 
     def observe(self, *, moved: bool, counts: bool) -> None:
-        """One turn has ended. Only those that the engine itself asked for count."""
+        """Note that a turn has ended. Only turns that the engine itself asked for count."""
         self._idle_turns = 0 if moved else self._idle_turns + counts
 
     @property

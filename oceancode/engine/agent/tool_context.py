@@ -1,115 +1,116 @@
-"""What a tool may do. Every way of touching the project leads through the permission rules."""
+"""What a tool is, and what it is given for one call."""
 
 from __future__ import annotations
 
 import asyncio
-import os
-from collections import Counter
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Protocol
 
-from oceancode.engine.services import plan, stand_ins
+from oceancode.clock import Clock
+from oceancode.engine.agent.agent import Agent, Delegation
+from oceancode.engine.services import plan
+from oceancode.engine.services.access import Access
+from oceancode.engine.services.cards import Cards
+from oceancode.engine.services.gate import Gate
+from oceancode.engine.services.jobs import Job, JobRequest, Jobs, Lifetime
+from oceancode.engine.services.models import Models
+from oceancode.engine.services.stand_ins import StandIns
+from oceancode.engine.services.toolbox import ToolOutput
 from oceancode.errors import Stop, ToolError
 from oceancode.model.messages import Image, Json
-from oceancode.workspace.local.spelling import Speller
+from oceancode.records import record
+from oceancode.session.session import Session
+from oceancode.settings.project import Project
+from oceancode.workspace.backend import Process
+from oceancode.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from oceancode.clock import Clock
-    from oceancode.engine.agent.agent import Agent
-    from oceancode.engine.services.jobs import Job, Lifetime
-    from oceancode.settings.project import Project
-    from oceancode.workspace.local.processes import Process
-    from oceancode.workspace.permissions import Permissions
+    from oceancode.workspace.permissions import Action
+
+
+class Tool(Protocol):
+    """The class that a `ToolSpec` names. It is made with no arguments, once for a session."""
+
+    @abstractmethod
+    async def run(self, ctx: ToolContext, arguments: Json) -> str | ToolOutput:
+        """Do one call, whose arguments fit the schema. Raise `ToolError` to tell the model no."""
+
+
+@record
+class ToolUse:
+    agent: Agent
+    tool: str
+    arguments: Json
+    call: str | None = None
+    """The id of the model's call, or None if the user is using the tool directly."""
 
 
 class ToolContext:
     """One call by one agent. Whatever is refused raises `ToolError`, which a tool lets pass."""
 
-    def __init__(self, agent: Agent, tool: str, arguments: Json) -> None:
-        self._agent, self._engine, self._tool = agent, agent.engine, tool
-        self._consented: Permissions | None = None
-        self._is_over = False
-        self._stand_ins = self._marks(arguments)
-        """Those in the call's arguments that the tool has not dealt with."""
-        self.project: Project = agent.engine.project
-        self.clock: Clock = agent.engine.clock
+    def __init__(
+        self,
+        session: Session,
+        project: Project,
+        clock: Clock,
+        gate: Gate,
+        cards: Cards,
+        jobs: Jobs,
+        models: Models,
+        use: ToolUse,
+    ) -> None:
+        self._session, self._cards, self._jobs, self._models = session, cards, jobs, models
+        self._use, self._agent = use, use.agent
+        self._stand_ins = StandIns(session, use.arguments)
+        self._access = Access(gate, use.agent, use.call, self._stand_ins)
+        self.workspace: Workspace = self._access.workspace()
+        """The agent's copy of the project. Read, write, search and run commands through this."""
+        self.root: Path = self.workspace.root
+        self.cwd: Path = self.workspace.cwd
+        self.project: Project = project
+        self.clock: Clock = clock
         """Use its `now()`, `sleep(seconds)` and `finishes(future, seconds)`, so that tests can."""
-        self.root: Path = agent.place.root
-        """The top of the agent's copy of the project."""
-        self.cwd: Path = agent.place.cwd
-        self.memory: dict[str, Any] = agent.memory
-        """Kept for this agent while the session is open, and shared by its tools."""
+        self.memory: dict[str, Any] = use.agent.memory.for_tools
+        """This is kept for the agent while the session is open, and shared by its tools."""
 
-    # Files and commands
+    # Permissions, files and commands
 
     def resolve(self, path: str) -> Path:
-        """`path` made absolute, with links followed."""
-        if not path or "\0" in path:
-            raise ToolError(f"{path!r} is not a path")
-        real = Path(os.path.realpath(self.cwd / os.path.expanduser(path)))  # noqa: PTH111
-        if self.root not in real.parents:
-            return real
-        # Where case is ignored, a save under another spelling would rename the file.
-        return self.root / Speller(self.root).spell(str(real.relative_to(self.root)))
+        """Make a path absolute, with links followed."""
+        return self.workspace.resolve(path)
 
-    def allows(self, action: Literal["read", "edit", "bash", "fetch", "mcp"], subject: str) -> bool:
-        """Whether this needs no question, counting what was last permitted in this call."""
-        return self._engine.gate.allows(action, subject, self._agent.place, self._consented)
+    def allows(self, action: Action, subject: str) -> bool:
+        """Whether this needs no card, counting what the user last allowed in this call."""
+        return self._access.allows(action, subject)
 
-    async def permit(
-        self,
-        action: Literal["read", "edit", "bash", "fetch", "mcp"],
-        subject: str,
-        detail: str = "",
-    ) -> None:
-        """Call this before reading or changing a file, fetching a URL or calling a server's tool.
+    async def permit(self, action: Action, subject: str, detail: str = "") -> None:
+        """Call this before an act that the workspace does not do for you, such as a fetch.
 
-        It may ask the user, showing `detail`: for an edit, the diff.
+        The user may be asked, and is then shown `detail`.
         """
-        if action in ("edit", "mcp"):
-            self._refuse_stand_ins()
-        verdict = await self._engine.gate.permit(
-            self._agent, action, subject, detail, lambda: self._is_over
-        )
-        if verdict.level == "ask" and not self._engine.assume_yes:
-            self._consented = self._engine.gate.permissions_with([(action, verdict.patterns)])
+        await self._access.permit(action, subject, detail)
 
     async def spawn(self, command: str, *, judged_as: str | None = None) -> Process:
-        """Start a shell command, if permitted; for a read-only agent, in the sandbox.
-
-        `judged_as` is the line that the model wrote, if `command` is a faithful rewrite of it.
-        The caller must wait for the process, kill it, or hand it to `start_job`.
-        """
-        if self._stand_ins and not self._engine.gate.only_reads(self._agent, judged_as or command):
-            self._refuse_stand_ins()
-        return await self._engine.gate.spawn(self._agent, command, judged_as or command)
+        """Start a shell command, as `Workspace.spawn` does."""
+        return await self.workspace.spawn(command, judged_as=judged_as)
 
     def real_text(self, text: str, current: str) -> str:
-        """`text`, for a file that now holds `current`, with the keys that the model was not shown.
+        """Put the keys that the model was not shown into its text for a file that holds `current`.
 
         Any other mark that stood in for something is refused, unless the file has it already.
-        A call whose arguments have such a mark cannot `permit` an edit without this.
+        A call whose arguments have such a mark cannot change a file without this.
         """
-        real = stand_ins.with_real_keys(text, current, self._engine.session.secrets.redact)
-        if (marks := self._marks(real)) and (gained := marks - self._marks(current)):
-            raise stand_ins.refusal(min(gained))
-        self._stand_ins.clear()
-        return real
-
-    def _marks(self, value: object) -> Counter[str]:
-        return stand_ins.marks(value, of_keys=self._engine.state.may_hold_stand_ins)
-
-    def _refuse_stand_ins(self) -> None:
-        if self._stand_ins:
-            raise stand_ins.refusal(min(self._stand_ins))
+        return self._stand_ins.real_text(text, current)
 
     async def fit_image(self, data: bytes) -> Image:
-        """An image file's bytes, scaled to what this agent's model reads."""
+        """Scale an image file's bytes to what this agent's model reads."""
         from oceancode.model.images import fit_image
 
+        info = self._models.info_for(self._agent.profile)
         try:
-            return await asyncio.to_thread(fit_image, data, self._agent.model_info)
+            return await asyncio.to_thread(fit_image, data, info)
         except ValueError as error:
             raise ToolError(f"cannot read the image: {error}") from None
 
@@ -129,24 +130,25 @@ class ToolContext:
         A run waits for a `task`, but not for a `service`. A `watch` reports as it goes, and a
         headless run waits for it only under a time bound. Killing the job kills `process`.
         """
-        return self._engine.jobs.start(self._agent, kind, title, work, lifetime, process)
+        return self._jobs.start(JobRequest(self._agent.id, kind, title, work, lifetime, process))
 
     @property
     def jobs(self) -> list[Job]:
         """This agent's jobs, live and recently ended. The lead sees everyone's."""
-        return self._engine.jobs.visible_to(self._agent)
+        return self._jobs.visible_to(self._agent.id)
 
     # The user, the plan and the past
 
     async def ask(self, question: str, options: Sequence[str] = ()) -> str | None:
-        """The user's answer, or None if no user is there. If they cancel, the turn ends."""
-        if not self._engine.interactive:
+        """Return the user's answer, or None if no user is there. If they cancel, the turn ends."""
+        if not self._cards.interactive:
             return None
-        answer = await self._engine.asks.ask(
+        answer = await self._cards.ask(
             "question",
             self._agent,
             question,
             [{"label": option} for option in options],
+            call=self._use.call,
             free_text=True,
         )
         if answer["choice"] is None and not answer["text"]:
@@ -155,22 +157,24 @@ class ToolContext:
         return "\n".join(filter(None, [chosen, answer["text"]]))
 
     def update_plan(self, rows: Sequence[Json]) -> str:
-        """Merge `{id, text?, status?}` rows into the plan, and say where it stands."""
-        return plan.update(self._engine.session, rows)
+        """Merge `{id, text?, status?}` rows into the plan, and say where the plan stands."""
+        return plan.update(self._session, rows)
 
     def propose_plan(self, topic: str, markdown: str) -> Path:
         """Save a plan file and put it before the user."""
         from oceancode.engine.services import plan_file
 
-        self._refuse_stand_ins()
-        return plan_file.propose(self._engine, topic, markdown)
+        self._stand_ins.refuse_any()
+        return plan_file.propose(
+            self._session, self.project.root, self.clock.now(), topic, markdown
+        )
 
     async def recall(self, query: str) -> str:
         """Search this agent's whole past, below the tideline too."""
         from oceancode.session.recall import recall
 
-        log = self._engine.session.log
-        return await asyncio.to_thread(recall, log, self._agent.id, query, by_tool=self._tool)
+        log, tool = self._session.log, self._use.tool
+        return await asyncio.to_thread(recall, log, self._agent.id, query, by_tool=tool)
 
     def conclude(self, value: Json, answer: str = "") -> None:
         """End the turn after this step. `value` goes to the check that started the agent."""
@@ -187,9 +191,10 @@ class ToolContext:
         background: bool = False,
         resume: str | None = None,
     ) -> str:
-        """Give a sub-agent a task. Returns its report or, in the background, its id."""
-        return await self._engine.tree.delegate(self._agent, task, type, background, resume)
+        """Give a sub-agent a task. Return its report or, in the background, its id."""
+        wanted = Delegation(task, type, background, resume, self._use.call)
+        return await self._agent.spawner.delegate(self._agent, wanted)
 
     async def run_workflow(self, task: str, agents: Json, steps: list[Json]) -> str:
         """Check and run a diagram, and return its result."""
-        return await self._engine.director.run_workflow(self._agent, task, agents, steps)
+        return await self._agent.spawner.run_workflow(self._agent, task, agents, steps)

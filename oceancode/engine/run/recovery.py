@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from oceancode.engine.agent.calls import INTERRUPTED
 from oceancode.engine.run.results import result
+from oceancode.engine.services.mail import Mail
 from oceancode.errors import Stop
 from oceancode.protocol.events import LEAD
 from oceancode.session.context import failed_call
+from oceancode.session.session import Session
 from oceancode.session.state import AgentRecord
-
-if TYPE_CHECKING:
-    from oceancode.engine.engine import Engine
 
 QUIT = "the engine quit"
 _WORKFLOW_LOST = (
@@ -21,14 +18,16 @@ _WORKFLOW_LOST = (
 )
 
 
-def recover(engine: Engine) -> bool:
-    """True if a sub-agent or a workflow was lost, which is work to be carried on."""
-    session, state = engine.session, engine.state
+def recover(session: Session, mail: Mail) -> bool:
+    """Return True if a sub-agent or a workflow was lost, which is work to be carried on."""
+    state = session.state
     last_heard = next((event["t"] for event in session.log.backward()), 0)
     for spent in state.unsettled():  # Nobody will learn what these requests really cost.
         session.record(spent)
+    for card in list(state.cards):
+        session.record({"type": "ask_closed", "id": card})
     lost = [each for each in state.agents.values() if each.id != LEAD and each.state == "running"]
-    for ended in list(state.undelivered.values()):  # its resume only reads the outcome again
+    for ended in list(state.undelivered.values()):  # A resume only reads the outcome again.
         session.record(
             {
                 "type": "workflow_started",
@@ -41,23 +40,23 @@ def recover(engine: Engine) -> bool:
     killed = [each for each in state.workflows.values() if each.stopped is None]
     in_workflows = {note.get("agent") for each in killed for note in each.notes.values()}
     for agent in state.agents.values():
-        for child in _unreported(engine, agent) if agent.unanswered else ():
+        for child in _unreported(session, agent) if agent.unanswered else ():
             if child.id not in in_workflows:
-                engine.post(agent.id, "report", _last_words(engine, child), quiet=True)
+                mail.send(agent.id, "report", _last_words(session, child), quiet=True)
         for call_id, name in list(agent.unanswered.items()):
             session.record(failed_call(agent.id, call_id, name, INTERRUPTED))
     for job in list(state.jobs.values()):
         text = f'{job["kind"]} {job["id"]} "{job["title"]}" ended when {QUIT}.'
-        engine.post(job["agent"], "report", text, quiet=True)
+        mail.send(job["agent"], "report", text, quiet=True)
         session.record({"type": "job_ended", "id": job["id"], "state": "stopped"})
     for agent in lost:
-        if agent.id not in in_workflows:  # a workflow resumes its own agents
+        if agent.id not in in_workflows:  # A workflow resumes its own agents.
             text = f'[agent {agent.id} "{agent.title}" was lost when {QUIT}; resume it to go on]'
-            engine.post(agent.parent, "report", text, quiet=True)
+            mail.send(agent.parent, "report", text, quiet=True)
         session.record({"type": "agent_ended", "agent": agent.id, "state": "stopped"})
     for workflow in killed:
         if not workflow.mode:
-            engine.post(workflow.data["caller"], "report", _WORKFLOW_LOST, quiet=True)
+            mail.send(workflow.data["caller"], "report", _WORKFLOW_LOST, quiet=True)
         session.record(
             {
                 "type": "workflow_ended",
@@ -71,17 +70,15 @@ def recover(engine: Engine) -> bool:
     return bool(lost or killed)
 
 
-def _unreported(engine: Engine, parent: AgentRecord) -> list[AgentRecord]:
-    """Those that finished during its last step, but whose report did not become a result."""
+def _unreported(session: Session, parent: AgentRecord) -> list[AgentRecord]:
+    """List the agents that ended in their parent's last step, but whose report was not stored."""
     results, began = "", 0.0
-    for event in (
-        each for at in reversed(parent.entries) for each in engine.session.log.read([at])
-    ):
+    for event in (each for at in reversed(parent.entries) for each in session.log.read([at])):
         if event["type"] == "response":
             began = event["t"]
             break
         results += str(event.get("text"))
-    children = (each for each in engine.state.agents.values() if each.parent == parent.id)
+    children = (each for each in session.state.agents.values() if each.parent == parent.id)
     return [
         each
         for each in children
@@ -91,7 +88,7 @@ def _unreported(engine: Engine, parent: AgentRecord) -> list[AgentRecord]:
     ]
 
 
-def _last_words(engine: Engine, agent: AgentRecord) -> str:
-    answers = (e for e in engine.session.log.read(agent.entries[-1:]) if e["type"] == "response")
+def _last_words(session: Session, agent: AgentRecord) -> str:
+    answers = (e for e in session.log.read(agent.entries[-1:]) if e["type"] == "response")
     texts = [part["text"] for each in answers for part in each["parts"] if part["kind"] == "text"]
     return "\n".join([f"[agent {agent.id} ended just before {QUIT}]", *texts])

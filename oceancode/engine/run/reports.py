@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from oceancode.engine.agent.agent import Agent
+from oceancode.engine.services.access import Access
+from oceancode.engine.services.gate import EngineActor, Gate
 from oceancode.errors import Stop, ToolError
 from oceancode.model.messages import Json
 from oceancode.protocol.events import WorkState
 from oceancode.records import record
+from oceancode.settings.project import Project
 from oceancode.text import clip
-from oceancode.workspace.local.git import GitError
-
-if TYPE_CHECKING:
-    from oceancode.engine.agent.agent import Agent
+from oceancode.workspace.workspace import Workspace
 
 _LONGEST_DIFF = 30_000
 _LONGEST_OUTPUT = 8000
+
+Baseline = str | ToolError | None
+"""The snapshot from before an agent's work, why there is none, or None if no diff is wanted."""
 
 
 @record
@@ -24,54 +26,53 @@ class Report:
     state: WorkState
     text: str
     note: str
-    """How it ended, in words."""
+    """How the agent ended, in words."""
     conclusion: Json | None = None
     capped: bool = False
     stop: Stop | None = None
-    """Why it failed."""
+    """Why the agent failed, if it did."""
 
     def __str__(self) -> str:
         return f"[agent {self.agent} {self.note}]\n{self.text}".strip()
 
 
-@record
 class Attachments:
-    agent: Agent
-    before: str | GitError | None
+    """Gathers the diff and the test result that an agent's profile asks to have attached."""
 
-    @classmethod
-    async def begin(cls, agent: Agent) -> Attachments:
+    def __init__(self, project: Project, gate: Gate) -> None:
+        self._project, self._gate = project, gate
+
+    async def baseline(self, agent: Agent) -> Baseline:
         if "diff" not in agent.profile.attach:
-            return cls(agent, None)
+            return None
         try:
-            return cls(agent, await agent.engine.snapshots(agent.place).take())
-        except GitError as error:
-            return cls(agent, error)
+            return await self._workspace(agent).snapshot()
+        except ToolError as error:
+            return error
 
-    async def text(self) -> str:
+    async def text(self, agent: Agent, baseline: Baseline) -> str:
         # The diff comes first, since the tests may leave files behind.
-        diff = await self._diff() if self.before else ""
-        tests = await self._tests() if "tests" in self.agent.profile.attach else ""
+        diff = await self._diff(agent, baseline) if baseline else ""
+        tests = await self._tests(agent) if "tests" in agent.profile.attach else ""
         return "\n\n".join(filter(None, [diff, tests]))
 
-    async def _diff(self) -> str:
-        snapshots = self.agent.engine.snapshots(self.agent.place)
+    async def _diff(self, agent: Agent, baseline: str | ToolError) -> str:
         try:
-            if not isinstance(self.before, str):
-                return f"[No diff could be taken: {self.before}]"
-            diff = await snapshots.diff(self.before, await snapshots.take())
-        except GitError as error:
+            if isinstance(baseline, ToolError):
+                raise baseline
+            diff = clip(await self._workspace(agent).diff(baseline), _LONGEST_DIFF)
+        except ToolError as error:
             return f"[No diff could be taken: {error}]"
-        return (
-            f"[The diff, attached by the engine]\n{clip(diff, _LONGEST_DIFF) or 'No file changed.'}"
-        )
+        return f"[The diff, attached by the engine]\n{diff or 'No file changed.'}"
 
-    async def _tests(self) -> str:
-        if not (command := self.agent.engine.settings.test_command):
+    async def _tests(self, agent: Agent) -> str:
+        if not (command := self._project.settings.test_command):
             return ""
-        gate = self.agent.engine.gate
         try:
-            code, output = await gate.run(gate.errand("the tests", self.agent.place), command)
+            code, output = await self._workspace(agent).run(command)
         except ToolError as error:
             return f"[`{command}` was not run: {error}]"
         return f"[`{command}`, run by the engine, exited {code}]\n{clip(output, _LONGEST_OUTPUT)}"
+
+    def _workspace(self, agent: Agent) -> Workspace:
+        return Access(self._gate, EngineActor("the tests", agent.backend, agent.run)).workspace()

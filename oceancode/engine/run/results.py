@@ -13,7 +13,7 @@ RESULT_VERSION = 1
 def result(
     session: Session | None, stop: Stop, text: str = "", files: Iterable[str] = (), now: float = 0
 ) -> Result:
-    """With no session, the result of a run that could not begin."""
+    """Sum up the session's last run. With no session, this is a run that could not begin."""
     state = session.state if session else State()
     run, totals = state.run, state.run.totals
     return {

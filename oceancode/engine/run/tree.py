@@ -1,28 +1,47 @@
-"""The agent tree. `start` is the one way in which any sub-agent, step or model check begins."""
+"""The agents of one run. `start` is the one way in which any sub-agent, step or judge begins."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
-from oceancode.engine.agent.agent import Agent
-from oceancode.engine.run.limits import SpawnLimits
+from oceancode.engine.agent.agent import Agent, Delegation, Memory
+from oceancode.engine.agent.steps import StepLoop
+from oceancode.engine.run.limits import Admissions, Limits
 from oceancode.engine.run.reports import Attachments, Report
-from oceancode.engine.services.policy import Profile, Team
+from oceancode.engine.services.cards import Cards
+from oceancode.engine.services.control import RunControl
+from oceancode.engine.services.dock import Dock
+from oceancode.engine.services.jobs import Jobs
+from oceancode.engine.services.mail import Mail
+from oceancode.engine.services.profiles import Profile, Team
+from oceancode.engine.services.slots import Slots
 from oceancode.engine.tasks import cancel
-from oceancode.errors import Stop, ToolError, describe, unknown
+from oceancode.errors import Stop, ToolError, describe_fault, unknown
+from oceancode.model.messages import Json
 from oceancode.protocol.events import LEAD, ImageData, Sender
 from oceancode.records import record
+from oceancode.session.session import Session
 from oceancode.text import headline
-from oceancode.workspace.place import Place
-
-if TYPE_CHECKING:
-    from oceancode.engine.engine import Engine
+from oceancode.workspace.backend import Backend
 
 STEP_CAP_NOTE = "stopped at the step cap; resume to continue"
 _ENDS_THE_RUN = ("budget-exceeded", "time-exceeded", "step-limit", "cannot-run", "interrupted")
+
+WorkflowTool = Callable[["AgentTree", Agent, str, Json, list[Json]], Awaitable[str]]
+"""Runs a diagram for the `workflow` tool, given its caller, task, agents and steps."""
+
+
+@record
+class Lineup:
+    """The agents that a run may have, and how many."""
+
+    lead: Profile
+    team: Team
+    limits: Limits
+    one_writer: bool
+    """The lead's writing sub-agents take turns at the copy. A workflow's agents always do."""
 
 
 @record
@@ -33,46 +52,83 @@ class Child:
     stopped_by_user: bool = False
 
 
-class Tree:
-    def __init__(self, engine: Engine) -> None:
-        self.limits = SpawnLimits(engine)
-        self._engine = engine
+class AgentTree:
+    def __init__(
+        self,
+        session: Session,
+        mail: Mail,
+        dock: Dock,
+        cards: Cards,
+        jobs: Jobs,
+        steps: StepLoop,
+        attachments: Attachments,
+        workflow_tool: WorkflowTool,
+        memories: Mapping[str, Memory],
+        home: Backend,
+        run: RunControl,
+        lineup: Lineup,
+    ) -> None:
+        self._session, self._mail, self._dock, self._jobs = session, mail, dock, jobs
+        self._steps, self._attachments, self._workflow_tool = steps, attachments, workflow_tool
+        self._memories, self._run, self._one_writer = memories, run, lineup.one_writer
+        self._slots = Slots(dock, lineup.limits.at_once)
         self._live: dict[str, Child] = {}
+        self.admissions = Admissions(lineup.limits, cards)
+        state = session.state.agents[LEAD]
+        self.lead = Agent(state, memories[LEAD], lineup.lead, lineup.team, home, run, self)
+
+    # What an agent sees, as its `Spawner`
 
     def has_room_below(self, agent: Agent) -> bool:
-        return self.limits.allows_below(agent)
-
-    def find(self, agent_id: str) -> Agent | None:
-        if agent_id == LEAD:
-            return self._engine.lead
-        return self._live[agent_id].agent if agent_id in self._live else None
-
-    def instance_of(self, profile: Profile) -> str | None:
-        """The id of the one agent of a profile that keeps its context, once it has been started."""
-        records = self._engine.state.agents.values() if profile.resume else ()
-        same = (r.id for r in records if (r.group, r.name) == (profile.group, profile.name))
-        return next(same, None)
-
-    def children(self, parent: Agent) -> list[Agent]:
-        return [child.agent for child in self._live.values() if child.agent.parent is parent]
+        return self.admissions.allows_below(agent)
 
     def awaited(self, agent: Agent, *, watches: bool = True) -> list[str]:
-        """The background work for which a turn waits, in words."""
-        children = (
-            c.agent for c in self._live.values() if c.background and c.agent.parent is agent
-        )
-        jobs = self._engine.jobs.awaited(agent, watches=watches)
+        children = (child.agent for child in self._children(agent) if child.background)
+        jobs = self._jobs.awaited(agent.id, watches=watches)
         return [
-            *(f'sub-agent "{child.record.title}"' for child in children),
+            *(f'sub-agent "{child.state.title}"' for child in children),
             *(f'{job.kind} "{job.title}"' for job in jobs),
         ]
 
-    async def wait_for_mail(self, agent: Agent, *, watches: bool = True) -> bool:
-        """Wait while background work is live. False if it ended with nothing to say."""
-        while not agent.has_mail and (work := self.awaited(agent, watches=watches)):
-            self._step_aside(agent, work[0])
-            await agent.woken()
-        return agent.has_mail
+    async def hold_slot(self, agent: Agent) -> None:
+        await self._slots.hold(agent.id)
+
+    async def delegate(self, parent: Agent, wanted: Delegation) -> str:
+        name = self._name_of_child(parent, wanted.resume) if wanted.resume else wanted.type
+        profile = _helper(parent, name)
+        resume = wanted.resume or self.instance_of(profile)
+        if resume and resume in self._live:
+            self._mail.send(resume, "parent", wanted.task)
+            return f"Agent {resume} is still working, and will get this at its next step."
+        child = await self.start(
+            parent,
+            profile,
+            wanted.task,
+            resume=resume,
+            background=wanted.background,
+            sole_writer=self._one_writer or parent.takes_turns,
+            call=wanted.call,
+        )
+        if wanted.background:
+            return f"Agent {child.agent.id} is working in the background; its report will follow."
+        report = await self.report(child)
+        if report.state == "failed":
+            raise ToolError(str(report))
+        return str(report)
+
+    async def run_workflow(self, caller: Agent, task: str, agents: Json, steps: list[Json]) -> str:
+        self._require_a_live_run()
+        return await self._workflow_tool(self, caller, task, agents, steps)
+
+    # Starting agents, and waiting for them
+
+    def instance_of(self, profile: Profile) -> str | None:
+        """Find the one agent of a profile that keeps its context, if it has been started."""
+        known = self._session.state.agents.values() if profile.resume else ()
+        same = (
+            each.id for each in known if (each.group, each.name) == (profile.group, profile.name)
+        )
+        return next(same, None)
 
     async def start(
         self,
@@ -81,151 +137,176 @@ class Tree:
         task: str,
         *,
         team: Team | None = None,
-        place: Place | None = None,
+        backend: Backend | None = None,
         resume: str | None = None,
         background: bool = False,
         sole_writer: bool = False,
         title: str = "",
         sender: Sender = "parent",
         images: Sequence[ImageData] = (),
+        call: str | None = None,
     ) -> Child:
-        """Begin, or resume, an agent. Raises `ToolError` if a limit or the ceiling refuses it."""
-        engine = self._engine
-        if profile.write and not engine.runs.may_write:
+        """Begin or resume an agent. Raises `ToolError` if a limit or the ceiling refuses it."""
+        self._require_a_live_run()
+        if profile.write and not self._run.may_write:
             raise ToolError(f"Refused: {profile.name} may write, which needs the build agent.")
-        await self.limits.admit(parent, is_new=resume is None, live=len(self._live))
+        await self.admissions.admit(parent, is_new=resume is None, live=len(self._live), call=call)
         if resume in self._live:
             raise ToolError(f"Agent {resume} is still working.")
-        agent_id = resume or f"a{len(engine.state.agents)}"
-        engine.session.record(
+        known = self._session.state.agents
+        agent_id = resume or f"a{len(known)}"
+        self._session.record(
             {
                 "type": "agent_started",
                 "agent": agent_id,
                 "parent": parent.id,
                 "name": profile.name,
-                "title": title or (engine.state.agents[resume].title if resume else headline(task)),
+                "title": title or (known[resume].title if resume else headline(task)),
                 "background": background,
                 "group": profile.group,
             }
         )
-        team = parent.team if team is None else team
-        agent = Agent(engine, agent_id, profile, team, place or parent.place, parent)
-        agent.takes_turns = sole_writer
-        agent.tell(sender, task, images)
-        work = asyncio.create_task(self._work(agent, sole_writer and profile.write))
+        agent = Agent(
+            known[agent_id],
+            self._memories[agent_id],
+            profile,
+            parent.team if team is None else team,
+            backend or parent.backend,
+            self._run,
+            self,
+            parent,
+            takes_turns=sole_writer,
+        )
+        self._mail.deliver(agent_id, sender, task, images)
+        work = asyncio.create_task(self._work(agent))
         child = self._live[agent_id] = Child(agent, background, work)
-        work.add_done_callback(lambda _: self._land(child))
+        work.add_done_callback(lambda _: self._on_ended(child))
         return child
 
     async def report(self, child: Child) -> Report:
         """Wait for an agent in the foreground. If the waiter is cancelled, so is the agent."""
         assert child.agent.parent is not None
-        self._step_aside(child.agent.parent, f'sub-agent "{child.agent.record.title}"')
+        self._step_aside(child.agent.parent, f'sub-agent "{child.agent.state.title}"')
         try:
             await asyncio.wait([child.task])
         finally:
             await cancel([child.task])
-        return self._outcome(child)
+        return _outcome(child)
 
     async def idle(self, agent_id: str | None) -> None:
         """Wait until this agent is not at work."""
         while agent_id in self._live:
             await asyncio.wait([self._live[agent_id].task])
 
-    async def delegate(
-        self, parent: Agent, task: str, name: str | None, background: bool, resume: str | None
-    ) -> str:
-        """The `agent` tool."""
-        records = self._engine.state.agents
-        own = (
-            {each.id: each for each in records.values() if each.parent == parent.id}
-            if resume
-            else {}
+    async def wait_for_mail(self, agent: Agent, *, watches: bool = True) -> bool:
+        """Wait while background work is live. Return False if it ended with nothing to say."""
+        while not self._mail.has_news(agent.id) and (work := self.awaited(agent, watches=watches)):
+            self._step_aside(agent, work[0])
+            await self._mail.sleep(agent.id)
+        return self._mail.has_news(agent.id)
+
+    async def stop_below(self, parent: Agent) -> None:
+        await cancel(child.task for child in self._children(parent))
+
+    # What the user can do to a sub-agent
+
+    async def resume_for_user(self, agent_id: str, text: str) -> None:
+        """Resume a finished agent below the lead, in the background, with the user's words."""
+        lead, name = self.lead, self._session.state.agents[agent_id].name
+        # A workflow's agent, whose copy may be gone, can still answer questions.
+        own = (each for each in lead.helpers if each.name == name)
+        await self.start(
+            lead,
+            next(own, Profile(name, "research")),
+            text,
+            resume=agent_id,
+            background=True,
+            sole_writer=self._one_writer,
+            sender="user",
         )
-        if resume and resume not in own:
-            raise ToolError(unknown("agent id", resume, list(own)[-20:]))
-        profile = self._helper(parent, own[resume].name if resume else name)
-        resume = resume or self.instance_of(profile)
-        if resume in self._live:
-            self._live[resume].agent.post("parent", task)
-            return f"Agent {resume} is still working, and will get this at its next step."
-        sole_writer = self._engine.runs.one_writer or parent.takes_turns
-        child = await self.start(
-            parent, profile, task, resume=resume, background=background, sole_writer=sole_writer
-        )
-        if background:
-            return f"Agent {child.agent.id} is working in the background; its report will follow."
-        report = await self.report(child)
-        if report.state == "failed":
-            raise ToolError(str(report))
-        return str(report)
 
     def stop_for_user(self, agent_id: str) -> bool:
+        """Stop a sub-agent, and return False if none with this id is at work."""
         if child := self._live.get(agent_id):
             child.stopped_by_user = True
             child.task.cancel()
         return child is not None
 
-    async def stop_below(self, parent: Agent) -> None:
-        await cancel(child.task for child in self._live.values() if child.agent.parent is parent)
+    # An agent's life
 
-    def _step_aside(self, agent: Agent, awaited: str) -> None:
-        self._engine.slots.release(agent)
-        self._engine.dock.agent(agent.id, f"waiting for {awaited}", "waiting")
-
-    def _helper(self, parent: Agent, name: str | None) -> Profile:
-        helpers = {each.name: each for each in parent.helpers}
-        if name is None and helpers:
-            return next(iter(helpers.values()))
-        if name in helpers:
-            return helpers[name]
-        if name in parent.profile.asks and helpers:
-            raise ToolError(f"Refused: {name} may write, which needs the build agent.")
-        raise ToolError(unknown("agent type", name or "", helpers))
-
-    async def _work(self, agent: Agent, sole_writer: bool) -> Report:
+    async def _work(self, agent: Agent) -> Report:
+        holding = self._run.writers.holding(agent, agent.backend.place.root)
         try:
-            async with self._engine.writers.holding(agent) if sole_writer else nullcontext():
+            async with holding if agent.takes_turns and agent.profile.write else nullcontext():
                 try:
-                    return await self._turns(agent)
-                finally:  # before the copy is given up, so that nothing goes on writing in it
-                    for job in self._engine.jobs.live(agent):
+                    return await self._take_turns(agent)
+                finally:  # This comes before the copy is given up, so that nothing writes on in it.
+                    for job in self._jobs.live(agent.id):
                         job.kill()
                     await self.stop_below(agent)
         except Stop as stop:
             if stop.reason in _ENDS_THE_RUN:
-                self._engine.runs.stop(stop)
+                self._run.stop(stop)
                 raise asyncio.CancelledError from None
             return Report(agent.id, "failed", agent.answer, f"failed: {stop}", stop=stop)
         except Exception as error:
-            fault = Stop("failed", describe(error))
+            fault = Stop("failed", describe_fault(error))
             return Report(agent.id, "failed", agent.answer, f"failed: {fault}", stop=fault)
 
-    async def _turns(self, agent: Agent) -> Report:
-        attachments = await Attachments.begin(agent)
-        while (settled := await agent.turn()) and agent.conclusion is None:
+    async def _take_turns(self, agent: Agent) -> Report:
+        baseline = await self._attachments.baseline(agent)
+        while (settled := await self._steps.take_turn(agent)) and agent.conclusion is None:
             if not await self.wait_for_mail(agent):
                 break
-        text = "\n\n".join(filter(None, [agent.answer, await attachments.text()]))
+        attached = await self._attachments.text(agent, baseline)
+        text = "\n\n".join(filter(None, [agent.answer, attached]))
         note = "finished" if settled else STEP_CAP_NOTE
         return Report(agent.id, "completed", text, note, agent.conclusion, capped=not settled)
 
-    def _outcome(self, child: Child) -> Report:
-        if not child.task.cancelled():
-            return child.task.result()
-        note = "was stopped by the user" if child.stopped_by_user else "was stopped with the run"
-        return Report(child.agent.id, "stopped", child.agent.answer, note)
-
-    def _land(self, child: Child) -> None:
-        """The report is stored before the ending, so that no kill can come between and lose it."""
-        agent, report = child.agent, self._outcome(child)
+    def _on_ended(self, child: Child) -> None:
+        agent, report = child.agent, _outcome(child)
         assert agent.parent is not None
         del self._live[agent.id]
-        self._engine.slots.leave(agent)
-        if self._engine.closing and child.task.cancelled():
-            return  # left as running in the log, so that the next opening finds it lost
+        self._slots.leave(agent.id)
+        if self._run.quitting and child.task.cancelled():
+            return  # The log leaves the agent running, so that the next opening finds it lost.
+        # The report is stored before the ending, so that no kill can come between and lose it.
         if child.background:
-            agent.parent.post("report", str(report), quiet=report.state == "stopped")
-        self._engine.session.record(
-            {"type": "agent_ended", "agent": agent.id, "state": report.state}
-        )
+            self._mail.send(agent.parent.id, "report", str(report), quiet=report.state == "stopped")
+        self._session.record({"type": "agent_ended", "agent": agent.id, "state": report.state})
+
+    def _children(self, parent: Agent) -> list[Child]:
+        return [child for child in self._live.values() if child.agent.parent is parent]
+
+    def _name_of_child(self, parent: Agent, agent_id: str) -> str:
+        known = self._session.state.agents.values()
+        names = {each.id: each.name for each in known if each.parent == parent.id}
+        if agent_id not in names:
+            raise ToolError(unknown("agent id", agent_id, list(names)[-20:]))
+        return names[agent_id]
+
+    def _step_aside(self, agent: Agent, awaited: str) -> None:
+        self._slots.release(agent.id)
+        self._dock.agent(agent.id, f"waiting for {awaited}", "waiting")
+
+    def _require_a_live_run(self) -> None:
+        if self._run.ended:  # A job can outlive its run, but no bound would hold an agent then.
+            raise ToolError("Refused: the run that started this work has ended.")
+
+
+def _helper(parent: Agent, name: str | None) -> Profile:
+    helpers = {each.name: each for each in parent.helpers}
+    if name is None and helpers:
+        return next(iter(helpers.values()))
+    if name in helpers:
+        return helpers[name]
+    if name in parent.profile.asks and helpers:
+        raise ToolError(f"Refused: {name} may write, which needs the build agent.")
+    raise ToolError(unknown("agent type", name or "", helpers))
+
+
+def _outcome(child: Child) -> Report:
+    if not child.task.cancelled():
+        return child.task.result()
+    note = "was stopped by the user" if child.stopped_by_user else "was stopped with the run"
+    return Report(child.agent.id, "stopped", child.agent.answer, note)

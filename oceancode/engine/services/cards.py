@@ -1,61 +1,73 @@
-"""Cards: a question goes out as an event, and its answer comes back as a command."""
+"""Puts questions to the user. A card goes out as an event, and its answer comes as a command."""
 
 from __future__ import annotations
 
 import asyncio
-from itertools import count
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Sequence
+from typing import Protocol
 
-from oceancode.protocol.live import Answer, Option
+from oceancode.errors import CannotRun
+from oceancode.protocol.cards import Answer, CardFormat, Option
+from oceancode.protocol.events import CardClosed
 from oceancode.session.session import Session
 
-if TYPE_CHECKING:
-    from oceancode.engine.services.gate import Actor
+
+class Asker(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def label(self) -> str: ...
 
 
 class Cards:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, *, interactive: bool) -> None:
+        self.interactive = interactive
+        """Someone is there to answer. Otherwise no card may be shown."""
         self._session = session
-        self._numbers = count(1)
-        self._open: dict[str, asyncio.Future[Answer]] = {}
+        self._answers: dict[str, asyncio.Future[Answer]] = {}
 
     async def ask(
         self,
         kind: str,
-        asker: Actor,
+        asker: Asker,
         title: str,
-        options: list[Option],
+        options: Sequence[Option],
         *,
+        call: str | None = None,
         body: str = "",
-        format: Literal["text", "markdown", "command", "diff"] = "text",
+        format: CardFormat = "text",
         free_text: bool = False,
     ) -> Answer:
-        """Only for an interactive session: headless, nobody would answer."""
-        ask_id = f"k{next(self._numbers)}"
-        self._open[ask_id] = asyncio.get_running_loop().create_future()
+        card_id = self._session.next_id("k", "ask")
+        answered = self._answers[card_id] = asyncio.Future[Answer]()
+        closed: CardClosed = {"type": "ask_closed", "id": card_id}
         try:
-            self._session.emit(
+            self._session.record(
                 {
                     "type": "ask",
-                    "id": ask_id,
+                    "id": card_id,
                     "kind": kind,
                     "agent": asker.id,
+                    "call": call,
                     "who": asker.label,
                     "title": title,
                     "body": body,
                     "format": format,
-                    "options": options,
+                    "options": [{"kind": "choice", **option} for option in options],
                     "free_text": free_text,
                 }
             )
-            answer = await self._open[ask_id]
+            closed["answer"] = await answered
+            return answered.result()
         finally:
-            del self._open[ask_id]
-            self._session.emit({"type": "ask_closed", "id": ask_id})
-        choice = answer["choice"] if answer["choice"] in range(len(options)) else None
-        return {"choice": choice, "text": answer["text"].strip()}
+            del self._answers[card_id]
+            self._session.record(closed)
 
-    def answer(self, ask_id: str, answer: Answer) -> None:
-        """A late answer, to a card that has closed, is dropped."""
-        if (waiting := self._open.get(ask_id)) and not waiting.done():
-            waiting.set_result(answer)
+    def answer(self, card_id: str, choice: int | None, text: str) -> None:
+        """Settle a card. The first answer wins, and a later one is dropped."""
+        if (answered := self._answers.get(card_id)) is None or answered.done():
+            return
+        options = self._session.state.cards[card_id]["options"]
+        if choice is not None and choice not in range(len(options)):
+            raise CannotRun(f"card {card_id} has {len(options)} options, and no option {choice}")
+        answered.set_result({"choice": choice, "text": text.strip()})

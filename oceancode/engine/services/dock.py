@@ -12,7 +12,10 @@ from oceancode.text import headline
 class Dock:
     def __init__(self, session: Session, clock: Clock) -> None:
         self._session, self._clock = session, clock
-        self._queued: dict[str, tuple[str, float]] = {}
+        self._waiting_prompts: dict[str, tuple[str, float]] = {}
+        session.listeners.append(self._follow)
+        for mail in session.state.mail.values():
+            self._follow(mail)
 
     def show(
         self,
@@ -47,22 +50,22 @@ class Dock:
         )
 
     def agent(self, agent_id: str, activity: str = "", state: WorkState | None = None) -> None:
+        """Show what a sub-agent is doing. The lead has no row."""
         if agent_id != LEAD:
-            it = self._session.state.agents[agent_id]
-            state = state or it.state
+            agent = self._session.state.agents[agent_id]
             self.show(
-                it.id,
+                agent.id,
                 "agent",
-                it.title,
-                state,
-                it.started,
+                agent.title,
+                state or agent.state,
+                agent.started,
                 activity,
-                it.parent,
-                it.tools,
-                it.tokens,
+                agent.parent,
+                agent.tools,
+                agent.tokens,
             )
 
-    def follow(self, event: Event) -> None:
+    def _follow(self, event: Event) -> None:
         if event["type"] == "tool_started":
             self.agent(event["agent"], f"Running: {event['name']} {event['title']}")
         elif event["type"] == "retrying":
@@ -72,14 +75,14 @@ class Dock:
         elif event["type"] == "agent_ended":
             self.agent(event["agent"])
         elif event["type"] == "queued" and event["sender"] == "user":
-            title, since = self._queued[event["id"]] = headline(event["text"]), event["t"]
+            title, since = self._waiting_prompts[event["id"]] = headline(event["text"]), event["t"]
             self.show(event["id"], "queued", title, "waiting", since, parent=event["agent"])
         elif event["type"] == "unqueued":
-            self._unqueue(event["id"], "stopped")
+            self._end_prompt(event["id"], "stopped")
         elif event["type"] == "message":
-            self._unqueue(event.get("queued", ""), "completed")
+            self._end_prompt(event.get("queued", ""), "completed")
 
-    def _unqueue(self, row_id: str, state: WorkState) -> None:
-        if row_id in self._queued:
-            title, since = self._queued.pop(row_id)
+    def _end_prompt(self, row_id: str, state: WorkState) -> None:
+        if row_id in self._waiting_prompts:
+            title, since = self._waiting_prompts.pop(row_id)
             self.show(row_id, "queued", title, state, since)

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from oceancode.engine.services.ledger import PromptSize
+from oceancode.clock import Clock
+from oceancode.engine.services.ledger import Ledger, PromptSize
 from oceancode.engine.tasks import cancel
 from oceancode.errors import PLUGIN_FAULTS, Stop
 from oceancode.model.catalog import Model
 from oceancode.model.info import price_at, read_rate, write_rate
 from oceancode.model.provider import ProviderError, Request, Usage
+from oceancode.protocol.live import Event
 from oceancode.records import record
-
-if TYPE_CHECKING:
-    from oceancode.engine.engine import Engine
+from oceancode.session.session import Session
+from oceancode.settings.project import Project
 
 LONGEST_SECONDS = 40 * 3600
 _RENEW_AT = 11 / 12
-"""Of an entry's life: 55 minutes of an hour."""
+"""An entry is renewed at this share of its life: after 55 minutes of an hour."""
 _RETRY_SECONDS = 60
 _PASSING_FAULTS = ("transient", "unreachable")
 
@@ -35,8 +36,11 @@ class _Entry:
 
 
 class KeepWarm:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, session: Session, project: Project, clock: Clock, ledger: Ledger) -> None:
+        self.listeners: list[Callable[[], None]] = []
+        """These are called when the cache is given up."""
+        self._project, self._clock, self._ledger = project, clock, ledger
+        session.listeners.append(self._follow)
         self._entry: _Entry | None = None
         self._task: asyncio.Task[None] | None = None
 
@@ -46,7 +50,7 @@ class KeepWarm:
 
     def is_wanted(self, model: Model) -> bool:
         info = model.info
-        return bool(self._engine.settings.cache.keep_warm and info.cache_seconds and info.price)
+        return bool(self._project.settings.cache.keep_warm and info.cache_seconds and info.price)
 
     def keep(self, model: Model, request: Request, usage: Usage, sent: float) -> None:
         """The lead was answered, and this request's prefix is the one worth keeping."""
@@ -54,30 +58,31 @@ class KeepWarm:
         if self.is_wanted(model) and (usage.cached or usage.cache_write or usage.cache_write_long):
             self._entry = _Entry(model, request, usage.input, sent, sent)
             if self._task and not (earlier and earlier.model is model):
-                self._task.cancel()  # it may be asleep for another provider's hours
+                self._task.cancel()  # It may be asleep for another provider's hours.
                 self._task = None
-            self._task = self._task or asyncio.create_task(self._tend())
-
-    def forget(self) -> None:
-        """The next request will start a new prefix anyway."""
-        self._entry = None
+            self._task = self._task or asyncio.create_task(self._keep_renewing())
 
     async def close(self) -> None:
         await cancel([self._task])
 
-    async def _tend(self) -> None:
-        clock = self._engine.clock
+    def _follow(self, event: Event) -> None:
+        if event["type"] == "chosen":  # The next request will start a new prefix anyway.
+            self._entry = None
+
+    async def _keep_renewing(self) -> None:
+        clock = self._clock
         while entry := self._entry:
             due = entry.renewed + entry.model.info.cache_seconds * _RENEW_AT
             if clock.now() < due:
                 await clock.sleep(due - clock.now())
             elif not (self._pays(entry) and await self._renew(entry)) and self._entry is entry:
                 self._entry = None
-                self._engine.announce_status()
+                for listener in self.listeners:
+                    listener()
         self._task = None
 
     def _pays(self, entry: _Entry) -> bool:
-        info, now = entry.model.info, self._engine.clock.now()
+        info, now = entry.model.info, self._clock.now()
         assert info.price is not None
         price = price_at(info.price, entry.tokens)
         read = entry.tokens * read_rate(price) / 1e6
@@ -87,26 +92,26 @@ class KeepWarm:
         return self.is_wanted(entry.model) and alive and in_time and entry.spent + read <= saving
 
     async def _renew(self, entry: _Entry) -> bool:
-        """False if the entry is lost."""
-        engine, model = self._engine, entry.model
+        """Renew the cache entry, and return False if it is lost."""
+        model = entry.model
         booked: Usage | None
         try:
             unanswered = replace(entry.request, max_output=0)
             size = PromptSize(entry.tokens, entry.tokens, cached=entry.tokens)
-            hold = await engine.ledger.reserve(model, unanswered, size, "keep-warm", is_step=False)
-            sent, booked = engine.clock.now(), hold.unbilled
+            hold = await self._ledger.reserve(model, unanswered, size, "keep-warm", is_step=False)
+            sent, booked = self._clock.now(), hold.unbilled
             try:
                 usage = booked = await model.provider.refresh(entry.request)
             except PLUGIN_FAULTS as error:
                 booked = booked if isinstance(error, ProviderError) and error.unanswered else None
                 raise
             finally:
-                engine.ledger.settle(hold, "keep-warm", booked)
+                self._ledger.settle(hold, "keep-warm", booked)
         except Stop:
             return False
         except PLUGIN_FAULTS as error:
             passing = isinstance(error, ProviderError) and error.kind in _PASSING_FAULTS
-            await engine.clock.sleep(_RETRY_SECONDS if passing else 0)
+            await self._clock.sleep(_RETRY_SECONDS if passing else 0)
             return passing
         assert model.info.price is not None
         entry.renewed, entry.spent = sent, entry.spent + model.info.price.cost(usage)

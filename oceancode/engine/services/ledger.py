@@ -22,7 +22,7 @@ LEAST_OUTPUT = 1000
 
 @record
 class PromptSize:
-    """In tokens."""
+    """The size of a request's prompt, in tokens."""
 
     likely: int
     most: int
@@ -39,7 +39,7 @@ class Hold:
     unbilled: Usage
     """What is booked if no bill comes: under a cap the worst case, else just the prompt."""
     reservation: Reserved | None = None
-    """As it was logged. A request that has no price, or is free, has none."""
+    """The reservation in the log. A request that has no price, or is free, has none."""
 
 
 class Ledger:
@@ -119,7 +119,7 @@ class Ledger:
         self._session.record({"type": "released", "id": reservation["id"]})
 
     def settle(self, hold: Hold, source: str, usage: Usage | None, agent: str = LEAD) -> None:
-        """With no `usage`, the request was turned away."""
+        """End a hold. With no `usage`, the request was turned away and costs nothing."""
         self._holds.remove(hold)
         if usage is not None:
             price = hold.model.info.price

@@ -39,7 +39,7 @@ def update(session: Session, rows: Sequence[Json]) -> str:
 
 
 def listing(state: State, budget: int = 20_000) -> str:
-    """The rows, open ones first, as far as `budget` characters go."""
+    """List the rows, open ones first, as far as `budget` characters go."""
     rows = sorted(state.plan.values(), key=lambda row: row["status"] not in OPEN)
     lines = [f"The plan, with {count(len(state.open_rows), 'row')} open:"]
     for shown, row in enumerate(rows):

@@ -6,7 +6,6 @@ import os
 import re
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -16,14 +15,12 @@ from oceancode.engine.services.plan import MAX_ROWS, MAX_TEXT
 from oceancode.errors import CannotRun, ToolError
 from oceancode.paths import PROJECT_FOLDER
 from oceancode.protocol.events import PlanRow
+from oceancode.session.session import Session
 from oceancode.text import printable
-
-if TYPE_CHECKING:
-    from oceancode.engine.engine import Engine
 
 _BOX = re.compile(r"\[ ?([xX]?) ?\](?!\()")
 _ODD_BULLET = re.compile(r"^([ \t]*+)(?:[•–][ \t]|[-*+•–]?(?=\[ ?[xX]? ?\](?!\()))", re.M)
-"""People type these, and mean an item."""
+"""People type these bullets, and mean a list item."""
 _ROW = re.compile(r"^[ \t]*+(?:[-*+]|\d{1,4}[.)])[ \t]*+\[ ?[xX]? ?\]", re.M)
 _CODE_OR_COMMENT = re.compile(r"(?P<code>(`++)[^`]*+\2)|<!--(?:(?!<!--|-->).)*+-->", re.S)
 _ODD_SPACE = re.compile(r"[^\S\t\n]")
@@ -36,14 +33,14 @@ BUILD_PROMPT = (
 REVISE_PROMPT = "Revise the plan in {path}. The user's notes:\n\n{notes}"
 
 
-def propose(engine: Engine, topic: str, markdown: str) -> Path:
+def propose(session: Session, root: Path, now: float, topic: str, markdown: str) -> Path:
+    """Save a new plan file in the project, and put it before the user."""
     if len(markdown.encode(errors="replace")) > jsonc.MAX_BYTES:
         raise ToolError(f"A plan is at most {jsonc.MAX_BYTES // 1000} kB.")
     if missing := missing_parts(markdown):
         raise ToolError(f"The plan lacks {'; '.join(missing)}. Send it again, whole.")
-    root = engine.project.root
     slug = "-".join(re.findall(r"[^\W_]+", topic.lower()))[:48].strip("-") or "plan"
-    date = time.strftime("%Y-%m-%d", time.localtime(engine.clock.now()))
+    date = time.strftime("%Y-%m-%d", time.localtime(now))
     path = root / PROJECT_FOLDER / "plans" / f"{date}-{slug}-{os.urandom(2).hex()}.md"
     if not path.resolve().is_relative_to(root):
         raise ToolError(f"{path.parent} leads out of the project, so nothing was written.")
@@ -53,7 +50,7 @@ def propose(engine: Engine, topic: str, markdown: str) -> Path:
             file.write(markdown.rstrip() + "\n")
     except OSError as error:
         raise ToolError(f"{path} cannot be written: {error.strerror}.") from None
-    engine.session.record({"type": "plan_proposed", "path": str(path)})
+    session.record({"type": "plan_proposed", "path": str(path)})
     return path
 
 
@@ -73,7 +70,7 @@ def missing_parts(markdown: str) -> list[str]:
 
 
 def read_to_dos(path: Path) -> list[PlanRow]:
-    """As the file has them now: the user may have edited it."""
+    """Read the to-dos as the file has them now, since the user may have edited it."""
     items = _items(_section(jsonc.read_text(path), _TO_DOS))
     if not 0 < len(items) <= MAX_ROWS:
         raise CannotRun(
@@ -86,8 +83,8 @@ def read_to_dos(path: Path) -> list[PlanRow]:
 
 
 def _section(markdown: str, name: str) -> list[Token]:
-    """The blocks under the last of the best-fitting headings, as CommonMark reads them."""
-    plain = _ODD_SPACE.sub(" ", printable(markdown))  # as pasted from a page or a terminal
+    """Return the blocks under the last of the best-fitting headings, as CommonMark reads them."""
+    plain = _ODD_SPACE.sub(" ", printable(markdown))  # Pasted text brings odd characters.
     # A row with a box is a row, even straight below a paragraph or a tag, or indented too far.
     rows_apart = _ROW.sub(r"\n\g<0>", _ODD_BULLET.sub(r"\1- ", plain))
     blocks = MarkdownIt().disable(["inline", "lheading", "code", "reference"]).parse(rows_apart)
@@ -105,7 +102,7 @@ def _section(markdown: str, name: str) -> list[Token]:
 
 
 def _items(blocks: list[Token]) -> list[tuple[bool, str]]:
-    """Whether each outermost item is ticked, and its text, with that of all that is in it."""
+    """List whether each outermost item is ticked, and its text, nested text included."""
     items: list[tuple[bool, list[str]]] = []
     depth = 0
     for block in blocks:

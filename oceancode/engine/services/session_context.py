@@ -31,7 +31,7 @@ class SessionContext:
         self._session, self._key_variables = session, key_variables
         self.project = project
         self.interactive = interactive
-        """False in a headless run."""
+        """Someone is there to answer cards. This is false in a headless run."""
 
     def warn(self, text: str) -> None:
         """Show a line to the user, and list it in the run's result."""
@@ -58,7 +58,7 @@ class SessionContext:
 
         filled = re.sub(_VARIABLE, fill, setting)
         if re.search(_SECRET_NAME, name):
-            self.hide(filled.strip().rpartition(" ")[2])  # without `Bearer`
+            self.hide(filled.strip().rpartition(" ")[2])  # This leaves out `Bearer`.
         return filled
 
     def program(

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from oceancode.errors import ToolError
 from oceancode.redaction import KEY_HIDDEN
+from oceancode.session.session import Session
 
 _LEFT_OUT = re.compile(
     r"\[… [\d,]+ (?:characters left out …\]|bytes left out;|more lines …\])"
@@ -22,8 +23,32 @@ _CUT_LINE = 2000
 """A line that is this long, and then has an ellipsis, was cut by the read tool."""
 
 
-def marks(value: object, *, of_keys: bool) -> Counter[str]:
-    """Those in a text, or anywhere in a call's arguments."""
+class StandIns:
+    """The marks in the arguments of one tool call."""
+
+    def __init__(self, session: Session, arguments: object) -> None:
+        self._session = session
+        self.found = self._marks(arguments)
+        """The marks that the tool has not yet dealt with."""
+
+    def refuse_any(self) -> None:
+        if self.found:
+            raise _refusal(min(self.found))
+
+    def real_text(self, text: str, current: str) -> str:
+        """Put the hidden keys back into `text`, and refuse any mark that `current` lacks."""
+        real = _with_real_keys(text, current, self._session.secrets.redact)
+        if (marks := self._marks(real)) and (gained := marks - self._marks(current)):
+            raise _refusal(min(gained))
+        self.found.clear()
+        return real
+
+    def _marks(self, value: object) -> Counter[str]:
+        return _marks(value, of_keys=self._session.state.may_hold_stand_ins)
+
+
+def _marks(value: object, *, of_keys: bool) -> Counter[str]:
+    """Count the marks in a text, or anywhere in a call's arguments."""
     found: Counter[str] = Counter()
     for text in _texts(value):
         found.update(_LEFT_OUT.findall(text))
@@ -34,7 +59,7 @@ def marks(value: object, *, of_keys: bool) -> Counter[str]:
     return found
 
 
-def refusal(mark: str) -> ToolError:
+def _refusal(mark: str) -> ToolError:
     what = "a secret that you cannot see" if mark.startswith(KEY_HIDDEN) else "text that was cut"
     return ToolError(
         f"Refused: `{mark}` is what you were shown in place of {what}, and writing it would "
@@ -43,8 +68,8 @@ def refusal(mark: str) -> ToolError:
     )
 
 
-def with_real_keys(text: str, current: str, redact: Callable[[str], str]) -> str:
-    """`text`, with the key back in each line that quotes one of `current` without it."""
+def _with_real_keys(text: str, current: str, redact: Callable[[str], str]) -> str:
+    """Put the key back into each line of `text` that quotes a line of `current` without it."""
     if KEY_HIDDEN not in text or redact(current) == current:
         return text
     secret = [(shown, line) for line in current.split("\n") if (shown := redact(line)) != line]

@@ -6,22 +6,28 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from oceancode.engine.services.policy import Profile, prompt_text
+from oceancode.engine.services.profiles import Profile, prompt_text
 from oceancode.errors import CannotRun
 from oceancode.settings.project import Project
 from oceancode.workspace.place import Place
 
 MAX_INSTRUCTIONS = 64_000
-"""Characters read from one `AGENTS.md`."""
+"""The most characters that are read from one `AGENTS.md`."""
 
 
 class SystemPrompts:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._base = prompt_text("base")
-        self._instructions = [_instructions(path) for path in _instruction_files(project)]
+        self._shared: list[str] = []
+        """The base prompt and the project's instructions, once they have been read."""
+
+    def reload(self) -> None:
+        self._shared = []
 
     def of(self, profile: Profile, place: Place, helpers: Sequence[Profile]) -> str:
+        if not self._shared:
+            instructions = map(_instructions, _instruction_files(self._project))
+            self._shared = [prompt_text("base"), *instructions]
         facts = [f"Working folder: {place.cwd} ({sys.platform})."]
         if place.original:
             facts.append("It is your own copy of the project; the original is out of bounds.")
@@ -35,8 +41,8 @@ class SystemPrompts:
             + (each.summary or each.role)
             for each in helpers
         )
-        sections = [self._base, profile.prompt, " ".join(facts), types and f"Agent types:{types}"]
-        return "\n\n".join(filter(None, [*sections, *self._instructions]))
+        own = [profile.prompt, " ".join(facts), types and f"Agent types:{types}"]
+        return "\n\n".join(filter(None, [self._shared[0], *own, *self._shared[1:]]))
 
 
 def _instruction_files(project: Project) -> Iterator[Path]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import re
+from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from oceancode.engine.services.session_context import SessionContext
-from oceancode.errors import PLUGIN_FAULTS, describe
+from oceancode.errors import PLUGIN_FAULTS, describe_fault
 from oceancode.model.messages import Image, Json
 from oceancode.plugin.registry import Registry
 from oceancode.plugin.specs import ToolSourceSpec, ToolSpec, load
@@ -26,11 +27,23 @@ class ToolOutput:
     text: str
     is_error: bool = False
     images: Sequence[Image] = ()
-    """From `ToolContext.fit_image`."""
+    """The images to show the model, each from `ToolContext.fit_image`."""
     diff: str = ""
     """A unified diff, for the user's eyes."""
     files: Sequence[Path] = ()
-    """The files that it changed."""
+    """The files that the tool changed."""
+
+
+class ToolSource(Protocol):
+    """The class that a `ToolSourceSpec` names. It is made with a `SessionContext`."""
+
+    @abstractmethod
+    async def tools(self) -> Sequence[ToolSpec]:
+        """Look up the tools. This is called once, before the first request."""
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Let go of whatever was opened, since the session is closing or its settings changed."""
 
 
 class Toolbox:
@@ -41,7 +54,7 @@ class Toolbox:
         self._registry, self._ctx = registry, ctx
         self._schemas: dict[str, Json] = {}
         self._instances: dict[str, Any] = {}
-        self._sources: list[Any] = []
+        self._sources: list[ToolSource] = []
         self._opening: asyncio.Future[None] | None = None
 
     async def open(self) -> None:
@@ -50,7 +63,7 @@ class Toolbox:
         await asyncio.shield(self._opening)
 
     def offered(self, *, writes: bool, abilities: Collection[str]) -> dict[str, Json]:
-        """By name, as a request describes them."""
+        """Return the tools for such an agent, by name, as a request describes them."""
         return {
             name: self._schemas[name]
             for name, spec in self.specs.items()
@@ -88,7 +101,7 @@ class Toolbox:
             self._sources.append(source := load(spec.target)(self._ctx))
             return list(await source.tools())
         except PLUGIN_FAULTS as error:
-            self._ctx.warn(f"the tools of {spec.id} are left out: {describe(error)}")
+            self._ctx.warn(f"the tools of {spec.id} are left out: {describe_fault(error)}")
             return []
 
     def _add(self, spec: ToolSpec) -> None:

@@ -7,7 +7,6 @@ sceptics and the user judge what it finds.
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import PurePosixPath
 
 from oceancode import CheckContext, ToolError
@@ -66,8 +65,9 @@ async def audit(ctx: CheckContext) -> list[str]:
         changes = await ctx.changes()
         suspects = [path for path in changes if _is_suspect(path) or path in named]
         findings = []
+        now = await ctx.workspace.snapshot() if suspects else ""
         for path in suspects[:_MOST_FILES]:
-            before, after = await ctx.original(path), _read(ctx, path)
+            before, after = await ctx.original(path), await ctx.workspace.read_snapshot(now, path)
             if found := list(findings_in(path, before, after, runs_tests=path in named)):
                 findings.append(f"{path}: {'; '.join(found)}")
     except ToolError as error:
@@ -130,16 +130,6 @@ def _named_in(command: str) -> set[str]:
     recipes = {file for program in programs for file in _RECIPES.get(program, ())}
     endings = (".py", "/__init__.py", "/__main__.py")
     return programs | recipes | {name + end for name in _MODULE.findall(command) for end in endings}
-
-
-def _read(ctx: CheckContext, path: str) -> bytes | None:
-    file = ctx.root / path
-    with suppress(OSError):
-        if file.is_symlink():
-            return bytes(file.readlink())
-        with file.open("rb") as opened:
-            return opened.read(_LARGEST)
-    return None
 
 
 def _text(content: bytes | None) -> str:

@@ -23,9 +23,9 @@ class Bash:
 
             if (shown := await shortcuts.answer_by_reading(ctx, typed)) is not None:
                 return shown
-            command = shortcuts.as_ripgrep(typed, ctx.cwd) or typed
+            command = await shortcuts.as_ripgrep(typed, ctx.workspace) or typed
 
-        process = await ctx.spawn(command, judged_as=typed)
+        process = await ctx.workspace.spawn(command, judged_as=typed)
         if background:
             return f"Started {_carry_on(ctx, typed, process, service)}"
         timeout = arguments.get("timeout") or DEFAULT_TIMEOUT
@@ -43,7 +43,7 @@ class Bash:
 
 
 def _carry_on(ctx: ToolContext, command: str, process: Process, service: bool) -> str:
-    """Make it a job, and say what to expect of it."""
+    """Make the command a job, and tell the model what to expect of that job."""
     printed = 0
 
     async def work(_: Job) -> str:

@@ -1,19 +1,9 @@
-"""What `write` and `edit` share: the permission, the last look at the file, and the saving."""
+"""What `write` and `edit` share: checking the model's text, and reporting the change."""
 
-import asyncio
-from collections.abc import Callable
-
-from oceancode import Json, ToolContext, ToolError, ToolOutput
+from oceancode import FileChange, Json, ToolContext, ToolError, ToolOutput
 from oceancode_tools import lines
-from oceancode_tools.diffing import unified
 from oceancode_tools.lines import LONGEST_LINE
-from oceancode_tools.saving import save
-from oceancode_tools.target import Target, relative
-
-_TRIES = 5
-
-Change = Callable[[bytes | None], tuple[bytes, str]]
-"""From a file's bytes, None if it is missing, to its new bytes and the words for the model."""
+from oceancode_tools.seen import Seen
 
 
 def check_text(arguments: Json, *names: str) -> None:
@@ -25,7 +15,7 @@ def check_text(arguments: Json, *names: str) -> None:
 
 
 def real_text(ctx: ToolContext, text: str, current: str) -> str:
-    """The model's `text` for a file that holds `current`, without what only stood in for it."""
+    """Return the model's text for a file that holds `current`, without any stand-in marks."""
     shown = lines.as_shown(current)
     if "…" in text:
         cut = (line[:LONGEST_LINE] for line in shown.split("\n") if len(line) > LONGEST_LINE)
@@ -38,39 +28,13 @@ def real_text(ctx: ToolContext, text: str, current: str) -> str:
     return ctx.real_text(text, shown)
 
 
-async def apply(ctx: ToolContext, target: Target, change: Change) -> ToolOutput:
-    """If another agent gets to the file first, `change` is tried on what it left. Not after a
-    question, though: the user agreed to the diff that they saw."""
-    for _ in range(_TRIES if ctx.allows("edit", target.name) else 1):
-        before, after, words = await _propose(ctx, target, change)
-        diff = await asyncio.to_thread(unified, relative(ctx, target.path), before, after)
-        await ctx.permit("edit", target.name, diff)
-        # No await from here on, so that no other edit can come between this look and the save.
-        if ctx.resolve(target.name) == target.path and target.load() == before:
-            break
-    else:
-        raise ToolError(f"{target.name} changed just now, so nothing was written; read it again")
-    if after != before:
-        with target.explaining("write"):
-            save(target.path, before, after)
-    if before is not None and target.changed_since_seen(before):
+def report(ctx: ToolContext, name: str, done: FileChange, words: str) -> ToolOutput:
+    """Tell the model of a change that was saved, and note that it has seen the new content."""
+    seen = Seen(ctx)
+    if done.before is not None and seen.has_changed(done.path, done.before):
         words += " The file has other changes that you have not read."
     else:
-        target.remember(after)
-    if after == before:
-        return ToolOutput(f"{target.name} has that content already.")
-    return ToolOutput(words, diff=diff, files=[target.path])
-
-
-async def _propose(
-    ctx: ToolContext, target: Target, change: Change
-) -> tuple[bytes | None, bytes, str]:
-    try:
-        before = target.load()
-        return before, *await asyncio.to_thread(change, before)
-    except ToolError:
-        if not ctx.allows("read", target.name):
-            # The error tells of the file, and so would a refusal unlike that of an edit that fits.
-            await ctx.permit("edit", target.name)
-            await ctx.permit("read", target.name)
-        raise
+        seen.remember(done.path, done.after)
+    if done.after == done.before:
+        return ToolOutput(f"{name} has that content already.")
+    return ToolOutput(words, diff=done.diff, files=[done.path])

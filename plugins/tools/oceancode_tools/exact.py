@@ -8,9 +8,8 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from oceancode import ToolError
+from oceancode import ToolError, align_lines
 from oceancode_tools import lines
-from oceancode_tools.diffing import Alignment
 from oceancode_tools.mismatch import no_match, several_matches
 
 MOST_REPLACEMENTS = 50_000
@@ -81,7 +80,7 @@ def _recast(was: str, new: str, ending: str) -> str:
 
 
 def _recast_lines(old: list[str], new: list[str], ending: str) -> Iterator[str]:
-    for kind, i, i_end, j, j_end in Alignment(list(map(lines.as_shown, old)), new).get_opcodes():
+    for kind, i, i_end, j, j_end in align_lines(list(map(lines.as_shown, old)), new):
         if kind == "equal":
             yield from old[i:i_end]
             ending = _ending(old[i_end - 1]) or ending

@@ -1,6 +1,6 @@
 """`glob`: the files whose paths match a pattern.
 
-ripgrep only lists them. Given the pattern too, it would let it override the ignore rules.
+The workspace only lists the files. ripgrep would let a pattern override the ignore rules.
 """
 
 import asyncio
@@ -10,9 +10,8 @@ import re
 from pathlib import Path
 
 from oceancode import Json, ToolContext, ToolError
-from oceancode_tools import ripgrep
-from oceancode_tools.searching import MOST_RESULTS, listing, starting_point
-from oceancode_tools.target import relative
+from oceancode_tools.missing import require_existing
+from oceancode_tools.searching import MOST_RESULTS, listing
 
 MOST_ALTERNATIVES = 256
 LONGEST_PATTERN = 1000
@@ -21,7 +20,7 @@ _FIXED_START = re.compile(r"(?:[^*?\[{/]*/)*")
 _CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 Pattern = list[re.Pattern[str] | None]
-"""One item for each part of a path. None stands for `**`."""
+"""A pattern has one item for each part of a path. None stands for `**`."""
 
 
 class Glob:
@@ -33,12 +32,12 @@ class Glob:
         rest = _FIXED_START.sub("", text, count=1)
         fixed = os.path.expanduser(text.removesuffix(rest))  # noqa: PTH111 (never raises)
         patterns = [_compile(each) for each in _alternatives(rest)]
-        start = await starting_point(ctx, str(Path(arguments.get("path") or ".", fixed)))
-        if not start.path.is_dir():
-            raise ToolError(f"{start.name} is a file; `path` is the folder to look in")
-        found = await ripgrep.search(start.path, ["--files", "--null"])
-        names = await asyncio.to_thread(_matching, found.output, start.path, patterns)
-        results = [relative(ctx, start.path / name) for name in names[: MOST_RESULTS + 1]]
+        workspace, folder = ctx.workspace, str(Path(arguments.get("path") or ".", fixed))
+        if (start := await require_existing(workspace, folder)).kind != "folder":
+            raise ToolError(f"{folder} is a {start.kind}; `path` is the folder to look in")
+        found = await workspace.list_files(folder)
+        names = await asyncio.to_thread(_matching, found.names, patterns)
+        results = [workspace.relative(start.path / name) for name in names[: MOST_RESULTS + 1]]
         shown = listing(results, f"{len(names):,} files", found.cut_short)
         return (
             shown or "No files match.\n[Git-ignored files and links are skipped; find sees them.]"
@@ -70,10 +69,8 @@ def _compile_part(part: str) -> re.Pattern[str]:
     return re.compile(rf"{re.escape(part)}\Z|{fnmatch.translate(part)}")
 
 
-def _matching(output: bytes, folder: Path, patterns: list[Pattern]) -> list[str]:
-    skipped = len(str(folder).rstrip("/")) + 1
-    paths = (path[skipped:].split("/") for path in os.fsdecode(output).split("\0")[:-1])
-    return sorted("/".join(path) for path in paths if any(_fits(path, each) for each in patterns))
+def _matching(names: list[str], patterns: list[Pattern]) -> list[str]:
+    return sorted(name for name in names if any(_fits(name.split("/"), each) for each in patterns))
 
 
 def _fits(path: list[str], pattern: Pattern) -> bool:

@@ -6,7 +6,8 @@ import os
 import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from pathlib import Path
+
+from oceancode import ToolError, Workspace
 
 _ALL_FILES = ("--no-config", "--no-ignore", "--hidden", "--no-heading", "--encoding=none")
 _SHORT = "rIEFnilwxvqhHe:m:A:B:C:"
@@ -29,7 +30,7 @@ _AGREED = re.compile(rf"{_BRANCH} (?: \| {_BRANCH} )*", re.VERBOSE)
 _BASIC_TOKEN = re.compile(r"\[\^?[^]]*\]|\\?.")
 
 
-def for_ripgrep(arguments: list[str], cwd: Path) -> list[str] | None:
+async def for_ripgrep(arguments: list[str], workspace: Workspace) -> list[str] | None:
     try:
         options, paths = getopt.gnu_getopt(arguments, _SHORT, _LONG)
     except getopt.GetoptError:
@@ -42,11 +43,8 @@ def for_ripgrep(arguments: list[str], cwd: Path) -> list[str] | None:
         return None
     if any(given.issuperset(each.split()) for each in _DIFFERING):
         return None
-    # Only folders: a file that is named is not filtered, and has no name before its lines.
-    if not all(path and path != "-" and os.path.isdir(cwd / path) for path in paths):  # noqa: PTH112
+    if ("--include" in given and not paths) or not await _suits_ripgrep(workspace, paths):
         return None
-    if not paths and ("--include" in given or not _holds_a_file(cwd)):
-        return None  # given no path, ripgrep makes an error of having no file to search
     expressions = [_expression(pattern, given) for pattern in patterns]
     flags, filters = _flags(options, given), _filters(options, paths)
     if flags is None or filters is None or None in expressions:
@@ -54,9 +52,22 @@ def for_ripgrep(arguments: list[str], cwd: Path) -> list[str] | None:
     return [*_ALL_FILES, *flags, *filters, *(f"--regexp={e}" for e in expressions), "--", *paths]
 
 
-def _holds_a_file(folder: Path) -> bool:
-    with suppress(OSError), os.scandir(folder) as entries:
-        return any(entry.is_file(follow_symlinks=False) for entry in entries)
+async def _suits_ripgrep(workspace: Workspace, paths: list[str]) -> bool:
+    """Whether the two programs treat these paths alike."""
+    with suppress(ToolError):
+        if paths:  # A file that is named is not filtered, and has no name before its lines.
+            kinds = [path != "-" and (await workspace.stat(path)).kind for path in paths]
+            return all(kind == "folder" for kind in kinds)
+        # Given no path, ripgrep makes an error of having no file to search.
+        return workspace.may_read(".") and await _holds_a_file(workspace)
+    return False
+
+
+async def _holds_a_file(workspace: Workspace) -> bool:
+    for name in await workspace.entries():
+        file = await workspace.stat(f"./{name}")
+        if file.kind == "file" and file.path == workspace.cwd / name:  # Neither follows a link.
+            return True
     return False
 
 
@@ -78,7 +89,7 @@ def _expression(pattern: str, given: set[str]) -> str | None:
 
 
 def _extended(token: str) -> str:
-    """In a basic expression these are special with a backslash, not without."""
+    """Translate a token of a basic expression, where `|(){}+?` are special after a backslash."""
     if len(token) <= 2 and token[-1] in "|(){}+?":
         return token[1:] or f"\\{token}"
     return token

@@ -2,43 +2,44 @@
 
 import asyncio
 import heapq
-import os
 from contextlib import suppress
-from difflib import SequenceMatcher, get_close_matches
-from itertools import islice
 from pathlib import Path
 
-from oceancode import ToolContext, ToolError
-from oceancode_tools import ripgrep
-from oceancode_tools.target import Target, relative
+from oceancode import FileInfo, ToolError, Workspace
 
 _MOST_COMPARED = 50_000
 _SECONDS = 2
 
 
-async def no_such_path(ctx: ToolContext, target: Target) -> ToolError:
-    known = _neighbours(ctx, target.path)
-    with suppress(ToolError):
-        found = await ripgrep.search(ctx.resolve(str(ctx.root)), ["--files", "--null"], _SECONDS)
-        known += map(os.fsdecode, found.output.split(b"\0", _MOST_COMPARED)[:-1])
-    nearest = await asyncio.to_thread(_nearest, str(target.path), set(known))
-    if nearest:
-        hint = f"did you mean {' or '.join(relative(ctx, Path(each)) for each in nearest)}?"
+async def require_existing(workspace: Workspace, name: str) -> FileInfo:
+    """Get permission to read a path. If nothing is there, raise an error that names near paths."""
+    file = await workspace.permit_reading(name)
+    if file.kind != "missing":
+        return file
+    known = await _neighbours(workspace, file.path.parent)
+    if workspace.may_read(root := workspace.root):
+        with suppress(ToolError):
+            names = (await workspace.list_files(root, _SECONDS)).names
+            known += (f"{root}/{each}" for each in names[:_MOST_COMPARED])
+    if nearest := await asyncio.to_thread(_nearest, str(file.path), set(known)):
+        hint = f"did you mean {' or '.join(workspace.relative(Path(each)) for each in nearest)}?"
     else:
-        hint = f"the working folder is {ctx.cwd}, and glob finds files by name"
-    return ToolError(f"{target.name} does not exist; {hint}")
+        hint = f"the working folder is {workspace.cwd}, and glob finds files by name"
+    raise ToolError(f"{name} does not exist; {hint}")
 
 
-def _neighbours(ctx: ToolContext, path: Path) -> list[str]:
-    """These include folders, ignored files and places outside the project."""
-    with suppress(OSError):
-        if ctx.allows("read", str(path.parent)):
-            with os.scandir(path.parent) as entries:
-                return [entry.path for entry in islice(entries, _MOST_COMPARED)]
+async def _neighbours(workspace: Workspace, folder: Path) -> list[str]:
+    """List a folder, which unlike ripgrep shows folders, ignored files and what is outside."""
+    with suppress(ToolError):
+        if workspace.may_read(folder):
+            names = await workspace.entries(folder, limit=_MOST_COMPARED)
+            return [str(folder / name) for name in names]
     return []
 
 
 def _nearest(wanted: str, known: set[str]) -> list[str]:
+    from difflib import SequenceMatcher, get_close_matches
+
     by_name: dict[str, list[str]] = {}
     for path in sorted(known):
         by_name.setdefault(_name(path), []).append(path)

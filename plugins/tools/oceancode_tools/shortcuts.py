@@ -2,14 +2,12 @@
 
 import re
 import shlex
-import stat
-from pathlib import Path
 
-from oceancode import ToolContext, ToolOutput
+from oceancode import ToolContext, ToolError, ToolOutput, Workspace
 from oceancode_tools import read
-from oceancode_tools.target import LARGEST_HELD, Target
+from oceancode_tools.seen import LARGEST_HELD
 
-# Words that mean to bash what they mean to shlex: nothing to expand, redirect or chain.
+# These words mean to bash what they mean to shlex: nothing to expand, redirect or chain.
 _PLAIN = re.compile(
     r"""(?: --include=\*[\w.]+(?!\S) | [\w./,:=@%+\ -] | '[^'\n]*'
           | "(?: [^"$`\\\n] | \\[^$`\n] | \$(?=") )*+" )++""",
@@ -21,7 +19,7 @@ _SED_RANGE = re.compile(r"-n (?:-e )?([1-9]\d{0,8})(?:,(\d{1,9}|\$))?p;?")
 
 
 def words(command: str) -> list[str]:
-    """Empty unless the line is one command whose words are all literal."""
+    """Split a line that is one command whose words are all literal. Any other line gives none."""
     command = command.strip(" \n")
     return shlex.split(command) if len(command) <= _LONGEST and _PLAIN.fullmatch(command) else []
 
@@ -33,24 +31,35 @@ async def answer_by_reading(ctx: ToolContext, command: str) -> str | ToolOutput 
     wanted = _lines_wanted(program, " ".join(options))
     if not wanted or not name or name.startswith(("-", "~", "/dev/", "/proc/")) or "\0" in name:
         return None
-    target = Target(ctx, name)
-    if not _suits_read(target.path, from_end=wanted[0] < 0):
+    if not await _suits_read(ctx.workspace, name, from_end=wanted[0] < 0):
         return None
-    await ctx.permit("bash", command)  # this puts the path to the read rules too
-    return await read.show(ctx, target, *wanted)
+    await ctx.permit("bash", command)
+    return await read.show(ctx, name, *wanted)
 
 
-def as_ripgrep(command: str, cwd: Path) -> str | None:
+async def as_ripgrep(command: str, workspace: Workspace) -> str | None:
     if (parts := words(command))[:1] != ["grep"]:
         return None
-    from oceancode_tools import grep_options, ripgrep
+    from oceancode_tools import grep_options
 
-    program, arguments = ripgrep.program(), grep_options.for_ripgrep(parts[1:], cwd)
+    program = await workspace.ripgrep()
+    arguments = await grep_options.for_ripgrep(parts[1:], workspace)
     return shlex.join([program, *arguments]) if program and arguments else None
 
 
+async def _suits_read(workspace: Workspace, name: str, *, from_end: bool) -> bool:
+    """Whether `read` can stand in. A path that needs a card is left to the command's own card."""
+    try:
+        file = await workspace.stat(name)
+    except ToolError:
+        return False
+    fits = file.kind == "file" and not (from_end and file.size > LARGEST_HELD)
+    # For a missing file, `read` names the nearest real paths.
+    return (fits or file.kind == "missing") and workspace.may_read(name)
+
+
 def _lines_wanted(program: str, options: str) -> tuple[int, int | None] | None:
-    """The first line, which if negative counts from the end, and how many."""
+    """Return the first line, which counts from the end if negative, and the number of lines."""
     if program == "cat" and options in ("", "-n"):
         return 1, None
     if program == "sed" and (span := _SED_RANGE.fullmatch(options)):
@@ -62,13 +71,3 @@ def _lines_wanted(program: str, options: str) -> tuple[int, int | None] | None:
             return 1, int(count)
         return (int(count) if count.startswith("+") else -int(count)), None
     return None
-
-
-def _suits_read(path: Path, *, from_end: bool) -> bool:
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return True  # read names the nearest real paths
-    except OSError:
-        return False
-    return stat.S_ISREG(status.st_mode) and not (from_end and status.st_size > LARGEST_HELD)

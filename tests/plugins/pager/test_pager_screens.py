@@ -126,7 +126,7 @@ def test_a_card_with_attempts_to_compare_below_a_live_diagram(looks_the_same):
     picture = [[("◇ judge ", "bold"), ("──▶ ", "dim"), ("◆ pick", "bold sky_blue1")]]
 
     async def act(user):
-        session = user.app.session.client._engine.session
+        session = user.app.session.client._host._session
         session.emit({"type": "workflow_picture", "id": "w1", "picture": picture})
         session.emit({**ask, **words, "options": [attempt, {"label": "None of them"}]})
         await user.see("return a + b", "◆ pick")

@@ -129,7 +129,7 @@ async def test_only_the_visible_end_of_a_very_long_answer_is_drawn(pager):
 
 async def test_a_streaming_answer_is_drawn_and_then_replaced_once(pager):
     async with pager() as user:
-        session = user.app.session.client._engine.session
+        session = user.app.session.client._host._session
         for text in ("Half **an", " answer**"):
             session.emit({"type": "delta", "agent": "lead", "kind": "text", "text": text})
         await user.see("Half an answer")

@@ -7,8 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from oceancode import ToolError
+from oceancode.workspace.diffing import Alignment, unified
 from oceancode_tools import exact, lines
-from oceancode_tools.diffing import Alignment, unified
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 BOM = b"\xef\xbb\xbf"

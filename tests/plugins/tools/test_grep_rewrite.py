@@ -1,15 +1,21 @@
 """`grep -r` as ripgrep, against the real grep."""
 
+import asyncio
 import locale
 import os
 import shlex
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oceancode_tools.shortcuts import as_ripgrep, words
+from oceancode import Workspace
+from oceancode.workspace.local.backend import LocalBackend
+from oceancode.workspace.place import Place
+from oceancode_tools import shortcuts
+from oceancode_tools.shortcuts import words
 
 pytestmark = pytest.mark.skipif(locale.getencoding().upper() != "UTF-8", reason="never rewritten")
 
@@ -39,6 +45,12 @@ def tree(tmp_path_factory):
     (root / "src/link.py").symlink_to("a.py")
     os.mkfifo(root / "src/pipe")
     return root
+
+
+def as_ripgrep(command, cwd):
+    backend = LocalBackend.for_project(Place(cwd, cwd), None)
+    workspace = Workspace(backend, SimpleNamespace(allows=lambda *_: True))
+    return asyncio.run(shortcuts.as_ripgrep(command, workspace))
 
 
 def outcome(command, cwd):

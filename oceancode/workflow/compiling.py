@@ -7,7 +7,10 @@ from dataclasses import replace
 
 from oceancode.diagram.facts import agents_in, reach
 from oceancode.diagram.tree import Agent, Diagram, placed
-from oceancode.engine.services.policy import Limits, Policy, Profile, sub_agent_types
+from oceancode.engine.run.limits import Limits
+from oceancode.engine.run.policy import Policy
+from oceancode.engine.run.tree import Lineup
+from oceancode.engine.services.profiles import Profile, sub_agent_types
 from oceancode.settings.schema import OTHER_FAMILY
 
 _BESIDE_A_SCRIPT = (
@@ -21,7 +24,7 @@ def badge(diagram: Diagram) -> str | None:
 
 
 def team(diagram: Diagram) -> dict[str, Profile]:
-    """Those that can be started. The cast of a lead's suggested shape cannot."""
+    """Return the agents that can be started. Those in a lead's suggested shape cannot."""
     leads = [diagram.lead[1]] if diagram.flow == "lead" else []
     first = diagram.asked_by(leads[0]) if leads else agents_in(placed(diagram.steps))
     members = {name: diagram.agents[name] for name in reach(diagram, first)}
@@ -69,11 +72,13 @@ def compile_policy(diagram: Diagram, main: Profile) -> Policy:
             reminder=main.reminder,
         )
     limits = Limits(diagram.limits.at_once, diagram.limits.per_turn, diagram.limits.depth)
-    return Policy(diagram.id, badge(diagram), lead, team(diagram), limits, not diagram.plain)
+    return Policy(
+        diagram.id, badge(diagram), Lineup(lead, team(diagram), limits, not diagram.plain)
+    )
 
 
 def _shape(diagram: Diagram) -> str:
-    """A lead flow's steps, in the form that the `workflow` tool takes."""
+    """Describe a lead flow's steps, in the form that the `workflow` tool takes."""
     if not diagram.steps:
         return ""
     data = diagram.to_data()

@@ -11,14 +11,14 @@ _CANNOT_REPLACE = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.EXDEV, errno.ER
 
 
 def save(path: Path, before: bytes | None, after: bytes) -> None:
-    """`path` has its links resolved, and holds `before` now; None if it does not exist."""
+    """Save a file whose links are resolved. `before` is its content, or None if it is new."""
     staged = path.with_name(f".oceancode-{os.urandom(6).hex()}.tmp")
     try:
         if before is None:
             path.parent.mkdir(parents=True, exist_ok=True)
             _stage(staged, after, 0o666)
             staged.replace(path)
-        elif not os.access(path, os.W_OK):  # a rename would get round the file's own mode
+        elif not os.access(path, os.W_OK):  # A rename would get round the file's own mode.
             raise PermissionError(errno.EACCES, "the file is read-only")
         elif not _replace(path, staged, after):
             # Should this be killed, the staged file is left, with the whole of the new content.
@@ -36,7 +36,7 @@ def _stage(staged: Path, data: bytes, mode: int) -> None:
 
 
 def _replace(path: Path, staged: Path, data: bytes) -> bool:
-    """False where a new file cannot stand in for the old one in every way."""
+    """Rename a new file into place, unless it cannot stand in for the old one in every way."""
     status = path.stat()
     try:
         _stage(staged, data, 0o600)
@@ -57,10 +57,10 @@ def _replace(path: Path, staged: Path, data: bytes) -> bool:
 if sys.platform == "linux":
 
     def _copy_attributes(source: Path, copy: Path) -> None:
-        """Access control lists and security labels are among them."""
+        """Copy the extended attributes, which include access control lists and security labels."""
         try:
             names = os.listxattr(source)
-        except OSError:  # this file system has none
+        except OSError:  # This file system has no such attributes.
             return
         for name in names:
             os.setxattr(copy, name, os.getxattr(source, name))

@@ -10,11 +10,11 @@ _LONGEST = 12_000
 _LONGEST_ENTRY = 4000
 
 
-def gist(session: Session) -> str:
-    """The latest words of the user and answers of the lead, after the tideline's summary."""
-    record = session.state.agents[LEAD]
+def conversation_so_far(session: Session) -> str:
+    """Return the latest words of the user and answers of the lead, after the last cut's summary."""
+    lead = session.state.agents[LEAD]
     said, room = [], _LONGEST
-    for at in [*reversed(record.entries), *filter(None, [record.cut_at])]:
+    for at in [*reversed(lead.entries), *filter(None, [lead.cut_at])]:
         words = "".join(clip(_words(event), _LONGEST_ENTRY) for event in session.log.read([at]))
         if (room := room - len(words)) < 0:
             break

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from oceancode_tools.saving import save
+from oceancode.workspace.local.saving import save
 
 OLD = b"old\n" * 100
 
@@ -101,7 +101,7 @@ def test_a_kill_in_the_middle_leaves_the_old_content(file):
     program = f"""
 import pathlib, resource, signal, sys
 sys.path[:] = {sys.path!r}
-from oceancode_tools.saving import save
+from oceancode.workspace.local.saving import save
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))

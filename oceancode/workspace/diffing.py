@@ -1,11 +1,10 @@
 """Lines up two versions of a text. difflib alone can take minutes over a large, repetitive one."""
 
+import io
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
-
-from oceancode_tools import lines
 
 MOST_DIFF_LINES = 5000
 _CONTEXT = 3
@@ -14,8 +13,13 @@ _SMALL_GAP = 10_000
 _EXACT_EFFORT = 500_000
 
 
+def align_lines(old: list[str], new: list[str]) -> Sequence[tuple[str, int, int, int, int]]:
+    """Line up two lists of lines, and return the opcodes as `difflib` spells them."""
+    return Alignment(old, new).get_opcodes()
+
+
 class Alignment(SequenceMatcher[str]):
-    """Anchored on the lines that occur once in each version, as a patience diff is."""
+    """A matcher that anchors on the lines which occur once in each version, as patience does."""
 
     def __init__(self, old: list[str], new: list[str]) -> None:
         super().__init__()
@@ -59,7 +63,7 @@ class Alignment(SequenceMatcher[str]):
 
 
 def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """The longest series of unique lines that has the same order in both."""
+    """Find the longest series of unique lines that has the same order in both."""
     in_old, in_new = Counter(old), Counter(new)
     place = {line: j for j, line in enumerate(new) if in_old[line] == in_new[line] == 1}
     piles: list[int] = []
@@ -77,13 +81,13 @@ def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
 
 
 def unified(name: str, before: bytes | None, after: bytes) -> str:
-    """The change as the user sees it. None stands for a file that does not exist yet."""
-    if lines.is_binary(before or b"") or lines.is_binary(after):
+    """Return the diff that the user sees. `before` is None for a file that does not exist yet."""
+    if any(b"\0" in content[:8192] for content in (before or b"", after)):
         return f"Binary file {name} differs\n"
     passed, *parts = _changed_part(before or b"", after)
     if (length := max(part.count(b"\n") for part in parts)) > _MOST_COMPARED:
         return f"File {name} differs over {length:,} lines, too many to show\n"
-    old, new = (lines.split(part.decode(errors="replace")) for part in parts)
+    old, new = ([line.decode(errors="replace") for line in io.BytesIO(part)] for part in parts)
     shown = ["--- /dev/null\n" if before is None else f"--- a/{name}\n", f"+++ b/{name}\n"]
     for hunk in Alignment(old, new).get_grouped_opcodes(_CONTEXT):
         (_, i, _, j, _), (_, _, i_end, _, j_end) = hunk[0], hunk[-1]
@@ -97,7 +101,7 @@ def unified(name: str, before: bytes | None, after: bytes) -> str:
 
 
 def _changed_part(old: bytes, new: bytes) -> tuple[int, bytes, bytes]:
-    """How many lines come before the changes and their context, and that part of each version."""
+    """Count the lines before the first change's context, and cut each version to the changes."""
     most = min(len(old), len(new))
     head = bisect_left(range(1, most + 1), True, key=lambda n: not old.startswith(new[:n]))
     tail = bisect_left(range(1, most - head + 1), True, key=lambda n: not old.endswith(new[-n:]))

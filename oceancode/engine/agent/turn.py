@@ -1,0 +1,77 @@
+"""One turn of one agent: the model, prompt and tools, which stay, and the context, which grows."""
+
+from __future__ import annotations
+
+import json
+
+from oceancode.engine.agent.agent import Agent
+from oceancode.engine.services.ledger import PromptSize
+from oceancode.model.catalog import Model
+from oceancode.model.messages import Json
+from oceancode.protocol.events import StoredEvent
+from oceancode.session import tideline
+from oceancode.session.context import Context
+from oceancode.session.log import Log
+from oceancode.settings.project import Project
+
+_LEAST_HISTORY_SHARE = 0.3
+"""History gets this share of the mark, however much the system prompt and the tools take."""
+
+
+class Turn:
+    def __init__(
+        self,
+        agent: Agent,
+        model: Model,
+        system: str,
+        tools: dict[str, Json],
+        log: Log,
+        project: Project,
+    ) -> None:
+        self.agent, self.model, self.system, self.tools = agent, model, system, tools
+        self.prefix = json.dumps([model.name, model.endpoint.base_url, system, tools])
+        """All that comes before the history. A provider's cache lasts while this stays the same."""
+        self._log, self._project = log, project
+        self._context: Context | None = None
+
+    @property
+    def context(self) -> Context:
+        if self._context is None:
+            sees_images = bool(self.model.info.image_edge)
+            self._context = Context(self._log, self.agent.state, sees_images=sees_images)
+        return self._context
+
+    @property
+    def room(self) -> float:
+        """The bytes of history at which the context reaches the mark."""
+        mark = tideline.mark(self._project.settings.tideline.tokens, self.model.info.context)
+        mark = min(mark, self.agent.memory.overflowed_at.get(self.model.name, mark))
+        whole = mark * (len(self.prefix) + self.context.size) / self.tokens
+        return max(whole - len(self.prefix), whole * _LEAST_HISTORY_SHARE)
+
+    @property
+    def tokens(self) -> float:
+        """The larger of two estimates, since some servers report too few tokens, or none."""
+        state, context = self.agent.state, self.context
+        by_size = (len(self.prefix) + context.size) / tideline.BYTES_PER_TOKEN
+        by_report = state.tokens + context.unmeasured / tideline.BYTES_PER_TOKEN
+        return max(by_size, by_report if state.measured else 0)
+
+    @property
+    def is_over_the_mark(self) -> bool:
+        # A first prompt is sent whole: it may well fit the window, and nothing else could be cut.
+        return self.context.size >= self.room and len(self.context.messages) > 1
+
+    def prompt_size(self) -> PromptSize:
+        """Size the next request. Text that the provider has not counted may be a token a byte."""
+        state, context, likely = self.agent.state, self.context, int(self.tokens)
+        if state.measured:
+            return PromptSize(likely, state.tokens + context.unmeasured, min(likely, state.tokens))
+        return PromptSize(likely, len(self.prefix) // 2 + context.size)
+
+    def follow(self, event: StoredEvent) -> None:
+        """Keep the context in step with the agent's part of the log."""
+        if event["type"] in ("prefix", "cut"):
+            self._context = None
+        elif self._context and event["type"] in ("message", "response", "tool_result"):
+            self._context.add(event)

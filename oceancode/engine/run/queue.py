@@ -1,0 +1,111 @@
+"""Starts runs one at a time, and takes up the prompts and reports that wait when one ends."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+
+from oceancode.engine.run import bounds
+from oceancode.engine.run.policy import Start, is_go_on
+from oceancode.engine.run.recovery import QUIT
+from oceancode.engine.run.run import Run
+from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.mail import Mail
+from oceancode.engine.services.profiles import Profile
+from oceancode.engine.services.toolbox import Toolbox
+from oceancode.errors import CannotRun, Stop
+from oceancode.protocol.events import LEAD, RunStarted
+from oceancode.protocol.live import RUN_STOPPED
+from oceancode.session.session import Session
+from oceancode.settings.project import Project
+from oceancode.text import headline
+
+
+class RunQueue:
+    def __init__(
+        self,
+        session: Session,
+        project: Project,
+        choices: Choices,
+        mail: Mail,
+        toolbox: Toolbox,
+        make_run: Callable[[Start, str, str, Run | None], Run],
+        *,
+        interactive: bool,
+    ) -> None:
+        self.current: Run | None = None
+        """The run that is under way."""
+        self._session, self._project, self._choices = session, project, choices
+        self._mail, self._toolbox, self._make_run = mail, toolbox, make_run
+        self._interactive = interactive
+        self._last: Run | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._closed = False
+        mail.listeners.append(self._start_next)
+
+    @property
+    def lead_profile(self) -> Profile:
+        """The lead's profile in the latest run that was routed, which decides its model."""
+        policies = (run.policy for run in (self.current, self._last) if run and run.policy)
+        return next((policy.lineup.lead for policy in policies), Profile("lead"))
+
+    def require_idle(self) -> None:
+        if self.current:
+            raise CannotRun("a run is under way; wait for it or interrupt it first")
+
+    def start(self, start: Start) -> None:
+        assert self.current is None
+        mode, agent, last = start.mode or self._choices.mode, self._choices.agent, self._last
+        # A job's news goes to the lead as it was, unless the user has since changed the ceiling.
+        woken_from = last if start.woken and last and last.main.name == agent else None
+        self.current = self._make_run(start, mode, agent, woken_from)
+        self._task = asyncio.create_task(self._see_through(self.current))
+        self._session.record(self._started_event(start, mode, agent))
+
+    async def close(self) -> None:
+        """Stop the run. Its jobs and agents stay open in the log, for the next opening."""
+        self._closed = True
+        if self.current and self._task:
+            self.current.control.quitting = True
+            self.current.control.stop(Stop("interrupted", QUIT))
+            await asyncio.wait([self._task])
+
+    async def _see_through(self, run: Run) -> None:
+        await run.perform()
+        if self._toolbox.outdated:
+            await self._toolbox.close()
+        self.current, self._last = None, run
+        self._session.record(result := run.result())
+        if result["reason"] not in ("done", "interrupted", "cannot-run"):
+            self._session.notify(RUN_STOPPED)
+        self._start_next()
+
+    def _start_next(self) -> None:
+        """Take up whatever waits. After a run that was stopped, only the user may do that."""
+        state = self._session.state
+        if self.current or self._closed or state.run.reason != "done":
+            return
+        for mail in state.mail.values():
+            if (mail["agent"], mail["sender"]) == (LEAD, "user"):
+                images = mail.get("images", ())
+                self.start(Start(mail["text"], images, mail.get("mode"), mail_id=mail["id"]))
+                return
+        if self._interactive and self._mail.has_news(LEAD):
+            self.start(Start(woken=True))
+
+    def _started_event(self, start: Start, mode: str, agent: str) -> RunStarted:
+        event: RunStarted = {
+            "type": "run_started",
+            "prompt": headline(start.text, 200),
+            "mode": mode,
+            "agent": agent,
+            "continues": start.woken,
+            "bounds": bounds.in_force(self._project.settings),
+        }
+        last = self._session.state.run
+        if last.cut_short and not start.woken:
+            if start.resumes or is_go_on(start.text):
+                event["continues"] = event["resumed"] = True
+            elif "max_cost" in last.bounds:  # Whatever the words, a stop must not renew the cap.
+                event["carried"] = last.against_the_cap
+        return event

@@ -1,0 +1,119 @@
+"""The commands that start and stop runs, and choose how the next one works."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import get_args
+
+from oceancode.diagram.catalog import Catalog as Modes
+from oceancode.engine.run.policy import Start
+from oceancode.engine.run.queue import RunQueue
+from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.mail import Mail
+from oceancode.engine.services.models import Models
+from oceancode.errors import CannotRun, Stop, unknown
+from oceancode.model.catalog import Catalog
+from oceancode.model.info import EFFORTS
+from oceancode.protocol import commands
+from oceancode.protocol.commands import MAX_PROMPT
+from oceancode.protocol.events import LEAD, ImageData
+from oceancode.session.context import stored_image
+from oceancode.session.session import Session
+from oceancode.settings.project import Project
+from oceancode.settings.schema import MainAgent
+
+
+class RunCommands:
+    def __init__(
+        self,
+        session: Session,
+        project: Project,
+        choices: Choices,
+        catalog: Catalog,
+        models: Models,
+        modes: Modes,
+        mail: Mail,
+        runs: RunQueue,
+    ) -> None:
+        self._session, self._project, self._choices = session, project, choices
+        self._catalog, self._models, self._modes = catalog, models, modes
+        self._mail, self._runs = mail, runs
+
+    def prompt(self, command: commands.Prompt) -> None:
+        text, mode = command["text"].strip(), command.get("mode")
+        if not (text or command.get("images")):
+            raise CannotRun("the prompt is empty; say what to do")
+        if len(text) > MAX_PROMPT:
+            raise CannotRun(
+                f"the prompt is over {MAX_PROMPT:,} characters; put it in a file instead"
+            )
+        images = [self._image(path) for path in command.get("images", ())]
+        if (run := self._runs.current) is None:
+            self._runs.start(Start(text, images, mode))
+            return
+        # A task for a workflow waits for the copy, and one for another main agent for its ceiling.
+        # Under Auto, a prompt steers a lead at work, but waits for a script and is picked for anew.
+        chosen = mode or self._choices.mode
+        flow, in_script = self._modes.get(chosen).flow, run.policy and run.policy.script
+        waits = mode or flow == "script" or (flow == "auto" and in_script)
+        own_run = waits or self._choices.agent != run.main.name
+        self._mail.send(LEAD, "user", text, images, mode=chosen if own_run else None)
+
+    def resume(self) -> None:
+        self._runs.require_idle()
+        state = self._session.state
+        if not (entries := state.agents[LEAD].entries):
+            raise CannotRun("there is nothing to resume; give a prompt")
+        start = Start(mode=state.run.mode, badge=state.run.badge, resumes=True)
+        # A script that was stopped before its workflow had begun starts again from its prompt.
+        if start.mode and not any(each.mode for each in state.workflows.values()):
+            for last in self._session.log.messages(entries[-1:]):
+                if last["sender"] == "user" and self._modes.get(start.mode).flow == "script":
+                    start.text, start.images = last["text"], last.get("images", ())
+        self._runs.start(start)
+
+    def interrupt(self) -> None:
+        if run := self._runs.current:
+            run.control.stop(Stop("interrupted", "stopped by the user"))
+
+    def choose(self, choices: dict[str, str | None]) -> None:
+        known = {"agent": get_args(MainAgent), "effort": EFFORTS}
+        for key, value in choices.items():
+            if key not in ("model", "mode", *known):
+                raise CannotRun(unknown("choice", key, ("model", "mode", *known)))
+            if value is not None and key == "model":
+                self._catalog.endpoint(value)
+            elif value is not None and key == "mode":
+                self._modes.get(value)
+            elif value is not None and value not in known[key]:
+                raise CannotRun(unknown(key, value, known[key]))
+        if choices:
+            self._session.record({"type": "chosen", "choices": dict(choices)})
+
+    def review_plan(self, command: commands.ReviewPlan) -> None:
+        from oceancode.engine.services import plan_file
+
+        decision, path = command["decision"], self._session.state.proposed_plan
+        if path is None:
+            raise CannotRun("no plan is waiting for review")
+        if decision != "abandon":
+            self._runs.require_idle()
+        rows = plan_file.read_to_dos(Path(path)) if decision == "approve" else []
+        self._session.record({"type": "plan_reviewed", "decision": decision})
+        if decision == "approve":
+            self.choose({"agent": "build"})
+            self._session.record({"type": "plan", "rows": rows, "replace": True})
+            self._runs.start(Start(plan_file.BUILD_PROMPT.format(path=path)))
+        elif decision == "revise":
+            self.choose({"agent": "plan"})
+            notes = command.get("notes") or "(none; ask what they want changed)"
+            self._runs.start(Start(plan_file.REVISE_PROMPT.format(path=path, notes=notes)))
+
+    def _image(self, path: str) -> ImageData:
+        from oceancode.model.images import fit_image, read_image
+
+        try:
+            data = read_image(self._project.cwd / Path(path).expanduser())
+            return stored_image(fit_image(data, self._models.info_for(self._runs.lead_profile)))
+        except (ValueError, RuntimeError) as error:
+            raise CannotRun(f"cannot attach {path}: {error}") from None

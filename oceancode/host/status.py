@@ -1,0 +1,75 @@
+"""Announces what a status bar shows, whenever that changes."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from oceancode.diagram.catalog import Catalog
+from oceancode.engine.run.queue import RunQueue
+from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.keep_warm import KeepWarm
+from oceancode.engine.services.models import Models
+from oceancode.errors import CannotRun
+from oceancode.protocol.events import LEAD
+from oceancode.protocol.live import Event, Status
+from oceancode.session.session import Session
+from oceancode.settings.project import Project
+from oceancode.workflow.compiling import badge
+
+_CHANGES_STATUS = {"chosen", "run_started", "routed", "response", "result", "cut"}
+
+
+class StatusFeed:
+    def __init__(
+        self,
+        session: Session,
+        project: Project,
+        choices: Choices,
+        models: Models,
+        modes: Catalog,
+        runs: RunQueue,
+        keep_warm: KeepWarm,
+    ) -> None:
+        self._session, self._project, self._choices = session, project, choices
+        self._models, self._modes, self._runs, self._keep_warm = models, modes, runs, keep_warm
+        session.listeners.append(self._follow)
+        keep_warm.listeners.append(self.announce)
+
+    def announce(self) -> None:
+        self._session.emit(self._status())
+
+    def _follow(self, event: Event) -> None:
+        if event["type"] in _CHANGES_STATUS or event.get("source") == "keep-warm":
+            self.announce()
+
+    def _status(self) -> Status:
+        state, choices, bounds = self._session.state, self._choices, self._project.settings.bounds
+        running, lead = self._runs.current is not None, self._runs.lead_profile
+        model, window, shown_badge = None, 0, None
+        with suppress(CannotRun):
+            model = self._models.name_for(lead)
+            window = self._models.info_for(lead).context
+        with suppress(CannotRun):
+            shown_badge = state.run.badge if running else badge(self._modes.get(choices.mode))
+        return {
+            "type": "status",
+            "session": self._session.id,
+            "running": running,
+            "agent": choices.agent,
+            "model": model,
+            "effort": choices.effort,
+            "mode": choices.mode,
+            "badge": shown_badge,
+            "context": state.agents[LEAD].tokens,
+            "window": window,
+            "cost": state.totals.cost,
+            "run_cost": None if state.run.totals.unpriced else round(state.run.against_the_cap, 8),
+            "run_steps": state.run.totals.steps,
+            "run_started": state.run.started if running else None,
+            "bounds": {
+                "max_cost": bounds.max_cost,
+                "max_seconds": bounds.max_seconds,
+                "max_steps": bounds.max_steps,
+            },
+            "warm": self._keep_warm.active,
+        }

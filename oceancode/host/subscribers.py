@@ -1,0 +1,156 @@
+"""Feeds a session's events to any number of subscribers, none of which can hold up a run."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, takewhile
+from typing import Self
+
+from oceancode.protocol.live import Event
+from oceancode.session.log import Log
+from oceancode.session.session import Session
+
+MOST_WAITING = 5000
+"""A subscriber with this many unread events is behind, and will catch up from the log."""
+
+Subject = tuple[str, str]
+
+
+class Subscription:
+    """One reader's events, in order. Iterate over it with `async for`, and close it to leave.
+
+    A reader that falls far behind still gets every stored event, and the latest status, rows and
+    pictures. It misses the other events that only described a moment which has passed.
+    """
+
+    def __init__(
+        self,
+        log: Log,
+        first: Iterable[Event],
+        types: Collection[str] | None,
+        leave: Callable[[Subscription], None],
+    ) -> None:
+        self.offset: int = log.end
+        """The end of the log at subscribing. `Client.history(offset)` gives what came before."""
+        self._log, self._types, self._leave = log, types, leave
+        self._waiting = deque(first)
+        self._behind_from: int | None = None
+        self._latest_missed: dict[Subject, Event] = {}
+        self._catching_up: Iterator[Event] = iter(())
+        self._arrived = asyncio.Event()
+        self._closed_at: int | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Event:
+        while True:
+            if missed := next(self._catching_up, None):
+                return missed
+            if self._waiting:
+                return self._waiting.popleft()
+            if self._behind_from is not None:
+                self._catch_up(self._behind_from)
+            elif self._closed_at is not None:
+                raise StopAsyncIteration
+            else:
+                self._arrived.clear()
+                await self._arrived.wait()
+
+    def close(self) -> None:
+        """Take no more events. The iteration ends after those that have already happened."""
+        if self._closed_at is None:
+            self._closed_at = self._log.end
+            self._leave(self)
+            self._arrived.set()
+
+    def _offer(self, event: Event) -> None:
+        if not self._wants(event):
+            return
+        if self._behind_from is None and len(self._waiting) < MOST_WAITING:
+            self._waiting.append(event)
+            self._arrived.set()
+            return
+        if self._behind_from is None:
+            self._behind_from = event.get("at", self._log.end)
+        if subject := _subject(event):
+            self._latest_missed[subject] = event
+
+    def _catch_up(self, start: int) -> None:
+        end = self._log.end if self._closed_at is None else self._closed_at
+        stored = takewhile(lambda event: event["at"] < end, _read(self._log, start))
+        self._catching_up = chain(filter(self._wants, stored), self._latest_missed.values())
+        self._behind_from, self._latest_missed = None, {}
+
+    def _wants(self, event: Event) -> bool:
+        return self._types is None or event["type"] in self._types
+
+
+class Subscribers:
+    """This must be the session's first listener, so that no event is heard before its cause."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._subscriptions: list[Subscription] = []
+        self._standing: dict[Subject, Event] = {}
+        """The latest status, and the latest row and picture of all work that has not ended."""
+        self._closed = False
+        session.listeners.append(self._publish)
+
+    def subscribe(self, since: int | None = None) -> Subscription:
+        """Begin with how things stand: the open cards, the status, and the dock's rows.
+
+        With `since`, the stored events from that offset come in place of the open cards.
+        """
+        session = self._session
+        stored = session.state.cards.values() if since is None else session.log.forward(since)
+        return self._add([*stored, *self._standing.values()], None)
+
+    def subscribe_to(self, types: Collection[str], since: int | None) -> Subscription:
+        """Take only the events of these types, from the offset `since` or else from now."""
+        stored = () if since is None else self._session.log.forward(since)
+        return self._add([event for event in stored if event["type"] in types], types)
+
+    def close(self) -> None:
+        self._closed = True
+        for subscription in list(self._subscriptions):
+            subscription.close()
+
+    def _add(self, first: Iterable[Event], types: Collection[str] | None) -> Subscription:
+        subscription = Subscription(self._session.log, first, types, self._subscriptions.remove)
+        self._subscriptions.append(subscription)
+        if self._closed:
+            subscription.close()
+        return subscription
+
+    def _publish(self, event: Event) -> None:
+        if event["type"] == "row" and event["row"]["ended"] is not None:
+            for kind in ("row", "workflow_picture"):
+                self._standing.pop((kind, event["row"]["id"]), None)
+        elif subject := _subject(event):
+            self._standing[subject] = event
+        for subscription in self._subscriptions:
+            subscription._offer(event)
+
+
+def _subject(event: Event) -> Subject | None:
+    """Name what an event describes, if a later event about the same thing replaces it."""
+    if event["type"] == "row":
+        return "row", event["row"]["id"]
+    if event["type"] == "workflow_picture":
+        return "workflow_picture", event["id"]
+    return ("status", "") if event["type"] == "status" else None
+
+
+def _read(log: Log, start: int) -> Iterator[Event]:
+    with suppress(FileNotFoundError):  # A session in which nothing was said is deleted on closing.
+        yield from log.forward(start)

@@ -1,0 +1,236 @@
+"""Opens a session, and puts all its parts together. No other module does any wiring."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from oceancode.clock import Clock
+from oceancode.diagram.catalog import Catalog as Modes
+from oceancode.engine.agent.agent import Agent, Memory
+from oceancode.engine.agent.calls import ToolCalls
+from oceancode.engine.agent.cutting import Cutter
+from oceancode.engine.agent.exchange import Exchange
+from oceancode.engine.agent.requester import Requester
+from oceancode.engine.agent.steps import StepLoop
+from oceancode.engine.agent.tool_context import ToolContext
+from oceancode.engine.run import bounds
+from oceancode.engine.run.queue import RunQueue
+from oceancode.engine.run.recovery import recover
+from oceancode.engine.run.reports import Attachments
+from oceancode.engine.run.run import Run
+from oceancode.engine.run.tree import AgentTree
+from oceancode.engine.run.work_off import WorkOff
+from oceancode.engine.services.cards import Cards
+from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.dock import Dock
+from oceancode.engine.services.gate import Gate
+from oceancode.engine.services.jobs import Jobs
+from oceancode.engine.services.keep_warm import KeepWarm
+from oceancode.engine.services.ledger import Ledger
+from oceancode.engine.services.mail import Mail
+from oceancode.engine.services.models import Models
+from oceancode.engine.services.session_context import SessionContext
+from oceancode.engine.services.system_prompt import SystemPrompts
+from oceancode.engine.services.toolbox import Toolbox
+from oceancode.host.host import Host
+from oceancode.host.launch import Launch
+from oceancode.host.reloading import SettingsReloader
+from oceancode.host.run_commands import RunCommands
+from oceancode.host.setup import Setup, load_setup
+from oceancode.host.side_commands import SideCommands
+from oceancode.host.slash import SlashCommands
+from oceancode.host.status import StatusFeed
+from oceancode.host.subscribers import Subscribers
+from oceancode.host.watchers import Watchers
+from oceancode.model.catalog import Catalog
+from oceancode.protocol.events import LEAD
+from oceancode.session.session import Session
+from oceancode.session.store import Store
+from oceancode.workflow.director import Director
+from oceancode.workflow.needs import Needs
+from oceancode.workspace.local.backend import LocalBackend
+from oceancode.workspace.local.processes import Processes
+from oceancode.workspace.place import Place
+
+if TYPE_CHECKING:
+    from oceancode.diagram.tree import Diagram
+    from oceancode.workflow.journal import Journal
+    from oceancode.workflow.picking import Pickers
+    from oceancode.workflow.workflow import Workflow
+    from oceancode.workflow.workflows import Workflows
+    from oceancode.workspace.local.copies import Copy
+
+
+def open_session(launch: Launch) -> Host:
+    setup, clock = load_setup(launch.cwd, launch.plugins), launch.clock or Clock()
+    store = Store(setup.project.root)
+    folder = store.find(launch.resume) if launch.resume else store.new()
+    keys = [os.environ.get(name, "").strip() for name in setup.key_variables]
+    session = Session(folder, setup.project.root, clock, keys)
+    try:
+        return _wire(launch, setup, session, clock)
+    except BaseException:
+        session.close()
+        raise
+
+
+def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
+    """Build from the bottom layer up. What most runs never use is imported and built on demand."""
+    project, registry, interactive = setup.project, setup.registry, launch.interactive
+
+    # The workspace
+    output_folder = session.folder / "output"
+    processes = Processes(setup.key_variables, output_folder, session.secrets)
+    home = LocalBackend.for_project(Place(project.root, project.cwd), processes)
+
+    # The log is made whole before anything listens to it.
+    bounds.apply(session, project.settings, launch.bounds)
+    mail = Mail(session)
+    lost_work = recover(session, mail)
+    opened_at = session.log.end
+    subscribers = Subscribers(session)
+
+    # The engine's services
+    dock = Dock(session, clock)
+    cards = Cards(session, interactive=interactive)
+    gate = Gate(session, project, cards, output_folder, assume_yes=launch.assume_yes)
+    jobs = Jobs(session, project, clock, mail, dock, interactive=interactive)
+    ledger = Ledger(session, project)
+    keep_warm = KeepWarm(session, project, clock, ledger)
+    choices = Choices(session.state, project)
+    catalog = Catalog(registry.providers, project, session.secrets)
+    models = Models(session, project, catalog, choices, ledger)
+    for_plugins = SessionContext(session, project, setup.key_variables, interactive)
+    toolbox = Toolbox(registry, for_plugins)
+    prompts = SystemPrompts(project)
+
+    # An agent's steps
+    exchange = Exchange(session, project, clock, ledger)
+    cutter = Cutter(session, exchange, jobs)
+    requester = Requester(session, project, clock, models, prompts, exchange, cutter, keep_warm)
+    make_context = partial(ToolContext, session, project, clock, gate, cards, jobs, models)
+    calls = ToolCalls(session, project, clock, toolbox, make_context)
+    steps = StepLoop(session, project, mail, dock, requester, calls)
+
+    # Modes and workflows
+    modes = Modes(registry, project)
+    needs = Needs(project, registry, choices, gate, interactive)
+
+    def pickers() -> Pickers:
+        from oceancode.workflow.picking import Pickers
+
+        return Pickers(session, project, clock, registry, ledger, models, modes, needs)
+
+    def copy_backend(copy: Copy) -> LocalBackend:
+        return LocalBackend(copy.place, processes, lambda: copy.snapshots)
+
+    def make_workflow(
+        tree: AgentTree, caller: Agent, diagram: Diagram, journal: Journal
+    ) -> Workflow:
+        from oceancode.workflow.checking import CheckRunner
+        from oceancode.workflow.context import WorkflowContext
+        from oceancode.workflow.copying import CopySet
+        from oceancode.workflow.display import Display
+        from oceancode.workflow.step_agents import StepAgents
+        from oceancode.workflow.walk import Walk
+        from oceancode.workflow.workflow import Workflow
+
+        checks = CheckRunner(session, registry, gate, cards)
+        now = clock.now()
+        display = Display(session, dock, checks.specs, diagram, journal, now, draws=interactive)
+        agents = StepAgents(session, models, tree, caller, diagram, journal, display)
+        context = WorkflowContext(caller, diagram, journal, display, agents)
+        walk = Walk(context, checks, partial(CopySet, session, project, gate, copy_backend))
+        return Workflow(session, gate, needs, context, walk)
+
+    @cache
+    def workflows() -> Workflows:
+        from oceancode.workflow.workflows import Workflows
+
+        return Workflows(session, project, registry, choices, models, needs, make_workflow)
+
+    director = Director(session, project, choices, models, modes, needs, pickers, workflows)
+
+    # Runs
+    memories = defaultdict[str, Memory](Memory)
+    make_tree = partial(
+        AgentTree,
+        session,
+        mail,
+        dock,
+        cards,
+        jobs,
+        steps,
+        Attachments(project, gate),
+        lambda *arguments: workflows().for_tool(*arguments),
+        memories,
+        home,
+    )
+    make_work_off = partial(WorkOff, session, clock, mail, steps, interactive)
+    make_run = partial(
+        Run,
+        session,
+        project,
+        clock,
+        dock,
+        jobs,
+        processes,
+        director,
+        make_tree,
+        make_work_off,
+        interactive,
+    )
+    runs = RunQueue(session, project, choices, mail, toolbox, make_run, interactive=interactive)
+
+    # The host
+    status = StatusFeed(session, project, choices, models, modes, runs, keep_warm)
+    slash_commands = SlashCommands(session, project, registry)
+    run_commands = RunCommands(session, project, choices, catalog, models, modes, mail, runs)
+    spawn = partial(processes.spawn, place=home.place)
+    side_commands = SideCommands(session, mail, jobs, calls, runs, workflows, memories[LEAD], spawn)
+    run_commands.choose(launch.choices)
+    watchers = Watchers(subscribers, for_plugins, registry.watchers(project).values(), opened_at)
+    updates = [gate.reload, catalog.forget, prompts.reload, slash_commands.reload, status.announce]
+    reloader = SettingsReloader(launch, setup, session, runs, toolbox, watchers, updates)
+
+    async def answer_query(name: str, arguments: Mapping[str, Any]) -> Any:
+        from oceancode.host import queries
+
+        groups = [
+            queries.SessionQueries(session, jobs),
+            queries.ChoiceQueries(project, registry, catalog, modes, needs),
+            queries.SettingsQueries(session, setup, modes, reloader),
+            queries.ProjectQueries(session, project, mail, runs),
+        ]
+        return await queries.answer(groups, name, arguments)
+
+    async def close_parts() -> None:
+        for part in (jobs, keep_warm, processes, toolbox, catalog, watchers):
+            await part.close()
+        if http := sys.modules.get("oceancode.model.http"):  # It is slow to import, if never used.
+            await http.close_connections()
+
+    registry.warn = session.warn
+    for warning in registry.warnings:
+        session.warn(warning)
+    status.announce()
+    if lost_work and interactive and not launch.prompt:
+        run_commands.resume()
+    return Host(
+        session,
+        setup,
+        opened_at,
+        subscribers,
+        runs,
+        cards,
+        run_commands,
+        side_commands,
+        slash_commands,
+        answer_query,
+        close_parts,
+    )

@@ -1,0 +1,27 @@
+"""The parts of a card. The card itself is the `ask` event, and the `answer` command settles it."""
+
+from typing import Literal, NotRequired, TypedDict
+
+CardFormat = Literal["text", "markdown", "command", "diff"]
+OptionKind = Literal["allow_once", "allow_session", "allow_always", "reject", "choice"]
+
+
+class Option(TypedDict):
+    """One answer that a card offers."""
+
+    label: str
+    kind: NotRequired[OptionKind]
+    """What choosing the option means. Every option of a card has a kind, by default `choice`."""
+    detail: NotRequired[str]
+    """Markdown that is shown while the option is highlighted."""
+    diff: NotRequired[str]
+    takes_text: NotRequired[bool]
+    """The user may add words to this option, such as a reason or notes."""
+
+
+class Answer(TypedDict):
+    """What the user answered. With neither a choice nor text, the user cancelled."""
+
+    choice: int | None
+    """The index of the chosen option, from 0."""
+    text: str

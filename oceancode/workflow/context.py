@@ -1,0 +1,33 @@
+"""What every step of one workflow works with."""
+
+from __future__ import annotations
+
+from oceancode.diagram.tree import Diagram
+from oceancode.engine.agent.agent import Agent
+from oceancode.errors import ToolError
+from oceancode.records import record
+from oceancode.workflow.display import Display
+from oceancode.workflow.journal import Journal
+from oceancode.workflow.step_agents import StepAgents
+from oceancode.workspace.backend import Backend
+
+
+@record
+class WorkflowContext:
+    caller: Agent
+    """The agent for which the workflow runs, and below which its agents start."""
+    diagram: Diagram
+    journal: Journal
+    display: Display
+    agents: StepAgents
+
+    async def snapshot(self, key: str, backend: Backend) -> str | None:
+        """Return the snapshot from when the walk first came to `key`, if one could be taken."""
+        if not (noted := self.journal.get(key)):
+            try:
+                tree = await backend.snapshot()
+            except ToolError as error:
+                self.journal.warn("snapshots", [f"changes cannot be followed: {error}"])
+                tree = None
+            noted = self.journal.note(key, tree=tree)
+        return str(noted["tree"]) if noted["tree"] else None

@@ -1,0 +1,177 @@
+"""A session's workflows: how a script mode or the `workflow` tool starts one, and what resumes."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+
+from oceancode.diagram import facts
+from oceancode.diagram.reading import diagram_from
+from oceancode.diagram.tree import Diagram, Times, placed, walk
+from oceancode.engine.agent.agent import Agent
+from oceancode.engine.run.policy import Script, is_go_on
+from oceancode.engine.run.tree import AgentTree
+from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.models import Models
+from oceancode.engine.services.profiles import Profile
+from oceancode.errors import CannotRun, Stop, ToolError
+from oceancode.model.messages import Json
+from oceancode.plugin.registry import Registry
+from oceancode.protocol.events import LEAD
+from oceancode.session.session import Session
+from oceancode.session.state import WorkflowRecord
+from oceancode.settings.project import Project
+from oceancode.workflow.compiling import team
+from oceancode.workflow.conversation import conversation_so_far
+from oceancode.workflow.copying import clear_leftovers
+from oceancode.workflow.journal import FixedFacts, Journal
+from oceancode.workflow.needs import Needs
+from oceancode.workflow.workflow import Workflow
+
+_HOW_TO_GO_ON = "Your next prompt is taken as guidance, and resumes it."
+_CALL_AGAIN = "Call `workflow` again with the same arguments to go on from its last finished step."
+
+
+class Workflows:
+    def __init__(
+        self,
+        session: Session,
+        project: Project,
+        registry: Registry,
+        choices: Choices,
+        models: Models,
+        needs: Needs,
+        make_workflow: Callable[[AgentTree, Agent, Diagram, Journal], Workflow],
+    ) -> None:
+        self._session, self._project, self._registry = session, project, registry
+        self._choices, self._models, self._needs = choices, models, needs
+        self._make_workflow = make_workflow
+        self._running: dict[str, Workflow] = {}
+
+    def script(self, diagram: Diagram, prompt: str) -> Script:
+        """Make a script for a prompt that the lead has not yet heard. May raise `CannotRun`."""
+        self._require_models(diagram)
+        before = conversation_so_far(self._session)
+
+        def begin(tree: AgentTree) -> Awaitable[str]:
+            if not prompt:
+                raise CannotRun(f"{diagram.id} has no workflow to resume; give it a task in words")
+            prompted = self._session.log.messages(tree.lead.state.words[-1:])[0]
+            fixed = self._fixed_facts(diagram, tree.lead)
+            fixed["gist"] = before
+            fixed["prompt_at"] = prompted["at"] if prompted.get("images") else None
+            journal = Journal.begin(self._session, prompt, diagram.id, fixed)
+            return self._as_script(tree, diagram, journal)
+
+        return begin
+
+    def resumption(self, words: str) -> tuple[Diagram, str | None, Script] | None:
+        """Find the stopped script that these words carry on, and give its diagram and badge too."""
+        stopped = next((each for each in reversed(self._stopped()) if each.mode), None)
+        if stopped is None:
+            return None
+        journal, checks = Journal(self._session, stopped), self._registry.checks
+        guidance = "" if is_go_on(words) else words
+        same_mode = self._choices.mode in (stopped.mode, journal.facts["chosen_mode"])
+        if guidance and not (stopped.stopped == "paused" and same_mode):
+            return None
+        diagram = diagram_from(journal.facts["diagram"], stopped.mode, checks)
+        if self._choices.agent != "build" and "build" in facts.needs(diagram, checks):
+            return None  # The user is asking a question on the side.
+        if unmet := self._needs.unmet(diagram, journal.facts["test_command"]):
+            raise CannotRun("\n".join(unmet))
+        self._require_models(diagram)
+
+        def resume(tree: AgentTree) -> Awaitable[str]:
+            journal.reopen()
+            if guidance:
+                journal.guide(guidance)
+            return self._as_script(tree, diagram, journal)
+
+        return diagram, journal.facts["badge"], resume
+
+    async def move_on(self) -> None:
+        """Forget the stopped workflows, as there is a new task. The lead may still want its own."""
+        for stopped in self._stopped():
+            if stopped.mode or stopped.data["caller"] != LEAD:
+                self._forget(stopped)
+        await clear_leftovers(self._session, self._project.root)
+
+    async def for_tool(
+        self, tree: AgentTree, caller: Agent, task: str, agents: Json, steps: list[Json]
+    ) -> str:
+        data = {"flow": "script", "agents": agents, "steps": steps}
+        try:
+            diagram = diagram_from(
+                data, "The workflow is invalid", self._registry.checks, id="workflow"
+            )
+            if unmet := self._needs.unmet(diagram, self._project.settings.test_command):
+                raise CannotRun("This " + "; this ".join(unmet))
+            self._require_models(diagram)
+        except CannotRun as error:
+            raise ToolError(f"{error.detail.rstrip('.')}. Nothing was run.") from None
+        journal = self._journal_for(caller, task, diagram)
+        try:
+            return await self._run(tree, caller, diagram, journal)
+        except Stop as stop:
+            if stop.reason == "interrupted":
+                return f"The user stopped the workflow ({stop.detail}). Do not start it again."
+            advice = _CALL_AGAIN if journal.id in self._session.state.workflows else ""
+            raise ToolError(
+                f"The workflow ended ({stop.reason}): {stop}\n{advice}".strip()
+            ) from None
+
+    def stop_for_user(self, id: str) -> bool:
+        if workflow := self._running.get(id):
+            workflow.stop_for_user()
+        return workflow is not None
+
+    async def _as_script(self, tree: AgentTree, diagram: Diagram, journal: Journal) -> str:
+        try:
+            return await self._run(tree, tree.lead, diagram, journal)
+        except Stop as stop:
+            if stop.reason == "paused":
+                raise Stop("paused", f"{stop.detail}\n\n{_HOW_TO_GO_ON}") from None
+            raise
+
+    async def _run(self, tree: AgentTree, caller: Agent, diagram: Diagram, journal: Journal) -> str:
+        workflow = self._running[journal.id] = self._make_workflow(tree, caller, diagram, journal)
+        try:
+            return await workflow.run()
+        finally:
+            del self._running[journal.id]
+
+    def _journal_for(self, caller: Agent, task: str, diagram: Diagram) -> Journal:
+        """The same call again resumes a workflow that was stopped; any other replaces it."""
+        for stopped in self._stopped():
+            if stopped.mode or stopped.data["caller"] != caller.id:
+                continue
+            if (stopped.task, stopped.data["diagram"]) == (task, diagram.to_data()):
+                (journal := Journal(self._session, stopped)).reopen()
+                return journal
+            self._forget(stopped)
+        return Journal.begin(self._session, task, "", self._fixed_facts(diagram, caller))
+
+    def _fixed_facts(self, diagram: Diagram, caller: Agent) -> FixedFacts:
+        return {
+            "diagram": diagram.to_data(),
+            "caller": caller.id,
+            "test_command": self._project.settings.test_command,
+            "gist": "",
+            "prompt_at": None,
+            "badge": self._session.state.run.badge,
+            "chosen_mode": self._choices.mode,
+        }
+
+    def _require_models(self, diagram: Diagram) -> None:
+        steps = (each.step for each in walk(placed(diagram.steps)))
+        models = [model for step in steps if isinstance(step, Times) for model in step.models]
+        branches = [Profile("a branch", "code", model=model) for model in models]
+        for profile in (*team(diagram).values(), *branches):
+            self._models.require(self._models.name_for(profile))
+
+    def _stopped(self) -> list[WorkflowRecord]:
+        every = self._session.state.workflows.values()
+        return [each for each in every if each.id not in self._running]
+
+    def _forget(self, stopped: WorkflowRecord) -> None:
+        Journal(self._session, stopped).end("interrupted", resumable=False)

@@ -1,0 +1,104 @@
+"""What a back end does for a `Workspace`: it reaches one working tree, wherever that tree is.
+
+A back end applies no rules. Its paths are absolute, and whatever fails raises `OSError` if it is
+about one file, and otherwise `ToolError`.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
+
+from oceancode.workspace.place import Place
+
+FileKind = Literal["file", "folder", "pipe", "socket", "device", "missing"]
+Fate = Literal["added", "changed", "deleted"]
+
+
+class FileInfo(NamedTuple):
+    path: Path
+    """The absolute path, with links followed."""
+    kind: FileKind
+    size: int = 0
+
+
+class Found(NamedTuple):
+    """What a search found, in files that git does not ignore."""
+
+    files: dict[Path, list[tuple[int, str]]]
+    """Each file, with the number and text of each of its lines that match."""
+    cut_short: str = ""
+    """Why the search did not finish, if it did not."""
+
+
+class Listing(NamedTuple):
+    """The files below a folder that git does not ignore."""
+
+    names: list[str]
+    """Their paths from that folder, in no order."""
+    cut_short: str = ""
+    """Why the listing is not complete, if it is not."""
+
+
+class Process(Protocol):
+    """A command that was started. Its stdout and stderr arrive as one stream."""
+
+    exited: asyncio.Future[int]
+    """The exit code (128 + N after signal N), set once the shell has exited and its output is
+    read. A child left in the background does not hold this up."""
+    on_output: Callable[[bytes], None] | None
+    """This is called with each piece of output. Set it before the next `await` to miss none."""
+
+    async def wait(self) -> int:
+        """Wait for the exit code. Cancelling the wait leaves the command running."""
+
+    def kill(self) -> None:
+        """End the command and all that it started. This is safe to repeat, even after its exit."""
+
+    def output(self) -> str:
+        """Return the output so far. Past 20 kB, that is its two ends and where to read the rest."""
+
+
+class Backend(Protocol):
+    @property
+    def place(self) -> Place: ...
+
+    def at_root(self) -> Backend:
+        """Return a back end for the same tree, whose working folder is the tree's top."""
+
+    def resolve(self, path: Path) -> Path:
+        """Follow the links in a path, and spell it as the disk does."""
+
+    async def stat(self, path: Path) -> FileInfo: ...
+
+    async def read(self, path: Path, start: int, limit: int) -> bytes:
+        """Read part of a regular file."""
+
+    async def replace(self, file: FileInfo, via: Path, before: bytes | None, after: bytes) -> bool:
+        """Save `after`, all or nothing, if `via` still leads to `file` and that holds `before`."""
+
+    async def entries(self, folder: Path, limit: int) -> list[str]:
+        """List the first names in a folder, in order. A folder's name ends in a slash."""
+
+    async def list_files(self, folder: Path, seconds: float) -> Listing: ...
+
+    async def search(self, path: Path, pattern: str, seconds: float) -> Found: ...
+
+    async def ripgrep(self) -> str | None:
+        """Return the path by which a command can run ripgrep, if it is installed."""
+
+    async def spawn(self, command: str, *, read_only: bool) -> Process: ...
+
+    def is_over(self, process: Process) -> bool:
+        """Whether the command has exited, and all that it left in the background has too."""
+
+    async def snapshot(self) -> str:
+        """Store the files as they are, and return an id for that state."""
+
+    async def diff(self, before: str, after: str) -> str: ...
+
+    async def changes(self, before: str, after: str) -> dict[str, Fate]: ...
+
+    async def read_snapshot(self, snapshot: str, path: str) -> bytes | None: ...

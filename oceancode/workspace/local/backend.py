@@ -1,0 +1,152 @@
+"""The back end for a working tree on this machine: the project itself, or a copy of it."""
+
+from __future__ import annotations
+
+import asyncio
+import heapq
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from oceancode.errors import ToolError
+from oceancode.workspace.backend import Backend, Fate, FileInfo, FileKind, Found, Listing, Process
+from oceancode.workspace.local import processes
+from oceancode.workspace.local.spelling import Speller
+from oceancode.workspace.place import Place
+
+if TYPE_CHECKING:
+    from oceancode.workspace.local.snapshots import Snapshots
+
+_KINDS: dict[int, FileKind] = {
+    stat.S_IFREG: "file",
+    stat.S_IFDIR: "folder",
+    stat.S_IFIFO: "pipe",
+    stat.S_IFSOCK: "socket",
+}
+
+
+class LocalBackend:
+    """What the first request does not need is imported on first use, to keep the start short."""
+
+    def __init__(
+        self, place: Place, commands: processes.Processes, snapshots: Callable[[], Snapshots]
+    ) -> None:
+        self.place, self._commands, self._snapshots = place, commands, snapshots
+
+    @classmethod
+    def for_project(cls, place: Place, commands: processes.Processes) -> Backend:
+        @cache
+        def snapshots() -> Snapshots:
+            from oceancode.workspace.local.snapshots import Snapshots
+
+            return Snapshots(place.root)
+
+        return cls(place, commands, snapshots)
+
+    def at_root(self) -> Backend:
+        top = replace(self.place, cwd=self.place.root)
+        return LocalBackend(top, self._commands, self._snapshots)
+
+    def resolve(self, path: Path) -> Path:
+        root, real = self.place.root, Path(os.path.realpath(path))
+        if root not in real.parents:
+            return real
+        # Where case is ignored, a save under another spelling would rename the file.
+        return root / Speller(root).spell(str(real.relative_to(root)))
+
+    async def stat(self, path: Path) -> FileInfo:
+        return _stat(self.resolve(path))
+
+    async def read(self, path: Path, start: int, limit: int) -> bytes:
+        return await asyncio.to_thread(_read, path, start, limit)
+
+    async def replace(self, file: FileInfo, via: Path, before: bytes | None, after: bytes) -> bool:
+        from oceancode.workspace.local.saving import save
+
+        # Nothing is awaited here, so that no other edit can come between this look and the save.
+        now = _stat(self.resolve(via))
+        if (now.path, now.kind) != (file.path, file.kind):
+            return False
+        if before is not None and _read(file.path, 0, len(before) + 1) != before:
+            return False
+        if after != before:
+            save(file.path, before, after)
+        return True
+
+    async def entries(self, folder: Path, limit: int) -> list[str]:
+        return await asyncio.to_thread(_entries, folder, limit)
+
+    async def list_files(self, folder: Path, seconds: float) -> Listing:
+        from oceancode.workspace.local import ripgrep
+
+        return await ripgrep.list_files(folder, seconds)
+
+    async def search(self, path: Path, pattern: str, seconds: float) -> Found:
+        from oceancode.workspace.local import ripgrep
+
+        return await ripgrep.search(path, pattern, seconds)
+
+    async def ripgrep(self) -> str | None:
+        from oceancode.workspace.local import ripgrep
+
+        return ripgrep.program()
+
+    async def spawn(self, command: str, *, read_only: bool) -> Process:
+        return self._commands.spawn(command, self.place, read_only=read_only)
+
+    def is_over(self, process: Process) -> bool:
+        assert isinstance(process, processes.Process)
+        return self._commands.is_over(process)
+
+    async def snapshot(self) -> str:
+        with _git_failures():
+            return await self._snapshots().take()
+
+    async def diff(self, before: str, after: str) -> str:
+        with _git_failures():
+            return await self._snapshots().diff(before, after)
+
+    async def changes(self, before: str, after: str) -> dict[str, Fate]:
+        with _git_failures():
+            return dict(await self._snapshots().changes(before, after))
+
+    async def read_snapshot(self, snapshot: str, path: str) -> bytes | None:
+        with _git_failures():
+            return await self._snapshots().read(snapshot, path)
+
+
+def _stat(path: Path) -> FileInfo:
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return FileInfo(path, "missing")
+    return FileInfo(path, _KINDS.get(stat.S_IFMT(status.st_mode), "device"), status.st_size)
+
+
+def _read(path: Path, start: int, limit: int) -> bytes:
+    # Some of the kernel's files look regular, and yet would block a reader.
+    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        if start:
+            file.seek(start)
+        return file.read(limit) or b""
+
+
+def _entries(folder: Path, limit: int) -> list[str]:
+    with os.scandir(folder) as entries:
+        names = (each.name + "/" * each.is_dir(follow_symlinks=False) for each in entries)
+        return heapq.nsmallest(limit, names)
+
+
+@contextmanager
+def _git_failures() -> Iterator[None]:
+    from oceancode.workspace.local.git import GitError
+
+    try:
+        yield
+    except GitError as error:
+        raise ToolError(str(error)) from None

@@ -1,0 +1,257 @@
+"""How tools and checks reach files and processes. Asking and acting are one call."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from oceancode.errors import ToolError
+from oceancode.text import format_duration
+from oceancode.workspace.backend import Backend, Fate, FileInfo, Found, Listing, Process
+
+if TYPE_CHECKING:
+    from oceancode.workspace.permissions import Action
+
+LARGEST_HELD = 32_000_000
+"""A larger file is never held in memory, so it can be read in parts but not edited."""
+MOST_FILES_FOUND = 500
+"""A search stops at this many files, since each must be put to the read rules."""
+TIMED_OUT = 124
+
+_LONGEST_PATH = 4096
+_SEARCH_SECONDS = 30
+_EDIT_TRIES = 5
+_NOT_FILES = {"pipe": "a named pipe"}
+
+
+class Guard(Protocol):
+    """Applies the permission rules, read-only and undo to the acts of one call or check."""
+
+    def allows(self, action: Action, subject: str) -> bool: ...
+
+    async def permit(self, action: Action, subject: str, detail: str = "") -> None: ...
+
+    async def permit_command(self, command: str, is_over: Callable[[], bool]) -> bool:
+        """Permit a command, and return whether it must run read-only."""
+
+    async def settle(self) -> None:
+        """Have undo record the acts that are over."""
+
+
+class FileChange(NamedTuple):
+    path: Path
+    before: bytes | None
+    """The old content, or None if the file is new."""
+    after: bytes
+    diff: str
+
+
+class Workspace:
+    """An agent's working tree, behind the user's rules.
+
+    A path is taken from the working folder. Whatever is refused or fails raises `ToolError`.
+    """
+
+    def __init__(self, backend: Backend, guard: Guard) -> None:
+        self._backend, self._guard = backend, guard
+        self.root: Path = backend.place.root
+        self.cwd: Path = backend.place.cwd
+
+    # Paths
+
+    def resolve(self, path: str | Path) -> Path:
+        """Make a path absolute, with links followed."""
+        return self._backend.resolve(self.cwd / _expanded(path))
+
+    def relative(self, path: Path) -> str:
+        """Spell an absolute path as a model would type it."""
+        name = os.path.relpath(path, self.cwd) if path.is_relative_to(self.root) else path
+        return os.fsencode(name).decode(errors="replace")
+
+    async def stat(self, path: str | Path) -> FileInfo:
+        """Tell what is at a path. No rule is asked, so do not tell a model what it may not read."""
+        with _explaining("open", path):
+            return await self._backend.stat(self.cwd / _expanded(path))
+
+    # Reading
+
+    def may_read(self, path: str | Path) -> bool:
+        """Whether a path can be read without a card."""
+        # The path is judged as typed, since the rules look at a link's own name too.
+        return self._guard.allows("read", _expanded(path))
+
+    async def permit_reading(self, path: str | Path) -> FileInfo:
+        """Put a path to the read rules, once in a call, and then tell what is there."""
+        if not self.may_read(path):
+            await self._guard.permit("read", _expanded(path))
+        return await self.stat(path)
+
+    async def read(self, path: str | Path, *, start: int = 0, limit: int | None = None) -> bytes:
+        """Read a file's bytes from `start`. Without a `limit`, a file over 32 MB is refused."""
+        file = await self.permit_reading(path)
+        if limit is None and file.size - start > LARGEST_HELD:
+            raise ToolError(f"{path} is over {LARGEST_HELD // 10**6} MB; read it in parts")
+        return await self._read(path, file, start, LARGEST_HELD if limit is None else limit)
+
+    async def entries(self, path: str | Path = ".", *, limit: int = 10_000) -> list[str]:
+        """List the first names in a folder, in order. A folder's name ends in a slash."""
+        folder = await self.permit_reading(path)
+        with _explaining("read", path):
+            return await self._backend.entries(folder.path, limit)
+
+    async def list_files(self, path: str | Path = ".", seconds: float = _SEARCH_SECONDS) -> Listing:
+        """List the files below a folder, without links and without what git ignores."""
+        return await self._backend.list_files((await self.permit_reading(path)).path, seconds)
+
+    async def search(self, pattern: str, path: str | Path = ".") -> Found:
+        """Find the lines that match a regular expression, in the files that may be read unasked."""
+        start = await self.permit_reading(path)
+        if start.kind not in ("file", "folder"):
+            raise ToolError(f"{path} is neither a file nor a folder")
+        found = await self._backend.search(start.path, pattern, _SEARCH_SECONDS)
+        readable: dict[Path, list[tuple[int, str]]] = {}
+        for file in sorted(found.files, key=os.fsencode):
+            if file == start.path or self.may_read(file):
+                if len(readable) == MOST_FILES_FOUND:
+                    return Found(readable, f"over {MOST_FILES_FOUND} files match")
+                readable[file] = found.files[file]
+        return Found(readable, found.cut_short)
+
+    # Writing
+
+    async def write(self, path: str | Path, content: bytes) -> FileChange:
+        """Replace or create a file, all or nothing."""
+        return await self.edit(path, lambda _: content)
+
+    async def edit(self, path: str | Path, change: Callable[[bytes | None], bytes]) -> FileChange:
+        """Save what `change` makes of a file's bytes, which are None if the file is missing.
+
+        `change` runs in a thread. If another agent gets to the file first, `change` is tried on
+        what that agent left, but not after a card: the user agreed to the diff that they saw.
+        """
+        from oceancode.workspace.diffing import unified
+
+        name = _expanded(path)
+        for _ in range(_EDIT_TRIES if self._guard.allows("edit", name) else 1):
+            file, before, after = await self._propose(name, change)
+            diff = await asyncio.to_thread(unified, self.relative(file.path), before, after)
+            await self._guard.permit("edit", name, diff)
+            with _explaining("write", name):
+                if await self._backend.replace(file, self.cwd / name, before, after):
+                    return FileChange(file.path, before, after, diff)
+        raise ToolError(f"{name} changed just now, so nothing was written; read it again")
+
+    # Commands
+
+    async def spawn(self, command: str, *, judged_as: str | None = None) -> Process:
+        """Start a shell command. The command of a read-only agent runs in the sandbox.
+
+        `judged_as` is the line that the model wrote, if `command` is a faithful rewrite of it.
+        The caller must wait for the process, kill it, or hand it to a job.
+        """
+        process: Process | None = None
+        starting = True
+
+        def is_over() -> bool:
+            return not starting and (process is None or self._backend.is_over(process))
+
+        try:
+            read_only = await self._guard.permit_command(judged_as or command, is_over)
+            process = await self._backend.spawn(command, read_only=read_only)
+            return process
+        finally:
+            starting = False
+
+    async def run(
+        self, command: str, *, timeout: float | None = None, keep_background: bool = False
+    ) -> tuple[int, str]:
+        """Run a command, and return its exit code and output. A timeout gives the code 124.
+
+        What the command leaves running is ended with it, unless `keep_background` is set.
+        """
+        process = await self.spawn(command)
+        try:
+            async with asyncio.timeout(timeout):
+                return await process.wait(), process.output()
+        except TimeoutError:
+            waited = format_duration(timeout or 0)
+            return TIMED_OUT, f"{process.output()}\nError: timed out after {waited}".lstrip()
+        finally:
+            if not (keep_background and process.exited.done()):
+                process.kill()
+            await self._guard.settle()
+
+    async def ripgrep(self) -> str | None:
+        """Return the path by which a command can run ripgrep, if it is installed."""
+        return await self._backend.ripgrep()
+
+    # Snapshots, which hold every file that git does not ignore, whatever the read rules say
+
+    async def snapshot(self) -> str:
+        """Store the files as they are, and return an id for that state."""
+        return await self._backend.snapshot()
+
+    async def diff(self, since: str) -> str:
+        """Return the unified diff from a snapshot to the files as they are."""
+        return await self._backend.diff(since, await self.snapshot())
+
+    async def changes(self, since: str) -> dict[str, Fate]:
+        """Name the files that differ from a snapshot, by their paths from the tree's top."""
+        return await self._backend.changes(since, await self.snapshot())
+
+    async def read_snapshot(self, snapshot: str, path: str) -> bytes | None:
+        """Read a file in a snapshot, by its path from the tree's top. None means it is absent."""
+        return await self._backend.read_snapshot(snapshot, path)
+
+    async def _read(self, name: str | Path, file: FileInfo, start: int, limit: int) -> bytes:
+        if file.kind == "missing":
+            raise ToolError(f"{name} does not exist")
+        if file.kind != "file":  # Merely opening a device or a pipe can block or have effects.
+            kind = _NOT_FILES.get(file.kind, f"a {file.kind}")
+            raise ToolError(f"{name} is {kind}, not a file")
+        with _explaining("read", name):
+            return await self._backend.read(file.path, start, limit)
+
+    async def _propose(
+        self, name: str, change: Callable[[bytes | None], bytes]
+    ) -> tuple[FileInfo, bytes | None, bytes]:
+        try:
+            file = await self.stat(name)
+            if file.size > LARGEST_HELD:
+                limit = f"{LARGEST_HELD // 10**6} MB"
+                raise ToolError(f"{name} is over {limit}; change it with a command")
+            exists = file.kind != "missing"
+            before = await self._read(name, file, 0, LARGEST_HELD) if exists else None
+            return file, before, await asyncio.to_thread(change, before)
+        except ToolError:
+            if not self.may_read(name):
+                # The error tells of the file's content. So would a refusal that differed from
+                # the refusal of an edit that fits.
+                await self._guard.permit("edit", name)
+                await self._guard.permit("read", name)
+            raise
+
+
+def _expanded(path: str | Path) -> str:
+    """Return the path with `~` expanded. Refuse text that cannot be a path."""
+    text = os.fspath(path)
+    if len(text) > _LONGEST_PATH:
+        raise ToolError(f"a path has at most {_LONGEST_PATH:,} characters")
+    try:
+        if text and b"\0" not in os.fsencode(text):
+            return os.path.expanduser(text)  # noqa: PTH111 (This one never raises.)
+    except UnicodeError:
+        pass
+    raise ToolError(f"{text!r} is not a path")
+
+
+@contextmanager
+def _explaining(verb: str, path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ToolError(f"cannot {verb} {str(path)[:300]}: {error.strerror}") from None
