@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Coroutine
-from dataclasses import replace
 from functools import partial
 from time import monotonic
 from typing import Any, ClassVar
@@ -13,18 +11,33 @@ from textual import events
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
+from textual.screen import Screen
 
 from oceancode import CannotRun, Launch, clip, printable, terminal_notice
-from oceancode_pager import commands, look, opening, pages, terminal
+from oceancode_pager import look, terminal
+from oceancode_pager.commands import Context, built_in, opening, pages
 from oceancode_pager.keys import KeyHandled, Turnstile
 from oceancode_pager.screens.main import MainScreen
 from oceancode_pager.session import Session
+from oceancode_pager.tasks import attempt
+from oceancode_pager.widgets.dock import Dock
+from oceancode_pager.widgets.prompt import Prompt
 
 _PRESENT_SECONDS = 20
 _TWICE_SECONDS = 2
+_MAIN_SCREEN_ACTIONS = ("command", "end_of_input")
 
 
 class PagerApp(App[None], inherit_bindings=False):
+    """The app connects the parts of the pager, and no part imports it.
+
+    A client needs a running event loop, so `session` and `main` are made when Textual starts the
+    app. If the session cannot be opened, the app exits without them and `failure` says why.
+    """
+
+    session: Session
+    main: MainScreen
+
     TITLE = "Ocean Code"
     CSS_PATH = "pager.tcss"
     ENABLE_COMMAND_PALETTE = False
@@ -32,78 +45,58 @@ class PagerApp(App[None], inherit_bindings=False):
         Binding("ctrl+c", "cancel", priority=True),
         Binding("ctrl+q", "quit", priority=True),
         Binding("ctrl+z", "suspend_process", priority=True),
+        Binding("ctrl+d", "end_of_input", priority=True),
+        *(
+            Binding(command.key, f"command('{name}')", priority=True)
+            for name, command in built_in.BUILT_IN.items()
+            if command.key
+        ),
     ]
 
     def __init__(self, launch: Launch) -> None:
         # Textual's other way to drop colours, by greys, would leave black on black.
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         self.animation_level = "none"
-        self.session = Session(launch, self._follow)
-        self.main = MainScreen(self.session)
+        self.terminal = terminal.Terminal(self, self._write_to_terminal)
         self.failure: Exception | None = None
         self.has_history = False
-        self.editing = False
+        self._launch, self._has_session = launch, False
         self._seen_at = self._cancelled_at = float("-inf")
         self._reports_focus = False
-        self._title_shown = ""
         self._keys = Turnstile(self)
         look.wear(self, "dark")
 
     async def on_load(self) -> None:
         try:
-            await self.session.open(self.session.launch)
+            self.session = await Session.open(self._launch)
         except CannotRun as error:
             self.failure = error
             self.exit()
         else:
+            self._has_session = True
             look.wear(self, self.session.preferences.theme)
 
-    def get_default_screen(self) -> MainScreen:
+    def get_default_screen(self) -> Screen[None]:
+        if not self._has_session:
+            return super().get_default_screen()
+        self.main = MainScreen(self.session, lambda: built_in.catalogue(self.session.client))
         return self.main
 
     def on_mount(self) -> None:
         # Back from the shell, the terminal is blank.
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
-        if self.session.is_open:
-            self._listen()
-            self.attempt(opening.begin(self))
+        if self._has_session:
+            self.main.redraw()
+            self.run_worker(self.session.listen(self._follow))
+            attempt(self, opening.begin(self._command_context))
 
     async def on_unmount(self) -> None:
-        if self.session.is_open:
+        if self._has_session and self.session.is_open:
             client = self.session.client
             if draft := self.main.prompt.whole_text.strip():  # the next ↑ brings it back
                 await client.query("keep_prompt", text=draft)
             self.has_history = any(each["type"] == "message" for each in client.history(start=0))
             await self.session.close()
-
-    async def reopen(self, resume: str | None, **choices: str | None) -> None:
-        """Change to another session, or with None to a new one."""
-        earlier = self.session.launch
-        # A new session takes over the bounds. That this one's were lifted is no word on another's.
-        given = (
-            earlier.bounds if resume else (await self.session.client.query("overview"))["bounds"]
-        )
-        bounds = {key: value for key, value in given.items() if value is not None}
-        launch = replace(
-            earlier, prompt="", images=(), resume=resume, choices=choices, bounds=bounds
-        )
-        await self.session.open(launch)
-        self._listen()
-        await self.session.first_status.wait()
-        opening.offer_plan(self)
-
-    def attempt(self, work: Coroutine[Any, Any, object]) -> None:
-        """Do it beside the screen. If it cannot be done, a toast says why."""
-
-        async def run() -> None:
-            try:
-                await work
-            except (CannotRun, OSError) as error:
-                self.notify(str(error), severity="warning", timeout=10)
-            except Exception as error:  # a fault in one command must not end an afternoon's run
-                self.notify(f"Internal error: {error!r}", severity="warning", timeout=30)
-
-        self.run_worker(run())
 
     def notify(
         self,
@@ -123,15 +116,19 @@ class PagerApp(App[None], inherit_bindings=False):
             self.run_worker(partial(terminal.copy, text), thread=True)
             self.notify("Copied", timeout=1.5)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Leave the keys of commands to a dialog while one is open."""
+        return action not in _MAIN_SCREEN_ACTIONS or isinstance(self.screen, MainScreen)
+
     def action_command(self, name: str) -> None:
-        self.clear_notifications()  # they would lie over what it opens
-        self.attempt(commands.BUILT_IN[name].run(self, ""))
+        built_in.start(self._command_context, name)
 
     async def action_quit(self) -> None:
         self.action_command("quit")
 
-    def action_paste(self) -> None:
-        self.action_command("paste")
+    def action_end_of_input(self) -> None:
+        prompt = self.main.prompt
+        prompt.action_delete_right() if prompt.text else self.action_command("quit")
 
     def action_cancel(self) -> None:
         """Ctrl+C gives up the nearest thing: a dialog, the draft, the run, and then the pager."""
@@ -156,7 +153,7 @@ class PagerApp(App[None], inherit_bindings=False):
             self._reports_focus = True
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
-        elif self._keys.admits(event):
+        elif self._has_session and self._keys.admits(event):
             self._seen_at = event.time
             # Nothing has the focus before the first frame, or when a file is dropped on the window.
             if self.screen is self.main and (self.main.card.questions or self.focused is None):
@@ -167,15 +164,24 @@ class PagerApp(App[None], inherit_bindings=False):
     def on_key_handled(self, follower: KeyHandled) -> None:
         self._keys.handled(follower)
 
-    def _listen(self) -> None:
-        self.main.attach()
-        self.run_worker(self.session.listen())
+    def on_prompt_submitted(self, event: Prompt.Submitted) -> None:
+        attempt(self, built_in.submit(self._command_context, event))
+
+    def on_prompt_image_pasted(self) -> None:
+        self.action_command("paste")
+
+    def on_dock_opened(self, event: Dock.Opened) -> None:
+        attempt(self, built_in.open_row(self._command_context, event.row))
+
+    @property
+    def _command_context(self) -> Context:
+        return Context(self, self.session, self.main, self.terminal)
 
     def _follow(self, event: Any) -> None:
         self.main.follow(event)
         match event["type"]:
             case "notice" if event["text"].count("\n") > 6:
-                self.attempt(pages.notice(self, event["text"]))
+                attempt(self, pages.notice(self, event["text"]))
             case "notice":
                 self.notify(
                     event["text"],
@@ -186,7 +192,7 @@ class PagerApp(App[None], inherit_bindings=False):
                 if self.screen is not self.main:
                     self.notify("A card is waiting for your answer")
             case "result" if not self.session.client.running:
-                opening.offer_plan(self)
+                opening.offer_plan(self._command_context)
                 if event["reason"] != "interrupted":
                     self._alert(
                         ": ".join(filter(None, [event["reason"], event["detail"] or event["text"]]))
@@ -201,17 +207,15 @@ class PagerApp(App[None], inherit_bindings=False):
             looking and monotonic() - self._seen_at < _PRESENT_SECONDS
         ):
             root = self.session.client.project.root
-            self.tell_terminal(terminal_notice(f"Ocean Code in {root.name}: {words}"))
+            self.terminal.write(terminal_notice(f"Ocean Code in {root.name}: {words}"))
 
     def _show_title(self) -> None:
         mark = "? " if self.main.card.questions else "⸬ " if self.session.activity.running else ""
-        title = f"{mark}{self.session.client.project.root.name} · Ocean Code"
-        if title != self._title_shown:
-            self._title_shown = title
-            self.tell_terminal(terminal.title(title))
+        self.terminal.set_title(f"{mark}{self.session.client.project.root.name} · Ocean Code")
 
-    def tell_terminal(self, sequence: str) -> None:
-        if self._driver and not self.editing:
+    def _write_to_terminal(self, sequence: str) -> None:
+        # Textual has no public way to send an escape sequence.
+        if self._driver:
             self._driver.write(sequence)
 
     def _handle_exception(self, error: Exception) -> None:

@@ -7,16 +7,13 @@ import os
 import shlex
 import shutil
 import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from textual.app import SuspendNotSupported
+from textual.app import App, SuspendNotSupported
 
 from oceancode import CannotRun, printable
-
-if TYPE_CHECKING:
-    from oceancode_pager.app import PagerApp
 
 SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _COPIERS = {
@@ -59,18 +56,38 @@ def clipboard_image(path: Path) -> bool:
     return isinstance(image, Image.Image)
 
 
-async def edit(app: PagerApp, path: Path) -> None:
-    """Give the terminal to the user's editor. A run goes on meanwhile."""
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or shutil.which("nano") or "vi"
-    app.editing = True
-    try:
-        with app.batch_update(), app.suspend():
-            process = await asyncio.create_subprocess_shell(f"{editor} {shlex.quote(str(path))}")
-            code = await process.wait()
-    except SuspendNotSupported:
-        raise CannotRun(f"No editor can open here; the file is {path}") from None
-    finally:
-        app.editing = False
-        app.screen.refresh(layout=True)
-    if code:
-        raise CannotRun(f"The editor `{editor}` ended with code {code}; set EDITOR to another")
+class Terminal:
+    """The pager writes to the terminal through this object, and lends it to an editor."""
+
+    def __init__(self, app: App[None], write: Callable[[str], None]) -> None:
+        self._app, self._write = app, write
+        self._editing = False
+        self._title = ""
+
+    def write(self, sequence: str) -> None:
+        """Send an escape sequence, unless an editor has the terminal."""
+        if not self._editing:
+            self._write(sequence)
+
+    def set_title(self, text: str) -> None:
+        if text != self._title:
+            self._title = text
+            self.write(title(text))
+
+    async def edit(self, path: Path) -> None:
+        """Give the terminal to the user's editor. A run goes on meanwhile."""
+        chosen = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+        editor = chosen or shutil.which("nano") or "vi"
+        command = f"{editor} {shlex.quote(str(path))}"
+        self._editing = True
+        try:
+            with self._app.batch_update(), self._app.suspend():
+                process = await asyncio.create_subprocess_shell(command)
+                code = await process.wait()
+        except SuspendNotSupported:
+            raise CannotRun(f"No editor can open here; the file is {path}") from None
+        finally:
+            self._editing = False
+            self._app.screen.refresh(layout=True)
+        if code:
+            raise CannotRun(f"The editor `{editor}` ended with code {code}; set EDITOR to another")

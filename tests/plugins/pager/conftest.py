@@ -17,6 +17,8 @@ class User:
 
     def __init__(self, pilot, model=None):
         self.pilot, self.app, self.model = pilot, pilot.app, model
+        if self.app.failure:
+            raise self.app.failure
         self.main = self.app.main
 
     @property

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from oceancode.session.store import Store
 from oceancode.testing import call
 from oceancode_pager.widgets import card
 
@@ -255,3 +256,22 @@ async def test_a_sentence_typed_at_a_plan_becomes_notes_and_approves_nothing(pag
         user.press(*"Make", "enter")
         await user.see("Plan sent back", "I will.")
         assert user.model.requests[-1].last.endswith("Make")
+
+
+async def test_cards_in_the_history_are_neither_opened_nor_counted(pager, project):
+    session = (await project.run("the first task", ["Finished."])).result["session"]
+    old = {"type": "ask", "t": 1, "kind": "question", "agent": "lead", "who": "the lead"}
+    old |= {"title": "An old card", "body": "", "format": "text", "options": [], "free_text": True}
+    stored = [old | {"id": "k1"}, {"type": "ask_closed", "t": 1, "id": "k1"}, old | {"id": "k2"}]
+    (log,) = Store(project.root).find(session).glob("*.jsonl")
+    with log.open("a") as file:
+        file.writelines(f"{json.dumps(event, separators=(',', ':'))}\n" for event in stored)
+    async with pager([TOUCH], resume=session) as user:
+        assert sum(event["type"] == "ask" for event in user.app.session.client.history()) == 2
+        user.press("ctrl+home")
+        await user.see("the first task", "Finished.", "Say what to build")
+        assert not user.main.card.questions
+        user.say("go")
+        await user.see("1. Yes, once")
+        assert len(user.main.card.questions) == 1
+        assert "An old card" not in user.screen

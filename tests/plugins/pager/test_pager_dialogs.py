@@ -5,7 +5,7 @@ import pytest
 from oceancode import CannotRun
 from oceancode.testing import call
 from oceancode.testing.server import ScriptedServer
-from oceancode_pager import commands
+from oceancode_pager.commands.built_in import BUILT_IN
 
 
 @pytest.fixture
@@ -186,7 +186,7 @@ async def test_every_key_and_dialog_survives_a_tiny_window(pager):
         await user.see("Well?")
         for size in ((20, 6), (1, 1)):
             await user.pilot.resize_terminal(*size)
-            for command in commands.BUILT_IN.values():
+            for command in BUILT_IN.values():
                 if command.key.startswith("f"):
                     await user.pilot.press(command.key)
                     if user.app.screen is not user.main:
@@ -213,3 +213,13 @@ async def test_another_session_keeps_its_cap_and_a_new_one_takes_it_over(pager, 
         user.say("/new")
         await user.see_no("the first task")
         await user.see("/$0.40")
+
+
+async def test_the_key_of_a_command_does_nothing_in_a_dialog(pager):
+    async with pager() as user:
+        user.press("f3")
+        await user.see("❯ scripted/model")
+        user.press("f1", "ctrl+d", *"abc")
+        await user.see("❯ abc")
+        assert len(user.app.screen_stack) == 2
+        assert user.app.return_code is None

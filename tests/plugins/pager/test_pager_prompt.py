@@ -95,10 +95,11 @@ async def test_a_dropped_image_is_attached(pager, project, dropped):
         await user.see("[Image #1]", "▣ 1 image", "A black square.")
 
 
-async def test_the_clipboards_image_is_attached(pager, monkeypatch):
+@pytest.mark.parametrize("by_key", [True, False])
+async def test_the_clipboards_image_is_attached(pager, monkeypatch, by_key):
     monkeypatch.setattr(ImageGrab, "grabclipboard", lambda: Image.new("RGB", (8, 8)))
     async with pager(["Seen."]) as user:
-        user.press("ctrl+v")
+        user.press("ctrl+v") if by_key else user.paste("")
         await user.see("[Image #1]")
         user.press("enter")
         await user.see("▣ 1 image", "Seen.")
@@ -161,7 +162,7 @@ async def test_quitting_with_work_running_asks_first(pager):
 async def test_the_terminal_is_told_when_a_run_needs_an_answer_or_ends(pager, project):
     told = []
     async with pager([call("question", question="Red\x07 or blue?"), "Done\nnow."] * 2) as user:
-        user.app.tell_terminal = told.append
+        user.app.terminal.write = told.append
         for wanted in (True, False):
             await user.app.session.client.query("save_setting", key="notify.terminal", value=wanted)
             user.say("go")

@@ -178,7 +178,8 @@ def test_a_dialog_after_a_run(looks_the_same, command):
 
 def test_the_plan_viewer(looks_the_same, project):
     async def act(user):
-        await user.app.push_screen(PlanViewer(project.write("cache.md", PLAN)))
+        app, path = user.app, project.write("cache.md", PLAN)
+        await app.push_screen(PlanViewer(path, app.session, app.terminal, app.main.prompt.type_in))
         await user.see("Add the cache")
 
     assert looks_the_same(act)

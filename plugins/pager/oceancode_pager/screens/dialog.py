@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -19,22 +19,17 @@ from oceancode_pager.widgets.menu import Item, Menu
 from oceancode_pager.widgets.panel import Hints, Words
 from oceancode_pager.widgets.reader import Reader
 
-if TYPE_CHECKING:
-    from oceancode_pager.app import PagerApp
-
 Outcome = TypeVar("Outcome")
 
 
 class Dialog(ModalScreen[Outcome | None], inherit_bindings=False):
     """A titled frame with a line of keys at its foot. Leaving it gives None."""
 
-    app: PagerApp
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave")]
 
     def __init__(self, heading: str, *keys: tuple[str, str]) -> None:
         super().__init__()
-        self.heading, self.hints = heading, Hints()
-        self.hints.pairs = keys
+        self.heading, self.hints = heading, Hints(*keys)
 
     def parts(self) -> Iterable[Widget]:
         raise NotImplementedError

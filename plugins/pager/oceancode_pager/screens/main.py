@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from time import thread_time
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -15,11 +15,11 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Static
 
-from oceancode import Answer, DockRow
-from oceancode_pager import commands, pages
-from oceancode_pager.draft import Attachments, is_shell
+from oceancode import Answer
+from oceancode_pager.draft import is_shell
 from oceancode_pager.drawing.lines import Piece, styled
 from oceancode_pager.session import Session
+from oceancode_pager.tasks import attempt
 from oceancode_pager.transcript.entries import LEAD, agent_label
 from oceancode_pager.transcript.feed import Feed
 from oceancode_pager.widgets.card import Card, Question
@@ -29,9 +29,6 @@ from oceancode_pager.widgets.plan import DiagramPane, PlanPane
 from oceancode_pager.widgets.prompt import Prompt
 from oceancode_pager.widgets.reader import Reader
 from oceancode_pager.widgets.status import StatusBar
-
-if TYPE_CHECKING:
-    from oceancode_pager.app import PagerApp
 
 _FRAME_SECONDS = 1 / 20
 _ROOM_BESIDE_A_CARD = 32
@@ -45,7 +42,6 @@ _INVITATIONS = {
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
-    app: PagerApp
     AUTO_FOCUS = "Prompt"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "escape"),
@@ -54,24 +50,21 @@ class MainScreen(Screen[None], inherit_bindings=False):
         Binding("pagedown", "page(1)", priority=True),
         Binding("ctrl+home", "jump('start')", priority=True),
         Binding("ctrl+end", "jump('end')", priority=True),
-        Binding("ctrl+d", "end_of_input", priority=True),
-        *(
-            Binding(command.key, f"app.command('{name}')", priority=True)
-            for name, command in commands.BUILT_IN.items()
-            if command.key
-        ),
     ]
 
-    def __init__(self, session: Session) -> None:
+    def __init__(
+        self, session: Session, commands: Callable[[], Mapping[str, tuple[str, str]]]
+    ) -> None:
+        """`commands` returns the usage and summary of each slash command, for completion."""
         super().__init__(id="_default")
         self._session = session
-        self.transcript = Reader(id="transcript", follows=True)
+        self._feed = Feed(session.client, session.activity, LEAD)
+        self.transcript = Reader(self._feed, id="transcript", follows=True)
         self.diagram, self.plan, self.dock = DiagramPane(session), PlanPane(session), Dock(session)
-        self.prompt = Prompt(session, lambda: commands.catalogue(session.client))
+        self.prompt = Prompt(session, commands)
         self.card, self.status = Card(self._make_room), StatusBar(session)
         self._frame = Horizontal(Static("❯", id="chevron"), self.prompt, id="frame")
         self._panes = Vertical(self.diagram, self.plan, self.dock, id="panes")
-        self._feed: Feed | None = None
         self._frame_due: asyncio.TimerHandle | None = None
         self._transcript_changed = self._panels_changed = False
         self._pace = _FRAME_SECONDS
@@ -85,18 +78,16 @@ class MainScreen(Screen[None], inherit_bindings=False):
     @property
     def watched(self) -> str:
         """The agent whose transcript is shown, and to whom the prompt speaks."""
-        return self._feed.agent if self._feed else LEAD
+        return self._feed.agent
 
-    def attach(self) -> None:
-        """A session has opened."""
-        if self._feed is None:
-            self.prompt.attachments = Attachments(self._session.client.project.cwd)
+    def reset(self) -> None:
+        """Drop the previous session's cards, and show the transcript of the one now open."""
         for question in list(self.card.questions):
             self.card.withdraw(question.ask["id"])
         self._show(LEAD)
 
     def follow(self, event: Any) -> None:
-        if self._feed and self._feed.follow(event):
+        if self._feed.follow(event):
             self._transcript_changed = True
         if event["type"] == "ask":
             self.card.put(Question(event, partial(self._answer, event["id"])))
@@ -170,16 +161,12 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def action_jump(self, where: str) -> None:
         self._scrolled().to_start() if where == "start" else self._scrolled().to_end()
 
-    def action_end_of_input(self) -> None:
-        self.prompt.action_delete_right() if self.prompt.text else self.app.action_command("quit")
-
     def on_prompt_submitted(self, event: Prompt.Submitted) -> None:
         self.app.clear_notifications()
         self.transcript.to_end()
         is_command = event.text[0] == "/" or is_shell(event.draft)
         is_task = not (self._session.client.running or is_command or self.watched != LEAD)
         self._unrouted = event.text if is_task else ""
-        self.app.attempt(commands.submit(self.app, event))
 
     def on_text_area_changed(self) -> None:
         if (shell := is_shell(self.prompt.text)) != self._frame.has_class("shell"):
@@ -193,11 +180,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.prompt.accept_suggestion()
 
     def on_reader_opened(self, event: Reader.Opened) -> None:
-        self.app.attempt(self.open_agent(event.agent))
+        attempt(self.app, self.open_agent(event.agent))
 
-    def on_dock_opened(self, event: Dock.Opened) -> None:
+    def on_dock_opened(self, _: Dock.Opened) -> None:
         self.take_focus()
-        self.app.attempt(self._open_row(event.row))
 
     def on_dock_stopped(self, event: Dock.Stopped) -> None:
         row, client = event.row, self._session.client
@@ -230,16 +216,6 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if self.card.questions:
             self._make_room()
         self.redraw()
-
-    async def _open_row(self, row: DockRow) -> None:
-        if row["kind"] == "agent":
-            await self.open_agent(row["id"])
-        elif row["kind"] == "workflow":
-            self.app.action_command("agents" if row["ended"] else "diagram")
-        elif row["kind"] == "queued":
-            self.prompt.take_back(row["id"])
-        else:
-            await pages.job(self.app, row)
 
     def _show(self, agent: str, start: int = 0, title: Sequence[Piece] = ()) -> None:
         self._feed = Feed(self._session.client, self._session.activity, agent, start)

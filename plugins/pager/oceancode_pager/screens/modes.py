@@ -12,6 +12,8 @@ from oceancode import CannotRun
 from oceancode_pager.drawing import lines
 from oceancode_pager.drawing.lines import BLANK, Piece
 from oceancode_pager.screens.dialog import Dialog
+from oceancode_pager.session import Session
+from oceancode_pager.tasks import attempt
 from oceancode_pager.transcript.blocks import Block, Document
 from oceancode_pager.widgets.menu import Item, Menu
 from oceancode_pager.widgets.reader import Reader
@@ -32,9 +34,10 @@ class ModePicker(Dialog[None]):
         Binding("f4", "leave"),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         keys = ("Enter", "use"), ("d", "save as default"), ("e", "editable copy"), ("Esc", "leave")
         super().__init__("Mode", *keys, ("↑↓", "move"))
+        self._session = session
         self._menu, self._details = Menu("modes"), Reader()
 
     def parts(self) -> Iterable[Widget]:
@@ -60,17 +63,17 @@ class ModePicker(Dialog[None]):
         self._details.action_page(pages)
 
     def action_choose(self) -> None:
-        self.app.attempt(self._choose())
+        attempt(self.app, self._choose())
 
     def action_save_default(self) -> None:
-        self.app.attempt(self._save_default())
+        attempt(self.app, self._save_default())
 
     def action_copy(self) -> None:
-        self.app.attempt(self._copy())
+        attempt(self.app, self._copy())
 
     @property
     def _status(self) -> dict[str, Any]:
-        return self.app.session.activity.status
+        return self._session.activity.status
 
     def _highlighted(self) -> str:
         if not self._menu.items:
@@ -80,13 +83,13 @@ class ModePicker(Dialog[None]):
         return str(self._menu.value["id"])
 
     async def _choose(self) -> None:
-        self.app.session.client.send({"type": "choose", "choices": {"mode": self._highlighted()}})
+        self._session.client.send({"type": "choose", "choices": {"mode": self._highlighted()}})
         if unmet := self._menu.value["unmet"]:
             self.app.notify("\n".join(unmet), severity="warning")
         self.finish(None)
 
     async def _save_default(self) -> None:
-        mode, agent, client = self._highlighted(), self._status["agent"], self.app.session.client
+        mode, agent, client = self._highlighted(), self._status["agent"], self._session.client
         await client.query("save_setting", key=f"agents.{agent}.mode", value=mode)
         client.send({"type": "choose", "choices": {"mode": None}})
         in_force = (await client.query("settings"))["agents"][agent]["mode"]
@@ -95,7 +98,7 @@ class ModePicker(Dialog[None]):
         self.finish(None)
 
     async def _copy(self) -> None:
-        client = self.app.session.client
+        client = self._session.client
         path = await client.query("copy_mode", id=self._highlighted())
         self.app.notify(f"Copied to {path}", timeout=10)
         await self._load(path)
@@ -103,7 +106,7 @@ class ModePicker(Dialog[None]):
     async def _load(self, highlighted: str) -> None:
         width, height = self.app.size
         room = max(20, min(width, 124) - _BESIDE_THE_PICTURE)
-        modes = await self.app.session.client.query("modes", width=room)
+        modes = await self._session.client.query("modes", width=room)
         items = [Item(self._label(mode, first=mode is modes[0]), mode) for mode in modes]
         if (own := next((n for n, mode in enumerate(modes) if mode["custom"]), 0)) > 0:
             items.insert(own, Item([], None))

@@ -1,5 +1,6 @@
 """The plan viewer: approve, send back or abandon what the plan agent wrote."""
 
+from collections.abc import Callable
 from pathlib import Path
 from time import monotonic
 from typing import ClassVar
@@ -8,8 +9,10 @@ from textual import events
 from textual.binding import Binding, BindingType
 
 from oceancode import Command
-from oceancode_pager import terminal
 from oceancode_pager.screens.dialog import Entry, Viewer
+from oceancode_pager.session import Session
+from oceancode_pager.tasks import attempt
+from oceancode_pager.terminal import Terminal
 from oceancode_pager.transcript import blocks
 from oceancode_pager.transcript.blocks import Document
 from oceancode_pager.widgets import card
@@ -25,8 +28,15 @@ class PlanViewer(Viewer):
         Binding("e", "edit"),
     ]
 
-    def __init__(self, path: Path) -> None:
+    def __init__(
+        self,
+        path: Path,
+        session: Session,
+        terminal: Terminal,
+        type_in_prompt: Callable[[str], None],
+    ) -> None:
         super().__init__(f"Plan · {path.name}", _read(path))
+        self._session, self._terminal, self._type_in_prompt = session, terminal, type_in_prompt
         self._path, self._deaf_until = path, monotonic() + card.DEAF_SECONDS
         self.hints.pairs = (
             ("a", "approve"),
@@ -37,26 +47,22 @@ class PlanViewer(Viewer):
             ("↑↓", "scroll"),
         )
 
-    @property
-    def listening(self) -> bool:
-        return monotonic() >= self._deaf_until
-
     async def on_key(self, event: events.Key) -> None:
         """It opens unasked, perhaps while the user types a word with an `a` in it."""
         if event.time < self._deaf_until and event.is_printable:
             event.stop()
             self._deaf_until = event.time + card.DEAF_SECONDS
-            self.app.main.prompt.type_in(event.character or "")
+            self._type_in_prompt(event.character or "")
         elif (event.character or "").isalpha() and event.key not in self.app.active_bindings:
             # A sentence has begun, and the next `a` in it is no approval.
             event.stop()
             await self.action_send_back(event.character or "")
 
     def action_approve(self) -> None:
-        self.app.attempt(self._review({"type": "review_plan", "decision": "approve"}))
+        attempt(self.app, self._review({"type": "review_plan", "decision": "approve"}))
 
     def action_abandon(self) -> None:
-        self.app.attempt(self._review({"type": "review_plan", "decision": "abandon"}))
+        attempt(self.app, self._review({"type": "review_plan", "decision": "abandon"}))
 
     async def action_send_back(self, begun: str = "") -> None:
         entry = Entry("Notes", "What should change in the plan?", begun)
@@ -64,19 +70,19 @@ class PlanViewer(Viewer):
         await self.app.push_screen(entry, self._send_back)
 
     def action_edit(self) -> None:
-        self.app.attempt(self._edit())
+        attempt(self.app, self._edit())
 
     async def _review(self, decision: Command) -> None:
-        self.app.session.client.send(decision)
+        self._session.client.send(decision)
         self.finish(None)
 
     def _send_back(self, notes: str | None) -> None:
         if notes is not None:
             review = self._review({"type": "review_plan", "decision": "revise", "notes": notes})
-            self.app.attempt(review)
+            attempt(self.app, review)
 
     async def _edit(self) -> None:
-        await terminal.edit(self.app, self._path)
+        await self._terminal.edit(self._path)
         self.reader.load(Document(_read(self._path)))
 
 

@@ -10,8 +10,9 @@ from textual.widget import Widget
 
 from oceancode import CannotRun
 from oceancode_pager import look
-from oceancode_pager.pickers import EFFORTS
 from oceancode_pager.screens.dialog import Dialog, Entry
+from oceancode_pager.session import EFFORTS, Session
+from oceancode_pager.tasks import attempt
 from oceancode_pager.transcript import blocks
 from oceancode_pager.transcript.blocks import Document
 from oceancode_pager.widgets.menu import Item, Menu
@@ -84,9 +85,10 @@ class Settings(Dialog[None]):
         Binding("f2", "leave"),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         keys = ("←→", "page"), ("↑↓", "move"), ("Enter", "change"), ("Esc", "leave")
         super().__init__("Settings", *keys)
+        self._session = session
         self._pages, self._fields, self._meaning = Menu("pages"), Menu("fields"), Reader()
         self._values: dict[str, Any] = {}
 
@@ -114,10 +116,10 @@ class Settings(Dialog[None]):
 
     def action_change(self) -> None:
         self.app.clear_notifications()  # they lie over the values
-        self.app.attempt(self._change(self._fields.value))
+        attempt(self.app, self._change(self._fields.value))
 
     async def _load(self) -> None:
-        session = self.app.session
+        session = self._session
         self._values = await session.client.query("settings") | {
             "pager": asdict(session.preferences),
             "notify": {"terminal": session.notifies},
@@ -142,7 +144,7 @@ class Settings(Dialog[None]):
         return ("on" if value else "off") if field.kind is _SWITCH else str(value), "sky"
 
     async def _change(self, field: Field) -> None:
-        value, session = self._value(field), self.app.session
+        value, session = self._value(field), self._session
         if isinstance(field.kind, type):
             words = f"{field.meaning} Leave it empty for: {field.unset}."
             entry = Entry(field.label, words, "" if value is None else str(value))

@@ -39,7 +39,9 @@ class Panel(Widget):
 class Hints(Panel):
     """A line of keys."""
 
-    pairs: tuple[tuple[str, str], ...] = ()
+    def __init__(self, *pairs: tuple[str, str]) -> None:
+        super().__init__()
+        self.pairs = pairs
 
     def show(self, *pairs: tuple[str, str]) -> None:
         self.pairs = pairs

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import ClassVar
 
 from textual import events
@@ -12,7 +11,6 @@ from textual.binding import BindingType
 from textual.message import Message
 from textual.widgets import TextArea
 
-from oceancode_pager import completion
 from oceancode_pager.draft import TOKEN, Attachments
 from oceancode_pager.session import Session
 from oceancode_pager.widgets.menu import Menu
@@ -33,6 +31,9 @@ class Prompt(TextArea):
             super().__init__()
             self.draft, self.text, self.images = draft, text, images
 
+    class ImagePasted(Message):
+        pass
+
     class LeftDownwards(Message):
         pass
 
@@ -42,7 +43,7 @@ class Prompt(TextArea):
         super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = False  # or an idle pager would never rest
         self.suggestions = Menu("suggestions")
-        self.attachments = Attachments(Path())
+        self.attachments = Attachments(session.client.project.cwd)
         self.earlier: list[str] = []
         self._session, self._commands = session, commands
         self._recalled, self._set_aside = 0, ""
@@ -99,7 +100,7 @@ class Prompt(TextArea):
         if event.text:
             self.type_in(self.attachments.pasted(event.text))
         else:  # what some terminals send when the clipboard holds an image
-            self.app.call_later(self.app.run_action, "paste")
+            self.post_message(self.ImagePasted())
 
     def on_text_area_changed(self) -> None:
         self.fit()
@@ -177,6 +178,8 @@ class Prompt(TextArea):
         return token[0] if token and self.selection.is_empty else ""
 
     def _suggest(self) -> None:
+        from oceancode_pager.widgets import completion
+
         word = _WORD.search(self._before_cursor())
         self._word = word[0] if word else ""
         self.suggestions.most_lines = max(1, min(8, self.app.size.height // 3))

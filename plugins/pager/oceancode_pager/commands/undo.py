@@ -2,32 +2,30 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from oceancode import CannotRun
+from oceancode_pager.commands import Context
 from oceancode_pager.drawing import figures
-
-if TYPE_CHECKING:
-    from oceancode_pager.app import PagerApp
 
 _MOST_LISTED = 2000
 
 
-async def undo(app: PagerApp, words: str) -> None:
-    flag = _flag(words, "undo", "force", "skip")
+async def undo(ctx: Context) -> None:
+    flag = _flag(ctx.arguments, "undo", "force", "skip")
     if flag == "skip":
-        await app.session.client.query("skip_run")
-        app.notify("Left the last run as it is; /undo now takes back the one before it")
-    elif named := await _ask_and_do(app, "undo", "Take back", force=flag == "force"):
-        app.notify(
+        await ctx.session.client.query("skip_run")
+        ctx.app.notify("Left the last run as it is; /undo now takes back the one before it")
+    elif named := await _ask_and_do(ctx, "undo", "Take back", force=flag == "force"):
+        ctx.app.notify(
             f"Took back the last run's changes to {named}; /redo brings them back", timeout=10
         )
 
 
-async def redo(app: PagerApp, words: str) -> None:
-    force = _flag(words, "redo", "force") == "force"
-    if named := await _ask_and_do(app, "redo", "Bring back", force=force):
-        app.notify(f"Brought back the changes to {named}", timeout=10)
+async def redo(ctx: Context) -> None:
+    force = _flag(ctx.arguments, "redo", "force") == "force"
+    if named := await _ask_and_do(ctx, "redo", "Bring back", force=force):
+        ctx.app.notify(f"Brought back the changes to {named}", timeout=10)
 
 
 def _flag(words: str, command: str, *known: str) -> str:
@@ -36,14 +34,14 @@ def _flag(words: str, command: str, *known: str) -> str:
     return flag
 
 
-async def _ask_and_do(app: PagerApp, command: str, verb: str, *, force: bool) -> str:
+async def _ask_and_do(ctx: Context, command: str, verb: str, *, force: bool) -> str:
     """Words for the files that changed; none if the user said no."""
-    client = app.session.client
+    client = ctx.session.client
     preview = await client.query(f"preview_{command}", force=force)
     run = f'"{preview["prompt"]}"' if preview["prompt"] else "the last run"
     title = f"{verb} the changes of {run} to {figures.count(len(preview['files']), 'file')}?"
     options = f"Yes, {command} it", "No, leave the files as they are"
-    if await app.main.confirm(command, title, *options, body=_listing(preview)) != 0:
+    if await ctx.main.confirm(command, title, *options, body=_listing(preview)) != 0:
         return ""
     files = await client.query(command, force=force, shown=preview)
     return ", ".join(files) if 0 < len(files) < 4 else figures.count(len(files), "file")

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from textual.app import App
 from textual.strip import Strip
 
-from oceancode import CannotRun, DockRow
+from oceancode import CannotRun, Client, DockRow
+from oceancode_pager.commands import Context
 from oceancode_pager.drawing import lines
+from oceancode_pager.tasks import attempt
 from oceancode_pager.transcript import blocks
 from oceancode_pager.transcript.blocks import Block, Document
 from oceancode_pager.widgets.plan import plan_row
-
-if TYPE_CHECKING:
-    from oceancode_pager.app import PagerApp
 
 _KEYS = [
     ("Enter", "Send; during a run, queue it for the next step"),
@@ -32,7 +32,7 @@ _KEYS = [
 
 
 async def help(
-    app: PagerApp, commands: Mapping[str, tuple[str, str]], keys: Mapping[str, str]
+    app: App[None], commands: Mapping[str, tuple[str, str]], keys: Mapping[str, str]
 ) -> None:
     rows = [
         (f"/{name} {usage}", summary + (f" ({keys[name].title()})" if keys.get(name) else ""))
@@ -41,24 +41,24 @@ async def help(
     await _view(app, "Help", [_table("Keys", _KEYS), _table("Commands", rows)])
 
 
-async def diff(app: PagerApp, _: str) -> None:
-    if not (patch := await app.session.client.query("diff")):
+async def diff(ctx: Context) -> None:
+    if not (patch := await ctx.session.client.query("diff")):
         raise CannotRun("No run of this session has a change to show")
-    await _view(app, "The last run's changes", blocks.changes(patch))
+    await _view(ctx.app, "The last run's changes", blocks.changes(patch))
 
 
-async def cost(app: PagerApp, _: str) -> None:
-    spend, status = await app.session.client.query("spend"), app.session.activity.status
+async def cost(ctx: Context) -> None:
+    spend, status = await ctx.session.client.query("spend"), ctx.session.activity.status
     context = f"{status['context']:,} of {status['window']:,} tokens"
     run = "This run" if status["running"] else "The last run"
     tables = [
         _table(run, _spending(spend["run"])),
         _table("The session", [*_spending(spend["session"]), ("Context", context)]),
     ]
-    await _view(app, "Cost", tables)
+    await _view(ctx.app, "Cost", tables)
 
 
-async def todos(app: PagerApp, _: str) -> None:
+async def todos(ctx: Context) -> None:
     def block(row: dict[str, str]) -> Block:
         mark, space, text = plan_row(row)
         head = lines.line(mark, space)
@@ -66,23 +66,23 @@ async def todos(app: PagerApp, _: str) -> None:
             lambda w, _: lines.hanging(head, lines.wrapped(lines.styled(text), w - 2)), True
         )
 
-    if not (rows := app.session.activity.plan):
+    if not (rows := ctx.session.activity.plan):
         raise CannotRun("This session has no plan rows")
-    await _view(app, "Plan", map(block, rows.values()))
+    await _view(ctx.app, "Plan", map(block, rows.values()))
 
 
-async def notice(app: PagerApp, text: str) -> None:
+async def notice(app: App[None], text: str) -> None:
     await _view(app, "Notice", [blocks.plain(text)])
 
 
-async def job(app: PagerApp, row: DockRow) -> None:
+async def job(app: App[None], client: Client, row: DockRow) -> None:
     from oceancode_pager.screens.dialog import Viewer
 
     viewer, shown = Viewer(f"{row['kind']} · {row['title']}", [], follows=True), None
 
     async def update() -> None:
         nonlocal shown
-        output = await app.session.client.query("job_output", id=row["id"])
+        output = await client.query("job_output", id=row["id"])
         if output != shown and viewer.reader.document.following:
             shown = output
             said = lines.as_on_a_terminal(output) or "No output yet."
@@ -90,10 +90,10 @@ async def job(app: PagerApp, row: DockRow) -> None:
 
     await update()
     await app.push_screen(viewer)
-    viewer.set_interval(1, lambda: app.attempt(update()))
+    viewer.set_interval(1, lambda: attempt(app, update()))
 
 
-async def _view(app: PagerApp, heading: str, content: Iterable[Block]) -> None:
+async def _view(app: App[None], heading: str, content: Iterable[Block]) -> None:
     from oceancode_pager.screens.dialog import Viewer
 
     await app.push_screen_wait(Viewer(heading, content))

@@ -2,59 +2,62 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from oceancode import CannotRun
+from textual.app import App
+
+from oceancode import CannotRun, Client
+from oceancode_pager.commands import Context
 from oceancode_pager.drawing import figures
+from oceancode_pager.session import EFFORTS, Session
 from oceancode_pager.transcript.entries import agent_label
 from oceancode_pager.widgets.menu import Item
 
-if TYPE_CHECKING:
-    from oceancode_pager.app import PagerApp
 
-EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-
-
-async def mode(app: PagerApp, name: str) -> None:
+async def mode(ctx: Context) -> None:
     from oceancode_pager.screens.modes import ModePicker
 
-    if not name:
-        await app.push_screen_wait(ModePicker())
+    if not (name := ctx.arguments):
+        await ctx.app.push_screen_wait(ModePicker(ctx.session))
         return
-    modes = {each["id"]: each for each in await app.session.client.query("modes")}
+    modes = {each["id"]: each for each in await ctx.session.client.query("modes")}
     name = name if name in modes else name.lower()
-    _choose(app, "mode", name)
+    _choose(ctx.session.client, "mode", name)
     if name in modes and modes[name]["unmet"]:
-        app.notify("\n".join(modes[name]["unmet"]), severity="warning")
+        ctx.app.notify("\n".join(modes[name]["unmet"]), severity="warning")
 
 
-async def model(app: PagerApp, name: str) -> None:
-    if not name:
-        current = app.session.activity.status["model"]
+async def model(ctx: Context) -> None:
+    if not (name := ctx.arguments):
+        current = ctx.session.activity.status["model"]
         items = [
-            Item([m["id"]], m["id"], _facts(m)) for m in await app.session.client.query("models")
+            Item([m["id"]], m["id"], _facts(m)) for m in await ctx.session.client.query("models")
         ]
         if current and all(item.value != current for item in items):
             items.insert(0, Item([current], current))
         if not items:
             raise CannotRun("No provider is set up; /setup guides you to one")
-        name = await _pick(app, "Model", items, current, other="as typed: PROVIDER/ID")
-    _choose(app, "model", name)
+        name = await _pick(ctx.app, "Model", items, current, other="as typed: PROVIDER/ID")
+    _choose(ctx.session.client, "model", name)
 
 
-async def effort(app: PagerApp, level: str) -> None:
+async def effort(ctx: Context) -> None:
     items = [Item([each], each) for each in ("default", *EFFORTS)]
-    current = app.session.activity.status["effort"]
-    _choose(app, "effort", level.lower() or await _pick(app, "Effort", items, current))
+    current = ctx.session.activity.status["effort"]
+    _choose(
+        ctx.session.client,
+        "effort",
+        ctx.arguments.lower() or await _pick(ctx.app, "Effort", items, current),
+    )
 
 
-async def session(app: PagerApp) -> str | None:
-    client, items = app.session.client, []
+async def session(app: App[None], current: Session) -> str | None:
+    client, items = current.client, []
     for each in await client.query("sessions"):
         facts = [
             "open here"
             if each["id"] == client.session_id
-            else figures.ago(app.session.now() - each["updated"]),
+            else figures.ago(current.now() - each["updated"]),
             figures.count(each["steps"], "step"),
             figures.dollars(each["cost"]),
             *([each["reason"]] if each["reason"] not in ("done", None) else []),
@@ -65,40 +68,40 @@ async def session(app: PagerApp) -> str | None:
     return str(await _pick(app, "Sessions", items) or "")
 
 
-async def agent(app: PagerApp, _: str) -> None:
+async def agent(ctx: Context) -> None:
     items = [
         Item(
             agent_label(each["name"], each["title"]),
             each["id"],
             f"{each['state']} · {figures.count(each['tools'], 'tool')}",
         )
-        for each in reversed(await app.session.client.query("agents"))
+        for each in reversed(await ctx.session.client.query("agents"))
     ]
     if not items:
         raise CannotRun("This session has had no sub-agent yet")
-    if chosen := await _pick(app, "Sub-agents", items):
-        await app.main.open_agent(chosen)
+    if chosen := await _pick(ctx.app, "Sub-agents", items):
+        await ctx.main.open_agent(chosen)
 
 
-async def earlier_prompt(app: PagerApp, _: str) -> None:
-    prompt = app.main.prompt
+async def earlier_prompt(ctx: Context) -> None:
+    prompt = ctx.main.prompt
     items = [Item([" ".join(text[:300].split())], text) for text in reversed(prompt.earlier)]
-    if chosen := await _pick(app, "Earlier prompts", items):
+    if chosen := await _pick(ctx.app, "Earlier prompts", items):
         prompt.replace_draft(prompt.attachments.shortened(chosen))
 
 
 async def _pick(
-    app: PagerApp, heading: str, items: list[Item], current: Any = None, other: str = ""
+    app: App[None], heading: str, items: list[Item], current: Any = None, other: str = ""
 ) -> Any:
     from oceancode_pager.screens.dialog import Chooser
 
     return await app.push_screen_wait(Chooser(heading, items, current, other=other))
 
 
-def _choose(app: PagerApp, what: str, name: str | None) -> None:
+def _choose(client: Client, what: str, name: str | None) -> None:
     if name:
         choices = {what: None if name == "default" else name}
-        app.session.client.send({"type": "choose", "choices": choices})
+        client.send({"type": "choose", "choices": choices})
 
 
 def _facts(model: dict[str, Any]) -> str:

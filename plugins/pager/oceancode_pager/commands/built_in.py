@@ -5,23 +5,19 @@ from __future__ import annotations
 import asyncio
 import re
 import sys
-from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from oceancode import CannotRun, Client
-from oceancode_pager import pages, pickers, setup, terminal, undoing
+from oceancode import CannotRun, Client, DockRow
+from oceancode_pager import terminal
+from oceancode_pager.commands import Context, opening, pages, pickers, undo
 from oceancode_pager.draft import is_shell
+from oceancode_pager.tasks import attempt
 from oceancode_pager.transcript.entries import LEAD
+from oceancode_pager.widgets.prompt import Prompt
 
-if TYPE_CHECKING:
-    from oceancode_pager.app import PagerApp
-    from oceancode_pager.widgets.prompt import Prompt
-
-Run = Callable[["PagerApp", str], Coroutine[Any, Any, object]]
 _SLASH = re.compile(r"/([\w:.-]+)(?:\s+(.*))?", re.S)
 _ALIASES = {
     "exit": "quit",
@@ -38,7 +34,7 @@ _INIT = (
 
 @dataclass
 class BuiltIn:
-    run: Run
+    run: Callable[[Context], Awaitable[object]]
     summary: str
     usage: str = ""
     key: str = ""
@@ -50,9 +46,9 @@ def catalogue(client: Client) -> dict[str, tuple[str, str]]:
     return own | {n: (c.usage, c.summary) for n, c in client.commands.items() if n not in own}
 
 
-async def submit(app: PagerApp, sent: Prompt.Submitted) -> None:
+async def submit(ctx: Context, sent: Prompt.Submitted) -> None:
     """Whatever is refused goes back into the draft."""
-    client, prompt = app.session.client, app.main.prompt
+    client, prompt = ctx.session.client, ctx.main.prompt
     await client.query("keep_prompt", text=sent.text)
     slash = _SLASH.fullmatch(sent.text)
     name = slash[1].lower() if slash else ""
@@ -62,16 +58,16 @@ async def submit(app: PagerApp, sent: Prompt.Submitted) -> None:
         if is_shell(sent.draft):
             client.send({"type": "shell", "command": sent.text[1:]})
         elif slash and name in BUILT_IN:
-            await BUILT_IN[name].run(app, (slash[2] or "").strip())
+            await BUILT_IN[name].run(replace(ctx, arguments=(slash[2] or "").strip()))
         elif name and name not in client.commands:
             guess = get_close_matches(name[:50], catalogue(client), 1)
             raise CannotRun(
                 f"There is no /{name}; " + (f"try /{guess[0]}" if guess else "see /help")
             )
-        elif not name and app.main.watched != LEAD:
+        elif not name and ctx.main.watched != LEAD:
             if sent.images:
                 raise CannotRun("Only the lead takes images; Esc goes back to it")
-            client.send({"type": "tell", "agent": app.main.watched, "text": sent.text})
+            client.send({"type": "tell", "agent": ctx.main.watched, "text": sent.text})
         else:
             await client.submit(sent.text, sent.images)
     except CannotRun:
@@ -82,129 +78,145 @@ async def submit(app: PagerApp, sent: Prompt.Submitted) -> None:
         prompt.forget_attachments()
 
 
-async def trust(app: PagerApp, _: str) -> None:
-    client = app.session.client
-    if not (withheld := await client.query("withheld")):
-        raise CannotRun("Nothing in this project waits for trust")
-    title = "This project's files loosen your settings or reach out. Trust them?"
-    options = "Trust this, until it changes", "Not now: go on without it"
-    if await app.main.confirm("trust", title, *options, body="\n".join(withheld)) == 0:
-        await client.query("trust")
-        changed = "The files changed meanwhile, so they are not trusted; /trust shows them again"
-        app.notify("Trusted" if client.project.trusted else changed)
+def start(ctx: Context, name: str) -> None:
+    """Run a built-in command in the background, as its key does."""
+    # Toasts would lie over whatever the command opens.
+    ctx.app.clear_notifications()
+    attempt(ctx.app, BUILT_IN[name].run(ctx))
 
 
-async def review_plan(app: PagerApp) -> None:
-    from oceancode_pager.screens.plan import PlanViewer
+async def open_row(ctx: Context, row: DockRow) -> None:
+    if row["kind"] == "agent":
+        await ctx.main.open_agent(row["id"])
+    elif row["kind"] == "workflow":
+        start(ctx, "agents" if row["ended"] else "diagram")
+    elif row["kind"] == "queued":
+        ctx.main.prompt.take_back(row["id"])
+    else:
+        await pages.job(ctx.app, ctx.session.client, row)
 
-    if path := app.session.activity.proposed_plan:
-        await app.push_screen_wait(PlanViewer(Path(path)))
 
-
-async def _settings(app: PagerApp, _: str) -> None:
+async def _settings(ctx: Context) -> None:
     from oceancode_pager.screens.settings import Settings
 
-    await app.push_screen_wait(Settings())
+    await ctx.app.push_screen_wait(Settings(ctx.session))
 
 
-async def _agent(name: str, app: PagerApp, task: str) -> None:
-    client = app.session.client
-    if name == "plan" and not task and app.session.activity.proposed_plan:
-        await review_plan(app)
+async def _change_agent(name: str, ctx: Context) -> None:
+    client, task = ctx.session.client, ctx.arguments
+    if name == "plan" and not task and ctx.session.activity.proposed_plan:
+        await opening.review_plan(ctx)
         return
     client.send({"type": "choose", "choices": {"agent": name}})
     if task:
-        images = app.main.prompt.attachments.images(task)
+        images = ctx.main.prompt.attachments.images(task)
         client.send({"type": "prompt", "text": task, "images": images})
 
 
-async def _may_leave(app: PagerApp, verb: str) -> bool:
-    if not app.session.busy:
+async def _may_leave(ctx: Context, verb: str) -> bool:
+    if not ctx.session.busy:
         return True
-    while app.screen is not app.main:
-        await app.pop_screen()
+    while ctx.app.screen is not ctx.main:
+        await ctx.app.pop_screen()
     title = f"Work is still running. {verb} anyway?"
     body = "It stops here. The session is kept, and can be resumed."
     return (
-        await app.main.confirm("leave", title, f"{verb} and stop it", "Keep working", body=body)
+        await ctx.main.confirm("leave", title, f"{verb} and stop it", "Keep working", body=body)
         == 0
     )
 
 
-async def _quit(app: PagerApp, _: str) -> None:
-    if await _may_leave(app, "Quit"):
-        app.exit()
+async def _quit(ctx: Context) -> None:
+    if await _may_leave(ctx, "Quit"):
+        ctx.app.exit()
 
 
-async def _new(app: PagerApp, _: str) -> None:
-    if await _may_leave(app, "Leave"):
-        kept = (await app.session.client.query("overview"))["choices"]
-        await app.reopen(None, **{key: kept[key] for key in ("model", "effort") if key in kept})
+async def _new(ctx: Context) -> None:
+    if await _may_leave(ctx, "Leave"):
+        kept = (await ctx.session.client.query("overview"))["choices"]
+        await _switch_session(
+            ctx, None, **{key: kept[key] for key in ("model", "effort") if key in kept}
+        )
 
 
-async def _resume(app: PagerApp, name: str) -> None:
-    chosen = name or await pickers.session(app)
-    if chosen and chosen != app.session.client.session_id and await _may_leave(app, "Leave"):
-        await app.reopen(chosen)
+async def _resume(ctx: Context) -> None:
+    chosen = ctx.arguments or await pickers.session(ctx.app, ctx.session)
+    if chosen and chosen != ctx.session.client.session_id and await _may_leave(ctx, "Leave"):
+        await _switch_session(ctx, chosen)
 
 
-async def _continue(app: PagerApp, _: str) -> None:
-    app.session.client.send({"type": "resume"})
+async def _switch_session(ctx: Context, resume: str | None, **choices: str | None) -> None:
+    """Switch to the session that `resume` names, or to a new one if it is None."""
+    session = ctx.session
+    # A new session takes over the bounds in force. A resumed one gets the bounds of the launch,
+    # except those that were lifted, so that it keeps its own limits.
+    given = session.launch.bounds if resume else (await session.client.query("overview"))["bounds"]
+    bounds = {key: value for key, value in given.items() if value is not None}
+    await session.switch(
+        replace(session.launch, prompt="", images=(), resume=resume, choices=choices, bounds=bounds)
+    )
+    ctx.main.reset()
+    await session.first_status.wait()
+    opening.offer_plan(ctx)
 
 
-async def _compact(app: PagerApp, _: str) -> None:
-    app.session.client.send({"type": "cut"})
-    app.notify("Older history will be folded before the next request")
+async def _continue(ctx: Context) -> None:
+    ctx.session.client.send({"type": "resume"})
 
 
-async def _init(app: PagerApp, _: str) -> None:
-    app.session.client.send({"type": "prompt", "text": _INIT})
+async def _compact(ctx: Context) -> None:
+    ctx.session.client.send({"type": "cut"})
+    ctx.app.notify("Older history will be folded before the next request")
 
 
-async def _copy(app: PagerApp, _: str) -> None:
-    for event in app.session.client.history(sys.maxsize):
-        if event["type"] != "response" or event["agent"] != app.main.watched:
+async def _init(ctx: Context) -> None:
+    ctx.session.client.send({"type": "prompt", "text": _INIT})
+
+
+async def _copy(ctx: Context) -> None:
+    for event in ctx.session.client.history(sys.maxsize):
+        if event["type"] != "response" or event["agent"] != ctx.main.watched:
             continue
         if said := "\n\n".join(p["text"] for p in event["parts"] if p["kind"] == "text"):
-            app.copy_to_clipboard(said)
+            ctx.app.copy_to_clipboard(said)
             return
     raise CannotRun("There is no answer to copy yet")
 
 
-async def _paste(app: PagerApp, _: str) -> None:
-    prompt = app.main.prompt
+async def _paste(ctx: Context) -> None:
+    prompt = ctx.main.prompt
     path = prompt.attachments.scratch_file(".png")
     if not await asyncio.to_thread(terminal.clipboard_image, path):
         raise CannotRun("The clipboard holds no image")
     prompt.type_in(prompt.attachments.image(path))
 
 
-async def _editor(app: PagerApp, _: str) -> None:
-    prompt = app.main.prompt
+async def _editor(ctx: Context) -> None:
+    prompt = ctx.main.prompt
     path = prompt.attachments.scratch_file(".md")
     path.write_text(prompt.whole_text, encoding="utf-8", errors="replace")
-    await terminal.edit(app, path)
+    await ctx.terminal.edit(path)
     text = path.read_text(encoding="utf-8-sig", errors="replace").rstrip()
     prompt.replace_draft(prompt.attachments.shortened(text))
 
 
-async def _help(app: PagerApp, _: str) -> None:
+async def _help(ctx: Context) -> None:
     keys = {name: each.key for name, each in BUILT_IN.items()}
-    await pages.help(app, catalogue(app.session.client), keys)
+    await pages.help(ctx.app, catalogue(ctx.session.client), keys)
 
 
-async def _diagram(app: PagerApp, _: str) -> None:
-    if not app.session.activity.pictures:
+async def _diagram(ctx: Context) -> None:
+    if not ctx.session.activity.pictures:
         raise CannotRun("No workflow is running; /mode shows each mode's diagram")
-    app.main.diagram.toggle()
+    ctx.main.diagram.toggle()
 
 
-async def _dock(app: PagerApp, _: str) -> None:
-    app.main.dock.toggle()
+async def _dock(ctx: Context) -> None:
+    ctx.main.dock.toggle()
 
 
-async def _unfold(app: PagerApp, _: str) -> None:
-    app.main.transcript.toggle_all()
+async def _unfold(ctx: Context) -> None:
+    ctx.main.transcript.toggle_all()
 
 
 BUILT_IN = {
@@ -212,12 +224,16 @@ BUILT_IN = {
     "mode": BuiltIn(pickers.mode, "Choose how the work is organised", "[id|default]", "f4"),
     "model": BuiltIn(pickers.model, "Choose this session's model", "[name|default]", "f3"),
     "effort": BuiltIn(pickers.effort, "Choose how hard the model thinks", "[level]"),
-    "plan": BuiltIn(partial(_agent, "plan"), "Plan first, or review the waiting plan", "[task]"),
-    "build": BuiltIn(partial(_agent, "build"), "Change to the agent that may write", "[task]"),
-    "ask": BuiltIn(partial(_agent, "ask"), "Change to the read-only agent", "[question]"),
+    "plan": BuiltIn(
+        partial(_change_agent, "plan"), "Plan first, or review the waiting plan", "[task]"
+    ),
+    "build": BuiltIn(
+        partial(_change_agent, "build"), "Change to the agent that may write", "[task]"
+    ),
+    "ask": BuiltIn(partial(_change_agent, "ask"), "Change to the read-only agent", "[question]"),
     "diff": BuiltIn(pages.diff, "Show what the last run changed"),
-    "undo": BuiltIn(undoing.undo, "Take back the last run's changes"),
-    "redo": BuiltIn(undoing.redo, "Bring back what the last undo took back"),
+    "undo": BuiltIn(undo.undo, "Take back the last run's changes"),
+    "redo": BuiltIn(undo.redo, "Bring back what the last undo took back"),
     "cost": BuiltIn(pages.cost, "Show tokens and spending, by source"),
     "continue": BuiltIn(_continue, "Go on with a run that was stopped"),
     "new": BuiltIn(_new, "Start a new session"),
@@ -234,7 +250,7 @@ BUILT_IN = {
     "history": BuiltIn(pickers.earlier_prompt, "Search your earlier prompts", key="ctrl+r"),
     "init": BuiltIn(_init, "Have an AGENTS.md written for this project"),
     "settings": BuiltIn(_settings, "Change limits, bounds and other settings", key="f2"),
-    "setup": BuiltIn(setup.guide, "Set up a provider of models"),
-    "trust": BuiltIn(trust, "Review what in this project waits for trust"),
+    "setup": BuiltIn(opening.set_up_model, "Set up a provider of models"),
+    "trust": BuiltIn(opening.trust, "Review what in this project waits for trust"),
     "quit": BuiltIn(_quit, "Leave; the session is kept"),
 }

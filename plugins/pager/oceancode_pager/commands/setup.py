@@ -2,37 +2,33 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from oceancode import CannotRun
+from textual.app import App
+
+from oceancode import CannotRun, Client
+from oceancode_pager.screens.dialog import Chooser, Entry
 from oceancode_pager.widgets.menu import Item
-
-if TYPE_CHECKING:
-    from oceancode_pager.app import PagerApp
 
 _WELCOME = "Ocean Code needs a model to work with. Where should it come from?"
 
 
-async def guide(app: PagerApp, _: str = "") -> bool:
+async def guide(app: App[None], client: Client) -> bool:
     """False if the user left without a model."""
-    from oceancode_pager.screens.dialog import Chooser
-
-    providers = await app.session.client.query("providers")
+    providers = await client.query("providers")
     items = [Item([p["id"]], p, "set up" if p["set_up"] else p["hint"]) for p in providers]
     while provider := await app.push_screen_wait(Chooser("Set up a model", items, words=_WELCOME)):
         try:
-            if await _connect(app, provider):
+            if await _connect(app, client, provider):
                 return True
         except CannotRun as error:
             app.notify(str(error), severity="warning", timeout=15)
     return False
 
 
-async def _connect(app: PagerApp, provider: dict[str, Any]) -> bool:
+async def _connect(app: App[None], client: Client, provider: dict[str, Any]) -> bool:
     """False if the user turned back."""
-    from oceancode_pager.screens.dialog import Entry
-
-    prefix, variable, client = provider["id"], provider["key_variable"], app.session.client
+    prefix, variable = provider["id"], provider["key_variable"]
     needs = None if provider["set_up"] else provider["needs"]
     if not provider["installed"]:
         raise CannotRun(f"{prefix} is not installed: {provider['hint']}")
