@@ -119,7 +119,8 @@ def pager(root, *flags):
         yield terminal
     finally:
         process.terminate()
-        with suppress(OSError):  # reading fails once it has gone
+        # Reading fails once the process has gone.
+        with suppress(OSError):
             terminal.rest(10)
         process.kill()
         process.wait()
@@ -127,7 +128,7 @@ def pager(root, *flags):
 
 
 def write_history(root):
-    """The events of a long run, as the engine stores them."""
+    """Store the events of a long run, as the engine would."""
     session, lead = Session(Store(root).new(), root, Clock()), {"agent": "lead"}
     session.record({"type": "message", **lead, "sender": "user", "text": "Do the work"})
     for step in range(STEPS):
@@ -149,7 +150,7 @@ def write_history(root):
 
 
 def start(root, *flags, shows):
-    """Wall and CPU seconds until `shows` is drawn and a key typed after it is drawn too."""
+    """Return the wall and CPU seconds until `shows`, and a key typed after it, are drawn."""
     began = time.monotonic()
     with pager(root, *flags) as terminal:
         terminal.wait_for(shows)
@@ -159,7 +160,7 @@ def start(root, *flags, shows):
 
 
 def key_presses(terminal):
-    """Milliseconds from each key to its drawing: on the clock, and of the pager's CPU."""
+    """Return the milliseconds from each key to its drawing, on the clock and in CPU time."""
     times = []
     for letter in islice(cycle("αβγδεζηθικλμνξπρστυφχψω"), KEYS):
         used, began = terminal.cpu(), time.monotonic()
@@ -184,7 +185,8 @@ def cpu_share(terminal, seconds):
 def measure(root, server):
     write_history(root)
     old = {"shows": f"step{STEPS}"}
-    start(root, "--continue", **old)  # as for any user, the first start ever fills the caches
+    # The first start fills the caches, as it does for any user.
+    start(root, "--continue", **old)
     pairs = [
         (start(root, shows="build or"), start(root, "--continue", **old)) for _ in range(STARTS)
     ]
@@ -227,7 +229,8 @@ def main():
         os.environ |= {
             "HOME": str(home),
             "TERM": "xterm-256color",
-            "PYTHONPYCACHEPREFIX": str(home / "bytecode"),  # which an install would have made
+            # An install would have compiled the bytecode, so it is cached here too.
+            "PYTHONPYCACHEPREFIX": str(home / "bytecode"),
             "OCEANCODE_MODEL": "openai-compatible/m",
             "OPENAI_COMPATIBLE_BASE_URL": f"http://127.0.0.1:{server.server_address[1]}",
         }

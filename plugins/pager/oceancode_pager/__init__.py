@@ -1,4 +1,4 @@
-"""Ocean Code's full-screen terminal interface."""
+"""This plugin is Ocean Code's full-screen terminal interface."""
 
 from oceancode import FrontEndSpec, SettingsSpec, hookimpl
 
@@ -10,4 +10,4 @@ def oceancode_front_ends() -> list[FrontEndSpec]:
 
 @hookimpl
 def oceancode_settings() -> list[SettingsSpec]:
-    return [SettingsSpec("pager", f"{__name__}.preferences:Preferences", needs_trust=False)]
+    return [SettingsSpec("pager", f"{__name__}.settings:PagerSettings", needs_trust=False)]

@@ -1,4 +1,4 @@
-"""What is going on just now, as the engine's events tell it."""
+"""The pager keeps what is going on just now by following the engine's events."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ _ENDED_ROWS_KEPT = 30
 
 
 @dataclass
-class Underway:
-    """One agent's step, until the log has it."""
+class LiveStep:
+    """A live step holds what an agent has produced that is not yet in the log."""
 
     thinking: str = ""
     text: str = ""
@@ -27,15 +27,15 @@ class Activity:
     plan: dict[str, dict[str, str]] = field(default_factory=dict)
     rows: dict[str, DockRow] = field(default_factory=dict)
     queued: dict[str, str] = field(default_factory=dict)
-    """The text of the user's prompts that wait."""
+    """This maps the id of each of the user's queued prompts to its text."""
     pictures: dict[str, list[Any]] = field(default_factory=dict)
-    underway: defaultdict[str, Underway] = field(default_factory=lambda: defaultdict(Underway))
+    live_steps: defaultdict[str, LiveStep] = field(default_factory=lambda: defaultdict(LiveStep))
     proposed_plan: str | None = None
     plan_offered: bool = False
     turn_started: float | None = None
     waiting: bool = False
-    received: int = 0
-    """Output tokens in this run."""
+    output_tokens: int = 0
+    """This counts the output tokens of the current run."""
     progress: str = ""
 
     @property
@@ -55,14 +55,15 @@ class Activity:
 
     def _on_run_started(self, event: Any) -> None:
         if not event["continues"]:
-            self.received = 0
-        if event["prompt"]:  # a new task: what the last one finished has had its time
+            self.output_tokens = 0
+        # A new task clears away the rows and the plan that the last one finished.
+        if event["prompt"]:
             self.rows = {row["id"]: row for row in self.live_rows}
             if not any(row["status"] in ("open", "active") for row in self.plan.values()):
                 self.plan = {}
 
     def _on_result(self, event: Any) -> None:
-        self.underway.clear()
+        self.live_steps.clear()
         self.pictures.clear()
         self.turn_started, self.waiting, self.progress = None, False, ""
 
@@ -70,37 +71,37 @@ class Activity:
         self.turn_started, self.waiting = event["t"], False
 
     def _on_turn_ended(self, event: Any) -> None:
-        self.underway.pop(event["agent"], None)
+        self.live_steps.pop(event["agent"], None)
         self.turn_started, self.waiting = None, event["state"] == "waiting"
 
     def _on_delta(self, event: Any) -> None:
-        underway = self.underway[event["agent"]]
-        underway.retrying = self.progress = ""
+        step = self.live_steps[event["agent"]]
+        step.retrying = self.progress = ""
         if event["kind"] == "thinking":
-            underway.thinking += event["text"]
+            step.thinking += event["text"]
         else:
-            underway.text += event["text"]
+            step.text += event["text"]
         if row := self.rows.get(event["agent"]):
             row["heard"] = event["t"]
 
     def _on_retrying(self, event: Any) -> None:
-        self.underway[event["agent"]] = Underway(retrying=event["line"])
+        self.live_steps[event["agent"]] = LiveStep(retrying=event["line"])
 
     def _on_response(self, event: Any) -> None:
-        self.underway.pop(event["agent"], None)
+        self.live_steps.pop(event["agent"], None)
         self.progress = ""
 
     def _on_tool_started(self, event: Any) -> None:
-        self.underway[event["agent"]].calls[event["id"]] = event["name"], event["title"]
+        self.live_steps[event["agent"]].calls[event["id"]] = event["name"], event["title"]
 
     def _on_tool_result(self, event: Any) -> None:
-        self.underway[event["agent"]].calls.pop(event["id"], None)
+        self.live_steps[event["agent"]].calls.pop(event["id"], None)
 
     def _on_agent_ended(self, event: Any) -> None:
-        self.underway.pop(event["agent"], None)
+        self.live_steps.pop(event["agent"], None)
 
     def _on_spend(self, event: Any) -> None:
-        self.received += event["tokens"]["output"]
+        self.output_tokens += event["tokens"]["output"]
 
     def _on_progress(self, event: Any) -> None:
         share = f" {100 * event['done'] // event['total']} %" if event["total"] else ""

@@ -1,4 +1,4 @@
-"""The pager's frame: it passes keys to commands, and the session's events to the screen."""
+"""The app passes keys to commands, and the session's events to the main screen."""
 
 from __future__ import annotations
 
@@ -14,17 +14,17 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from oceancode import CannotRun, Launch, clip, printable, terminal_notice
-from oceancode_pager import look, terminal
+from oceancode_pager import terminal, themes
 from oceancode_pager.commands import Context, built_in, opening, pages
-from oceancode_pager.keys import KeyHandled, Turnstile
+from oceancode_pager.keys import KeyHandled, KeyQueue
 from oceancode_pager.screens.main import MainScreen
 from oceancode_pager.session import Session
 from oceancode_pager.tasks import attempt
 from oceancode_pager.widgets.dock import Dock
 from oceancode_pager.widgets.prompt import Prompt
 
-_PRESENT_SECONDS = 20
-_TWICE_SECONDS = 2
+_RECENT_KEY_SECONDS = 20
+_DOUBLE_PRESS_SECONDS = 2
 _MAIN_SCREEN_ACTIONS = ("command", "end_of_input")
 
 
@@ -54,17 +54,17 @@ class PagerApp(App[None], inherit_bindings=False):
     ]
 
     def __init__(self, launch: Launch) -> None:
-        # Textual's other way to drop colours, by greys, would leave black on black.
+        # Without `ansi_color`, Textual drops colours by greying them, which leaves black on black.
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         self.animation_level = "none"
         self.terminal = terminal.Terminal(self, self._write_to_terminal)
         self.failure: Exception | None = None
         self.has_history = False
         self._launch, self._has_session = launch, False
-        self._seen_at = self._cancelled_at = float("-inf")
+        self._last_key_at = self._cancelled_at = float("-inf")
         self._reports_focus = False
-        self._keys = Turnstile(self)
-        look.wear(self, "dark")
+        self._keys = KeyQueue(self)
+        themes.apply(self, "dark")
 
     async def on_load(self) -> None:
         try:
@@ -74,16 +74,16 @@ class PagerApp(App[None], inherit_bindings=False):
             self.exit()
         else:
             self._has_session = True
-            look.wear(self, self.session.preferences.theme)
+            themes.apply(self, self.session.settings.theme)
 
     def get_default_screen(self) -> Screen[None]:
         if not self._has_session:
             return super().get_default_screen()
-        self.main = MainScreen(self.session, lambda: built_in.catalogue(self.session.client))
+        self.main = MainScreen(self.session, lambda: built_in.catalog(self.session.client))
         return self.main
 
     def on_mount(self) -> None:
-        # Back from the shell, the terminal is blank.
+        # The terminal is blank after Ctrl+Z and `fg`, so the screen must be drawn again.
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
         if self._has_session:
             self.main.redraw()
@@ -93,7 +93,8 @@ class PagerApp(App[None], inherit_bindings=False):
     async def on_unmount(self) -> None:
         if self._has_session and self.session.is_open:
             client = self.session.client
-            if draft := self.main.prompt.whole_text.strip():  # the next ↑ brings it back
+            # An unsent draft is kept, so that ↑ brings it back at the next start.
+            if draft := self.main.prompt.whole_text.strip():
                 await client.query("keep_prompt", text=draft)
             self.has_history = any(each["type"] == "message" for each in client.history(start=0))
             await self.session.close()
@@ -138,15 +139,15 @@ class PagerApp(App[None], inherit_bindings=False):
         elif prompt.selected_text and prompt.has_focus:
             self.copy_to_clipboard(prompt.selected_text)
         elif prompt.text and prompt.has_focus:
-            prompt.earlier.append(prompt.whole_text)
+            prompt.past_prompts.append(prompt.whole_text)
             prompt.replace_draft("")
         elif self.session.interrupt():
             pass
-        elif monotonic() - self._cancelled_at < _TWICE_SECONDS:
+        elif monotonic() - self._cancelled_at < _DOUBLE_PRESS_SECONDS:
             self.action_command("quit")
         else:
             self._cancelled_at = monotonic()
-            self.notify("Ctrl+C again quits", timeout=_TWICE_SECONDS)
+            self.notify("Ctrl+C again quits", timeout=_DOUBLE_PRESS_SECONDS)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.AppBlur):
@@ -154,15 +155,15 @@ class PagerApp(App[None], inherit_bindings=False):
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
         elif self._has_session and self._keys.admits(event):
-            self._seen_at = event.time
+            self._last_key_at = event.time
             # Nothing has the focus before the first frame, or when a file is dropped on the window.
-            if self.screen is self.main and (self.main.card.questions or self.focused is None):
+            if self.screen is self.main and (self.main.cards.waiting or self.focused is None):
                 self.main.take_focus()
             await super().on_event(event)
-            self._keys.follow()
+            self._keys.send_marker()
 
-    def on_key_handled(self, follower: KeyHandled) -> None:
-        self._keys.handled(follower)
+    def on_key_handled(self, marker: KeyHandled) -> None:
+        self._keys.handled(marker)
 
     def on_prompt_submitted(self, event: Prompt.Submitted) -> None:
         attempt(self, built_in.submit(self._command_context, event))
@@ -200,17 +201,17 @@ class PagerApp(App[None], inherit_bindings=False):
         if event["type"] in ("status", "ask", "ask_closed"):
             self._show_title()
 
-    def _alert(self, words: str) -> None:
-        """Unless the user is known to be looking."""
+    def _alert(self, text: str) -> None:
+        """Send a desktop notification, unless the user is known to be looking at the pager."""
         looking = self._reports_focus and self.app_focus
         if self.session.notifies and not (
-            looking and monotonic() - self._seen_at < _PRESENT_SECONDS
+            looking and monotonic() - self._last_key_at < _RECENT_KEY_SECONDS
         ):
             root = self.session.client.project.root
-            self.terminal.write(terminal_notice(f"Ocean Code in {root.name}: {words}"))
+            self.terminal.write(terminal_notice(f"Ocean Code in {root.name}: {text}"))
 
     def _show_title(self) -> None:
-        mark = "? " if self.main.card.questions else "⸬ " if self.session.activity.running else ""
+        mark = "? " if self.main.cards.waiting else "⸬ " if self.session.activity.running else ""
         self.terminal.set_title(f"{mark}{self.session.client.project.root.name} · Ocean Code")
 
     def _write_to_terminal(self, sequence: str) -> None:
@@ -219,9 +220,9 @@ class PagerApp(App[None], inherit_bindings=False):
             self._driver.write(sequence)
 
     def _handle_exception(self, error: Exception) -> None:
-        """Textual would print a traceback with every local variable, keys among them.
+        """Keep the error and exit. Textual would print every local variable, API keys included.
 
-        It has no public way to prevent that.
+        This overrides a private method, because Textual has no public way to prevent that.
         """
         self.failure = self.failure or getattr(error, "error", error)
         self.panic()

@@ -1,4 +1,4 @@
-"""What a draft holds besides its words: long pastes and images, each behind a short token."""
+"""A draft shows each long paste and each image as a short token, such as `[Image #1]`."""
 
 import re
 import shlex
@@ -13,13 +13,16 @@ from oceancode import printable
 from oceancode_pager.drawing import figures
 
 TOKEN = re.compile(r"\[(?:Pasted|Image) #\d+[^\]\n]*\]")
-_MOST_LINES, _MOST_CHARACTERS = 12, 2000
+_MAX_LINES, _MAX_CHARACTERS = 12, 2000
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 _MENTION = re.compile(r"""(?<!\S)(?:@"[^"\n]+"|'/[^'\n]+'|[@/~](?:\\ |\S)+)""")
 
 
 def is_shell(draft: str) -> bool:
-    """Judged by what the user sees, so a `!` inside a long paste runs nothing. `![` is Markdown."""
+    """Return whether the draft is a shell command, which starts with `!`.
+
+    Pastes are not expanded, so a `!` inside a long one runs nothing. `![` starts a Markdown image.
+    """
     return draft.startswith("!") and not draft.startswith("![")
 
 
@@ -32,15 +35,15 @@ class Attachments:
         self._scratch: TemporaryDirectory[str] | None = None
 
     def pasted(self, text: str) -> str:
-        """What goes into the draft for this paste."""
+        """Return the text or the tokens that stand for this paste in the draft."""
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        if images := self._dropped(text):
+        if images := self._images_named_by(text):
             return "".join(map(self.image, images))
         return self.shortened(text)
 
     def shortened(self, text: str) -> str:
         lines = text.removesuffix("\n").count("\n") + 1
-        if lines <= _MOST_LINES and len(text) <= _MOST_CHARACTERS:
+        if lines <= _MAX_LINES and len(text) <= _MAX_CHARACTERS:
             return printable(text)
         size = figures.count(lines, "line") if lines > 1 else figures.count(len(text), "character")
         token = f"[Pasted #{next(self._numbers)}: {size}]"
@@ -56,22 +59,22 @@ class Attachments:
         return TOKEN.sub(lambda token: self._texts.get(token[0], token[0]), draft)
 
     def images(self, draft: str) -> list[str]:
-        """Those pasted, and those that the draft names by `@` or by a whole path."""
+        """Return the images that were pasted, or that the draft names by `@` or by a full path."""
         pasted = [self._images[token] for token in TOKEN.findall(draft) if token in self._images]
-        named = (self._dropped(each.removeprefix("@")) for each in _MENTION.findall(draft))
+        named = (self._images_named_by(each.removeprefix("@")) for each in _MENTION.findall(draft))
         return list(dict.fromkeys(map(str, [*pasted, *(path for one in named for path in one)])))
 
     def forget_pastes(self) -> None:
         self._texts.clear()
 
     def scratch_file(self, suffix: str) -> Path:
-        """A name in a private folder that goes when the pager does."""
+        """Return a new path in a private folder that is deleted when the pager exits."""
         self._scratch = self._scratch or TemporaryDirectory(prefix="oceancode-")
         return Path(self._scratch.name, f"{token_hex(4)}{suffix}")
 
-    def _dropped(self, text: str) -> list[Path]:
-        """The images, if the text is nothing but their paths, quoted as any terminal does."""
-        if len(text) > _MOST_CHARACTERS:
+    def _images_named_by(self, text: str) -> list[Path]:
+        """Return the images whose paths make up the whole text, however a terminal quoted them."""
+        if len(text) > _MAX_CHARACTERS:
             return []
         for split in (lambda whole: [whole.strip()], shlex.split):
             with suppress(ValueError, OSError, RuntimeError):

@@ -1,4 +1,4 @@
-"""Runs the pager, and gives the terminal back however that ends."""
+"""The front end runs the pager, and restores the terminal however the pager ends."""
 
 import asyncio
 import gc
@@ -17,20 +17,26 @@ _SECONDS_TO_CLOSE = 10
 
 class Pager:
     def run(self, launch: Launch) -> int:
-        for name in ("COLUMNS", "LINES"):  # exported, they would outvote every resize
+        # If these variables were exported, Textual would ignore every resize.
+        for name in ("COLUMNS", "LINES"):
             os.environ.pop(name, None)
-        if not sys.stderr.isatty():  # which is where Textual draws
+        # Textual draws on stderr, so stderr must be the terminal.
+        if not sys.stderr.isatty():
             os.dup2(1, 2)
         pastes.install()
         app = PagerApp(launch)
-        gc.freeze()  # or each full collection would look through every module between two keys
+        # Freezing keeps full garbage collections from scanning every module between two keys.
+        gc.freeze()
 
         def leave(number: int, _: FrameType | None) -> None:
-            if number == signal.SIGHUP:  # the terminal is gone, and writing to it would fail
+            # After a hang-up the terminal is gone, and writing to it would fail.
+            if number == signal.SIGHUP:
                 for descriptor in (1, 2):
                     os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
-                signal.alarm(_SECONDS_TO_CLOSE)  # the log is safe even if closing hangs
-            with suppress(RuntimeError):  # no loop yet, or none any more
+                # The alarm ends the process if closing hangs. The log is already safe.
+                signal.alarm(_SECONDS_TO_CLOSE)
+            # The signal may come before the event loop starts, or after it ends.
+            with suppress(RuntimeError):
                 asyncio.get_running_loop().call_soon_threadsafe(app.exit, None, 128 + number)
 
         for number in (signal.SIGHUP, signal.SIGTERM):

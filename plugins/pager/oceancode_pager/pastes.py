@@ -1,7 +1,8 @@
-"""Reads a bracketed paste as one piece, whatever it holds.
+"""A bracketed paste is read as one piece, whatever it holds.
 
-In Textual's own parser an escape sequence inside a paste, as in a coloured log, comes out as key
-presses, Enter among them, and can swallow the paste's end.
+Textual's own parser turns an escape sequence inside a paste, as in a coloured log, into key
+presses, Enter among them, and can swallow the end of the paste. That parser is private and has no
+public hook, which is one reason why Textual is pinned to a minor version.
 """
 
 from collections.abc import Iterator
@@ -18,7 +19,8 @@ class WholePastes(XTermParser):
     _pasted: list[str] | None = None
 
     def feed(self, data: str) -> Iterator[Message]:
-        if not data:  # the end of input
+        # Empty data means that the input has ended.
+        if not data:
             yield from super().feed(data)
         while data:
             if self._pasted is None:
@@ -27,7 +29,7 @@ class WholePastes(XTermParser):
                 self._pasted = [""] if start else None
                 continue
             text, end, data = (self._pasted.pop() + data).partition(_END)
-            # The end's mark may come in two reads, so the last few characters are searched again.
+            # The end marker may span two reads, so the last few characters are searched again.
             self._pasted += [text[: -len(_END)], text[-len(_END) :]]
             if end:
                 whole, self._pasted = "".join(self._pasted), None

@@ -7,7 +7,7 @@ from typing import Self
 
 from oceancode import Client, Event, Launch
 from oceancode_pager.activity import Activity
-from oceancode_pager.preferences import Preferences
+from oceancode_pager.settings import PagerSettings
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
@@ -31,9 +31,9 @@ class Session:
         return cls(launch, client, await _initial_activity(client))
 
     @property
-    def preferences(self) -> Preferences:
-        section: Preferences | None = self.client.project.sections.get("pager")
-        return section or Preferences()
+    def settings(self) -> PagerSettings:
+        section: PagerSettings | None = self.client.project.sections.get("pager")
+        return section or PagerSettings()
 
     @property
     def notifies(self) -> bool:

@@ -1,4 +1,4 @@
-"""What the pager asks of the terminal and the desktop: notices, the clipboard and an editor."""
+"""The pager uses the terminal and the desktop for its title, the clipboard and an editor."""
 
 from __future__ import annotations
 
@@ -22,15 +22,15 @@ _COPIERS = {
     "DISPLAY": "xclip -selection clipboard",
     "__CF_USER_TEXT_ENCODING": "pbcopy",
 }
-"""Each by the variable that shows that it has something to talk to."""
+"""Each copying command is keyed by the environment variable that shows it can be used."""
 
 
-def title(words: str) -> str:
-    return f"\x1b]2;{' '.join(printable(words).split())}\a"
+def title(text: str) -> str:
+    return f"\x1b]2;{' '.join(printable(text).split())}\a"
 
 
 def copy(text: str) -> None:
-    """For terminals that ignore the escape sequence for copying. It may block."""
+    """Copy through external programs, for terminals that ignore OSC 52. This call may block."""
     for variable, command in _COPIERS.items():
         if variable in os.environ:
             with suppress(OSError, subprocess.TimeoutExpired):
@@ -41,7 +41,7 @@ def copy(text: str) -> None:
 
 
 def clipboard_image(path: Path) -> bool:
-    """Save the clipboard's image, if it has one. It may block."""
+    """Save the clipboard's image and return whether there was one. This call may block."""
     from PIL import Image, ImageGrab
 
     try:

@@ -13,7 +13,7 @@ PATIENCE = 60
 
 
 class User:
-    """Sits at the pager: types, and waits for what it draws."""
+    """A user sits at the pager, types, and waits for what it draws."""
 
     def __init__(self, pilot, model=None):
         self.pilot, self.app, self.model = pilot, pilot.app, model
@@ -53,7 +53,7 @@ class User:
         await self.until(lambda: text not in self.screen)
 
     def press(self, *keys):
-        """In one burst, as a slow link delivers them."""
+        """Send the keys in one burst, as a slow link delivers them."""
         for key in keys:
             self._post(events.Key(key, key if len(key) == 1 else None))
 
@@ -98,13 +98,13 @@ def plain_terminal(monkeypatch):
     """No test reaches the developer's clipboard, and cards listen at once."""
     for name in ("NO_COLOR", "TMUX", "DISPLAY", "WAYLAND_DISPLAY", "__CF_USER_TEXT_ENCODING"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(card, "DEAF_SECONDS", 0)
+    monkeypatch.setattr(card, "KEY_GUARD_SECONDS", 0)
 
 
 @pytest.fixture
 def make_app(project):
     def make(script=(), plugins=(), **launch):
-        """With None for a script, there is no model but what the environment gives."""
+        """If `script` is None, the only models are those that the environment gives."""
         model = None if script is None else ScriptedModel(script)
         plugins = {**dict(plugins), **({"provider-scripted": model} if model else {})}
         choices = {**({"model": "scripted/model"} if model else {}), **launch.pop("choices", {})}

@@ -60,15 +60,15 @@ async def test_a_no_can_carry_a_reason(pager):
 async def test_keys_that_were_not_meant_for_a_card_go_on_into_the_draft(
     pager, project, monkeypatch, early
 ):
-    monkeypatch.setattr(card, "DEAF_SECONDS", 600 if early else 0)
+    monkeypatch.setattr(card, "KEY_GUARD_SECONDS", 600 if early else 0)
     async with pager([TOUCH]) as user:
         user.say("go")
         await user.see("1. Yes, once")
-        monkeypatch.setattr(card, "DEAF_SECONDS", 600)
+        monkeypatch.setattr(card, "KEY_GUARD_SECONDS", 600)
         user.press(*early, *"and 1 more", "enter")
         await user.until(lambda: user.draft == "and 1 more")
         await user.pilot.pause()
-        assert user.main.card.questions
+        assert user.main.cards.waiting
         assert not (project.root / "made").exists()
 
 
@@ -216,11 +216,12 @@ async def test_a_plan_left_for_later_comes_back_and_can_be_abandoned(pager, calc
 
 
 async def test_a_slip_is_mended_in_a_sentence_that_a_card_interrupts(pager, monkeypatch):
-    monkeypatch.setattr(card, "DEAF_SECONDS", 600)
+    monkeypatch.setattr(card, "KEY_GUARD_SECONDS", 600)
     async with pager([TOUCH]) as user:
         user.say("go")
         await user.see("Permission")
-        assert "PgUp" not in user.screen  # all of it is in sight
+        # The whole card is visible, so it offers no scrolling.
+        assert "PgUp" not in user.screen
         user.press(*"anx", "backspace", "d")
         await user.until(lambda: user.draft == "and")
 
@@ -270,8 +271,8 @@ async def test_cards_in_the_history_are_neither_opened_nor_counted(pager, projec
         assert sum(event["type"] == "ask" for event in user.app.session.client.history()) == 2
         user.press("ctrl+home")
         await user.see("the first task", "Finished.", "Say what to build")
-        assert not user.main.card.questions
+        assert not user.main.cards.waiting
         user.say("go")
         await user.see("1. Yes, once")
-        assert len(user.main.card.questions) == 1
+        assert len(user.main.cards.waiting) == 1
         assert "An old card" not in user.screen

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from textual.app import App
 
 from oceancode import terminal_notice
-from oceancode_pager import look
+from oceancode_pager import themes
 from oceancode_pager.drawing import diff
 from oceancode_pager.pastes import WholePastes
 from oceancode_pager.transcript.blocks import prose
@@ -33,7 +33,7 @@ FRAGMENTS = st.sampled_from(
 
 @pytest.fixture(autouse=True)
 def dark():
-    look.wear(App(), "dark")
+    themes.apply(App(), "dark")
 
 
 def markdown(text, width):

@@ -34,7 +34,7 @@ async def test_earlier_prompts_and_an_unsent_draft_outlive_the_pager(pager):
         user.type("half a thought")
         await user.see("half a thought")
     async with pager() as user:
-        await user.until(lambda: user.main.prompt.earlier)
+        await user.until(lambda: user.main.prompt.past_prompts)
         user.press("up")
         await user.see("❯ half a thought")
         user.press("up", "down", "down", "x")
@@ -90,7 +90,8 @@ async def test_a_plugin_adds_a_command(pager):
 async def test_a_dropped_image_is_attached(pager, project, dropped):
     Image.new("RGB", (8, 8)).save(project.root / "a shot.png")
     async with pager(["A black square."]) as user:
-        user.app.app_focus = False  # as it is while the file is dragged from another window
+        # The window has no focus while a file is dragged from another one.
+        user.app.app_focus = False
         user.say(dropped.format(project.root))
         await user.see("[Image #1]", "▣ 1 image", "A black square.")
 

@@ -1,4 +1,4 @@
-"""Whole screens. After a change that is meant, look at the report and pass --snapshot-update."""
+"""These tests compare whole screens. After an intended change, pass --snapshot-update."""
 
 import json
 from dataclasses import replace
@@ -29,7 +29,7 @@ flowchart LR
 """
 DIALOGS = {"help": "Shift+Enter", "settings": "Test command", "model": "❯ scripted/model"}
 AFTER_A_RUN = {"diff": "The last run's changes", "cost": "The session", "resume": "open here"}
-"""Commands, each with words that show that its dialog is open."""
+"""These map each command to words that show that its dialog is open."""
 
 
 class StillClock(Clock):
@@ -56,7 +56,8 @@ def looks_the_same(snap_compare, make_app, project, monkeypatch):
             await act(user)
             # What shows through from behind a dialog depends on when that screen was last drawn.
             app.screen.styles.background = app.main.styles.background
-            app.main._draw_frame()  # now, and not at the next frame
+            # The frame is drawn now, without waiting for its timer.
+            app.main._draw_frame()
 
         return snap_compare(app, terminal_size=size, run_before=before)
 

@@ -1,4 +1,4 @@
-"""The installed program, in a real terminal."""
+"""These tests run the installed program in a real terminal."""
 
 import os
 import shutil
@@ -47,7 +47,8 @@ class Tmux:
 
 @pytest.fixture
 def tmux():
-    with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory() as folder:
         tmux = Tmux(f"{folder}/socket")
         yield tmux
         tmux("kill-server")

@@ -14,7 +14,7 @@ ANSWERS = 300
 
 @pytest.fixture
 def long_session(project, monkeypatch):
-    monkeypatch.setattr(feed, "MOST_BLOCKS", 100)
+    monkeypatch.setattr(feed, "MAX_BLOCKS", 100)
     session = Session(Store(project.root).new(), project.root, Clock())
     for number in range(ANSWERS):
         session.record({"type": "message", "agent": "lead", "sender": "user", "text": "more"})
@@ -41,7 +41,7 @@ async def test_all_of_a_long_session_scrolls_by_while_little_of_it_is_held(pager
                 reader.action_page(direction)
                 shown = numbers(reader)
                 assert shown == list(range(shown[0], shown[-1] + 1))
-                assert len(reader.document.blocks) <= feed.MOST_BLOCKS
+                assert len(reader.document.blocks) <= feed.MAX_BLOCKS
                 seen |= set(shown)
             assert seen == set(range(ANSWERS))
             assert end in numbers(reader)

@@ -1,4 +1,4 @@
-"""The pager's own slash commands, and what becomes of a submitted prompt."""
+"""This module lists the pager's own slash commands, and routes what the user submits."""
 
 from __future__ import annotations
 
@@ -40,14 +40,14 @@ class BuiltIn:
     key: str = ""
 
 
-def catalogue(client: Client) -> dict[str, tuple[str, str]]:
-    """The usage and summary of every command. A plugin cannot take a name of the pager's."""
+def catalog(client: Client) -> dict[str, tuple[str, str]]:
+    """Return every command's usage and summary. A plugin cannot replace a built-in command."""
     own = {name: (each.usage, each.summary) for name, each in BUILT_IN.items()}
     return own | {n: (c.usage, c.summary) for n, c in client.commands.items() if n not in own}
 
 
 async def submit(ctx: Context, sent: Prompt.Submitted) -> None:
-    """Whatever is refused goes back into the draft."""
+    """Send the text to a shell, a command or an agent. If it is refused, restore the draft."""
     client, prompt = ctx.session.client, ctx.main.prompt
     await client.query("keep_prompt", text=sent.text)
     slash = _SLASH.fullmatch(sent.text)
@@ -60,14 +60,14 @@ async def submit(ctx: Context, sent: Prompt.Submitted) -> None:
         elif slash and name in BUILT_IN:
             await BUILT_IN[name].run(replace(ctx, arguments=(slash[2] or "").strip()))
         elif name and name not in client.commands:
-            guess = get_close_matches(name[:50], catalogue(client), 1)
+            guess = get_close_matches(name[:50], catalog(client), 1)
             raise CannotRun(
                 f"There is no /{name}; " + (f"try /{guess[0]}" if guess else "see /help")
             )
-        elif not name and ctx.main.watched != LEAD:
+        elif not name and ctx.main.shown_agent != LEAD:
             if sent.images:
                 raise CannotRun("Only the lead takes images; Esc goes back to it")
-            client.send({"type": "tell", "agent": ctx.main.watched, "text": sent.text})
+            client.send({"type": "tell", "agent": ctx.main.shown_agent, "text": sent.text})
         else:
             await client.submit(sent.text, sent.images)
     except CannotRun:
@@ -97,9 +97,9 @@ async def open_row(ctx: Context, row: DockRow) -> None:
 
 
 async def _settings(ctx: Context) -> None:
-    from oceancode_pager.screens.settings import Settings
+    from oceancode_pager.screens.settings import SettingsDialog
 
-    await ctx.app.push_screen_wait(Settings(ctx.session))
+    await ctx.app.push_screen_wait(SettingsDialog(ctx.session))
 
 
 async def _change_agent(name: str, ctx: Context) -> None:
@@ -175,10 +175,10 @@ async def _init(ctx: Context) -> None:
 
 async def _copy(ctx: Context) -> None:
     for event in ctx.session.client.history(sys.maxsize):
-        if event["type"] != "response" or event["agent"] != ctx.main.watched:
+        if event["type"] != "response" or event["agent"] != ctx.main.shown_agent:
             continue
-        if said := "\n\n".join(p["text"] for p in event["parts"] if p["kind"] == "text"):
-            ctx.app.copy_to_clipboard(said)
+        if answer := "\n\n".join(p["text"] for p in event["parts"] if p["kind"] == "text"):
+            ctx.app.copy_to_clipboard(answer)
             return
     raise CannotRun("There is no answer to copy yet")
 
@@ -202,7 +202,7 @@ async def _editor(ctx: Context) -> None:
 
 async def _help(ctx: Context) -> None:
     keys = {name: each.key for name, each in BUILT_IN.items()}
-    await pages.help(ctx.app, catalogue(ctx.session.client), keys)
+    await pages.help(ctx.app, catalog(ctx.session.client), keys)
 
 
 async def _diagram(ctx: Context) -> None:

@@ -10,7 +10,7 @@ from oceancode_pager.tasks import attempt
 async def begin(ctx: Context) -> None:
     session, prompt = ctx.session, ctx.main.prompt
     launch = session.launch
-    prompt.earlier = await session.client.query("prompts")
+    prompt.past_prompts = await session.client.query("prompts")
     # The command line's prompt waits in the draft, so that nothing below can lose it.
     images = (prompt.attachments.image(Path(path)) for path in launch.images)
     if draft := "".join(images) + prompt.attachments.shortened(launch.prompt):

@@ -1,4 +1,4 @@
-"""Commands that show a page to read: help, the diff, the cost, the plan and a job's output."""
+"""These commands show a page to read: help, the diff, the cost, the plan or a job's output."""
 
 from __future__ import annotations
 
@@ -85,8 +85,8 @@ async def job(app: App[None], client: Client, row: DockRow) -> None:
         output = await client.query("job_output", id=row["id"])
         if output != shown and viewer.reader.document.following:
             shown = output
-            said = lines.as_on_a_terminal(output) or "No output yet."
-            viewer.reader.load(Document([blocks.plain(said)]))
+            text = lines.as_on_a_terminal(output) or "No output yet."
+            viewer.reader.load(Document([blocks.plain(text)]))
 
     await update()
     await app.push_screen(viewer)
@@ -115,9 +115,9 @@ def _table(heading: str, rows: Sequence[tuple[str, str]]) -> Block:
     def draw(width: int, _: bool) -> list[Strip]:
         column = min(width // 3, max(len(name) for name, _ in rows)) + 2
         drawn = [lines.line((heading, "bold"))]
-        for name, words in rows:
+        for name, text in rows:
             head = lines.padded(lines.fit(lines.line((name, "sky")), column - 1), column)
-            drawn += lines.hanging(head, lines.paragraph(words, width - column))
+            drawn += lines.hanging(head, lines.paragraph(text, width - column))
         return drawn
 
     return Block(draw)

@@ -1,4 +1,4 @@
-"""Commands that choose something: by name if one is given, and else from a list."""
+"""These commands choose something, by name if one is given and otherwise from a list."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ async def agent(ctx: Context) -> None:
 
 async def earlier_prompt(ctx: Context) -> None:
     prompt = ctx.main.prompt
-    items = [Item([" ".join(text[:300].split())], text) for text in reversed(prompt.earlier)]
+    items = [Item([" ".join(text[:300].split())], text) for text in reversed(prompt.past_prompts)]
     if chosen := await _pick(ctx.app, "Earlier prompts", items):
         prompt.replace_draft(prompt.attachments.shortened(chosen))
 

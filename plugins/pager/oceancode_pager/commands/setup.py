@@ -1,4 +1,4 @@
-"""The guided way to a first model."""
+"""A series of dialogs guides the user to a provider and a model."""
 
 from __future__ import annotations
 
@@ -7,17 +7,19 @@ from typing import Any
 from textual.app import App
 
 from oceancode import CannotRun, Client
-from oceancode_pager.screens.dialog import Chooser, Entry
+from oceancode_pager.screens.dialog import Chooser, TextDialog
 from oceancode_pager.widgets.menu import Item
 
 _WELCOME = "Ocean Code needs a model to work with. Where should it come from?"
 
 
 async def guide(app: App[None], client: Client) -> bool:
-    """False if the user left without a model."""
+    """Offer the providers until one is set up. Return False if the user leaves without one."""
     providers = await client.query("providers")
     items = [Item([p["id"]], p, "set up" if p["set_up"] else p["hint"]) for p in providers]
-    while provider := await app.push_screen_wait(Chooser("Set up a model", items, words=_WELCOME)):
+    while provider := await app.push_screen_wait(
+        Chooser("Set up a model", items, explanation=_WELCOME)
+    ):
         try:
             if await _connect(app, client, provider):
                 return True
@@ -27,33 +29,39 @@ async def guide(app: App[None], client: Client) -> bool:
 
 
 async def _connect(app: App[None], client: Client, provider: dict[str, Any]) -> bool:
-    """False if the user turned back."""
+    """Ask for what the provider needs and choose its model. Return False if the user cancels."""
     prefix, variable = provider["id"], provider["key_variable"]
     needs = None if provider["set_up"] else provider["needs"]
     if not provider["installed"]:
         raise CannotRun(f"{prefix} is not installed: {provider['hint']}")
     key = address = None
     if needs == "key":
-        words = (
+        explanation = (
             "Paste your API key. It is used until you quit and is never written to disk. "
             f"To keep it, set {variable} in your shell's profile."
         )
-        if not (key := await app.push_screen_wait(Entry(f"{prefix}: key", words, secret=True))):
+        if not (
+            key := await app.push_screen_wait(
+                TextDialog(f"{prefix}: key", explanation, secret=True)
+            )
+        ):
             return False
         if not (key.isascii() and key.isprintable()) or " " in key:
             raise CannotRun("That is not a key: it has spaces or unusual characters")
     elif needs == "address":
-        words = (
+        explanation = (
             "The server's address, such as http://localhost:8000/v1. It is saved in your settings."
         )
-        if not (address := await app.push_screen_wait(Entry(f"{prefix}: address", words))):
+        if not (
+            address := await app.push_screen_wait(TextDialog(f"{prefix}: address", explanation))
+        ):
             return False
         if not address.startswith(("http://", "https://")):
             raise CannotRun(f'"{address}" is not an address; begin it with http:// or https://')
     model = provider["default_model"]
     if address or not model:
-        words = "The model's name, as the provider spells it."
-        model = await app.push_screen_wait(Entry(f"{prefix}: model", words, model or ""))
+        explanation = "The model's name, as the provider spells it."
+        model = await app.push_screen_wait(TextDialog(f"{prefix}: model", explanation, model or ""))
     if not model:
         return False
     name = f"{prefix}/{model}"

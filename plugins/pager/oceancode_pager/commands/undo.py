@@ -1,4 +1,4 @@
-"""`/undo` and `/redo`, which show what they will do and ask first."""
+"""`/undo` and `/redo` show what they will do, and ask before they do it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from oceancode import CannotRun
 from oceancode_pager.commands import Context
 from oceancode_pager.drawing import figures
 
-_MOST_LISTED = 2000
+_MAX_LISTED = 2000
 
 
 async def undo(ctx: Context) -> None:
@@ -16,7 +16,7 @@ async def undo(ctx: Context) -> None:
     if flag == "skip":
         await ctx.session.client.query("skip_run")
         ctx.app.notify("Left the last run as it is; /undo now takes back the one before it")
-    elif named := await _ask_and_do(ctx, "undo", "Take back", force=flag == "force"):
+    elif named := await _confirm_and_run(ctx, "undo", "Take back", force=flag == "force"):
         ctx.app.notify(
             f"Took back the last run's changes to {named}; /redo brings them back", timeout=10
         )
@@ -24,18 +24,18 @@ async def undo(ctx: Context) -> None:
 
 async def redo(ctx: Context) -> None:
     force = _flag(ctx.arguments, "redo", "force") == "force"
-    if named := await _ask_and_do(ctx, "redo", "Bring back", force=force):
+    if named := await _confirm_and_run(ctx, "redo", "Bring back", force=force):
         ctx.app.notify(f"Brought back the changes to {named}", timeout=10)
 
 
-def _flag(words: str, command: str, *known: str) -> str:
-    if (flag := words.lower().lstrip("-")) and flag not in known:
+def _flag(arguments: str, command: str, *known: str) -> str:
+    if (flag := arguments.lower().lstrip("-")) and flag not in known:
         raise CannotRun(f"/{command} takes only {' or '.join(f'--{each}' for each in known)}")
     return flag
 
 
-async def _ask_and_do(ctx: Context, command: str, verb: str, *, force: bool) -> str:
-    """Words for the files that changed; none if the user said no."""
+async def _confirm_and_run(ctx: Context, command: str, verb: str, *, force: bool) -> str:
+    """Ask, then undo or redo. Return a phrase for the changed files, or "" if the user says no."""
     client = ctx.session.client
     preview = await client.query(f"preview_{command}", force=force)
     run = f'"{preview["prompt"]}"' if preview["prompt"] else "the last run"
@@ -49,6 +49,6 @@ async def _ask_and_do(ctx: Context, command: str, verb: str, *, force: bool) -> 
 
 def _listing(preview: dict[str, Any]) -> str:
     rows = [f"{action:<8}{path}" for path, action in preview["files"].items()]
-    if more := len(rows[_MOST_LISTED:]):
-        rows[_MOST_LISTED:] = [f"and {more:,} more"]
+    if more := len(rows[_MAX_LISTED:]):
+        rows[_MAX_LISTED:] = [f"and {more:,} more"]
     return "\n\n".join(filter(None, [*preview["notes"], "\n".join(rows)]))

@@ -1,1 +1,1 @@
-"""Turns text into lines of terminal cells. Nothing here knows of widgets or sessions."""
+"""This package turns text into lines of terminal cells. It knows of no widget or session."""

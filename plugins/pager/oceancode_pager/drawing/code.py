@@ -1,4 +1,4 @@
-"""Source code in colour."""
+"""Source code is coloured with Pygments."""
 
 from functools import lru_cache
 from itertools import accumulate
@@ -26,11 +26,11 @@ _STYLES = {
     Generic.Deleted: "magenta",
 }
 _LONGEST_COLOURED = 20_000
-"""Some lexers are slow on long text, and the screen waits for them."""
+"""Longer code stays plain, because some lexers are slow and the screen waits for them."""
 
 
 def coloured(code: str, language: str) -> list[Strip]:
-    """One line for each of the code's, however long."""
+    """Return one coloured strip for each line of the code, without wrapping."""
     lexer = _lexer(language.lower()) if language and len(code) <= _LONGEST_COLOURED else None
     if lexer is None:
         return [line(text) for text in code.split("\n")]
@@ -45,7 +45,7 @@ def coloured(code: str, language: str) -> list[Strip]:
 
 
 def folded(strip: Strip, width: int) -> list[Strip]:
-    """Cut at the edge, not between words, so that every space is kept."""
+    """Wrap a strip at the edge, not between words, so that every space is kept."""
     width = max(2, width)
     if strip.cell_length <= width:
         return [strip]

@@ -1,4 +1,4 @@
-"""Unified diffs, with line numbers and colour."""
+"""Unified diffs are drawn with line numbers and colour."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,9 +6,17 @@ from typing import NamedTuple
 
 from textual.strip import Strip
 
-from oceancode_pager import look
+from oceancode_pager import themes
 from oceancode_pager.drawing.code import coloured, folded
-from oceancode_pager.drawing.lines import BLANK, Piece, fit, hanging, line, revealed, tinted
+from oceancode_pager.drawing.lines import (
+    BLANK,
+    Piece,
+    fit,
+    hanging,
+    line,
+    tinted,
+    with_visible_escapes,
+)
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _SIGNS = {"+": ("added", "green"), "-": ("removed", "magenta")}
@@ -16,14 +24,14 @@ _SIGNS = {"+": ("added", "green"), "-": ("removed", "magenta")}
 
 class Row(NamedTuple):
     kind: str
-    """`+`, `-` or a space for a line of a file; else `file`, `gap` or `note`."""
+    """The kind is `+`, `-` or a space for a line of a file, or else `file`, `gap` or `note`."""
     text: str
     number: int = 0
     language: str = ""
 
 
 def parse(diff: str) -> list[Row]:
-    return list(_rows(revealed(diff.replace("\t\n", "\n")).rstrip("\n").split("\n")))
+    return list(_rows(with_visible_escapes(diff.replace("\t\n", "\n")).rstrip("\n").split("\n")))
 
 
 def tally(rows: Sequence[Row]) -> list[Piece]:
@@ -44,7 +52,8 @@ def draw(rows: Sequence[Row], width: int) -> list[Strip]:
         else:
             tint, colour = _SIGNS.get(row.kind, ("", ""))
             gutter = line((f"{row.number:>{digits}} ", "quiet"), (f"{row.kind} ", colour))
-            language = "" if look.current == "terminal" else row.language  # there, no tint tells
+            # The terminal theme marks changes by text colour, which syntax colours would hide.
+            language = "" if themes.current == "terminal" else row.language
             code = folded(coloured(row.text, language)[0], width - gutter.cell_length)
             lines += [tinted(each, tint, width) if tint else each for each in hanging(gutter, code)]
     return lines

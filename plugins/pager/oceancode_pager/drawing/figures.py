@@ -1,4 +1,4 @@
-"""Numbers as people read them."""
+"""These functions format numbers for people to read."""
 
 
 def count(number: int, noun: str) -> str:

@@ -1,4 +1,4 @@
-"""Lines of cells. All text passes through here, so none of it can act on the terminal."""
+"""All text becomes lines of cells here, and is cleaned so that it cannot act on the terminal."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,10 +9,10 @@ from rich.text import Text
 from textual.strip import Strip
 
 from oceancode import printable
-from oceancode_pager.look import console
+from oceancode_pager.themes import console
 
 Piece = str | tuple[str, str]
-"""Text, alone or with the name of its style."""
+"""A piece is text, alone or with the name of its style."""
 BLANK = Strip([], 0)
 _OVERWRITTEN = re.compile(r"^[^\n]*\r(?=[^\r\n])", re.M)
 _BREAKS = str.maketrans("\u2028\u2029", "  ")
@@ -23,12 +23,12 @@ def clean(text: str) -> str:
 
 
 def as_on_a_terminal(output: str) -> str:
-    """A progress bar, which draws over itself, leaves only its last state."""
+    """Return the output as a terminal leaves it: a progress bar shows only its last state."""
     return clean(_OVERWRITTEN.sub("", output).rstrip())
 
 
-def revealed(text: str) -> str:
-    """For what the user is to approve: no part of it may hide inside an escape sequence."""
+def with_visible_escapes(text: str) -> str:
+    """Make escape sequences visible, so nothing can hide in text that the user must approve."""
     return clean(text.replace("\x1b", "␛"))
 
 
@@ -61,7 +61,7 @@ def padded(strip: Strip, width: int) -> Strip:
 
 
 def spread(left: Strip, right: Strip, width: int) -> Strip:
-    """One at each end of a line. The left one gives way."""
+    """Put one strip at each end of a line, and shorten the left one if they do not fit."""
     if not right.cell_length:
         return fit(left, width)
     return fit(padded(left, width - right.cell_length - 1) + line(" ") + right, width)
@@ -83,7 +83,7 @@ def paragraph(words: str, width: int, style: str = "") -> list[Strip]:
 
 
 def hanging(head: Strip, lines: Iterable[Strip], below: Strip | None = None) -> list[Strip]:
-    """`head` before the first line, and `below`, or as much space, before the others."""
+    """Put `head` before the first line, and `below`, or as much space, before the others."""
     below = below or line(" " * head.cell_length)
     return [(below if index else head) + each for index, each in enumerate(lines)]
 
@@ -106,12 +106,12 @@ def rendered(renderable: RenderableType, width: int) -> list[Strip]:
 
 
 def picture(lines: Iterable[Sequence[Sequence[str]]], width: int) -> list[Strip]:
-    """A diagram as the engine draws it: lines of (text, style) pairs."""
+    """Convert a diagram from the engine's form, which is lines of (text, style) pairs."""
     return [fit(line(*((text, style) for text, style in pieces)), width) for pieces in lines]
 
 
 def hints(*pairs: tuple[str, str], width: int) -> Strip:
-    """Keys and what they do. Those at the end are left out first."""
+    """Return a line of keys and what they do, leaving out the last ones if they do not fit."""
     strip = BLANK
     for key, effect in pairs:
         longer = strip + line(

@@ -1,4 +1,4 @@
-"""Markdown, drawn a passage at a time: as an answer streams, only its last one is drawn again."""
+"""Markdown is drawn by passages, so only the last is drawn again while an answer streams."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from rich.markdown import CodeBlock, Heading, ListItem, Markdown, MarkdownElemen
 from rich.segment import Segment
 from textual.strip import Strip
 
-from oceancode_pager import look
+from oceancode_pager import themes
 from oceancode_pager.drawing.code import coloured, folded
 from oceancode_pager.drawing.lines import BLANK, indented, paragraph, rendered
 from oceancode_pager.drawing.passages import Passage
@@ -19,7 +19,7 @@ from oceancode_pager.drawing.passages import Passage
 _TASK = re.compile(r"^( *[-*+] )\[([ xX])\] ", re.M)
 _CODE_LINES = 40
 _LONGEST_PASSAGE = 20_000
-# Without HTML, or `List<int>` would lose its `<int>`.
+# HTML is switched off, or `List<int>` would lose its `<int>`.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 
 
@@ -27,7 +27,7 @@ def markdown(passages: Iterable[Passage], width: int) -> list[Strip]:
     lines: list[Strip] = []
     for language, passage in passages:
         if language is None:
-            drawn = _prose(passage, width, look.current)
+            drawn = _prose(passage, width, themes.current)
         else:
             drawn = _drawn_diagram(passage, language, width) or _code(passage, language, width)
         lines += [BLANK, *drawn] if lines and drawn else drawn
@@ -35,11 +35,11 @@ def markdown(passages: Iterable[Passage], width: int) -> list[Strip]:
 
 
 @lru_cache(128)
-def _prose(passage: str, width: int, _look: str) -> list[Strip]:
+def _prose(passage: str, width: int, _theme: str) -> list[Strip]:
     if len(passage) > _LONGEST_PASSAGE:
         return paragraph(passage.rstrip(), width)
     ticked = _TASK.sub(lambda task: task[1] + ("☐ " if task[2] == " " else "☑ "), passage)
-    # Rich passes over some things, such as a link's definition.
+    # Rich draws nothing for some passages, such as a link's definition.
     lines = rendered(_Markdown(ticked), width) or paragraph(passage, width)
     filled = [index for index, each in enumerate(lines) if each.text.strip()]
     return lines[filled[0] : filled[-1] + 1] if filled else []
@@ -51,11 +51,11 @@ def _code(code: str, language: str, width: int) -> list[Strip]:
     # A string may be coloured wrongly across two parts, so finished code is kept whole.
     size = _CODE_LINES if unfinished else 10 * _CODE_LINES
     parts = ("\n".join(lines[start : start + size]) for start in range(0, len(lines), size))
-    return [each for part in parts for each in _code_part(part, name, width, look.current)]
+    return [each for part in parts for each in _code_part(part, name, width, themes.current)]
 
 
 @lru_cache(64)
-def _code_part(code: str, language: str, width: int, _look: str) -> list[Strip]:
+def _code_part(code: str, language: str, width: int, _theme: str) -> list[Strip]:
     return indented(part for each in coloured(code, language) for part in folded(each, width - 2))
 
 
@@ -88,7 +88,7 @@ class _Item(ListItem):
     def render_number(
         self, console: Console, options: ConsoleOptions, number: int, last_number: int
     ) -> RenderResult:
-        """With its dot, or `2 files` would read as a count."""
+        """Draw the item's number with its dot, or `2 files` would read as a count."""
         parts = iter(super().render_number(console, options, number, last_number))
         if isinstance(numeral := next(parts, None), Segment):
             yield Segment(f"{numeral.text[1:-1]}. ", numeral.style)
@@ -105,8 +105,10 @@ class _Markdown(Markdown):
     }
 
     def __init__(self, text: str) -> None:
-        super().__init__("", hyperlinks=False)  # an address is shown, never hidden behind words
+        # A link's address is always shown, and never hidden behind its text.
+        super().__init__("", hyperlinks=False)
         self.parsed = _PARSER.parse(text)
         for token in (child for block in self.parsed for child in block.children or ()):
-            if token.type == "softbreak":  # models break a line where they mean to
+            # Models break lines on purpose, so every break is kept.
+            if token.type == "softbreak":
                 token.type = "hardbreak"

@@ -1,4 +1,4 @@
-"""Mermaid diagrams in box-drawing characters."""
+"""Mermaid diagrams are drawn in box-drawing characters."""
 
 import re
 from collections.abc import Iterator
@@ -8,16 +8,16 @@ from functools import lru_cache
 import termaid
 from rich.cells import cell_len
 
-_MOST_CHARACTERS = 3000
-_MOST_LINKS = 40
-"""Laying out more takes longer than a screen should wait."""
+_MAX_CHARACTERS = 3000
+_MAX_LINKS = 40
+"""Laying out more links than this takes longer than the screen should wait."""
 _SIDEWAYS = re.compile(r"\A(\s*(?:flowchart|graph))\s+(?:LR|RL)\b")
 
 
 @lru_cache(16)
 def diagram(source: str, width: int) -> str:
-    """Empty if it cannot be drawn in this width; the source is then the better picture."""
-    if len(source) > _MOST_CHARACTERS or len(re.findall(r"--|==|-\.|->|&", source)) > _MOST_LINKS:
+    """Return the drawn diagram, or "" if it cannot be drawn in this width."""
+    if len(source) > _MAX_CHARACTERS or len(re.findall(r"--|==|-\.|->|&", source)) > _MAX_LINKS:
         return ""
     with suppress(Exception):
         for drawn in _layouts(source):

@@ -1,4 +1,4 @@
-"""Splits Markdown into parts that can each be drawn alone."""
+"""Markdown is split into passages, each of which can be drawn alone."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from oceancode_pager.drawing.lines import clean
 
 Passage = tuple[str | None, str]
-"""The language of fenced code, or None for prose; and the text."""
+"""A passage holds the language of its fenced code, or None for prose, and then its text."""
 _FENCE = re.compile(r"( *)(`{3,}+(?=[^`]*$)|~{3,}) *(\S*)")
 _ITEM = re.compile(r"(?:[-*+]|\d+[.)]) ")
 _SECTION_CHARACTERS = 2000
@@ -14,7 +14,7 @@ _LIST_LINES = 50
 
 
 def sections(text: str) -> list[list[Passage]]:
-    """Runs of passages, each about a screenful."""
+    """Return the text's passages in groups of about a screenful each."""
     found: list[list[Passage]] = []
     room = 0
     for passage in _passages(clean(text)):
@@ -28,7 +28,7 @@ def sections(text: str) -> list[list[Passage]]:
 
 
 def _passages(text: str) -> Iterator[Passage]:
-    """Prose between blank lines, and fenced code with its language."""
+    """Yield each piece of prose between blank lines, and each fenced block of code."""
     held: list[str] = []
     fence, language = "", None
     for text_line in text.split("\n"):
@@ -41,7 +41,8 @@ def _passages(text: str) -> Iterator[Passage]:
                 continue
         elif opening := _FENCE.match(text_line):
             fence = opening[2]
-            if not opening[1]:  # an indented one belongs to a list
+            # An indented fence belongs to a list, and stays in that list's passage.
+            if not opening[1]:
                 yield None, "\n".join(held)
                 held, language = [], opening[3]
                 continue

@@ -1,4 +1,4 @@
-"""Dialogs for general use: one to read, one to choose from, and one to type a line in."""
+"""These general dialogs let the user read a page, choose from a list, or type a line."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from oceancode_pager.drawing import lines
 from oceancode_pager.transcript.blocks import Block, Document
 from oceancode_pager.widgets.line_input import LineInput
 from oceancode_pager.widgets.menu import Item, Menu
-from oceancode_pager.widgets.panel import Hints, Words
+from oceancode_pager.widgets.panel import Hints, Paragraph
 from oceancode_pager.widgets.reader import Reader
 
 Outcome = TypeVar("Outcome")
 
 
 class Dialog(ModalScreen[Outcome | None], inherit_bindings=False):
-    """A titled frame with a line of keys at its foot. Leaving it gives None."""
+    """A dialog is a titled frame with a line of keys at its foot. Its result is None if left."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave")]
 
@@ -43,7 +43,8 @@ class Dialog(ModalScreen[Outcome | None], inherit_bindings=False):
         self.finish(None)
 
     def finish(self, outcome: Outcome | None) -> None:
-        if self.is_active:  # a second key may already be on its way
+        # A second key may arrive after the first has already closed the dialog.
+        if self.is_active:
             self.dismiss(outcome)
 
 
@@ -79,7 +80,7 @@ class Viewer(Dialog[str]):
 
 
 class Chooser(Dialog[Any]):
-    """Typing narrows the list."""
+    """A chooser shows a list, which the user narrows by typing."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("up", "move(-1)"), Binding("down", "move(1)")]
 
@@ -89,21 +90,23 @@ class Chooser(Dialog[Any]):
         items: Sequence[Item],
         current: Any = None,
         *,
-        words: str = "",
+        explanation: str = "",
         other: str = "",
     ) -> None:
-        """`other` labels an extra item, whose value is what was typed."""
+        """If `other` is given, it labels an extra item whose value is the typed text."""
         super().__init__(heading, ("↑↓", "move"), ("Enter", "choose"), ("Esc", "leave"))
-        self._items, self._words, self._other = items, words, other
+        self._items, self._explanation, self._other = items, explanation, other
         self._menu = Menu()
         self._menu.items = items
         self._menu.index = next((n for n, item in enumerate(items) if item.value == current), 0)
 
     def parts(self) -> Iterable[Widget]:
-        return [Words(self._words), LineInput("Type to search"), self._menu]
+        return [Paragraph(self._explanation), LineInput("Type to search"), self._menu]
 
     def on_resize(self) -> None:
-        self._menu.most_lines = max(1, min(16, self.app.size.height - 9 - 3 * bool(self._words)))
+        self._menu.max_lines = max(
+            1, min(16, self.app.size.height - 9 - 3 * bool(self._explanation))
+        )
         self._menu.redraw()
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -111,7 +114,7 @@ class Chooser(Dialog[Any]):
         items = [
             item
             for item in self._items
-            if all(word in _words_of(item) for word in typed.lower().split())
+            if all(word in _searchable_text(item) for word in typed.lower().split())
         ]
         other = [Item([typed], typed, self._other)] if typed and self._other else []
         self._menu.show([*items, *other])
@@ -127,17 +130,19 @@ class Chooser(Dialog[Any]):
         self._menu.move(step)
 
 
-class Entry(Dialog[str]):
-    def __init__(self, heading: str, words: str, value: str = "", *, secret: bool = False) -> None:
+class TextDialog(Dialog[str]):
+    def __init__(
+        self, heading: str, explanation: str, value: str = "", *, secret: bool = False
+    ) -> None:
         super().__init__(heading, ("Enter", "accept"), ("Esc", "leave"))
-        self._words, self.input = words, LineInput(value=value, secret=secret)
+        self._explanation, self.input = explanation, LineInput(value=value, secret=secret)
 
     def parts(self) -> Iterable[Widget]:
-        return [Words(self._words), self.input]
+        return [Paragraph(self._explanation), self.input]
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.finish(event.value.strip())
 
 
-def _words_of(item: Item) -> str:
+def _searchable_text(item: Item) -> str:
     return " ".join([*(p if isinstance(p, str) else p[0] for p in item.label), item.note]).lower()

@@ -1,4 +1,4 @@
-"""The main screen. Top to bottom: transcript, diagram, plan, dock, prompt or card, status bar."""
+"""The main screen stacks the transcript, diagram, plan, dock, prompt or card, and status bar."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from oceancode_pager.session import Session
 from oceancode_pager.tasks import attempt
 from oceancode_pager.transcript.entries import LEAD, agent_label
 from oceancode_pager.transcript.feed import Feed
-from oceancode_pager.widgets.card import Card, Question
+from oceancode_pager.widgets.card import Card, CardPane
 from oceancode_pager.widgets.dock import Dock
 from oceancode_pager.widgets.menu import Menu
 from oceancode_pager.widgets.plan import DiagramPane, PlanPane
@@ -32,9 +32,9 @@ from oceancode_pager.widgets.status import StatusBar
 
 _FRAME_SECONDS = 1 / 20
 _ROOM_BESIDE_A_CARD = 32
-_LEAST_BESIDE_PANES = 7
+_MIN_BESIDE_PANES = 7
 _AGENTS = ("build", "plan", "ask")
-_INVITATIONS = {
+_PLACEHOLDERS = {
     "build": "Say what to build or fix",
     "plan": "Say what to plan; nothing is changed until you approve",
     "ask": "Ask about the code; nothing is changed",
@@ -62,46 +62,46 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.transcript = Reader(self._feed, id="transcript", follows=True)
         self.diagram, self.plan, self.dock = DiagramPane(session), PlanPane(session), Dock(session)
         self.prompt = Prompt(session, commands)
-        self.card, self.status = Card(self._make_room), StatusBar(session)
+        self.cards, self.status = CardPane(self._make_room), StatusBar(session)
         self._frame = Horizontal(Static("❯", id="chevron"), self.prompt, id="frame")
         self._panes = Vertical(self.diagram, self.plan, self.dock, id="panes")
         self._frame_due: asyncio.TimerHandle | None = None
         self._transcript_changed = self._panels_changed = False
         self._pace = _FRAME_SECONDS
-        self._unrouted = ""
+        self._unrouted_prompt = ""
         self._ticker: Timer | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self.transcript, self._panes, self._frame, self.prompt.suggestions)
-        yield from (self.card, self.status)
+        yield from (self.cards, self.status)
 
     @property
-    def watched(self) -> str:
-        """The agent whose transcript is shown, and to whom the prompt speaks."""
+    def shown_agent(self) -> str:
+        """Return the agent whose transcript is shown, and to which the prompt writes."""
         return self._feed.agent
 
     def reset(self) -> None:
         """Drop the previous session's cards, and show the transcript of the one now open."""
-        for question in list(self.card.questions):
-            self.card.withdraw(question.ask["id"])
+        for card in list(self.cards.waiting):
+            self.cards.withdraw(card.content["id"])
         self._show(LEAD)
 
     def follow(self, event: Any) -> None:
         if self._feed.follow(event):
             self._transcript_changed = True
         if event["type"] == "ask":
-            self.card.put(Question(event, partial(self._answer, event["id"])))
+            self.cards.put(Card(event, partial(self._answer, event["id"])))
         elif event["type"] == "ask_closed":
-            self.card.withdraw(event["id"])
+            self.cards.withdraw(event["id"])
         elif event["type"] == "routed":
-            self._unrouted = ""
-        elif event["type"] == "result" and self._unrouted and not self.prompt.text:
-            # It ended before any model heard it, so it would be nowhere on the screen.
-            self.prompt.replace_draft(self.prompt.attachments.shortened(self._unrouted))
-            self._unrouted = ""
+            self._unrouted_prompt = ""
+        elif event["type"] == "result" and self._unrouted_prompt and not self.prompt.text:
+            # The run ended before a model saw the prompt, so the transcript does not show it.
+            self.prompt.replace_draft(self.prompt.attachments.shortened(self._unrouted_prompt))
+            self._unrouted_prompt = ""
         self._panels_changed |= event["type"] != "delta"
         if (self._transcript_changed or self._panels_changed) and not self._frame_due:
-            # However fast events come, frames keep their pace.
+            # Frames are drawn at a steady pace, however fast events come.
             loop = asyncio.get_running_loop()
             self._frame_due = loop.call_later(self._pace, self.call_later, self._draw_frame)
 
@@ -111,14 +111,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.transcript.catch_up()
         if self._panels_changed:
             self.redraw()
-        # What is slow to draw, such as a long table, is drawn less often, to leave time for keys.
+        # Slow content, such as a long table, is drawn less often, to leave time for keys.
         self._pace = max(_FRAME_SECONDS, min(1, 8 * (thread_time() - began)))
         self._frame_due, self._transcript_changed, self._panels_changed = None, False, False
 
     def redraw(self) -> None:
         for panel in (self.diagram, self.plan, self.dock, self.status):
             panel.redraw()
-        self.prompt.placeholder = self._invitation()
+        self.prompt.placeholder = self._placeholder()
         # Clocks tick only while something runs, so that an idle pager does nothing at all.
         ticking = self._session.is_open and self._session.busy
         if ticking and not self._ticker:
@@ -128,12 +128,12 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self._ticker = None
 
     async def confirm(self, kind: str, title: str, *options: str, body: str = "") -> int | None:
-        """Ask on a card of the pager's own."""
+        """Show a card of the pager's own. Return the chosen option's index, or None on Esc."""
         answered: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        ask = {"id": kind, "kind": kind, "title": title, "body": body, "format": "text"}
+        content = {"id": kind, "kind": kind, "title": title, "body": body, "format": "text"}
         choices = {"options": [{"label": each} for each in options], "free_text": False}
-        self.card.withdraw(kind)
-        self.card.put(Question(ask | choices, answered.set_result), first=True)
+        self.cards.withdraw(kind)
+        self.cards.put(Card(content | choices, answered.set_result), first=True)
         return (await answered)["choice"]
 
     async def open_agent(self, agent_id: str) -> None:
@@ -143,10 +143,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
                 self.take_focus()
 
     def take_focus(self) -> None:
-        self.card.take_focus() if self.card.questions else self.set_focus(self.prompt)
+        self.cards.take_focus() if self.cards.waiting else self.set_focus(self.prompt)
 
     def action_escape(self) -> None:
-        if self.watched != LEAD:
+        if self.shown_agent != LEAD:
             self._show(LEAD)
         elif not self._session.interrupt():
             self.transcript.to_end()
@@ -165,8 +165,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.app.clear_notifications()
         self.transcript.to_end()
         is_command = event.text[0] == "/" or is_shell(event.draft)
-        is_task = not (self._session.client.running or is_command or self.watched != LEAD)
-        self._unrouted = event.text if is_task else ""
+        is_task = not (self._session.client.running or is_command or self.shown_agent != LEAD)
+        self._unrouted_prompt = event.text if is_task else ""
 
     def on_text_area_changed(self) -> None:
         if (shell := is_shell(self.prompt.text)) != self._frame.has_class("shell"):
@@ -195,25 +195,25 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.take_focus()
 
     def _make_room(self) -> None:
-        self._frame.display = self.prompt.suggestions.display = not self.card.questions
-        roomy = self.card.rows + _ROOM_BESIDE_A_CARD <= self.size.height
-        self._panes.display = roomy or not self.card.questions
+        self._frame.display = self.prompt.suggestions.display = not self.cards.waiting
+        roomy = self.cards.rows + _ROOM_BESIDE_A_CARD <= self.size.height
+        self._panes.display = roomy or not self.cards.waiting
         self.take_focus()
 
-    def on_card_typed(self, event: Card.Typed) -> None:
+    def on_card_pane_typed(self, event: CardPane.Typed) -> None:
         if event.text:
             self.prompt.type_in(self.prompt.attachments.pasted(event.text))
         else:
             self.prompt.action_delete_left()
 
     def on_screen_resume(self) -> None:
-        self.card.hold_keys()
+        self.cards.guard_keys()
 
     def on_resize(self) -> None:
         height = self.size.height
-        self._panes.styles.max_height = max(0, min(height * 7 // 10, height - _LEAST_BESIDE_PANES))
-        self.card.fit()
-        if self.card.questions:
+        self._panes.styles.max_height = max(0, min(height * 7 // 10, height - _MIN_BESIDE_PANES))
+        self.cards.fit()
+        if self.cards.waiting:
             self._make_room()
         self.redraw()
 
@@ -225,17 +225,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.redraw()
 
     def _scrolled(self) -> Reader:
-        return self.card.body if self.card.questions and self.card.overflows else self.transcript
+        return self.cards.body if self.cards.waiting and self.cards.overflows else self.transcript
 
-    def _answer(self, ask_id: str, answer: Answer) -> None:
-        self._session.client.send({"type": "answer", "id": ask_id, **answer})
+    def _answer(self, card_id: str, answer: Answer) -> None:
+        self._session.client.send({"type": "answer", "id": card_id, **answer})
 
-    def _invitation(self) -> str:
+    def _placeholder(self) -> str:
         activity = self._session.activity
-        if self.watched != LEAD:
+        if self.shown_agent != LEAD:
             return "Write to this agent · Esc goes back"
         if activity.queued:
             return "↑ takes back the queued prompt"
         if activity.running:
             return "Type to steer or queue · Esc interrupts"
-        return _INVITATIONS[activity.status.get("agent", "build")]
+        return _PLACEHOLDERS[activity.status.get("agent", "build")]

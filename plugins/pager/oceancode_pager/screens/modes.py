@@ -1,4 +1,4 @@
-"""The mode picker: the list and, beside it, the highlighted mode's picture and cost."""
+"""The mode picker lists the modes, beside the highlighted one's picture and cost."""
 
 from collections.abc import Iterable
 from typing import Any, ClassVar
@@ -19,7 +19,7 @@ from oceancode_pager.widgets.menu import Item, Menu
 from oceancode_pager.widgets.reader import Reader
 
 _BESIDE_THE_PICTURE = 25
-"""Cells across taken by the list, the frame and the gaps."""
+"""The list, the frame and the gaps take this many columns."""
 
 
 class ModePicker(Dialog[None]):
@@ -56,7 +56,8 @@ class ModePicker(Dialog[None]):
             self.action_choose()
 
     def action_move(self, step: int) -> None:
-        self.app.clear_notifications()  # they lie over the details
+        # Toasts would cover the details.
+        self.app.clear_notifications()
         self._menu.move(step)
 
     def action_page(self, pages: int) -> None:
@@ -115,13 +116,13 @@ class ModePicker(Dialog[None]):
             for n, i in enumerate(items)
             if i.value and highlighted in (i.value["id"], i.value["path"])
         )
-        self._menu.most_lines = max(1, min(height, 32) - 4)
+        self._menu.max_lines = max(1, min(height, 32) - 4)
         self._menu.show(items, next(found, 0))
         if items:
             self.on_menu_moved()
 
     def _label(self, mode: dict[str, Any], *, first: bool) -> list[Piece]:
-        # A copy keeps its original's name, so the user's own go by their ids.
+        # A copy keeps its original's name, so custom modes are labelled by their ids.
         name = mode["id"] if mode["custom"] else mode["name"] or mode["id"]
         return [
             (name, "quiet" if mode["error"] or mode["unmet"] else ""),

@@ -1,4 +1,4 @@
-"""The plan viewer: approve, send back or abandon what the plan agent wrote."""
+"""In the plan viewer, the user approves, sends back or abandons what the plan agent wrote."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +9,7 @@ from textual import events
 from textual.binding import Binding, BindingType
 
 from oceancode import Command
-from oceancode_pager.screens.dialog import Entry, Viewer
+from oceancode_pager.screens.dialog import TextDialog, Viewer
 from oceancode_pager.session import Session
 from oceancode_pager.tasks import attempt
 from oceancode_pager.terminal import Terminal
@@ -17,7 +17,7 @@ from oceancode_pager.transcript import blocks
 from oceancode_pager.transcript.blocks import Document
 from oceancode_pager.widgets import card
 
-_MOST_BYTES = 1_000_000
+_MAX_BYTES = 1_000_000
 
 
 class PlanViewer(Viewer):
@@ -37,7 +37,7 @@ class PlanViewer(Viewer):
     ) -> None:
         super().__init__(f"Plan · {path.name}", _read(path))
         self._session, self._terminal, self._type_in_prompt = session, terminal, type_in_prompt
-        self._path, self._deaf_until = path, monotonic() + card.DEAF_SECONDS
+        self._path, self._guarded_until = path, monotonic() + card.KEY_GUARD_SECONDS
         self.hints.pairs = (
             ("a", "approve"),
             ("s", "send back with notes"),
@@ -48,13 +48,13 @@ class PlanViewer(Viewer):
         )
 
     async def on_key(self, event: events.Key) -> None:
-        """It opens unasked, perhaps while the user types a word with an `a` in it."""
-        if event.time < self._deaf_until and event.is_printable:
+        """Keep typing from approving the plan, since the viewer may open in mid-sentence."""
+        if event.time < self._guarded_until and event.is_printable:
             event.stop()
-            self._deaf_until = event.time + card.DEAF_SECONDS
+            self._guarded_until = event.time + card.KEY_GUARD_SECONDS
             self._type_in_prompt(event.character or "")
         elif (event.character or "").isalpha() and event.key not in self.app.active_bindings:
-            # A sentence has begun, and the next `a` in it is no approval.
+            # The user has begun a sentence, so the next `a` in it must not approve the plan.
             event.stop()
             await self.action_send_back(event.character or "")
 
@@ -65,7 +65,7 @@ class PlanViewer(Viewer):
         attempt(self.app, self._review({"type": "review_plan", "decision": "abandon"}))
 
     async def action_send_back(self, begun: str = "") -> None:
-        entry = Entry("Notes", "What should change in the plan?", begun)
+        entry = TextDialog("Notes", "What should change in the plan?", begun)
         entry.input.select_on_focus = False
         await self.app.push_screen(entry, self._send_back)
 
@@ -89,6 +89,6 @@ class PlanViewer(Viewer):
 def _read(path: Path) -> list[blocks.Block]:
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return blocks.prose(file.read(_MOST_BYTES))
+            return blocks.prose(file.read(_MAX_BYTES))
     except OSError as error:
         return [blocks.plain(f"{path} cannot be read: {error.strerror}.", "yellow")]

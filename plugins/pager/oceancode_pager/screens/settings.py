@@ -1,4 +1,4 @@
-"""Settings, by page. Each change is saved at once, and changes that key alone."""
+"""The settings dialog saves each change at once, and touches only the key that changed."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -9,8 +9,8 @@ from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
 from oceancode import CannotRun
-from oceancode_pager import look
-from oceancode_pager.screens.dialog import Dialog, Entry
+from oceancode_pager import themes
+from oceancode_pager.screens.dialog import Dialog, TextDialog
 from oceancode_pager.session import EFFORTS, Session
 from oceancode_pager.tasks import attempt
 from oceancode_pager.transcript import blocks
@@ -28,7 +28,7 @@ class Field:
     label: str
     meaning: str
     kind: type | Sequence[object] = str
-    """What is typed, or the values to go round."""
+    """This is the type of a value that is typed in, or the values that Enter cycles through."""
     unset: str = "none"
     in_project: bool = False
 
@@ -75,7 +75,7 @@ PAGES = {
 }
 
 
-class Settings(Dialog[None]):
+class SettingsDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)"),
         Binding("down,j", "move(1)"),
@@ -115,13 +115,14 @@ class Settings(Dialog[None]):
         self._show()
 
     def action_change(self) -> None:
-        self.app.clear_notifications()  # they lie over the values
+        # Toasts would cover the values.
+        self.app.clear_notifications()
         attempt(self.app, self._change(self._fields.value))
 
     async def _load(self) -> None:
         session = self._session
         self._values = await session.client.query("settings") | {
-            "pager": asdict(session.preferences),
+            "pager": asdict(session.settings),
             "notify": {"terminal": session.notifies},
         }
         self._show()
@@ -146,8 +147,8 @@ class Settings(Dialog[None]):
     async def _change(self, field: Field) -> None:
         value, session = self._value(field), self._session
         if isinstance(field.kind, type):
-            words = f"{field.meaning} Leave it empty for: {field.unset}."
-            entry = Entry(field.label, words, "" if value is None else str(value))
+            explanation = f"{field.meaning} Leave it empty for: {field.unset}."
+            entry = TextDialog(field.label, explanation, "" if value is None else str(value))
             if (typed := await self.app.push_screen_wait(entry)) is None:
                 return
             value = _parsed(field, field.kind, typed) if typed else None
@@ -157,7 +158,7 @@ class Settings(Dialog[None]):
             "save_setting", key=field.key, value=value, in_project=field.in_project
         )
         if field.key == "pager.theme":
-            look.wear(self.app, session.preferences.theme)
+            themes.apply(self.app, session.settings.theme)
             for screen in self.app.screen_stack:
                 for part in screen.walk_children():
                     if isinstance(part, Panel | Reader):

@@ -1,1 +1,1 @@
-"""The conversation as blocks of lines, of which only those near the screen are kept."""
+"""The transcript is a series of blocks, of which only those near the screen are kept."""

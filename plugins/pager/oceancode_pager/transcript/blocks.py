@@ -1,4 +1,4 @@
-"""Blocks: pieces of a document that are drawn only when they come into sight."""
+"""A document is made of blocks, each of which is drawn only when it becomes visible."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from operator import attrgetter
 
 from textual.strip import Strip
 
-from oceancode_pager import look
+from oceancode_pager import themes
 from oceancode_pager.drawing import lines
 from oceancode_pager.drawing.lines import BLANK
 from oceancode_pager.drawing.passages import Passage, sections
 
 Key = tuple[float, int]
 Draw = Callable[[int, bool], list[Strip]]
-"""Takes the width, and whether the block is folded open."""
+"""A drawing function takes the width, and whether the block is unfolded."""
 _key = attrgetter("key")
 _DIFF_ROWS = 50
 
@@ -28,17 +28,18 @@ class Block:
     tight: bool = False
     """No blank line comes between two tight blocks."""
     opens: str = ""
-    """The sub-agent to which a click leads."""
+    """A click on the block opens the sub-agent with this id."""
     key: Key = (0, 0)
-    """Its place in the document."""
+    """The key orders the block within its document."""
     _drawn: tuple[object, list[Strip]] | None = None
 
     def lines(self, width: int, unfolded: bool) -> list[Strip]:
-        conditions = width, unfolded, look.current
+        conditions = width, unfolded, themes.current
         if self._drawn is None or self._drawn[0] != conditions:
             try:
                 drawn = self.draw(width, unfolded)
-            except Exception as error:  # one odd entry must not end a session of days
+            except Exception as error:
+                # One malformed entry must not end a session that has run for days.
                 drawn = lines.paragraph(f"This cannot be shown: {error!r}", width, "quiet")
             self._drawn = conditions, drawn or [BLANK]
         return self._drawn[1]
@@ -48,7 +49,7 @@ class Document:
     def __init__(self, blocks: Iterable[Block] = ()) -> None:
         self.blocks = list(blocks)
         self.following = False
-        """The reader keeps to the end."""
+        """This is true while the reader stays scrolled to the end."""
         for index, block in enumerate(self.blocks):
             block.key = index, 0
 
@@ -59,7 +60,7 @@ class Document:
         return self.blocks[-1] if self.blocks else None
 
     def at(self, key: Key) -> Block | None:
-        """The block with this key or, if that is gone, the one that took its place."""
+        """Return the block with this key or, if that is gone, the next one."""
         index = bisect_left(self.blocks, key, key=_key)
         return self.blocks[index] if index < len(self.blocks) else None
 
@@ -73,10 +74,11 @@ class Document:
 
 
 def prose(text: str, margin: str = "") -> list[Block]:
-    """Markdown of any length, in blocks small enough to draw at once."""
+    """Split Markdown of any length into blocks that are small enough to draw at once."""
 
     def draw(section: list[Passage], width: int, _: bool) -> list[Strip]:
-        from oceancode_pager.drawing.markdown import markdown  # slow to import
+        # The Markdown renderer is slow to import, so it loads on first use.
+        from oceancode_pager.drawing.markdown import markdown
 
         return lines.indented(markdown(section, width - len(margin)), margin)
 
@@ -91,7 +93,7 @@ def command(text: str) -> Block:
     def draw(width: int, _: bool) -> list[Strip]:
         from oceancode_pager.drawing.code import coloured, folded
 
-        code = coloured(lines.revealed(text), "bash")
+        code = coloured(lines.with_visible_escapes(text), "bash")
         parts = (part for each in code for part in folded(each, width - 2))
         return lines.hanging(lines.line(("$ ", "quiet")), parts)
 
@@ -99,7 +101,7 @@ def command(text: str) -> Block:
 
 
 def changes(text: str) -> list[Block]:
-    """A diff of any length, in blocks small enough to draw at once."""
+    """Split a diff of any length into blocks that are small enough to draw at once."""
     from oceancode_pager.drawing import diff
 
     parts: list[list[diff.Row]] = []

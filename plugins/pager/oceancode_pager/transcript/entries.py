@@ -1,4 +1,4 @@
-"""How each stored event looks in the transcript."""
+"""This module decides how each stored event looks in the transcript."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from oceancode_pager.transcript.blocks import Block, prose
 
 LEAD = "lead"
 _PROMPT_LINES = 12
-_MOST_KEPT = 500_000
+_MAX_KEPT = 500_000
 _FAILURES = ("failed", "refused", "cannot-run")
 _ENDINGS = {
     "completed": ("✓", "green"),
@@ -26,7 +26,7 @@ _ENDINGS = {
 
 
 def entries(event: Any, agent: str) -> list[Block]:
-    """The blocks that an event adds to this agent's transcript."""
+    """Return the blocks that an event adds to this agent's transcript. A card adds none."""
     if event["type"] == "agent_started":
         return [_started(event)] if event["parent"] == agent else []
     if event["type"] not in _BY_TYPE or event.get("agent", LEAD) != agent:
@@ -39,7 +39,7 @@ def answer(text: str) -> list[Block]:
 
 
 def agent_label(name: str, title: str) -> list[Piece]:
-    """A workflow's agents already have their name in their title."""
+    """Return "name: title", without repeating a name that the title already starts with."""
     return [(name, "bold"), title.removeprefix(name) if title.startswith(name) else f": {title}"]
 
 
@@ -53,11 +53,11 @@ def thought(text: str) -> Block:
     return Block(draw, tight=True)
 
 
-def remark(
+def marked_line(
     mark: Piece, *words: Piece, more: str = "", shown: Sequence[str] = (), opens: str = ""
 ) -> Block:
-    """A marked line, with `shown` below it, that folds open to `more`."""
-    more = clip(more, tools.MOST_KEPT)
+    """Return a marked line that has `shown` listed below it, and unfolds to show `more`."""
+    more = clip(more, tools.MAX_KEPT)
 
     def draw(width: int, unfolded: bool) -> list[Strip]:
         head = lines.styled(*words, (" ▸" if more and not unfolded else "", "quiet"))
@@ -89,19 +89,20 @@ def _welcome(event: Any) -> list[Block]:
 
 def _message(event: Any) -> list[Block]:
     if event["sender"] in ("user", "parent"):
-        return [_prompt(clip(event["text"], _MOST_KEPT).strip(), len(event.get("images", ())))]
-    text = clip(event["text"], tools.MOST_KEPT).strip()
-    if text.startswith("shell j"):  # the user's own command, which showed when it ended
+        return [_prompt(clip(event["text"], _MAX_KEPT).strip(), len(event.get("images", ())))]
+    text = clip(event["text"], tools.MAX_KEPT).strip()
+    # The user's own shell command was already shown when it ended.
+    if text.startswith("shell j"):
         return []
     mark = "↲ " if event["sender"] == "report" else "↻ "
 
     def draw(width: int, unfolded: bool) -> list[Strip]:
         first, _, rest = text[:1000].partition("\n")
         first = first.strip("[]").removesuffix(":") + (":" if rest else "")
-        gist = line((" ".join(f"{mark}{first} {rest}".split()), "quiet"))
-        if not rest and gist.cell_length <= width:
-            return [gist]
-        head = fit(gist, width - 2)
+        summary = line((" ".join(f"{mark}{first} {rest}".split()), "quiet"))
+        if not rest and summary.cell_length <= width:
+            return [summary]
+        head = fit(summary, width - 2)
         return [head, *tools.output(text, width)] if unfolded else [head + line((" ▸", "quiet"))]
 
     return [Block(draw, tight=True)]
@@ -127,7 +128,7 @@ def _response(event: Any) -> list[Block]:
     blocks = []
     for part in event["parts"]:
         if part["kind"] == "text":
-            blocks += answer(clip(part["text"], _MOST_KEPT))
+            blocks += answer(clip(part["text"], _MAX_KEPT))
         elif part["kind"] == "thinking" and part["text"].strip():
             blocks.append(thought(part["text"]))
     return blocks
@@ -136,31 +137,32 @@ def _response(event: Any) -> list[Block]:
 def _call(event: Any) -> list[Block]:
     if event["name"] != "agent" or event["is_error"]:
         return [tools.finished(event)]
-    # Its start has a line already, so only a report is news.
+    # A sub-agent's start already has a line, so only its report is shown.
     return _message({"sender": "report", "text": event["text"]}) if event["text"][:1] == "[" else []
 
 
 def _started(event: Any) -> Block:
     words = [*agent_label(event["name"], event["title"]), (" ↗", "sky")]
-    return remark(("↳", "sky"), *words, opens=event["agent"])
+    return marked_line(("↳", "sky"), *words, opens=event["agent"])
 
 
 def _ended(event: Any) -> list[Block]:
-    return [remark(_ENDINGS[event["state"]], (event["state"], "quiet"))]
+    return [marked_line(_ENDINGS[event["state"]], (event["state"], "quiet"))]
 
 
 def _turn(event: Any) -> list[Block]:
     waits = event["state"] == "waiting"
-    return [remark(("◌", "sky") if waits else ("─", "quiet"), (event["line"], "quiet"))]
+    return [marked_line(("◌", "sky") if waits else ("─", "quiet"), (event["line"], "quiet"))]
 
 
 def _routed(event: Any) -> list[Block]:
-    picked = event["badge"] not in (None, event["mode"])  # else the status bar has said it all
-    return [remark(("≈", "sky"), (event["badge"], "sky"))] if picked else []
+    # A badge that only names the mode is already in the status bar.
+    picked = event["badge"] not in (None, event["mode"])
+    return [marked_line(("≈", "sky"), (event["badge"], "sky"))] if picked else []
 
 
-def _noted(event: Any) -> list[Block]:
-    return [remark(("─", "quiet"), (event["line"], "quiet"))] if event.get("line") else []
+def _workflow_step(event: Any) -> list[Block]:
+    return [marked_line(("─", "quiet"), (event["line"], "quiet"))] if event.get("line") else []
 
 
 def _check(event: Any) -> list[Block]:
@@ -170,7 +172,7 @@ def _check(event: Any) -> list[Block]:
     words += [(f" · {note}", "quiet") for note in notes if note]
     gaps = event["gaps"]
     more = "\n".join([*gaps[5:], event["evidence"]]).strip()
-    return [remark(("◇", colour), *words, shown=gaps[:5], more=more)]
+    return [marked_line(("◇", colour), *words, shown=gaps[:5], more=more)]
 
 
 def _result(event: Any) -> list[Block]:
@@ -181,23 +183,26 @@ def _result(event: Any) -> list[Block]:
     if reason == "done":
         if not files and event["steps"] < 2:
             return []
-        return [remark(("✓", "green"), ("Done", "green"), (f" · {' · '.join(facts)}", "quiet"))]
+        return [
+            marked_line(("✓", "green"), ("Done", "green"), (f" · {' · '.join(facts)}", "quiet"))
+        ]
     mark, colour = _ENDINGS["failed" if reason in _FAILURES else "stopped"]
     detail = f": {event['detail']}" if event["detail"] else ""
-    if detail and event["detail"] in event["text"]:  # a workflow's answer has just said it all
+    # The workflow's answer has just given the whole detail, so its first line is enough.
+    if detail and event["detail"] in event["text"]:
         detail = detail.partition("\n")[0].removesuffix(":")
     if reason == "cannot-run":
-        return [remark((mark, colour), event["detail"])]
-    onward = "type guidance, or /continue" if reason == "paused" else "/continue"
+        return [marked_line((mark, colour), event["detail"])]
+    next_step = "type guidance, or /continue" if reason == "paused" else "/continue"
     return [
-        remark((mark, colour), (reason, colour), detail),
-        remark(" ", (" · ".join([*facts, onward]), "quiet")),
+        marked_line((mark, colour), (reason, colour), detail),
+        marked_line(" ", (" · ".join([*facts, next_step]), "quiet")),
     ]
 
 
 def _reviewed(event: Any) -> list[Block]:
     done = {"approve": "approved", "revise": "sent back", "abandon": "abandoned; its file is kept"}
-    return [remark(("◇", "sky"), f"Plan {done[event['decision']]}")]
+    return [marked_line(("◇", "sky"), f"Plan {done[event['decision']]}")]
 
 
 _BY_TYPE: dict[str, Callable[[Any], list[Block]]] = {
@@ -205,17 +210,17 @@ _BY_TYPE: dict[str, Callable[[Any], list[Block]]] = {
     "message": _message,
     "response": _response,
     "tool_result": _call,
-    "shell": lambda event: [tools.own_command(event)],
+    "shell": lambda event: [tools.shell_command(event)],
     "agent_ended": _ended,
     "turn_ended": _turn,
     "routed": _routed,
-    "workflow_step": _noted,
+    "workflow_step": _workflow_step,
     "check": _check,
     "result": _result,
     "plan_reviewed": _reviewed,
-    "warning": lambda event: [remark(("!", "yellow"), (event["text"], "yellow"))],
+    "warning": lambda event: [marked_line(("!", "yellow"), (event["text"], "yellow"))],
     "cut": lambda event: [
-        remark(
+        marked_line(
             ("≈", "quiet"),
             ("Tideline: older history was folded; the agent can still recall it", "quiet"),
             more=event["summary"],

@@ -1,4 +1,4 @@
-"""One agent's transcript: a window onto the session's log, and what is under way at its end."""
+"""A feed is one agent's transcript: a window onto the log, followed by the live step."""
 
 from __future__ import annotations
 
@@ -11,22 +11,22 @@ from typing import Any
 from textual.strip import Strip
 
 from oceancode import Client, Event
-from oceancode_pager.activity import Activity, Underway
+from oceancode_pager.activity import Activity, LiveStep
 from oceancode_pager.drawing import lines
 from oceancode_pager.transcript import entries, tools
 from oceancode_pager.transcript.blocks import Block, Document, Key
 
-MOST_BLOCKS = 400
+MAX_BLOCKS = 400
 _PAGE = 40
 _THOUGHT_LINES = 4
-_ASIDES = ("row", "status", "workflow_picture")
+_EVENTS_NOT_SHOWN = ("row", "status", "workflow_picture")
 
 
 class Feed(Document):
-    """Blocks are read from the log as the reader nears them, and dropped on the far side."""
+    """A feed reads blocks from the log as the reader nears them, and drops the distant ones."""
 
     def __init__(self, client: Client, activity: Activity, agent: str, start: int = 0) -> None:
-        """`start` is the place in the log before which there is nothing of this agent."""
+        """`start` is the offset in the log at which this agent's events begin."""
         super().__init__()
         self.agent = agent
         self._client, self._activity, self._start = client, activity, start
@@ -34,8 +34,11 @@ class Feed(Document):
         self._tail: tuple[float, Document] | None = None
 
     def follow(self, event: Event) -> bool:
-        """False if the event changes nothing here."""
-        if event.get("agent", entries.LEAD) == self.agent and event["type"] not in _ASIDES:
+        """Take in a new event, and return whether it may have changed this transcript."""
+        if (
+            event.get("agent", entries.LEAD) == self.agent
+            and event["type"] not in _EVENTS_NOT_SHOWN
+        ):
             self._tail = None
         elif event["type"] not in ("agent_started", "result"):
             return False
@@ -44,8 +47,9 @@ class Feed(Document):
         return True
 
     def _add(self, event: Event) -> None:
-        if len(self.blocks) >= MOST_BLOCKS and not self.following:
-            self._has_end = False  # the rest is read when the user comes back down
+        if len(self.blocks) >= MAX_BLOCKS and not self.following:
+            # The rest is read from the log when the user scrolls back down.
+            self._has_end = False
             return
         self.blocks += self._blocks_of(event)
         self._drop_earliest()
@@ -81,10 +85,16 @@ class Feed(Document):
 
     @property
     def _live(self) -> Document:
-        """What is under way. Its keys lie just past the log's, so that a reader's place in it
-        passes on to the event that replaces it."""
+        """Return the blocks of the live step.
+
+        Their keys lie just past the log's, so a reader's position in them carries over to the
+        stored event that replaces them.
+        """
         if self._tail is None or self._tail[0] != self._end:
-            self._tail = self._end, Document(_under_way(self._activity.underway.get(self.agent)))
+            self._tail = (
+                self._end,
+                Document(_live_blocks(self._activity.live_steps.get(self.agent))),
+            )
             for index, block in enumerate(self._tail[1].blocks):
                 block.key = self._end + 0.5, index
         return self._tail[1]
@@ -95,7 +105,7 @@ class Feed(Document):
         events = takewhile(lambda event: event["at"] >= self._start, earlier)
         page, self._has_start = self._page(events)
         self.blocks[:0] = [block for blocks in reversed(page) for block in blocks]
-        while len(self.blocks) > MOST_BLOCKS:
+        while len(self.blocks) > MAX_BLOCKS:
             self._drop(self.blocks[-1])
             self._has_end = False
 
@@ -107,16 +117,16 @@ class Feed(Document):
         self._drop_earliest()
 
     def _drop_earliest(self) -> None:
-        while len(self.blocks) > MOST_BLOCKS:
+        while len(self.blocks) > MAX_BLOCKS:
             self._drop(self.blocks[0])
             self._has_start = False
 
     def _drop(self, block: Block) -> None:
-        """With the others of its event, since reading goes on from an event's place."""
+        """Drop every block of this block's event, since reading resumes at whole events."""
         self.blocks = [each for each in self.blocks if each.key[0] != block.key[0]]
 
     def _page(self, events: Iterable[Event]) -> tuple[list[list[Block]], bool]:
-        """The blocks of the next few events, and whether those were the last."""
+        """Return the blocks of the next few events, and whether those events were the last."""
         page = []
         for blocks in filter(None, map(self._blocks_of, events)):
             page.append(blocks)
@@ -125,7 +135,8 @@ class Feed(Document):
         return page, True
 
     def _blocks_of(self, event: Any) -> list[Block]:
-        with suppress(LookupError, TypeError, AttributeError):  # damaged by hand or by the disk
+        # An event that was damaged, by an edit or by the disk, is left out.
+        with suppress(LookupError, TypeError, AttributeError):
             blocks = entries.entries(event, self.agent)
             for index, block in enumerate(blocks):
                 block.key = event["at"], index
@@ -133,7 +144,7 @@ class Feed(Document):
         return []
 
 
-def _under_way(step: Underway | None) -> Iterator[Block]:
+def _live_blocks(step: LiveStep | None) -> Iterator[Block]:
     if step is None:
         return
     if step.thinking.strip():
@@ -142,12 +153,12 @@ def _under_way(step: Underway | None) -> Iterator[Block]:
     # A sub-agent has a line of its own, and a row in the dock.
     yield from (tools.running(*call) for call in step.calls.values() if call[0] != "agent")
     if step.retrying:
-        yield entries.remark(("↻", "yellow"), (step.retrying, "yellow"))
+        yield entries.marked_line(("↻", "yellow"), (step.retrying, "yellow"))
 
 
 def _thinking(text: str) -> Block:
     def draw(width: int, unfolded: bool) -> list[Strip]:
-        # Cut at whole thousands, or every new word would shift all the lines.
+        # The text is cut at whole thousands, or every new word would shift all the lines.
         latest = text[max(0, len(text) // 1000 - (8 if unfolded else 1)) * 1000 :].strip()
         drawn = lines.paragraph(latest, width - 2, "thought")
         return lines.hanging(

@@ -1,4 +1,4 @@
-"""Tool calls: a line each, with a glimpse of the outcome, that folds open to all of it."""
+"""A tool call is shown as one line with a preview of its result, and unfolds to all of it."""
 
 from typing import Any
 
@@ -9,14 +9,14 @@ from oceancode_pager.drawing import figures, lines
 from oceancode_pager.drawing.lines import Piece, fit, indented, line
 from oceancode_pager.transcript.blocks import Block
 
-MOST_KEPT = 60_000
+MAX_KEPT = 60_000
 _DIFF_ROWS = 14
 _OUTPUT_LINES = 3
-_OWN_OUTPUT_LINES = 12
-_GLIMPSED = ("bash", "question")
-"""Tools whose output says more to the user than its length does."""
-_CUT_SHORT = {"Interrupted: ": "interrupted", "This call was not run": "not run"}
-"""How the engine tells the model of a call that did not fail, but was stopped."""
+_SHELL_OUTPUT_LINES = 12
+_PREVIEWED = ("bash", "question")
+"""For these tools, a few lines of output tell the user more than its length does."""
+_STOPPED_PREFIXES = {"Interrupted: ": "interrupted", "This call was not run": "not run"}
+"""The engine starts a result with these words if the call was stopped, and did not fail."""
 _MARGIN = ("  │ ", "rule")
 
 
@@ -26,11 +26,11 @@ def running(name: str, title: str) -> Block:
 
 def finished(event: Any) -> Block:
     name, title, failed = event["name"], event["title"], event["is_error"]
-    text, patch = clip(event["text"], MOST_KEPT), event.get("diff")
-    took = [(f" {format_duration(event['seconds'])}", "quiet")] if event["seconds"] >= 2 else []
+    text, patch = clip(event["text"], MAX_KEPT), event.get("diff")
+    duration = [(f" {format_duration(event['seconds'])}", "quiet")] if event["seconds"] >= 2 else []
     mark = ("✗", "red") if failed else ("✓", "green")
-    for words, outcome in _CUT_SHORT.items():
-        if failed and text.startswith(words):
+    for prefix, outcome in _STOPPED_PREFIXES.items():
+        if failed and text.startswith(prefix):
             mark, text, failed = ("■", "yellow"), outcome, False
 
     def draw_change(width: int, unfolded: bool) -> list[Strip]:
@@ -45,45 +45,48 @@ def finished(event: Any) -> Block:
         if not unfolded and (hidden or len(drawn) > 2 * _DIFF_ROWS):
             drawn[2 * _DIFF_ROWS :] = []
             drawn.append(_more(hidden))
-        return [_head(mark, name, title, [*diff.tally(rows), *took], width), *indented(drawn)]
+        return [_head(mark, name, title, [*diff.tally(rows), *duration], width), *indented(drawn)]
 
     def draw(width: int, unfolded: bool) -> list[Strip]:
-        said = lines.as_on_a_terminal(text).split("\n")
-        glimpsed = failed or (name in _GLIMPSED and not event["is_error"])
+        output_lines = lines.as_on_a_terminal(text).split("\n")
+        previewed = failed or (name in _PREVIEWED and not event["is_error"])
         if unfolded:
             whole = lines.wrapped(lines.styled((name, "bold"), f" {title}"), width - 2)
             return lines.hanging(line(mark, " "), whole) + output(text, width)
-        if not glimpsed and len(said) > 1:
-            size = (f"{figures.count(len(said), 'line')} ▸", "quiet")
-            return [_head(mark, name, title, [size, *took], width)]
-        if not glimpsed:
-            return [_head(mark, name, title, [(said[0][:200], "quiet"), *took], width)]
-        if len(said) == 1:  # a sentence, whose remedy is at its end
-            said = [each.text for each in lines.paragraph(said[0][:2000], width - 4)]
-        hidden = max(0, len(said) - _OUTPUT_LINES)
-        # A command's news is at its end, and any other error's at its start.
-        shown = said[hidden:] if name == "bash" else said[:_OUTPUT_LINES]
+        if not previewed and len(output_lines) > 1:
+            size = (f"{figures.count(len(output_lines), 'line')} ▸", "quiet")
+            return [_head(mark, name, title, [size, *duration], width)]
+        if not previewed:
+            return [_head(mark, name, title, [(output_lines[0][:200], "quiet"), *duration], width)]
+        # A one-line error is wrapped and not cut, because its remedy comes at the end.
+        if len(output_lines) == 1:
+            output_lines = [
+                each.text for each in lines.paragraph(output_lines[0][:2000], width - 4)
+            ]
+        hidden = max(0, len(output_lines) - _OUTPUT_LINES)
+        # A command's output matters most at its end, and any other error at its start.
+        shown = output_lines[hidden:] if name == "bash" else output_lines[:_OUTPUT_LINES]
         body = [fit(line((each[:width], "quiet")), width - 4) for each in shown]
         if hidden:
             body.insert(0 if name == "bash" else len(body), _more(hidden))
-        return [_head(mark, name, title, [*took], width), *indented(body, _MARGIN)]
+        return [_head(mark, name, title, [*duration], width), *indented(body, _MARGIN)]
 
     return Block(draw_change if patch else draw, tight=True)
 
 
-def own_command(event: Any) -> Block:
-    """The user ran it in order to read it, so more of it shows."""
+def shell_command(event: Any) -> Block:
+    """Return the block for a `!` command, which shows more output than a tool call does."""
     command, code = event["command"], event["code"]
-    said = lines.as_on_a_terminal(event["output"]).splitlines()
+    output_lines = lines.as_on_a_terminal(event["output"]).splitlines()
 
     def draw(width: int, unfolded: bool) -> list[Strip]:
         head = lines.styled(command, (f"  exit code {code}" if code else "", "red"))
         drawn = lines.hanging(line(("! ", "bold yellow")), lines.wrapped(head, width - 2))
-        hidden = 0 if unfolded else max(0, len(said) - _OWN_OUTPUT_LINES)
+        hidden = 0 if unfolded else max(0, len(output_lines) - _SHELL_OUTPUT_LINES)
         return [
             *(lines.tinted(each, "band", width) for each in drawn),
             *indented([_more(hidden)] if hidden else [], _MARGIN),
-            *(output("\n".join(said[hidden:]), width) if said else []),
+            *(output("\n".join(output_lines[hidden:]), width) if output_lines else []),
         ]
 
     return Block(draw)

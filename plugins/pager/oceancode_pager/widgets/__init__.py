@@ -1,1 +1,1 @@
-"""The parts of the main screen, and those that dialogs share with it."""
+"""These widgets make up the main screen, and dialogs share some of them."""

@@ -1,4 +1,4 @@
-"""What may follow `/` and `@` in a prompt."""
+"""The prompt suggests commands after `/`, and files after `@`."""
 
 import heapq
 import re
@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from oceancode_pager.widgets.menu import Item
 
-_MOST_FILES = 50
+_MAX_FILES = 50
 
 
 def commands(typed: str, known: Mapping[str, tuple[str, str]]) -> list[Item]:
-    """`known` has each command's usage and summary."""
+    """Return the commands that match. `known` maps each name to its usage and summary."""
     typed = typed.lower()
     names = [name for name in known if typed in name]
     names.sort(key=lambda name: (name != typed, not name.startswith(typed)))
@@ -21,7 +21,10 @@ def commands(typed: str, known: Mapping[str, tuple[str, str]]) -> list[Item]:
 
 
 def files(typed: str, paths: Sequence[str]) -> list[Item]:
-    """Those with the typed letters in a row or, failing that, in order. Names count most."""
+    """Return the paths that hold the typed text or, failing that, its letters in order.
+
+    A match in the file's name ranks above a match in its folder.
+    """
     typed = typed.lower()
     found = [path for path in paths if typed in path.lower()]
     if not found:
@@ -32,7 +35,7 @@ def files(typed: str, paths: Sequence[str]) -> list[Item]:
         name = path.rpartition("/")[2].lower()
         return not name.startswith(typed), typed not in name, len(path)
 
-    return [_file(path) for path in heapq.nsmallest(_MOST_FILES, found, key=rank)]
+    return [_file(path) for path in heapq.nsmallest(_MAX_FILES, found, key=rank)]
 
 
 def _file(path: str) -> Item:

@@ -1,4 +1,4 @@
-"""The dock: a head for the run, then a row for each piece of work, drawn by plugins."""
+"""The dock has a head for the run, and a row for each piece of work, which plugins draw."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -17,7 +17,7 @@ from oceancode_pager.widgets.panel import Panel
 _GROUPS = {"agent": "Agents", "workflow": "Workflows", "queued": "Queued"}
 _STOP = "[stop]"
 _BUTTONS = len(f" ↗ {_STOP}")
-_MOST_LINES_A_ROW = 4
+_MAX_LINES_A_ROW = 4
 
 
 class Dock(Panel, can_focus=True):
@@ -37,7 +37,7 @@ class Dock(Panel, can_focus=True):
     @dataclass
     class Stopped(Message):
         row: DockRow | None
-        """None for the whole run."""
+        """The row is None if the whole run is to stop."""
 
     @dataclass
     class Left(Message):
@@ -69,7 +69,7 @@ class Dock(Panel, can_focus=True):
             self.action_leave()
         if not (rows or self._session.activity.running):
             return []
-        shown = [] if self.folded else self._in_sight(rows)
+        shown = [] if self.folded else self._visible_rows(rows)
         drawn = [(row, each) for row in shown for each in self._row(row, width)]
         self._row_of_line = [None, *(row for row, _ in drawn)]
         foot = []
@@ -123,24 +123,24 @@ class Dock(Panel, can_focus=True):
         self.post_message(self.Left())
 
     def _rows(self) -> list[DockRow]:
-        """Each below the one that started it."""
+        """Return the rows in the order of display, each below the row that started it."""
         rows = self._session.activity.rows
         order = {row_id: index for index, row_id in enumerate(rows)}
-        return sorted(rows.values(), key=lambda row: [order[i] for i in self._lineage(row)])
+        return sorted(rows.values(), key=lambda row: [order[i] for i in self._ancestry(row)])
 
-    def _lineage(self, row: DockRow) -> list[str]:
+    def _ancestry(self, row: DockRow) -> list[str]:
         parent = self._session.activity.rows.get(row["parent"])
-        return [*(self._lineage(parent) if parent else ()), row["id"]]
+        return [*(self._ancestry(parent) if parent else ()), row["id"]]
 
-    def _in_sight(self, rows: list[DockRow]) -> list[DockRow]:
+    def _visible_rows(self, rows: list[DockRow]) -> list[DockRow]:
         busy = self.has_focus or self._session.busy
-        most = max(1, min(10, self.app.size.height // (5 if busy else 8)))
+        limit = max(1, min(10, self.app.size.height // (5 if busy else 8)))
         ids = [row["id"] for row in rows]
         if self.has_focus and self._chosen in ids:
-            first = max(0, ids.index(self._chosen) - most + 1)
-            return rows[first : first + most]
+            first = max(0, ids.index(self._chosen) - limit + 1)
+            return rows[first : first + limit]
         urgent = sorted(rows, key=lambda r: (r["kind"] != "queued", -(r["ended"] or float("inf"))))
-        return [row for row in rows if row in urgent[:most]]
+        return [row for row in rows if row in urgent[:limit]]
 
     def _head(self, rows: list[DockRow], width: int) -> Strip:
         activity, now = self._session.activity, self._session.now()
@@ -156,13 +156,15 @@ class Dock(Panel, can_focus=True):
         if activity.pictures:
             left += [("  F6 diagram", "quiet")]
         turn = format_duration(max(0, now - activity.turn_started)) if activity.turn_started else ""
-        received = f"⇣{figures.tokens(activity.received)}" if activity.received else ""
-        facts = " ".join(filter(None, [turn if turn != elapsed else "", received, _STOP]))
+        output_tokens = (
+            f"⇣{figures.tokens(activity.output_tokens)}" if activity.output_tokens else ""
+        )
+        facts = " ".join(filter(None, [turn if turn != elapsed else "", output_tokens, _STOP]))
         return spread(line(*left), line((facts, "quiet")), width)
 
     def _row(self, row: DockRow, width: int) -> list[Strip]:
         chosen = self.has_focus and row["id"] == self._chosen
-        depth = min(4, len(self._lineage(row)) - 1)
+        depth = min(4, len(self._ancestry(row)) - 1)
         margin = line(("❯" if chosen else " ", "strong"), "  " * depth)
         room = max(2, width - margin.cell_length - _BUTTONS)
         first, *others = (padded(each, room) for each in self._by_plugin(row, room))
@@ -176,7 +178,7 @@ class Dock(Panel, can_focus=True):
             if kind in renderers and kind not in self._broken:
                 try:
                     drawn = lines.rendered(renderers[kind].render(row.copy(), width), width)
-                    return drawn[:_MOST_LINES_A_ROW] or [lines.BLANK]
+                    return drawn[:_MAX_LINES_A_ROW] or [lines.BLANK]
                 except (Exception, SystemExit) as error:
                     self._broken.add(kind)
                     warning = f"The dock renderer for {kind} failed, and is left out: {error!r}"

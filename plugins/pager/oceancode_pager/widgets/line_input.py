@@ -1,4 +1,4 @@
-"""One line to type in."""
+"""Dialogs and cards take typed text in a single line."""
 
 from textual import events
 from textual.widgets import Input
@@ -12,7 +12,7 @@ class LineInput(Input):
         self.cursor_blink = False
 
     def on_paste(self, event: events.Paste) -> None:
-        """Textual would keep only the first line, and any escape sequence in it."""
+        """Paste as one clean line. Textual would keep only the first, with its escape codes."""
         event.stop()
         event.prevent_default()
         self.replace(" ".join(clean(event.text.replace("\r", "\n")).split()), *self.selection)

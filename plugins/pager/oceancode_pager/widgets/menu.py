@@ -1,4 +1,4 @@
-"""A list in which one item is highlighted. Its owner passes on the keys."""
+"""A menu is a list with one highlighted item. The widget that owns it passes on the keys."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from oceancode_pager.widgets.panel import Panel
 class Item:
     label: Sequence[Piece]
     value: Any
-    """None makes it a divider."""
+    """An item whose value is None is drawn as a divider."""
     note: str = ""
 
 
@@ -29,12 +29,12 @@ class Menu(Panel):
     class Clicked(Message):
         menu: "Menu"
         again: bool
-        """On the item that was already highlighted."""
+        """This is true if the clicked item was already highlighted."""
 
-    def __init__(self, id: str | None = None, *, most_lines: int = 8, wraps: bool = False) -> None:
+    def __init__(self, id: str | None = None, *, max_lines: int = 8, wraps: bool = False) -> None:
         super().__init__(id)
         self.items: Sequence[Item] = ()
-        self.index, self.most_lines = 0, most_lines
+        self.index, self.max_lines = 0, max_lines
         self._wraps, self._top = wraps, 0
         self._item_of_line: list[int] = []
 
@@ -57,14 +57,14 @@ class Menu(Panel):
     def draw(self, width: int) -> list[Strip]:
         if not self.items:
             return []
-        self._top = max(0, min(self._top, self.index, len(self.items) - self.most_lines))
-        self._top = max(self._top, self.index - self.most_lines + 1)
-        shown = range(self._top, min(len(self.items), self._top + self.most_lines))
+        self._top = max(0, min(self._top, self.index, len(self.items) - self.max_lines))
+        self._top = max(self._top, self.index - self.max_lines + 1)
+        shown = range(self._top, min(len(self.items), self._top + self.max_lines))
         column = min(width // 2, max(line(*self.items[n].label).cell_length for n in shown))
         drawn = [(n, each) for n in shown for each in self._item(n, column, width)]
         first = next(y for y, (n, _) in enumerate(drawn) if n == self.index)
         last = sum(n <= self.index for n, _ in drawn)
-        drawn = drawn[min(first, max(0, last - self.most_lines)) :][: self.most_lines]
+        drawn = drawn[min(first, max(0, last - self.max_lines)) :][: self.max_lines]
         self._item_of_line = [n for n, _ in drawn]
         strips = [each for _, each in drawn]
         for y, arrow, end in ((0, "↑", 0), (-1, "↓", len(self.items) - 1)):

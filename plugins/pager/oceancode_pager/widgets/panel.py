@@ -1,4 +1,4 @@
-"""A few lines that are exactly as tall as what they have to show."""
+"""A panel is a widget that is exactly as tall as the few lines that it draws."""
 
 from textual.strip import Strip
 from textual.widget import Widget
@@ -18,7 +18,7 @@ class Panel(Widget):
         raise NotImplementedError
 
     def redraw(self) -> None:
-        """Cheap when nothing has changed: the screen is laid out again only for a new height."""
+        """Draw the panel again. The screen is laid out anew only if the height has changed."""
         lines = self.draw(self.size.width or self.app.size.width)
         if lines != self.lines:
             if len(lines) != len(self.lines):
@@ -37,7 +37,7 @@ class Panel(Widget):
 
 
 class Hints(Panel):
-    """A line of keys."""
+    """This panel shows one line of keys and what they do."""
 
     def __init__(self, *pairs: tuple[str, str]) -> None:
         super().__init__()
@@ -52,13 +52,13 @@ class Hints(Panel):
 
 
 def filled(widget: Widget, strip: Strip) -> Strip:
-    """Across the whole widget, on its background."""
+    """Return the strip padded to the widget's width, on the widget's background."""
     style = widget.visual_style.rich_style
     return strip.apply_style(style).adjust_cell_length(widget.size.width, style)
 
 
-class Words(Panel):
-    """A paragraph, with a blank line after it."""
+class Paragraph(Panel):
+    """This panel shows a paragraph, with a blank line after it."""
 
     def __init__(self, text: str) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The plan pane, and the diagram of the workflow that runs."""
+"""These panes show the plan, and the diagram of the running workflow."""
 
 from textual.strip import Strip
 
@@ -25,7 +25,7 @@ def plan_row(row: dict[str, str]) -> list[Piece]:
 
 
 class PlanPane(Panel):
-    """The rows around the one in hand."""
+    """This pane shows the plan's progress, and the rows around the current one."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -46,24 +46,24 @@ class PlanPane(Panel):
         done = states.count("done")
         full = _BAR * done // max(1, len(rows) - states.count("dropped"))
         left = [state for state in ("active", "open", "blocked") if state in states]
-        most = min(8, self.app.size.height // 7) if left and not self.folded else 0
+        limit = min(8, self.app.size.height // 7) if left and not self.folded else 0
         head = line(
-            ("▾ " if most else "▸ ", "quiet"),
+            ("▾ " if limit else "▸ ", "quiet"),
             ("Plan", "bold"),
             (f" {done}/{len(rows)}  ", "quiet"),
             ("━" * full, "green"),
             ("─" * (_BAR - full), "rule"),
         )
         current = states.index(left[0]) if left else 0
-        if left and not most:
+        if left and not limit:
             head += line("  ", *plan_row(rows[current]))
-        first = max(0, min(current - (most > 1), len(rows) - most))
-        shown = [line(" ", *plan_row(row)) for row in rows[first : first + most]]
+        first = max(0, min(current - (limit > 1), len(rows) - limit))
+        shown = [line(" ", *plan_row(row)) for row in rows[first : first + limit]]
         return [*(fit(each, width) for each in (head, *shown)), *_gap(self.app.size.height)]
 
 
 class DiagramPane(Panel):
-    """Shown by itself where the window has room for it, and otherwise when asked for."""
+    """This pane appears by itself if the window has room for it, and otherwise on request."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()

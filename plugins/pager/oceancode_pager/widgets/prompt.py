@@ -1,4 +1,4 @@
-"""The prompt: several lines, history, completion, and pastes kept whole."""
+"""The prompt is an editor of several lines, with history, completion and attachments."""
 
 from __future__ import annotations
 
@@ -41,12 +41,13 @@ class Prompt(TextArea):
         self, session: Session, commands: Callable[[], Mapping[str, tuple[str, str]]]
     ) -> None:
         super().__init__(compact=True, highlight_cursor_line=False)
-        self.cursor_blink = False  # or an idle pager would never rest
+        # A blinking cursor would keep an idle pager drawing.
+        self.cursor_blink = False
         self.suggestions = Menu("suggestions")
         self.attachments = Attachments(session.client.project.cwd)
-        self.earlier: list[str] = []
+        self.past_prompts: list[str] = []
         self._session, self._commands = session, commands
-        self._recalled, self._set_aside = 0, ""
+        self._recalled, self._draft_before_recall = 0, ""
         self._paths: list[str] | None = None
         self._word, self._suggesting = "", False
 
@@ -62,18 +63,18 @@ class Prompt(TextArea):
     def type_in(self, text: str) -> None:
         self.move_cursor(self.replace(text, *self.selection).end_location)
 
-    def take_back(self, mail: str = "") -> bool:
+    def take_back(self, prompt_id: str = "") -> bool:
         """Bring a queued prompt, by default the last, back into the draft."""
         queued = self._session.activity.queued
-        if (mail := mail or next(reversed(queued), "")) not in queued:
+        if (prompt_id := prompt_id or next(reversed(queued), "")) not in queued:
             return False
-        text = queued.pop(mail)
-        self._session.client.send({"type": "stop", "id": mail})
+        text = queued.pop(prompt_id)
+        self._session.client.send({"type": "stop", "id": prompt_id})
         self.replace_draft("\n".join(filter(None, [self.attachments.shortened(text), self.text])))
         return True
 
     def forget_attachments(self) -> None:
-        """Once sent. The editor's undo must not bring back tokens that now stand for nothing."""
+        """Forget the sent pastes, and clear the undo history, which would restore their tokens."""
         self.attachments.forget_pastes()
         self.history.clear()
 
@@ -84,7 +85,7 @@ class Prompt(TextArea):
         self._close_suggestions()
 
     def on_key(self, event: events.Key) -> None:
-        if self._steer_suggestions(event.key) or self._press(event.key):
+        if self._press_in_suggestions(event.key) or self._press(event.key):
             event.stop()
             event.prevent_default()
         else:
@@ -99,7 +100,8 @@ class Prompt(TextArea):
         event.prevent_default()
         if event.text:
             self.type_in(self.attachments.pasted(event.text))
-        else:  # what some terminals send when the clipboard holds an image
+        else:
+            # Some terminals send an empty paste when the clipboard holds an image.
             self.post_message(self.ImagePasted())
 
     def on_text_area_changed(self) -> None:
@@ -134,7 +136,7 @@ class Prompt(TextArea):
             return key == "tab"
         return True
 
-    def _steer_suggestions(self, key: str) -> bool:
+    def _press_in_suggestions(self, key: str) -> bool:
         if not self.suggestions.items:
             return False
         if key in ("up", "down"):
@@ -144,7 +146,7 @@ class Prompt(TextArea):
         elif key in ("tab", "enter"):
             chosen = self.suggestions.value.strip()
             usage = self._commands().get(chosen[1:], ("", ""))[0]
-            # Enter sends what is complete: a command that needs no words, or a name typed in full.
+            # Enter also submits a command that needs no arguments, or a name typed in full.
             complete = chosen == self._word or (chosen[0] == "/" and not usage.startswith("<"))
             self.accept_suggestion()
             if key == "enter" and complete:
@@ -157,16 +159,18 @@ class Prompt(TextArea):
         draft, text = self.text, self.whole_text.strip()
         if text:
             self.post_message(self.Submitted(draft, text, self.attachments.images(draft)))
-            self.earlier = [*(each for each in self.earlier[-500:] if each != text), text]
+            self.past_prompts = [*(each for each in self.past_prompts[-500:] if each != text), text]
             self._recalled, self._paths = 0, None
             self.replace_draft("")
 
     def _recall(self, step: int) -> None:
-        if 0 <= self._recalled + step <= len(self.earlier):
-            self._set_aside = self._set_aside if self._recalled else self.text
+        if 0 <= self._recalled + step <= len(self.past_prompts):
+            self._draft_before_recall = self._draft_before_recall if self._recalled else self.text
             self._recalled += step
-            earlier = self._recalled and self.attachments.shortened(self.earlier[-self._recalled])
-            self.replace_draft(earlier or self._set_aside)
+            earlier = self._recalled and self.attachments.shortened(
+                self.past_prompts[-self._recalled]
+            )
+            self.replace_draft(earlier or self._draft_before_recall)
 
     def _before_cursor(self) -> str:
         row, column = self.cursor_location
@@ -182,7 +186,7 @@ class Prompt(TextArea):
 
         word = _WORD.search(self._before_cursor())
         self._word = word[0] if word else ""
-        self.suggestions.most_lines = max(1, min(8, self.app.size.height // 3))
+        self.suggestions.max_lines = max(1, min(8, self.app.size.height // 3))
         if self._word.startswith("@"):
             if self._paths is None:
                 self._paths = []
@@ -198,6 +202,6 @@ class Prompt(TextArea):
         self._suggest()
 
     def _close_suggestions(self) -> None:
-        """Until the user next edits: a recalled `/command` must leave ↑ to the history."""
+        """Hide the suggestions until the next edit, so ↑ can pass a recalled `/command`."""
         self._suggesting = False
         self.suggestions.show([])

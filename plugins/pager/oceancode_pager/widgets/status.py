@@ -1,4 +1,4 @@
-"""The status bar: who works, on what model and in what mode, and how much is used up."""
+"""The status bar shows the agent, model and mode, and how much of each bound is used."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from oceancode_pager.session import Session
 from oceancode_pager.widgets.panel import Panel
 
 _AGENT_STYLES = {"build": "bold", "plan": "bold yellow", "ask": "bold green"}
-_NEARLY = 0.8
+_WARNING_SHARE = 0.8
 
 
 class StatusBar(Panel):
@@ -30,15 +30,24 @@ class StatusBar(Panel):
             "badge": (status["badge"] or "", "strong"),
         }
         right = _used(status, self._session.now())
-        # In a narrow window, what matters least goes first.
-        for spare in ("provider", "effort", "warm", "session", "model", "context", "steps", ""):
+        # In a narrow window, the least important parts are dropped first.
+        for least_needed in (
+            "provider",
+            "effort",
+            "warm",
+            "session",
+            "model",
+            "context",
+            "steps",
+            "",
+        ):
             if _joined(left).cell_length + _joined(right).cell_length + 2 <= width:
                 break
-            if spare == "provider":
+            if least_needed == "provider":
                 left["model"] = (model.rpartition("/")[2], left["model"][1])
-            elif spare != "session" or "cost" in right:
-                left.pop(spare, None)
-                right.pop(spare, None)
+            elif least_needed != "session" or "cost" in right:
+                left.pop(least_needed, None)
+                right.pop(least_needed, None)
         return [spread(_joined(left), _joined(right), width)]
 
 
@@ -49,20 +58,20 @@ def _used(status: dict[str, Any], now: float) -> dict[str, Piece]:
         share = status["context"] / status["window"]
         used["context"] = _gauge(f"context {share:.0%}", share)
     used["session"] = (figures.dollars(status["cost"]), "quiet")
-    if (most := bounds["max_cost"]) is not None:
+    if (bound := bounds["max_cost"]) is not None:
         spent = status["run_cost"] or 0
-        words = f"run {figures.dollars(spent)}/{figures.dollars(most).removesuffix('.00')}"
-        used["cost"] = _gauge(words, spent / most if most else 1)
-    if most := bounds["max_seconds"]:
+        text = f"run {figures.dollars(spent)}/{figures.dollars(bound).removesuffix('.00')}"
+        used["cost"] = _gauge(text, spent / bound if bound else 1)
+    if bound := bounds["max_seconds"]:
         spent = max(0, now - (status["run_started"] or now))
-        used["time"] = _gauge(f"{format_duration(spent)}/{format_duration(most)}", spent / most)
-    if most := bounds["max_steps"]:
-        used["steps"] = _gauge(f"step {status['run_steps']}/{most}", status["run_steps"] / most)
+        used["time"] = _gauge(f"{format_duration(spent)}/{format_duration(bound)}", spent / bound)
+    if bound := bounds["max_steps"]:
+        used["steps"] = _gauge(f"step {status['run_steps']}/{bound}", status["run_steps"] / bound)
     return used
 
 
-def _gauge(words: str, share: float) -> Piece:
-    return words, "orange1" if share >= _NEARLY else "quiet"
+def _gauge(text: str, share: float) -> Piece:
+    return text, "orange1" if share >= _WARNING_SHARE else "quiet"
 
 
 def _joined(parts: dict[str, Piece]) -> Strip:

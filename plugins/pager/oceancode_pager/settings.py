@@ -1,12 +1,12 @@
-"""The `pager` section of the settings."""
+"""This module defines the `pager` section of the settings."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 
 @dataclass
-class Preferences:
+class PagerSettings:
     __pydantic_config__: ClassVar = {"extra": "forbid", "use_attribute_docstrings": True}
 
     theme: Literal["dark", "light", "terminal"] = "dark"
-    """The colours. `terminal` keeps the terminal's own."""
+    """The theme sets the colours. `terminal` keeps the terminal's own."""

@@ -1,4 +1,4 @@
-"""The three looks. Drawing code names a style, such as `quiet`, and the look in force gives it."""
+"""Drawing code names a style, such as `quiet`, and the current theme gives it its colour."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,7 +23,7 @@ class Palette:
     added: str
     removed: str
     ansi: str
-    """Red, green, yellow, blue, magenta and cyan, so that a plugin's colours fit in too."""
+    """These are the red, green, yellow, blue, magenta and cyan that a plugin's colours map to."""
 
 
 # The greys are nearly neutral, or a terminal of 256 colours would turn them into navy or black.
@@ -41,10 +41,10 @@ _PALETTES = {
 console = Console(color_system="truecolor", force_terminal=True, markup=False, emoji=False)
 console.push_theme(RichTheme())
 current = ""
-"""The name of the look in force. Whatever keeps drawn lines keeps this beside them."""
+"""This is the current theme's name. Every cache of drawn lines has it in its key."""
 
 
-def wear(app: App[Any], name: str) -> None:
+def apply(app: App[Any], name: str) -> None:
     global current
     current = "terminal" if app.no_color else name
     palette = _PALETTES.get(current)
@@ -90,7 +90,7 @@ def _styles(palette: Palette | None) -> dict[str, str]:
         "band": f"on {palette.band}" if palette else "bold",
         "added": f"on {palette.added}" if palette else "green",
         "removed": f"on {palette.removed}" if palette else "magenta",
-        # As diagrams and dock rows spell them.
+        # Diagrams and dock rows use these four names for their styles.
         "dim": quiet,
         "sky_blue1": sky,
         "bold sky_blue1": f"bold {sky}",
