@@ -123,3 +123,22 @@ def test_a_crash_restores_the_terminal_and_shows_no_variables(tmux, project):
     assert "it broke" in screen
     assert "topsecret" not in screen
     assert tmux.ask("#{alternate_on} #{mouse_any_flag} #{cursor_flag}") == "0 0 1"
+
+
+def test_an_editor_borrows_the_terminal_and_gives_back_the_draft(tmux, project, monkeypatch):
+    project.write("edit.sh", 'echo "editing $(cat "$1")"; read words; echo "$words" > "$1"\n')
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("VISUAL", "sh edit.sh")
+    with ScriptedServer([]) as server:
+        for name, value in server.env("anthropic").items():
+            monkeypatch.setenv(name, value)
+        line = "oceancode; echo left $?; cat"
+        tmux("new-session", "-d", "-c", str(project.root), "sh", "-c", line)
+        tmux.see("Say what to build")
+        tmux("send-keys", "rough", "C-x")
+        tmux.see("editing rough")
+        tmux("send-keys", "polished", "Enter")
+        tmux.see("❯ polished")
+        tmux.until(lambda: tmux.ask("#{pane_title}") == "project · Ocean Code")
+        tmux("send-keys", "C-c", "C-d")
+        tmux.see("left 0")
