@@ -1,4 +1,4 @@
-"""What the pager asks of the terminal and the desktop: notices, the clipboard and an editor."""
+"""The pager uses the terminal and the desktop for its title, the clipboard and an editor."""
 
 from __future__ import annotations
 
@@ -7,16 +7,13 @@ import os
 import shlex
 import shutil
 import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from textual.app import SuspendNotSupported
+from textual.app import App, SuspendNotSupported
 
 from oceancode import CannotRun, printable
-
-if TYPE_CHECKING:
-    from oceancode_pager.app import PagerApp
 
 SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _COPIERS = {
@@ -25,15 +22,15 @@ _COPIERS = {
     "DISPLAY": "xclip -selection clipboard",
     "__CF_USER_TEXT_ENCODING": "pbcopy",
 }
-"""Each by the variable that shows that it has something to talk to."""
+"""Each copying command is keyed by the environment variable that shows it can be used."""
 
 
-def title(words: str) -> str:
-    return f"\x1b]2;{' '.join(printable(words).split())}\a"
+def title(text: str) -> str:
+    return f"\x1b]2;{' '.join(printable(text).split())}\a"
 
 
 def copy(text: str) -> None:
-    """For terminals that ignore the escape sequence for copying. It may block."""
+    """Copy through external programs, for terminals that ignore OSC 52. This call may block."""
     for variable, command in _COPIERS.items():
         if variable in os.environ:
             with suppress(OSError, subprocess.TimeoutExpired):
@@ -44,7 +41,7 @@ def copy(text: str) -> None:
 
 
 def clipboard_image(path: Path) -> bool:
-    """Save the clipboard's image, if it has one. It may block."""
+    """Save the clipboard's image and return whether there was one. This call may block."""
     from PIL import Image, ImageGrab
 
     try:
@@ -59,18 +56,38 @@ def clipboard_image(path: Path) -> bool:
     return isinstance(image, Image.Image)
 
 
-async def edit(app: PagerApp, path: Path) -> None:
-    """Give the terminal to the user's editor. A run goes on meanwhile."""
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or shutil.which("nano") or "vi"
-    app.editing = True
-    try:
-        with app.batch_update(), app.suspend():
-            process = await asyncio.create_subprocess_shell(f"{editor} {shlex.quote(str(path))}")
-            code = await process.wait()
-    except SuspendNotSupported:
-        raise CannotRun(f"No editor can open here; the file is {path}") from None
-    finally:
-        app.editing = False
-        app.screen.refresh(layout=True)
-    if code:
-        raise CannotRun(f"The editor `{editor}` ended with code {code}; set EDITOR to another")
+class Terminal:
+    """The pager writes to the terminal through this object, and lends it to an editor."""
+
+    def __init__(self, app: App[None], write: Callable[[str], None]) -> None:
+        self._app, self._write = app, write
+        self._editing = False
+        self._title = ""
+
+    def write(self, sequence: str) -> None:
+        """Send an escape sequence, unless an editor has the terminal."""
+        if not self._editing:
+            self._write(sequence)
+
+    def set_title(self, text: str) -> None:
+        if text != self._title:
+            self._title = text
+            self.write(title(text))
+
+    async def edit(self, path: Path) -> None:
+        """Give the terminal to the user's editor. A run goes on meanwhile."""
+        chosen = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+        editor = chosen or shutil.which("nano") or "vi"
+        command = f"{editor} {shlex.quote(str(path))}"
+        self._editing = True
+        try:
+            with self._app.batch_update(), self._app.suspend():
+                process = await asyncio.create_subprocess_shell(command)
+                code = await process.wait()
+        except SuspendNotSupported:
+            raise CannotRun(f"No editor can open here; the file is {path}") from None
+        finally:
+            self._editing = False
+            self._app.screen.refresh(layout=True)
+        if code:
+            raise CannotRun(f"The editor `{editor}` ended with code {code}; set EDITOR to another")

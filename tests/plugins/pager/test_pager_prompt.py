@@ -34,7 +34,7 @@ async def test_earlier_prompts_and_an_unsent_draft_outlive_the_pager(pager):
         user.type("half a thought")
         await user.see("half a thought")
     async with pager() as user:
-        await user.until(lambda: user.main.prompt.earlier)
+        await user.until(lambda: user.main.prompt.past_prompts)
         user.press("up")
         await user.see("❯ half a thought")
         user.press("up", "down", "down", "x")
@@ -90,15 +90,17 @@ async def test_a_plugin_adds_a_command(pager):
 async def test_a_dropped_image_is_attached(pager, project, dropped):
     Image.new("RGB", (8, 8)).save(project.root / "a shot.png")
     async with pager(["A black square."]) as user:
-        user.app.app_focus = False  # as it is while the file is dragged from another window
+        # The window has no focus while a file is dragged from another one.
+        user.app.app_focus = False
         user.say(dropped.format(project.root))
         await user.see("[Image #1]", "▣ 1 image", "A black square.")
 
 
-async def test_the_clipboards_image_is_attached(pager, monkeypatch):
+@pytest.mark.parametrize("by_key", [True, False])
+async def test_the_clipboards_image_is_attached(pager, monkeypatch, by_key):
     monkeypatch.setattr(ImageGrab, "grabclipboard", lambda: Image.new("RGB", (8, 8)))
     async with pager(["Seen."]) as user:
-        user.press("ctrl+v")
+        user.press("ctrl+v") if by_key else user.paste("")
         await user.see("[Image #1]")
         user.press("enter")
         await user.see("▣ 1 image", "Seen.")
@@ -161,7 +163,7 @@ async def test_quitting_with_work_running_asks_first(pager):
 async def test_the_terminal_is_told_when_a_run_needs_an_answer_or_ends(pager, project):
     told = []
     async with pager([call("question", question="Red\x07 or blue?"), "Done\nnow."] * 2) as user:
-        user.app.tell_terminal = told.append
+        user.app.terminal.write = told.append
         for wanted in (True, False):
             await user.app.session.client.query("save_setting", key="notify.terminal", value=wanted)
             user.say("go")
