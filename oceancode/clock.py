@@ -1,4 +1,4 @@
-"""Time, as an object, so that tests can cover a 40-hour wait in milliseconds."""
+"""Wraps time in an object, so that tests can cover a 40-hour wait in milliseconds."""
 
 import asyncio
 import time
@@ -7,14 +7,17 @@ from typing import Any
 
 class Clock:
     def now(self) -> float:
-        """Seconds since the epoch."""
+        """Return the seconds since the epoch."""
         return time.time()
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
     async def finishes(self, work: asyncio.Future[Any], seconds: float) -> bool:
-        """Wait for `work`, but no longer than `seconds`. It is left running either way."""
+        """Wait up to `seconds` for `work`, and return whether it finished.
+
+        It is never cancelled.
+        """
         timer = asyncio.ensure_future(self.sleep(seconds))
         try:
             await asyncio.wait([work, timer], return_when=asyncio.FIRST_COMPLETED)

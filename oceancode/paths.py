@@ -1,4 +1,4 @@
-"""Where things are kept, and how a file is replaced without ever being half written."""
+"""Says where Ocean Code keeps its files, and replaces a file without leaving it half written."""
 
 import hashlib
 import os
@@ -14,7 +14,7 @@ PROJECT_FOLDER = ".oceancode"
 
 
 def config_dir() -> Path:
-    """`~/.config/oceancode` on macOS too, where people keep their other dotfiles."""
+    """Return `~/.config/oceancode`, even on macOS, since people keep their other dotfiles there."""
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "oceancode"
 
 
@@ -27,7 +27,7 @@ def cache_dir() -> Path:
 
 
 def project_data_dir(root: Path) -> Path:
-    """Sessions, snapshots, copies and trust of one project."""
+    """Return the folder for one project's sessions, snapshots, copies and trust."""
     digest = hashlib.sha256(os.fsencode(root)).hexdigest()[:12]
     return data_dir() / "projects" / f"{root.name[:40]}-{digest}"
 
@@ -40,9 +40,9 @@ def working_folder(given: Path | None = None) -> Path:
 
 
 def find_root(cwd: Path) -> Path:
-    """The repository that holds `cwd`, or else `cwd` itself.
+    """Return the root of the repository that holds `cwd`, or else `cwd` itself.
 
-    One that is the home folder, or holds it, keeps the user's dotfiles and is not the project.
+    A repository at or above the home folder keeps the user's dotfiles, and is not the project.
     """
     home = Path.home().resolve()
     candidates = (folder for folder in (cwd, *cwd.parents) if not home.is_relative_to(folder))
@@ -50,7 +50,7 @@ def find_root(cwd: Path) -> Path:
 
 
 def private_dir(path: Path) -> Path:
-    """Make `path`, and any folder missing above it, for its owner alone."""
+    """Create `path` and any missing folder above it, accessible to their owner alone."""
     if not path.is_dir():
         private_dir(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
@@ -58,7 +58,7 @@ def private_dir(path: Path) -> Path:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """Write all or nothing. A link is followed, a mode is kept, and a new file is private."""
+    """Write the file atomically. A link is followed, a mode is kept, and a new file is private."""
     path = path.resolve()
     draft = private_dir(path.parent) / f".{path.name}.{os.getpid()}.tmp"
     try:

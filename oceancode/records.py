@@ -24,7 +24,8 @@ def record(cls: Any = None, /, *, eq: bool = True, **options: bool) -> Any:
         cls.__repr__ = _describe
         if eq:
             cls.__eq__, cls.__hash__ = _equal, None
-        doc, cls.__doc__ = cls.__doc__, "-"  # or one would be made from the signature
+        # With no docstring, `dataclass` would spend time building one from the signature.
+        doc, cls.__doc__ = cls.__doc__, "-"
         made = dataclass(cls, repr=False, eq=False, **options)
         made.__doc__ = doc
         return made

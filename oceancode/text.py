@@ -11,12 +11,12 @@ _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
 def printable(text: str) -> str:
-    """`text` without anything that a terminal would obey. Newlines and tabs stay."""
+    """Return `text` without anything that a terminal would obey. Newlines and tabs stay."""
     return _CONTROLS.sub("\ufffd", _ESCAPES.sub("", text).replace("\r\n", "\n"))
 
 
 def terminal_notice(words: str) -> str:
-    """What to write to this terminal for a desktop notification, and then the bell."""
+    """Return the codes that make this terminal show a desktop notification and ring its bell."""
     code = "9"
     if "KITTY_WINDOW_ID" in os.environ:
         code = "99;"
@@ -27,7 +27,7 @@ def terminal_notice(words: str) -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    """The head and tail of a text over `limit` characters, and the amount left out."""
+    """Shorten a text over `limit` characters to its head and tail, and say how much is left out."""
     if len(text) <= limit:
         return text
     half = limit // 2
@@ -36,7 +36,7 @@ def clip(text: str, limit: int) -> str:
 
 
 def headline(text: str, width: int = 80) -> str:
-    """The first line of `text`, shortened to `width`."""
+    """Return the first line of `text`, shortened to `width`."""
     line = text.strip().partition("\n")[0].strip()
     return line if len(line) <= width else line[: width - 1] + "…"
 
@@ -50,7 +50,7 @@ def name_files(files: Sequence[str], most: int = 20) -> str:
 
 
 def parse_duration(text: str) -> float:
-    """Seconds in `90s`, `45m`, `8h` or `1h30m`. Raises ValueError for anything else."""
+    """Return the seconds in `90s`, `45m`, `8h` or `1h30m`. Raises ValueError for other forms."""
     lowered = text.strip().lower()[:100]
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(lowered))
     if _DURATION.sub("", lowered) or not seconds:
@@ -59,7 +59,7 @@ def parse_duration(text: str) -> float:
 
 
 def format_duration(seconds: float) -> str:
-    """`48s`, `6m38s`, `2h05m`."""
+    """Write a duration like `48s`, `6m38s` or `2h05m`."""
     minutes, whole = divmod(int(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     if hours:

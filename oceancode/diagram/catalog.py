@@ -33,11 +33,11 @@ _CUSTOM = ("project", "user")
 class Entry:
     id: str
     source: str
-    """`project`, `user`, or the id of the plugin that ships it."""
+    """Where the mode comes from: `project`, `user`, or the id of the plugin that ships it."""
     path: Path
     diagram: Diagram | None = None
     error: str | None = None
-    """For a broken file: its name, the place and the cause."""
+    """If the file is broken, this gives its name, the position of the fault and the cause."""
 
     @property
     def custom(self) -> bool:
@@ -51,13 +51,13 @@ class Catalog:
         self._warned: set[str] = set()
 
     def get(self, id: str) -> Diagram:
-        """The mode of this id as its file now stands. No other file is parsed."""
+        """Return the mode with this id, as its file now stands. No other mode is parsed."""
         entry = self.entry(id)
         assert entry.diagram
         return entry.diagram
 
     def entry(self, id: str) -> Entry:
-        """Like `get`, with where the mode comes from."""
+        """Return the mode with this id, together with where it comes from."""
         found = self._find()
         errors = []
         for entry in (self._read(each) for each in found if each.id == id):
@@ -70,7 +70,7 @@ class Catalog:
         raise CannotRun(errors[0] if errors else unknown("mode", id, {each.id for each in found}))
 
     def entries(self) -> list[Entry]:
-        """All modes, reread: the default, the installed, then the user's own, broken ones too."""
+        """Reread and list all modes, even broken ones: the default, the installed, the custom."""
         listed: list[Entry] = []
         working: dict[str, Entry] = {}
         for entry in map(self._read, self._find()):
@@ -85,7 +85,7 @@ class Catalog:
         return sorted(listed, key=_rank)
 
     def shipped(self) -> list[Entry]:
-        """The plugins' modes, read, even where one of the user's takes their place."""
+        """Read the plugins' modes, including those that a custom mode overrides."""
         return [self._read(each) for each in self._shipped]
 
     def editable_copy(self, id: str) -> Path:
@@ -106,13 +106,13 @@ class Catalog:
             raise CannotRun(f"cannot write to {folder}: {error.strerror}") from None
 
     def withholds(self) -> bool:
-        """Whether one of the project's files is ignored for want of trust."""
+        """Return whether a mode file is being ignored because the project is not trusted."""
         used = {each.path for each in self._find()}
         own = _files(self._project.root / PROJECT_FOLDER / "modes", "project")
         return any(each.path not in used for each in own)
 
     def _find(self) -> list[Entry]:
-        """Every file that may serve, unparsed, in order of precedence."""
+        """Return every usable mode file, unparsed, in order of precedence."""
         own = list(_files(self._project.config_dir / "modes", "user"))
         found = []
         for entry in _files(self._project.root / PROJECT_FOLDER / "modes", "project"):
@@ -126,7 +126,7 @@ class Catalog:
         return [*found, *own, *self._shipped]
 
     def _rival(self, entry: Entry, own: list[Entry]) -> str | None:
-        """The mode whose place a project's file may not take until it is trusted."""
+        """Describe the mode, if any, that a project's file may not override until it is trusted."""
         if any(each.id == entry.id for each in self._shipped):
             return "the installed mode"
         for mine in (self._read(each).diagram for each in own if each.id == entry.id):
@@ -162,7 +162,7 @@ def read_file(path: Path, checks: Checks) -> Diagram:
 
     def shape() -> Diagram:
         diagram = reading.shape(jsonc.parse(text, path), str(path), id)
-        # Precedence and trust went by `id`, so an escape sequence may not make it another.
+        # Precedence and trust used the raw `id`, so an escape sequence must not change it.
         usable = re.fullmatch(r"[^/\\]{1,100}", id) and id.isprintable() and id != "default"
         if diagram.id != id or not usable:
             cause = f"{diagram.id[:100]!r} cannot name a mode; write a plain word, like my-mode"
@@ -181,10 +181,10 @@ def _rank(entry: Entry) -> tuple[bool, bool, float, str]:
 
 
 def _files(folder: Path, source: str) -> Iterator[Entry]:
-    with suppress(OSError):  # most people have no such folder
+    with suppress(OSError):  # Most people have no such folder.
         paths = [each for each in folder.iterdir() if each.suffix.lower() in _SUFFIXES]
         found = [Entry(_id_of(path), source, path) for path in paths if path.name[0] != "."]
-        # Of two files with one id, that which is named after it is the original.
+        # If two files have the same id, the one that is named after the id comes first.
         yield from sorted(found, key=lambda each: (each.id != each.path.stem, each.path))
 
 
@@ -192,7 +192,7 @@ def _id_of(path: Path) -> str:
     try:
         return _id_in(jsonc.read_text(path), path)
     except CannotRun:
-        return path.stem  # reading it for use gives the error again
+        return path.stem  # The error is reported when the file is read for use.
 
 
 def _id_in(text: str, path: Path) -> str:
@@ -208,7 +208,7 @@ def _with_id(text: str, id: str) -> str:
 
 
 def _id_token(text: str) -> re.Match[str] | None:
-    """The value of the top-level `id`. No parser is needed, so a broken file keeps its id."""
+    """Find the value of the top-level `id` without parsing, so that a broken file keeps its id."""
     depth, key, colon = 0, "", ""
     for token in jsonc.tokens(text):
         word = token[0]

@@ -1,4 +1,4 @@
-"""From plain data, a file's or the `workflow` tool's, to a diagram that may run."""
+"""Turns plain data, from a file or the `workflow` tool, into a diagram that may run."""
 
 from __future__ import annotations
 
@@ -26,16 +26,19 @@ _Path = tuple[str | int, ...]
 _CHECK_KEYS = ("check", "id", "from")
 _KIND_NAMES = '"run", "check", "times", "branches" or "loop"'
 _WIDEST = -1
-"""Stands for a script's `at_once` from `shape` to `settle`, since that depends on its checks."""
+"""Stands for a script's `at_once` until `check_rules`, since the value depends on its checks."""
 
 
 def diagram_from(data: dict[str, Any], source: str, checks: Checks, *, id: str = "") -> Diagram:
-    """Raises CannotRun with `source`, the place and the cause. `id` is the default id."""
+    """Build and check a diagram. `id` is used if the data has none.
+
+    Raises `CannotRun` with `source`, the path to the faulty value and the cause.
+    """
     return settle(shape(data, source, id), source, checks)
 
 
 def shape(data: dict[str, Any], source: str, id: str) -> Diagram:
-    """The slow half of reading. It depends on the data alone, so its result can be remembered."""
+    """Validate the data's structure. This is slow, but needs only the data, so it can be cached."""
     data = {"id": id, **{key: value for key, value in data.items() if key != "$schema"}}
     diagram = jsonc.validate(Diagram, _Sorter(source).diagram(data), source)
     diagram.name = diagram.name or diagram.id.replace("-", " ").replace("_", " ").capitalize()
@@ -49,7 +52,7 @@ def shape(data: dict[str, Any], source: str, id: str) -> Diagram:
 
 
 def settle(diagram: Diagram, source: str, checks: Checks) -> Diagram:
-    """The quick half, which depends on the checks that are installed now."""
+    """Enforce the rules. This is quick, and depends on the checks that are installed now."""
     limits = diagram.limits
     derived = limits.at_once == _WIDEST
     if derived:
@@ -64,7 +67,7 @@ def settle(diagram: Diagram, source: str, checks: Checks) -> Diagram:
 
 
 def json_schema(checks: Checks) -> dict[str, Any]:
-    """The format of a file, with the options of these checks, for editors to complete."""
+    """Return the JSON Schema of a mode file, with the options of `checks`, for editors to use."""
     from pydantic import TypeAdapter
 
     schema = TypeAdapter(Diagram).json_schema()
@@ -92,7 +95,7 @@ def _with_step_keys(options: Mapping[str, Any], summary: str) -> dict[str, Any]:
 
 
 class _Sorter:
-    """Sorts steps into kinds before pydantic sees them, and words what it would word poorly."""
+    """Finds each step's kind before pydantic runs, and reports faults that pydantic words poorly."""
 
     def __init__(self, source: str) -> None:
         self._source = source

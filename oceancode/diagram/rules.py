@@ -1,6 +1,6 @@
-"""What a well-formed diagram must also obey: one writer per copy, and a limit on everything.
+"""The rules that a well-formed diagram must obey: one writer per copy, and a limit on everything.
 
-These refuse a diagram before any money is spent. The engine holds the same rules at run time.
+These rules refuse a diagram before any money is spent. The engine enforces them again at run time.
 """
 
 from __future__ import annotations
@@ -125,12 +125,12 @@ def _check(step: Check, path: _Path, checks: Checks) -> None:
             raise Fault((*path, next(iter(step.options))[:60]), f'"{spec.id}" takes no options')
         if fault := schema_fault(schema, step.options):
             raise Fault(path, f'check "{spec.id}": {fault}')
-    for key in ("agent", "command"):  # the two options that the core itself reads
+    for key in ("agent", "command"):  # The core itself reads these two options.
         if not isinstance(step.options.get(key, ""), str):
             raise Fault((*path, key), "should be a string")
     try:
         started = agents_started(step, checks)
-    except PLUGIN_FAULTS as error:  # a plugin's code, given whatever the file holds
+    except PLUGIN_FAULTS as error:  # This ran a plugin's code on whatever the file holds.
         raise Fault(path, f'check "{spec.id}" cannot use its options ({describe(error)})') from None
     if not isinstance(started, int) or started < 0:
         raise Fault(path, f'check "{spec.id}" cannot use its options: they count no agents')
@@ -198,7 +198,7 @@ def _size(diagram: Diagram, checks: Checks) -> None:
 
 
 def _writer_among(diagram: Diagram, names: Iterable[str]) -> str | None:
-    """In words, how one of these agents comes to write; None if none can."""
+    """Describe how one of these agents can write, or return None if none can."""
     for name, chain in reach(diagram, names).items():
         agent, who = diagram.agents[name], " asks ".join(f'"{link}"' for link in chain)
         if agent.write:
@@ -217,7 +217,7 @@ def _open_way(agent: Agent) -> str | None:
 def _writers_who_ask(diagram: Diagram) -> None:
     for name, agent in diagram.agents.items():
         if not agent.write or (diagram.flow == "lead" and agent.role == "lead"):
-            continue  # the engine refuses a lead's writes while another agent holds its copy
+            continue  # The engine refuses a lead's writes while another agent holds its copy.
         if way := _open_way(agent):
             raise Fault(["agents", name], f"{_ONE_WRITER}: it writes and {way}; drop one of them")
         if writer := _writer_among(diagram, diagram.asked_by(agent)):
@@ -226,7 +226,7 @@ def _writers_who_ask(diagram: Diagram) -> None:
 
 
 def _side_by_side(diagram: Diagram, each: Placed, checks: Checks) -> None:
-    """The agents of a fan-out, or of a check that starts several, must be able to work at once."""
+    """Check that the agents of a fan-out, or of a check that starts several, can work at once."""
     step, _, path = each
     if isinstance(step, FanOut):
         teams, copy = [agents_in(lane) for lane in lanes(each)], step.copy

@@ -1,7 +1,7 @@
 """The diagram format as plain dataclasses, and the one way to walk them.
 
 The docstrings become the descriptions in the JSON Schema. pydantic validates these classes but is
-not needed to use them, so a start that remembers its mode never imports it.
+not needed to use them, so pydantic is never imported when the mode comes from the cache.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ MAX_STEPS_RUN = 2000
 
 
 class _JoinedLines:
-    """Has pydantic take a list of lines for a text, since JSON has no string of several lines."""
+    """Makes pydantic accept a list of lines as a text, since JSON has no multi-line strings."""
 
     def __get_pydantic_core_schema__(self, _source: Any, handler: Any) -> Any:
         from pydantic_core import core_schema
@@ -34,7 +34,7 @@ class _JoinedLines:
 
 
 class _ByKind:
-    """Has pydantic try only the kind that a step's keys name, so that a fault is that kind's."""
+    """Makes pydantic try only the kind that a step's keys name, so errors are about that kind."""
 
     def __get_pydantic_core_schema__(self, _source: Any, handler: Any) -> Any:
         from pydantic_core import core_schema
@@ -185,7 +185,8 @@ class Loop(_Step):
 FanOut = Times | Branches
 Step = Annotated[Run | Check | Times | Branches | Loop, _ByKind()]
 KINDS: dict[str, type[_Step]] = {
-    "check": Check,  # first, since its options may be named like the keys below
+    # `check` comes first, since a check's options may be named like the keys below.
+    "check": Check,
     "run": Run,
     "times": Times,
     "branches": Branches,
@@ -227,40 +228,49 @@ class Diagram(Section):
 
     @property
     def lead(self) -> tuple[str, Agent]:
-        """Who takes the prompt in a lead flow. Where the file names nobody, it may do anything."""
+        """The name and the agent that take the prompt in a lead flow.
+
+        If the file names no lead, the default one may do anything.
+        """
         leads = ((name, agent) for name, agent in self.agents.items() if agent.role == "lead")
         return next(leads, ("lead", Agent(role="lead", write=True, asks="*", workflows=True)))
 
     def asked_by(self, agent: Agent) -> list[str]:
-        """The agents of this diagram that `agent` may start."""
+        """Return the agents of this diagram that `agent` may start."""
         if agent.asks == "*":
             return [name for name, other in self.agents.items() if other.role != "lead"]
         return list(dict.fromkeys(agent.asks))
 
     def to_data(self) -> dict[str, Any]:
-        """Plain JSON in the form of a file, which reads back equal."""
+        """Return the diagram as a file would hold it. Reading that data gives an equal diagram."""
         return {**_plain(self), "limits": dict(vars(self.limits))}
 
 
 class Placed(NamedTuple):
     step: Step
     position: str
-    """Indexes from the top, such as `1.0.2`. A fan-out adds two, its branch and the step there.
-    A loop adds one, which counts through its steps and on through its checks."""
+    """The step's indexes from the top, such as `1.0.2`.
+
+    A fan-out adds two: the branch, and the step within it. A loop adds one, which counts through
+    its steps and on through its checks.
+    """
     path: tuple[str | int, ...]
-    """Its place in the file."""
+    """The keys and indexes that lead to the step in the file."""
 
 
 def placed(
     steps: Sequence[Step], under: str = "", path: tuple[str | int, ...] = ("steps",)
 ) -> list[Placed]:
-    """One list of steps, such as a diagram's own."""
+    """Give each step in one list, such as a diagram's own, its position and its path."""
     prefix = f"{under}." if under else ""
     return [Placed(step, f"{prefix}{n}", (*path, n)) for n, step in enumerate(steps)]
 
 
 def lanes(parent: Placed) -> list[list[Placed]]:
-    """What runs inside a step: a fan-out's branches, or one pass of a loop with its checks last."""
+    """Return the lists of steps inside a step.
+
+    A fan-out has one for each branch. A loop has one, for a single pass with its checks last.
+    """
     step, position, path = parent
     if isinstance(step, Loop):
         paths = [(*path, "loop", n) for n in range(len(step.loop))]
@@ -276,12 +286,12 @@ def lanes(parent: Placed) -> list[list[Placed]]:
 
 
 def written_lanes(parent: Placed) -> list[list[Placed]]:
-    """`lanes` as the file has them: the first branch of a `times` stands for all."""
+    """Return the `lanes` as the file has them, where the first branch of a `times` stands for all."""
     return lanes(parent)[: 1 if isinstance(parent.step, Times) else None]
 
 
 def walk(lane: Sequence[Placed]) -> Iterator[Placed]:
-    """Every step once, in the file's order, a parent before what it holds."""
+    """Yield every step once, in the file's order, each parent before the steps inside it."""
     for each in lane:
         yield each
         for inner in written_lanes(each):
@@ -302,7 +312,8 @@ def _plain(value: Any) -> Any:
     data = {}
     for each, key in zip(fields(value), file_keys(type(value)), strict=True):
         default = each.default if each.default_factory is MISSING else each.default_factory()
-        if key == "role" or getattr(value, each.name) != default:  # a role's default varies
+        # `role` is always written, because its default varies.
+        if key == "role" or getattr(value, each.name) != default:
             data[key] = _plain(getattr(value, each.name))
     options = data.pop("options", {})
     return {**data, **options}

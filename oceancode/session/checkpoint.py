@@ -1,7 +1,7 @@
-"""The state as of some place in the log, so that opening replays only what came after.
+"""Saves the state at some offset in the log, so that opening replays only the later events.
 
-It is only a short cut. One that is missing, damaged, from another version or made from a log
-that has since lost lines, as after a power cut, is rebuilt.
+A checkpoint is only a short cut. The state is rebuilt from the whole log if the checkpoint is
+missing, damaged or from another version, or if the log has since lost lines, as after a power cut.
 """
 
 import pickle
@@ -36,7 +36,7 @@ def load(log: Log) -> State:
             if end <= log.end and fingerprint == log.fingerprint(end):
                 start, state = end, saved
     for event in log.forward(start):
-        with suppress(LookupError):  # it refers to a line that was damaged
+        with suppress(LookupError):  # The event may refer to a line that was damaged.
             state.apply(event)
     if state.version > FORMAT_VERSION:
         name = log.path.parent.name
@@ -54,5 +54,5 @@ def _seal(saved: bytes) -> bytes:
 
 @cache
 def _stamp() -> int:
-    """By content: some installers give every version's files the same date."""
+    """Return a checksum of `state.py`. Its date would not do: some installers never change it."""
     return zlib.crc32(Path(state_module.__file__).read_bytes())

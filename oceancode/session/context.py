@@ -1,4 +1,4 @@
-"""What one agent's model is shown: its entries in the log, fitted to the next request."""
+"""Turns one agent's entries in the log into the messages for its next request."""
 
 from __future__ import annotations
 
@@ -27,12 +27,15 @@ _NO_RESULT = "Its result is missing from the stored session. Check before you ru
 
 
 class Context:
-    """It only grows at the end. After a cut or a change of prefix, a new one is made."""
+    """The messages that one agent's model is shown.
+
+    A context only grows at the end. After a cut or a change of prefix, a new one is made.
+    """
 
     def __init__(self, log: Log, record: AgentRecord, *, sees_images: bool = True) -> None:
         self.messages: list[Message] = []
         self.size = 0
-        """In bytes, roughly as sent."""
+        """The size of the messages in bytes, roughly as they are sent."""
         self.unmeasured = 0
         """The bytes added since the model's last answer."""
         self.call_ids: set[str] = set()
@@ -88,14 +91,18 @@ class Context:
         self.size, self.unmeasured = self.size + added, self.unmeasured + added
         if self.messages and self.messages[-1].role == "user":
             parts = [*self.messages.pop().parts, *parts]
-        if len(parts) > 1 and self.messages:  # results are logged as they finish
+        # Results are logged as they finish, so put them back in the order of the calls.
+        if len(parts) > 1 and self.messages:
             order = {call.id: index for index, call in enumerate(self.messages[-1].calls)}
             parts.sort(key=lambda part: order.get(getattr(part, "call_id", ""), len(order)))
         self.messages.append(Message("user", tuple(parts)))
 
 
 def _paired(events: Iterable[StoredEvent], running: Collection[str]) -> Iterator[StoredEvent]:
-    """One result for each call, whatever the log has lost. No provider takes any other history."""
+    """Yield `events` with exactly one result for each call, whatever the log has lost.
+
+    No provider accepts any other history.
+    """
     used: set[str] = set()
     stand_ins: dict[str, CallEnded] = {}
     for event in events:
@@ -159,7 +166,7 @@ def _answer_parts(stored: list[Json], *, fresh: bool) -> list[Content]:
 
 
 def _sendable(call: ToolCall) -> ToolCall:
-    """Servers reject a history with broken JSON in it, so a cut-off call goes back empty."""
+    """Return `call` with empty arguments if they were cut off, since servers reject broken JSON."""
     try:
         return call if parse_arguments(call.arguments) else replace(call, arguments="{}")
     except ValueError:

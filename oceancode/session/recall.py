@@ -14,7 +14,10 @@ _AROUND = 600
 
 
 def recall(log: Log, agent: str, query: str, *, by_tool: str) -> str:
-    """The best passages: the exact phrase first, then those with most of its words, then newest."""
+    """Return the passages that best match `query`.
+
+    The exact phrase ranks first, then passages with most of its words. Ties go to the newest.
+    """
     words = list(dict.fromkeys(re.findall(r"\w+", query.lower())))[:20]
     patterns = [re.compile(re.escape(each), re.I) for each in (query.strip(), *words) if each]
 
@@ -33,7 +36,10 @@ def recall(log: Log, agent: str, query: str, *, by_tool: str) -> str:
 
 
 def _passages(event: StoredEvent, by_tool: str) -> Iterator[tuple[str, str]]:
-    """Label and text. Earlier searches are passed over, as they would only find themselves."""
+    """Yield a label and a text for each searchable part of `event`.
+
+    Earlier searches are skipped, as they would only find themselves.
+    """
     if event["type"] == "message":
         yield f"from the {event['sender']}", event["text"]
     elif event["type"] == "tool_result" and event["name"] != by_tool:

@@ -1,4 +1,4 @@
-"""The sessions of one project, on disk."""
+"""Finds, lists and deletes the stored sessions of one project."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Summary(TypedDict):
     steps: int
     cost: float | None
     reason: str | None
-    """How its last run ended; None if that is still running, or was killed."""
+    """How the session's last run ended, or None if that run is still going or was killed."""
 
 
 class Store:
@@ -43,7 +43,10 @@ class Store:
         raise CannotRun("this project has no session to continue; start one without --continue")
 
     def find(self, name: str) -> Path:
-        """The session with this id, or the only one whose id has it as a part. `last` works too."""
+        """Return the folder of the only session whose id contains `name`.
+
+        `last` means the newest.
+        """
         if name == "last":
             return self.latest()
         matches = [folder for folder in self._folders() if name and name in folder.name]
@@ -53,16 +56,16 @@ class Store:
         raise CannotRun(f'{found} "{name}"; see `oceancode sessions list`')
 
     def states(self) -> Iterator[tuple[Path, State]]:
-        """Each session's folder and state, newest first."""
+        """Yield each session's folder and state, newest first."""
         for folder in self._folders():
             try:
                 state = checkpoint.load(Log(folder))
             except CannotRun:
-                continue  # of a newer version, which opening it by its id will say
+                continue  # A newer version wrote this session. Opening it by its id says so.
             yield folder, state
 
     def summaries(self) -> Iterator[Summary]:
-        """Newest first."""
+        """Yield a summary of each session in which the lead has any entries, newest first."""
         for folder, state in self.states():
             if state.agents[LEAD].entries:
                 if state.reserved and not is_open(folder):
@@ -79,7 +82,7 @@ class Store:
 
     @contextmanager
     def deleting(self, name: str) -> Iterator[str]:
-        """Gives the session's id while nobody can open it, and then deletes it."""
+        """Lock a session so that nobody can open it, yield its id, and then delete it."""
         folder = self.find(name)
         with lock(folder):
             yield folder.name

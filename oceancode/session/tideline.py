@@ -1,4 +1,4 @@
-"""Where the tideline falls, and what is left of the things below it. Sizes are in bytes."""
+"""Decides where the tideline falls and what is left of the entries below it. Sizes are in bytes."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from oceancode.text import clip
 
 DEFAULT_MARK = 120_000
 BYTES_PER_TOKEN = 3.6
-"""On the low side for code and prose, so that an estimate of tokens errs high."""
+"""This is low for code and prose, so that an estimate of tokens errs on the high side."""
 
 _FRAMING = 120
 _IMAGE = 8000
 _STUB = 160
 _FOLDED_TEXT = 1200
 
-# Shares of the room for history. What a cut leaves must be well under it, so that cuts are rare.
+# These are shares of the room for history. A cut leaves much of it free, so that cuts are rare.
 _UNTOUCHED_SHARE = 0.2
 _LAST_STEP_SHARE = 0.55
 _FOLDED_SHARE = 0.5
@@ -33,7 +33,7 @@ class Entry:
 
 
 def mark(setting: int | None, window: int) -> int:
-    """The context size, in tokens, at which history is cut."""
+    """Return the context size, in tokens, at which history is cut."""
     return min(setting or DEFAULT_MARK, int(window * 0.7))
 
 
@@ -51,9 +51,11 @@ def size(parts: Iterable[Content]) -> int:
 
 
 def place_line(entries: Sequence[Entry], room: float, carried: int, end: int) -> tuple[int, int]:
-    """Fold what lies before the first place; if that is not enough, drop what is before the second.
+    """Return two offsets in the log: entries before the first are folded, before the second
+    dropped.
 
-    The line falls at one of the model's answers, so that no result loses its call.
+    Entries are dropped only if folding is not enough. The line falls at one of the model's answers,
+    so that no result loses its call.
     """
     line, newest, kept = end, 0, 0
     for entry in reversed(entries):
@@ -69,7 +71,7 @@ def place_line(entries: Sequence[Entry], room: float, carried: int, end: int) ->
 
 
 def folded(event: StoredEvent, parts: list[Content]) -> list[Content]:
-    """An entry with its bulk left out. The user's words stay whole."""
+    """Return an entry's parts with their bulk left out. The user's words stay whole."""
     own_words = event["type"] == "message" and event["sender"] in ("user", "parent")
     kept: list[Content] = []
     for part in parts:
@@ -89,7 +91,7 @@ def folded(event: StoredEvent, parts: list[Content]) -> list[Content]:
 
 
 def note(cut: Cut) -> str:
-    """What stands at the head of the context in place of all that was dropped."""
+    """Return the text that opens the context and stands for everything that was dropped."""
     summary = cut["summary"] and f"Summary of the earlier work:\n{cut['summary']}"
     body = "\n\n".join(filter(None, [cut["carried"], summary]))
     opening = "Older parts of this conversation were cut to save room; `recall` searches them."

@@ -1,7 +1,7 @@
 """A kit for testing against the real engine: a scripted model and a temporary project.
 
-Public too are `server`, for a script behind real HTTP, `conformance`, for providers, and the pytest
-plugin `fixtures`. The other modules here are private.
+Three modules are public too: `server` plays a script over real HTTP, `conformance` tests providers,
+and `fixtures` is the pytest plugin. The other modules here are private.
 """
 
 from oceancode.testing.clock import FastClock

@@ -1,4 +1,4 @@
-"""Asks one provider directly, with no engine, against a scripted server."""
+"""Calls one provider directly, with no engine, against a scripted server."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -48,10 +48,10 @@ class Caller:
     provider: Provider
     server: ScriptedServer
     blank: Request
-    """What each request is made from."""
+    """The template from which each request is made."""
     shown: list[TextDelta | ThinkingDelta] = field(default_factory=list)
     latest: Response = field(default_factory=Response)
-    """Even if it failed."""
+    """The response to the last request, even if that request failed."""
 
     def request(self, messages: Sequence[Message] | str = "Hello", **fields: Any) -> Request:
         history = [user(messages)] if isinstance(messages, str) else list(messages)
@@ -72,7 +72,10 @@ class Caller:
     async def converse(
         self, steps: int, start: Message | None = None, **fields: Any
     ) -> list[Message]:
-        """Ask `steps` times, answering each call with its own arguments. Returns the history."""
+        """Send `steps` requests, answering each call with its own arguments.
+
+        Returns the history.
+        """
         history = [start or user("Hello")]
         for _ in range(steps):
             response = await self.ask(history, **fields)
@@ -91,16 +94,22 @@ class Subject:
 
     spec: ProviderSpec
     wire: str
-    """Which of the scripted server's `WIRES` it speaks."""
+    """The one of the scripted server's `WIRES` that the provider speaks."""
     model: str = ""
-    """An id, by default the server's for that wire."""
+    """The id of the model to call. The default is the server's model for that wire."""
     server: Callable[[Script], ScriptedServer] = ScriptedServer
-    """For a wire of your own: a server with the same `key`, `model`, `base_url`, `requests` and
-    `rejections`."""
+    """Makes the server.
+
+    For a wire of your own, the server needs the same `key`, `model`, `base_url`, `requests` and
+    `rejections`.
+    """
 
     @asynccontextmanager
     async def serving(self, script: Script) -> AsyncIterator[Caller]:
-        """Fails at the end if the server refused any request."""
+        """Serve `script` and yield a `Caller`.
+
+        The block fails if the server refused any request.
+        """
         provider: Provider = load(self.spec.target)()
         others: dict[str, Provider] = {}
 

@@ -9,9 +9,10 @@ from oceancode.clock import Clock
 
 
 class FastClock(Clock):
-    """Time moves by `advance` alone, except that sleeps of up to `skip` seconds pass by themselves.
+    """A clock that moves only on `advance`, and on sleeps of up to `skip` seconds.
 
-    With `skip=60`, for one, every retry's wait is skipped while a cache still waits for `advance`.
+    With `skip=60`, for example, every retry's wait is skipped, while a cache's expiry still waits
+    for `advance`.
     """
 
     def __init__(self, start: float = 1_800_000_000, *, skip: float = 0) -> None:
@@ -29,7 +30,7 @@ class FastClock(Clock):
         await self._alarm(seconds)
 
     async def finishes(self, work: asyncio.Future[Any], seconds: float) -> bool:
-        """A time-out is never skipped, since the work that it guards takes real time."""
+        """Wait for `work`. The timeout is never skipped, since the work takes real time."""
         alarm = self._alarm(seconds)
         try:
             await asyncio.wait([work, alarm], return_when=asyncio.FIRST_COMPLETED)
@@ -38,7 +39,7 @@ class FastClock(Clock):
         return work.done()
 
     async def advance(self, seconds: float, *, settle: float = 0.002) -> None:
-        """Wake each sleeper in turn, giving what it starts `settle` real seconds to go on."""
+        """Move time forward, giving each sleeper that wakes `settle` real seconds to run."""
         end = self._now + seconds
         await asyncio.sleep(settle)
         while self._sleepers and self._sleepers[0][0] <= end:

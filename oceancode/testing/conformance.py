@@ -27,14 +27,17 @@ PIXEL = Image(
 
 
 def _after_calls(*parts: ToolResult | Image | str) -> list[Message]:
-    """A history from another provider, so with no `echo`."""
+    """Return a history with no `echo` in it, as if it came from another provider."""
     calls = [ToolCall(p.call_id, p.name, "{}") for p in parts if isinstance(p, ToolResult)]
     return [user("Look"), Message("assistant", (Text("Looking."), *calls)), user(*parts)]
 
 
 @pytest.mark.asyncio
 class ProviderConformance:
-    """Subclass it with a fixture `subject`. Any request that the server refuses fails its test."""
+    """The tests for a provider. Subclass this, and add a fixture named `subject`.
+
+    Any request that the server refuses fails its test.
+    """
 
     async def test_the_request_arrives_whole(self, subject: Subject) -> None:
         async with subject.serving(["Hi"]) as caller:

@@ -23,7 +23,8 @@ def home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     monkeypatch.setenv(
         "HF_HOME", os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
     )
-    monkeypatch.setenv("OCEANCODE_NO_FALLBACK", "1")  # or naming no model could run a real one
+    # Otherwise a test that names no model could run a real one.
+    monkeypatch.setenv("OCEANCODE_NO_FALLBACK", "1")
     monkeypatch.setenv("HOME", str(folder))
     return folder
 

@@ -35,16 +35,16 @@ _AFTER_CONTENT = ("mid-overload", "drop", "stall")
 
 
 class ScriptedModel(Provider):
-    """Serves `scripted/ANY`. It refuses a history that a real one would.
+    """Serves any model named `scripted/…`, and refuses a history that a real model would.
 
     By default a million tokens cost $1 in and $5 out.
     """
 
     def __init__(self, script: Script, info: ModelInfo | None = None, *, keep: bool = True) -> None:
         self.requests: list[Seen] = []
-        """Every request; without `keep`, the last."""
+        """Every request so far or, without `keep`, only the last one."""
         self.mistakes: list[BaseException] = []
-        """What the script raised, and the rules that a history broke."""
+        """The exceptions that the script raised, and the rules that a history broke."""
         self._info = info or ModelInfo(200_000, 8000, Price(1, 5))
         self._play, self._keep, self._ids = player(script), keep, count(1)
 

@@ -22,7 +22,7 @@ from oceancode.testing.model import ScriptedModel
 from oceancode.testing.script import Script, Seen
 
 PATIENCE = 60
-"""Seconds to wait for an event: only a hung test gets there."""
+"""The seconds to wait for an event. Only a hung test waits this long."""
 AnyEvent = dict[str, Any]
 
 
@@ -42,7 +42,7 @@ class Driver:
     def __init__(self, client: Client, model: ScriptedModel | None) -> None:
         self.client, self.model = client, model
         self.events: list[AnyEvent] = []
-        """Those read so far."""
+        """The events that have been read so far."""
         self._stream = client.events()
 
     @property
@@ -56,7 +56,7 @@ class Driver:
         self.send({"type": "prompt", "text": text})
 
     async def until(self, kind: str, where: Callable[[AnyEvent], object] | None = None) -> AnyEvent:
-        """Read on to the next such event."""
+        """Read events up to the next one of this `kind` that `where` accepts, and return it."""
         async with asyncio.timeout(PATIENCE):
             async for each in self._stream:
                 self.events.append(event := dict(each))
@@ -75,7 +75,7 @@ class Driver:
 
 
 class TempProject:
-    """A git repository. The `project` fixture also gives it a home folder of its own."""
+    """A temporary git repository. The `project` fixture also gives it its own home folder."""
 
     def __init__(self, root: Path) -> None:
         root.mkdir(parents=True, exist_ok=True)
@@ -144,7 +144,7 @@ class TempProject:
     async def run(
         self, prompt: str, script: Script | ScriptedModel | None = None, **options: Any
     ) -> Run:
-        """One headless run, in this process. It takes the options of `open`."""
+        """Run `prompt` headless, in this process. The `options` are those of `open`."""
         async with self.open(script, **{"interactive": False, **options}) as driver:
             if prompt:
                 await driver.client.submit(prompt)

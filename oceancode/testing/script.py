@@ -1,4 +1,4 @@
-"""What a scripted model is told to say, and what it saw. The same on every wire."""
+"""Defines what a scripted model is told to say and what it saw, the same way for every wire."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -9,8 +9,8 @@ from oceancode.model.messages import Json, Message, ToolCall, ToolResult
 from oceancode.model.provider import Usage
 
 Fault = Literal[
-    "overload",  # before any of the answer
-    "mid-overload",  # after its text and calls, in place of its ending
+    "overload",  # This fault comes before any of the answer.
+    "mid-overload",  # This fault comes after the text and calls, instead of the ending.
     "rate-limit",
     "drop",
     "stall",
@@ -31,7 +31,7 @@ class Reply:
     stop: Literal["end", "length", "refusal"] = "end"
     """With `length`, a call whose arguments are broken JSON is the one that was cut off."""
     usage: Usage | None = None
-    """By default, a token for every four bytes."""
+    """The usage to report. The default is a token for every four bytes."""
     delay: float = 0
     fault: Fault | None = None
     retry_after: float | None = None
@@ -47,7 +47,7 @@ class Seen:
     tools: Sequence[str]
     max_output: int
     body: Json = field(default_factory=dict, repr=False)
-    """As sent, if it came over HTTP."""
+    """The request's body as it was sent, if it came over HTTP."""
 
     @property
     def results(self) -> list[ToolResult]:
@@ -72,17 +72,17 @@ class Seen:
 
 
 Line = Reply | ToolCall | list[ToolCall] | str
-"""A reply, or short for one: its text, its call, or its calls."""
+"""A reply, or shorthand for one: only its text, its call, or its calls."""
 Script = Iterable[Line] | Callable[[Seen], Line]
 
 
 def call(name: str, /, **arguments: Any) -> ToolCall:
-    """A tool call for a script. The model gives it an id."""
+    """Make a tool call for a script. The scripted model gives the call its id."""
     return ToolCall("", name, json.dumps(arguments))
 
 
 def player(script: Script) -> Callable[[Seen], Reply]:
-    """The function that plays `script`. Past its end, a list of replies is an error."""
+    """Return a function that plays `script`. Running past the end of a list is an error."""
     lines = None if callable(script) else iter(script)
 
     def play(seen: Seen) -> Reply:

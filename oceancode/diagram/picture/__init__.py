@@ -1,4 +1,4 @@
-"""Draws a diagram in terminal cells: sideways, going on downwards when the width runs out."""
+"""Draws a diagram in terminal cells, from left to right, wrapping when the width runs out."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ def draw(
     live: Collection[str] = (),
     passes: Mapping[str, int] = MappingProxyType({}),
 ) -> list[Line]:
-    """Lines of (text, Rich style) pieces, none wider than `width`.
+    """Return the picture as lines of (text, Rich style) pieces, none wider than `width`.
 
-    `live` holds the positions of the steps to light, or the names of agents that are being asked.
+    `live` holds the positions of the steps to highlight, or the names of the helpers at work.
     `passes` gives the current pass of a loop by its position.
     """
     if diagram.picture:

@@ -31,7 +31,7 @@ class Pen(NamedTuple):
 
 
 def fit(text: str, width: int) -> str:
-    """`text` as one harmless line of at most `width` cells."""
+    """Return `text` as one printable line of at most `width` cells."""
     text = "".join(char if char.isprintable() else " " for char in printable(text))
     if cell_len(text) <= width:
         return text
@@ -52,7 +52,7 @@ def cut(line: Line, width: int) -> Line:
 
 @record
 class Block:
-    """A part of a picture. The flow enters it at (0, 0), so rows above that one are negative."""
+    """A part of a picture. The flow enters at (0, 0), so the rows above the entry are negative."""
 
     exit: Point = (0, 0)
     width: int = 0
@@ -62,7 +62,7 @@ class Block:
     _strokes: dict[Point, tuple[int, Pen]] = field(default_factory=dict)
 
     def write(self, x: int, y: int, line: Line) -> None:
-        """Text covers any stroke beneath it."""
+        """Write `line` starting at (x, y). Text hides any stroke beneath it."""
         for text, style in line:
             if size := cell_len(text):
                 self._texts[x, y] = text, style
@@ -70,7 +70,10 @@ class Block:
                 self._cover(x - 1, y)
 
     def stroke(self, pen: Pen, *corners: Point) -> None:
-        """Straight lines from each corner to the next. A cell keeps the pen that came first."""
+        """Draw straight lines from each corner to the next.
+
+        A cell keeps the first pen used on it.
+        """
         for (x, y), (to_x, to_y) in pairwise(corners):
             assert x == to_x or y == to_y
             dx, dy = (to_x > x) - (to_x < x), (to_y > y) - (to_y < y)
@@ -80,7 +83,7 @@ class Block:
                 self._touch(x, y, _SIDES[-dx, -dy], pen)
 
     def place(self, other: Block, x: int, y: int) -> Point:
-        """Lay `other` down with its entry at (x, y), and return where its exit now is."""
+        """Draw `other` with its entry at (x, y), and return where its exit now is."""
         for (dx, dy), piece in other._texts.items():
             self._texts[x + dx, y + dy] = piece
         for (dx, dy), (sides, pen) in other._strokes.items():

@@ -1,4 +1,4 @@
-"""What each part of a picture says, and in which style, apart from where it goes."""
+"""Decides the text and style of each part of a picture, but not where the part goes."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ REPEATS = "cyan"
 class Label:
     title: Line
     details: list[str] = field(default_factory=list)
-    """Role first, then effort and model."""
+    """The agent's role, then its effort and model."""
     frame: Pen | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -48,7 +48,10 @@ class Labels:
     def agent(
         self, name: str, agent: Agent, position: str | None = None, models: Sequence[str] = ()
     ) -> Label:
-        """`position` is that of its step, if it has one; `models` are its fan-out's."""
+        """Label an agent.
+
+        `position` is its step's, if it has one, and `models` are its fan-out's.
+        """
         lit = (position or name) in self._live
         title = [(name, LIVE if lit else "bold"), *_pencil(agent)]
         details = _details(agent, models)[name == agent.role :]
@@ -85,7 +88,7 @@ class Labels:
         return [] if agent.asks == "*" else self.diagram.asked_by(agent)
 
     def helper(self, name: str) -> Label:
-        """An agent that is asked: the asker decides how many of it there are."""
+        """Label an agent that another one starts. The starting agent decides how many there are."""
         agent, most = self.diagram.agents[name], self.diagram.limits.at_once
         label = self.agent(name, agent)
         if most and most > 1 and not agent.resume and not agent.write:
@@ -97,14 +100,14 @@ class Labels:
         return label
 
     def open_helpers(self, agent: Agent, *, workflows: bool = True) -> list[Label]:
-        """What it may start that the diagram does not spell out."""
+        """Label the sub-agents and workflows that `agent` may start but the diagram does not list."""
         names = ["any sub-agent"] if agent.asks == "*" else []
         if agent.workflows and workflows:
             names.append("any workflow")
         return [Label([(f"{name:13}", "")], frame=Pen(DASHED, QUIET)) for name in names]
 
     def _drawn_at(self, position: str) -> str:
-        """Of a `times` only the first branch is drawn, and it stands for the others."""
+        """Return the position at which a step is drawn. A `times` draws only its first branch."""
         parts = position.split(".")
         for n in range(1, len(parts)):
             if ".".join(parts[:n]) in self._repeated:

@@ -1,4 +1,4 @@
-"""A diagram as an indented list, for a width at which its boxes do not fit."""
+"""Shows a diagram as an indented list, for a width at which its boxes do not fit."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ _INDENT = 5
 _NARROW = 60
 """Below this width pictures grow tall, so each row counts."""
 _MOST_LEVELS = 3
-"""Of agents asking agents. A chain may be as long as the cast, or a circle."""
+"""Only this many levels of helpers are drawn. A chain may include every agent, or be a circle."""
 
 
 class Scene:
@@ -41,7 +41,7 @@ class Scene:
         done.write(0, 0, [("▶ done", QUIET)])
         steps = placed(self._diagram.steps)
         pill = you(width)
-        # A first step that does not fit beside the pill hangs from it, which saves a turn.
+        # A first step that does not fit beside the "you" box hangs below it, which saves a turn.
         first = Scene(self._labels)._step(steps[0], (), width - GAP - 1)
         if pill.width + GAP + first.width + (GAP if steps[1:] else 0) > width:
             rest = shapes.chain(self._shapes(steps, ()), width - GAP - 1, done)
@@ -61,7 +61,10 @@ class Scene:
         return shapes.chain([you, lambda w: shapes.asking_below(node(label, w), helpers)], width)
 
     def _add_shown_steps(self, block: Block, width: int) -> None:
-        """A lead's steps are not run, so they hang from a dashed line."""
+        """Draw a lead flow's steps.
+
+        They are only shown, not run, so they hang from a dashed line.
+        """
         steps = self._lane(placed(self._diagram.steps), (), width - GAP)
         top = block.bottom + 1
         y = top + 1 - steps.top
@@ -94,7 +97,7 @@ class Scene:
         return shapes.parallel(inner, labels.fan_out(step))
 
     def _with_helpers(self, label: Label, name: str | None, width: int, level: int) -> Block:
-        """Whom an agent asks is drawn once, where it first appears."""
+        """Draw an agent's box, with its helpers below if this is its first appearance."""
         box = node(label, width)
         if name is None or name in self._expanded or level > _MOST_LEVELS:
             return box
@@ -115,7 +118,7 @@ class Scene:
 
 
 def _choice(width: int) -> Block:
-    """One way is taken, of several."""
+    """Draw Auto's choice of one mode among several."""
     block = Block()
     block.exit = block.place(node(PICKED, width - GAP), GAP, 0)
     block.stroke(WIRE, (0, 0), (GAP, 0))

@@ -1,6 +1,6 @@
 """The geometry of boxes, chains, loops and fan-outs. Nothing here knows what a diagram is.
 
-A shape is given a width to aim for. It may come out wider, and then the caller gives up on boxes.
+A shape is given a width to aim for. If it comes out wider, the caller draws an outline instead.
 """
 
 from __future__ import annotations
@@ -17,12 +17,12 @@ Shape = Callable[[int], Block]
 WIRE = Pen(ROUND, QUIET)
 GHOST = Pen(DASHED, QUIET)
 GAP = 2
-"""Cells of wire between two shapes, and between a shape and a rail beside it."""
+"""The cells of wire between two shapes, and between a shape and a rail beside it."""
 _NARROWEST_TEXT, _WIDEST_TEXT, _WIDEST_FOOT = 10, 34, 22
 
 
 def node(label: Label, width: int, *, head: str = "▶") -> Block:
-    """A label behind an arrowhead: boxed, or bare if it has no frame."""
+    """Draw a label after an arrowhead, in a box if the label has a frame."""
     room = min(max(width - 5, _NARROWEST_TEXT), _WIDEST_TEXT)
     title, left = _shortened(label.title, room), len(head)
     block = Block()
@@ -47,10 +47,11 @@ def node(label: Label, width: int, *, head: str = "▶") -> Block:
 
 
 def chain(shapes: Sequence[Shape], width: int, end: Block | None = None) -> Block:
-    """One after the other, wrapping like text. `end` is added only if the last row has room."""
+    """Draw `shapes` in a row, wrapping like text. `end` is added only if the last row has room."""
     rows = [Block()]
     for n, shape in enumerate(shapes):
-        room = width - (GAP if n < len(shapes) - 1 else 0)  # to turn down after it
+        # Leave room for the wire to turn down after this shape.
+        room = width - (GAP if n < len(shapes) - 1 else 0)
         block = shape(room - (GAP if n else 0))
         if n == 0:
             rows[0].exit = rows[0].place(block, 0, 0)
@@ -71,7 +72,7 @@ def chain(shapes: Sequence[Shape], width: int, end: Block | None = None) -> Bloc
 
 
 def beneath(first: Block, second: Block, x: int) -> Block:
-    """Out through the lower edge of `first`, in column `x`, and on into `second`."""
+    """Draw `second` below `first`, joined by a wire that leaves `first` in column `x`."""
     block = Block()
     block.place(first, 0, 0)
     y = first.bottom + 1 - second.top
@@ -81,7 +82,7 @@ def beneath(first: Block, second: Block, x: int) -> Block:
 
 
 def loop(body: Block, label: Line) -> Block:
-    """A line returns, below the body, from its end to its start."""
+    """Draw `body` with a line below it that returns from its end to its start."""
     block, right = _between_rails(body, cells(label))
     bottom = max(block.bottom + 1, 2)
     block.stroke(WIRE, block.exit, (right, bottom), (0, bottom), (0, 0))
@@ -91,7 +92,10 @@ def loop(body: Block, label: Line) -> Block:
 
 
 def repeated(body: Block, label: Line, *, low: bool) -> Block:
-    """One branch, between dashed lines that stand for the others. `low` drops the lower one."""
+    """Draw one branch between dashed lines that stand for the others.
+
+    `low` omits the lower line.
+    """
     block, right = _between_rails(body, cells(label) + 2 * GAP)
     top, bottom = block.top - 1, block.bottom + 1
     for y in (top,) if low else (top, bottom):
@@ -104,7 +108,7 @@ def repeated(body: Block, label: Line, *, low: bool) -> Block:
 
 
 def parallel(branches: Sequence[Block], label: Line) -> Block:
-    """Branches above one another, between a fork and a join."""
+    """Draw `branches` above one another, between a fork and a join."""
     block = Block()
     right = max(cells(label), *(branch.width for branch in branches)) + GAP + 1
     for branch, y in zip(branches, _stacked(branches), strict=True):
@@ -117,7 +121,7 @@ def parallel(branches: Sequence[Block], label: Line) -> Block:
 
 
 def asking_beside(asker: Block, helpers: Sequence[Block]) -> Block:
-    """`asker ◀─▶ helper`, forking to each."""
+    """Draw `helpers` to the right of `parent`, as in `parent ◀─▶ helper`."""
     block = Block(exit=asker.exit)
     block.place(asker, 0, 0)
     x = block.width
@@ -130,7 +134,7 @@ def asking_beside(asker: Block, helpers: Sequence[Block]) -> Block:
 
 
 def asking_below(asker: Block, helpers: Sequence[Block]) -> Block:
-    """The same, hung beneath the asker, which leaves its right side free for a hand-off."""
+    """Draw `helpers` below `parent`, which leaves its right side free for the next step."""
     block = Block(exit=asker.exit)
     block.place(asker, 0, 0)
     x, start = 3, block.bottom + 1
@@ -159,7 +163,7 @@ def _between_rails(body: Block, caption_width: int) -> tuple[Block, int]:
 
 
 def _stacked(blocks: Sequence[Block]) -> list[int]:
-    """The row of each block's entry, when they are piled up and centred on row 0."""
+    """Return the row of each block's entry, when the blocks are stacked and centred on row 0."""
     rows = [0]
     for above, block in pairwise(blocks):
         rows.append(rows[-1] + above.bottom + 1 - block.top)
@@ -174,14 +178,17 @@ def _caption(block: Block, line: Line, left: int, right: int, y: int) -> None:
 
 
 def _shortened(title: Line, room: int) -> Line:
-    """The name gives way, never the marks around it."""
+    """Shorten `title` to `room` by cutting the name, never the marks around it."""
     name = max(range(len(title)), key=lambda n: cells([title[n]]))
     marks = cells(title) - cells([title[name]])
     return [*title[:name], *cut([title[name]], room - marks), *title[name + 1 :]]
 
 
 def _rows(details: Sequence[str], room: int) -> list[str]:
-    """Lines for inside a box, then the one for its lower edge, which takes the short ones."""
+    """Return the lines inside a box, and last the line for its lower edge.
+
+    The lower edge takes as many of the first details as fit there.
+    """
     taken = 1
     for n, detail in enumerate(details, start=1):
         if "/" not in detail and cell_len(" · ".join(details[:n])) <= min(room, _WIDEST_FOOT):

@@ -70,7 +70,7 @@ class Gemini(Wire):
         return f"data: {json.dumps(event)}\r\n\r\n".encode()
 
     def late_overload(self) -> bytes:
-        """Bare JSON over several lines, which is what Google's own client looks for."""
+        """Return the error as bare JSON on several lines, which Google's own client looks for."""
         return json.dumps(self.faults["overload"].body, indent=2).encode() + b"\n"
 
     def read(self, path: str, headers: Headers, body: Json) -> Asked:

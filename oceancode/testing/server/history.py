@@ -1,4 +1,4 @@
-"""A request's conversation as it is read, with the rules that hold on every wire."""
+"""Collects a request's conversation, and checks the rules that hold on every wire."""
 
 import base64
 import hashlib
@@ -34,7 +34,7 @@ def require(condition: object, message: str, code: str | None = None) -> None:
 
 
 def seal(*facts: str) -> str:
-    """A signature over `facts`, which is also valid base64."""
+    """Return a signature over `facts`, which is also valid base64."""
     return hashlib.blake2b(json.dumps(facts).encode(), digest_size=12).hexdigest()
 
 
@@ -74,7 +74,7 @@ def objects_in(value: Any) -> Iterator[Json]:
 
 
 class History:
-    """Takes the parts in order, pairs calls with results, and digests every prefix."""
+    """Collects a conversation's parts in order, pairs calls with results, and hashes each prefix."""
 
     def __init__(self, system: str, tools: Sequence[Json], unanswered: str) -> None:
         self.system = system

@@ -124,7 +124,10 @@ def _check_tool(tool: Json) -> None:
 
 
 def _check_reasoning_pairs(items: list[Json]) -> None:
-    """An item that came right after reasoning says so in its id, and the two go together."""
+    """Require that each reasoning item is sent back together with the item that followed it.
+
+    The server wrote the reasoning item's id into the id of the following item.
+    """
     for before, item in pairwise([{}, *items, {}]):
         follows = item.get("id", "").partition("_after_")[2]
         if before.get("type") == "reasoning":
@@ -170,7 +173,7 @@ def _read_item(history: History, item: Json) -> None:
 
 
 def _answer_items(asked: Asked, reply: Reply) -> list[tuple[Json, Json, list[Json]]]:
-    """Each item, what it lacks when it is announced, and its deltas."""
+    """Return each output item, the fields that are blank when it is announced, and its deltas."""
     stamp, items = asked.history.digest, list[tuple[Json, Json, list[Json]]]()
 
     def add(item: Json, blank: Json, event: str, text: str, **place: object) -> None:

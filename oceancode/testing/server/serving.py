@@ -1,4 +1,4 @@
-"""The server: connections, the script, faults and a prompt cache."""
+"""The scripted server itself, which handles connections, the script, faults and a prompt cache."""
 
 import json
 import re
@@ -32,7 +32,7 @@ _WIRES: dict[str, Wire] = {
     "openai-compatible": Chat(),
 }
 WIRES = tuple(_WIRES)
-"""Each wire, by the prefix of the provider that speaks it."""
+"""The names of the wires. Each is the prefix of the provider that speaks it."""
 
 _EVENTS = "text/event-stream"
 _PAGE = b"<!DOCTYPE html>\n<html><title>Sign in</title><body>Sign in to the network</body></html>"
@@ -75,15 +75,15 @@ class ScriptedServer(ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests: list[Seen] = []
-        """Those that reached the script."""
+        """The requests that reached the script."""
         self.refreshes: list[Seen] = []
-        """Those that asked for no output, only to renew the cache."""
+        """The requests that wanted no output and only renewed the cache."""
         self.rejections: list[str] = []
         """The rule that each refused request broke."""
         self.headers = Headers()
-        """Of the latest request."""
+        """The headers of the latest request."""
         self.documents: dict[str, Json] = {}
-        """What a GET finds, by path: a list of models, say."""
+        """The JSON that a GET request finds at each path, such as a list of models."""
         self._play, self._keep_requests, self._now = player(script), keep_requests, now
         self._call_numbers = count(1)
         self._cache: dict[tuple[str, str], float] = {}
@@ -92,14 +92,14 @@ class ScriptedServer(ThreadingTCPServer):
         self._closing = threading.Event()
 
     def model(self, wire: str) -> str:
-        """A model's full name. On `openai-compatible` it has no price."""
+        """Return the full name of a model on `wire`. The `openai-compatible` model has no price."""
         return f"{wire}/{_WIRES[wire].model}"
 
     def base_url(self, wire: str) -> str:
         return self.url + _WIRES[wire].url_suffix
 
     def env(self, wire: str) -> dict[str, str]:
-        """The variables that point that wire's provider at this server."""
+        """Return the variables that point the provider of `wire` at this server."""
         spoken = _WIRES[wire]
         return {spoken.url_variable: self.base_url(wire), spoken.key_variable: self.key}
 
@@ -111,7 +111,8 @@ class ScriptedServer(ThreadingTCPServer):
         self._closing.set()
         stopping = threading.Thread(target=self.shutdown)
         stopping.start()
-        while stopping.is_alive():  # the serving thread looks up only when someone connects
+        # The serving thread notices the shutdown only when someone connects.
+        while stopping.is_alive():
             socket.create_connection(self.socket.getsockname()).close()
             stopping.join(0.005)
         for connection in list(self._connections):
@@ -122,7 +123,7 @@ class ScriptedServer(ThreadingTCPServer):
             raise self._script_errors[0]
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), ConnectionError):  # a client is free to hang up
+        if not isinstance(sys.exception(), ConnectionError):  # A client is free to hang up.
             super().handle_error(request, client_address)
 
     def _reply_to(self, seen: Seen) -> Reply:
@@ -141,7 +142,7 @@ class ScriptedServer(ThreadingTCPServer):
         return replace(reply, calls=calls)
 
     def _usage(self, wire: Wire, asked: Asked, reply: Reply) -> Usage:
-        """Reads the longest live prefix from the cache, and writes the whole prompt to it."""
+        """Work out the usage. The longest cached prefix is read, and the whole prompt is cached."""
         said = [reply.text, reply.thinking, *(call.arguments for call in reply.calls)]
         usage = Usage(asked.history.tokens, min(len("".join(said)) // 4, asked.seen.max_output))
         if not asked.cache_seconds:
@@ -228,7 +229,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, _EVENTS, content, unfinished=True)
             self.close_connection = True
             if reply.fault == "stall":
-                self.connection.recv(1)  # until either side hangs up
+                self.connection.recv(1)  # This blocks until either side hangs up.
         elif reply.fault == "mid-overload":
             self._send(200, _EVENTS, content + wire.late_overload())
         elif reply.fault == "garbage":
@@ -256,7 +257,7 @@ class _Handler(BaseHTTPRequestHandler):
         *,
         unfinished: bool = False,
     ) -> None:
-        """Head and body in one write, which spares the client a second wake-up."""
+        """Send the head and the body in one write, which spares the client a second wake-up."""
         fields = {"content-type": content_type, "transfer-encoding": "chunked", **(headers or {})}
         lines = [f"HTTP/1.1 {status} Scripted", *(f"{k}: {v}" for k, v in fields.items()), "", ""]
         chunk = b"%x\r\n%b\r\n" % (len(body), body) if body else b""

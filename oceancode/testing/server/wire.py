@@ -1,4 +1,4 @@
-"""What the server needs of each wire."""
+"""Defines what the scripted server needs from each wire."""
 
 import json
 from abc import ABC, abstractmethod
@@ -21,7 +21,7 @@ class Asked:
     settings: object = None
     """What a cache entry depends on, besides the model and the conversation."""
     cache_seconds: float = 300
-    """How long the entry that it writes will last; 0 if it writes none."""
+    """How long the cache entry that the request writes will last, or 0 if it writes none."""
     is_refresh: bool = False
 
 
@@ -29,7 +29,7 @@ class Asked:
 class Stream:
     content: list[Json]
     ending: list[Json]
-    """What a fault in mid-answer takes the place of."""
+    """The closing events, which a fault in the middle of the answer replaces."""
 
 
 @dataclass
@@ -49,16 +49,20 @@ class Wire(ABC):
     needs_key = True
     closing_frame = b""
     long_cache_seconds: float | None = None
-    """The lifetime of its long-lived cache; None if it does not bill for writes at all."""
+    """The lifetime of the wire's long-lived cache, or None if it never bills for cache writes."""
     faults: Mapping[str, Failure]
-    """For each fault that is an error status. `{key}` in a body stands for the caller's key."""
+    """The response for each fault that is an HTTP error. `{key}` stands for the caller's key."""
 
     def key(self, headers: Headers) -> str:
         return headers.get("authorization", "").removeprefix("Bearer ")
 
     @abstractmethod
     def read(self, path: str, headers: Headers, body: Json) -> Asked:
-        """Raises `Rejected`, or for a malformed body whatever looking into it raises."""
+        """Parse and check a request.
+
+        Raises `Rejected` for a broken rule. A malformed body may raise an ordinary error such as
+        `KeyError`.
+        """
 
     @abstractmethod
     def stream(self, asked: Asked, reply: Reply, usage: Usage) -> Stream: ...
@@ -81,7 +85,7 @@ class Wire(ABC):
 
 
 def pieces(text: str) -> list[str]:
-    """`text` in up to three deltas, so that a client has to join them."""
+    """Split `text` into up to three deltas, so that a client has to join them."""
     size = len(text) // 3 + 1
     return [text[start : start + size] for start in range(0, len(text), size)]
 

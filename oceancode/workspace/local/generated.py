@@ -1,4 +1,4 @@
-"""The names under which tools keep what they can fetch or make again."""
+"""Recognises the files and folders that tools can download or generate again."""
 
 import os
 from pathlib import Path
@@ -12,13 +12,13 @@ DEPENDENCY_FOLDERS = _names(
     ".cache .gradle .hypothesis .mypy_cache .next .nox .pytest_cache .ruff_cache .terraform .tox "
     ".venv __pycache__ bower_components node_modules site-packages target venv"
 )
-"""Outside a git repository, these count as ignored."""
+"""Outside a git repository, folders with these names count as ignored."""
 _BUILD_FOLDERS = _names(
     ".angular .build .dart_tool .eggs .nuxt .parcel-cache .stack-work .svelte-kit .turbo "
     ".zig-cache DerivedData Pods _build build dist dist-newstyle htmlcov obj zig-out"
 )
 _FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt")
-"""A file of one of these names shows what its folder is, whatever that is called."""
+"""A folder that holds one of these files is generated, whatever the folder is called."""
 _FILES = _names(".coverage .DS_Store .eslintcache")
 _FILE_ENDINGS = (".pyc", ".tsbuildinfo")
 
@@ -37,5 +37,5 @@ def is_test_litter(path: str) -> bool:
 
 
 def is_litter(path: str) -> bool:
-    """Whether a path is one that merely building or testing leaves, should git ignore it."""
+    """Return whether an ignored `path` looks like a by-product of building or testing."""
     return is_test_litter(path) or any(map(has_generated_name, path.split("/")[:-1]))

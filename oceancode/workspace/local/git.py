@@ -1,4 +1,4 @@
-"""Runs git as plumbing: deaf to the user's variables, hooks and settings, and killed on cancel."""
+"""Runs git without the user's variables, hooks and settings, and kills it on cancellation."""
 
 import asyncio
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 from oceancode.text import clip
 
 awaited: ContextVar[asyncio.Event | None] = ContextVar("awaited", default=None)
-"""A background task puts an event here; its git children run at low priority until it is set."""
+"""A background task puts an event here. Its git processes have low priority until that is set."""
 
 _NO_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _QUIET = {
@@ -26,16 +26,16 @@ _OPTIONS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
 
 
 class GitError(Exception):
-    """A snapshot, copy or patch failed. The message names cause and remedy."""
+    """A snapshot, copy or patch failed. The message names the cause and the remedy."""
 
 
 class GitFailed(GitError):
-    """git itself ended with an error."""
+    """The git program itself exited with an error."""
 
 
 @contextmanager
 def disk_errors() -> Iterator[None]:
-    """Give a failed read or write the same shape as every other failure here."""
+    """Turn an `OSError` into a `GitError`, so that callers have one kind of failure to handle."""
     try:
         yield
     except OSError as error:
@@ -88,7 +88,7 @@ async def git(
 
 
 def split(output: bytes) -> list[str]:
-    """The fields of `-z` output."""
+    """Return the fields of git's `-z` output."""
     return os.fsdecode(output).split("\0")[:-1]
 
 
@@ -98,13 +98,13 @@ def join(fields: Iterable[str]) -> bytes:
 
 @dataclass(frozen=True)
 class Repository:
-    """A repository of the user's, which is only ever read."""
+    """A git repository and the folders that hold its data. The user's own is only ever read."""
 
     root: Path
     folder: Path
-    """Holds HEAD and the index."""
+    """The folder that holds HEAD and the index."""
     common: Path
-    """Holds objects and refs. It differs from `folder` in a linked worktree."""
+    """The folder that holds objects and refs. It differs from `folder` in a linked worktree."""
 
     @classmethod
     def at(cls, root: Path) -> "Repository | None":
@@ -130,7 +130,7 @@ class Repository:
         )
 
     async def head(self) -> str:
-        """The commit that is checked out, or "" before the first one."""
+        """Return the commit that is checked out, or "" if there is no commit yet."""
         return (await self.git("rev-parse", "-q", "--verify", "HEAD", ok=(0, 1))).decode().strip()
 
 

@@ -1,4 +1,4 @@
-"""Locks that the kernel drops when their holder dies, so that none is ever stale."""
+"""File locks that the kernel releases when their holder dies, so that none is ever stale."""
 
 import asyncio
 import fcntl
@@ -11,7 +11,7 @@ from oceancode.paths import private_dir
 
 
 def try_lock(path: Path, *, shared: bool = False) -> BinaryIO | None:
-    """The locked file, which holds the lock until it is closed; None if another has it."""
+    """Lock `path` until the returned file is closed. Return None if the lock is already held."""
     private_dir(path.parent)
     file = path.open("ab", buffering=0)
     try:

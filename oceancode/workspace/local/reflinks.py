@@ -1,4 +1,4 @@
-"""Copies that share the original's blocks until one of the two is written, and so cost nothing."""
+"""Makes reflinks: copies that share the original's blocks until one of the two is written."""
 
 import fcntl
 import os
@@ -9,7 +9,10 @@ _FICLONE = 0x40049409
 
 
 def reflink(source: Path, target: Path) -> bool:
-    """Make `target`, which must not exist. False, and nothing made, if the file system cannot."""
+    """Create the new file `target` as a reflink of `source`.
+
+    If the file system has no reflinks, create nothing and return False.
+    """
     if sys.platform == "darwin":
         import ctypes
 

@@ -1,4 +1,4 @@
-"""Names as a folder spells them, where it would also answer to another case or accent form."""
+"""Finds how a name is really spelled on a disk that ignores letter case or accent forms."""
 
 import os
 import sys
@@ -9,8 +9,11 @@ _ignoring_case: dict[Path, bool] = {}
 
 
 def ignores_case(root: Path) -> bool:
-    """Any name in the folder can tell, and the answer is kept once one has."""
-    if sys.platform == "darwin":  # Even its case-sensitive disks fold accents.
+    """Return whether the disk at `root` ignores case.
+
+    Any name with a letter in it serves as the test, and the answer is cached once one is found.
+    """
+    if sys.platform == "darwin":  # Even case-sensitive disks on macOS ignore accent forms.
         return True
     if root not in _ignoring_case:
         names = _names(root)
@@ -20,14 +23,18 @@ def ignores_case(root: Path) -> bool:
 
 
 class Speller:
-    """It remembers the folders that it has listed, so make a new one for each look at the files."""
+    """Corrects paths to their spelling on disk.
+
+    A speller caches the folders that it lists, so make a new one whenever the files may have
+    changed.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self._listings: dict[str, tuple[set[str], dict[str, str]]] = {}
 
     def spell(self, path: str) -> str:
-        """`path`, relative to the root, with each part that exists as it is really written."""
+        """Return `path`, which is relative to the root, with each existing part spelled as on disk."""
         if not ignores_case(self._root):
             return path
         spelled = ""

@@ -20,12 +20,12 @@ Action = Literal["read", "edit", "bash", "fetch", "mcp"]
 
 class Permissions:
     def __init__(self, rules: PermissionSettings, readable: Sequence[Path] = ()) -> None:
-        """`readable` are folders outside the project that may be read unasked."""
+        """`readable` lists the folders outside the project that may be read without asking."""
         self._rules = {action: RuleSet(getattr(rules, action)) for action in get_args(Action)}
         self._readable = readable
 
     def judge(self, action: Action, subject: str, place: Place) -> Verdict:
-        """`subject` is a path, a command line, a URL or `server/tool`."""
+        """Return the verdict on `subject`: a path, a command line, a URL or `server/tool`."""
         if action == "fetch":
             return _judge_address(subject, self._rules[action])
         if action == "mcp":
@@ -36,7 +36,7 @@ class Permissions:
         return paths.judge(action, place.cwd / subject)
 
     def grant(self, action: Action, patterns: Iterable[str]) -> None:
-        """Record the user's consent. It never lifts a deny."""
+        """Allow `patterns`, to which the user has consented. Consent never lifts a deny rule."""
         self._rules[action].granted.update(patterns)
 
 
@@ -52,7 +52,7 @@ def _judge_call(name: str, rules: RuleSet) -> Verdict:
 
 
 def _judge_address(url: str, rules: RuleSet) -> Verdict:
-    """Scheme, host and path are matched one by one, so that no path can pose as a host."""
+    """Judge a URL. Scheme, host and path are matched separately, so no path can pose as a host."""
     try:
         parts = urlsplit(url.strip() if "://" in url else f"https://{url.strip()}")
         host = (parts.hostname or "").rstrip(".").encode("idna").decode()

@@ -1,4 +1,4 @@
-"""How a rule's pattern is matched against a command, and which pattern consent would add."""
+"""Matches a rule's pattern against a command, and suggests the pattern that consent would add."""
 
 import glob
 import re
@@ -9,7 +9,7 @@ from oceancode.workspace.permissions import readers
 from oceancode.workspace.permissions.shell import Command
 from oceancode.workspace.permissions.wrappers import is_wrapper, program
 
-# Consent to one call of these says nothing about the next.
+# Consent to one call of these programs says nothing about the next call.
 _ONE_CALL_AT_A_TIME = re.compile(
     r"rm|rmdir|mv|cp|ln|dd|tee|truncate|shred|ch(mod|own|grp)|(p?kill|killall)|curl|wget|ssh|scp"
     r"|rsync|nc|tar|unzip|eval|source|\.|trap|alias|export|declare|local|readonly|typeset|unset"
@@ -26,7 +26,7 @@ _NAME = re.compile(r"[\w./][\w./:@+-]*")
 
 
 def touching(commands: list[Command]) -> Callable[[str], bool]:
-    """The test for a pattern that holds back: it sees past variables and the program's folder."""
+    """Return the test for a deny or ask pattern, which ignores variables and the program's folder."""
     texts = set()
     for command in commands:
         texts |= _spellings(command) | _spellings(Command(command.words))
@@ -35,13 +35,13 @@ def touching(commands: list[Command]) -> Callable[[str], bool]:
 
 
 def covering(commands: list[Command], risky_option: str) -> Callable[[str], bool]:
-    """The test for a pattern that allows. Short of `*`, it must name an option that is risky."""
+    """Return the test for an allow pattern. Any pattern but `*` must name the `risky_option`."""
     texts = {text for command in commands for text in _spellings(command)}
 
     def covers(pattern: str) -> bool:
         if pattern != "*" and not any(word.startswith(risky_option) for word in pattern.split()):
             return False
-        if pattern.endswith("*") and pattern[-2:-1].isalnum():  # `ls*` does not cover `lsof`
+        if pattern.endswith("*") and pattern[-2:-1].isalnum():  # `ls*` must not cover `lsof`.
             pattern = f"{pattern[:-1]} *"
         return _matches(pattern, texts)
 
@@ -49,7 +49,7 @@ def covering(commands: list[Command], risky_option: str) -> Callable[[str], bool
 
 
 def suggestion(command: Command) -> str | None:
-    """A pattern for this command and its close kin. None where only the very line should pass."""
+    """Return a pattern for this command and similar ones, or None if only the exact line will do."""
     sources = [word.source for word in command.words]
     length = _telling_words(program(command), sources)
     telling = sources[:length]
@@ -62,7 +62,10 @@ def suggestion(command: Command) -> str | None:
 
 
 def _telling_words(name: str, sources: list[str]) -> int:
-    """How many words say what kind of thing the command does. Zero if it takes them all."""
+    """Return how many leading words say what kind of thing the command does.
+
+    Zero means that every word matters.
+    """
     if _INTERPRETER.fullmatch(name) or _HAS_SUBCOMMANDS.fullmatch(name):
         if not sources[1:] or not _NEEDS_ONE_MORE.fullmatch(sources[1]):
             return 2
@@ -75,7 +78,7 @@ def _telling_words(name: str, sources: list[str]) -> int:
 
 
 def _spellings(command: Command) -> set[str]:
-    """The command as typed, and without its quotes."""
+    """Return the command both as it was typed and without its quotes."""
     variables = [word.source for word in command.variables]
     return {
         " ".join([*variables, *(word.source for word in command.words)]),

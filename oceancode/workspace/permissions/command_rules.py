@@ -1,4 +1,4 @@
-"""Judges a command line: the strictest verdict among its commands, their paths and redirects."""
+"""Judges a command line by the strictest verdict on its commands, paths and redirects."""
 
 import glob
 import os
@@ -43,7 +43,7 @@ class _Judgement:
     def __init__(self, rules: RuleSet, paths: PathRules) -> None:
         self.denial: Verdict | None = None
         self.asks: list[Verdict] = []
-        """One without patterns is lifted only by consent to the very line."""
+        """The verdicts that ask the user. One with no patterns needs consent to the exact line."""
         self.reads_only = True
         self._rules = rules
         self._paths = paths
@@ -107,7 +107,7 @@ class _Judgement:
         return found
 
     def _reading(self, core: Command) -> Reading | None:
-        """What the command reads, if it is a known reader."""
+        """Return what the command reads and whether it writes, or None if it is no known reader."""
         name = core.words[0].text if core.words else ""
         if name in readers.HARMLESS or name == "cd":
             return Reading()
@@ -162,7 +162,7 @@ class _Judgement:
 
     def _values(self, word: Word) -> list[str] | None:
         if re.fullmatch(r"<\([^()]*\)", word.source):
-            return ["/dev/stdin"]  # a pipe from commands that are judged by themselves
+            return ["/dev/stdin"]  # The word is a pipe from commands that are judged separately.
         found: dict[str, None] = {}
         for folder in self._folders:
             if (values := expand(word, folder)) is None:
@@ -179,7 +179,7 @@ class _Judgement:
                 self._note(Verdict(verdict.level, f"{headline(name) or '.'}: {verdict.reason}"))
 
     def _forbidden_operands(self, layers: list[Command]) -> None:
-        """Any word of an unknown command may be a path, so none may name a forbidden one."""
+        """Deny the command if any word names a forbidden path, since any word may be a path."""
         if not self._paths.may_deny:
             return
         for layer in layers:
@@ -198,7 +198,10 @@ class _Judgement:
                 yield path
 
     def _in_bare_repository(self, named: list[str]) -> bool:
-        """Outside `.git`, a repository's config is an ordinary file, and it can name programs."""
+        """Return whether git might use a bare repository here.
+
+        Outside `.git`, a repository's config is an ordinary file, and it can name programs to run.
+        """
         starts = {folder / name for folder in self._folders for name in ("", *named)}
         return any(
             os.path.lexists(folder / "HEAD") and os.path.lexists(folder / "config")
@@ -207,7 +210,7 @@ class _Judgement:
         )
 
     def _names_original(self, text: str) -> bool:
-        """Also in the middle of a word, as in a script for `python -c`."""
+        """Return whether `text` names the original project, even inside a `python -c` script."""
         original = self._paths.place.original
         if original is None:
             return False
@@ -219,7 +222,11 @@ class _Judgement:
         )
 
     def _unknown_command(self, reason: str) -> None:
-        """A blanket allow covers it only if there is no other rule for it to slip past."""
+        """Judge a command that cannot be identified.
+
+        An allow rule for `*` covers it only if there is no deny or ask rule that it could slip
+        past.
+        """
         self.reads_only = False
         if self._rules.levels.get("*") == "deny":
             self._note(self._rules.denial("*".__eq__))
@@ -238,7 +245,7 @@ class _Judgement:
 
 
 def _is_private(variable: Word) -> bool:
-    """A lowercase variable that is not exported means nothing to bash or to any program."""
+    """Return whether the variable is lowercase and not exported, so that no program reads it."""
     name = variable.text.partition("=")[0]
     return name.isidentifier() and name.islower() and name not in os.environ
 

@@ -14,7 +14,7 @@ from oceancode.workspace.permissions.verdict import RuleSet, Verdict
 from oceancode.workspace.place import Place
 
 Use = Literal["read", "edit", "list"]
-"""`list` learns names and sizes only. The `read` rules apply, but no file is too private for it."""
+"""`list` reveals only names and sizes. The `read` rules apply to it, but no `Guard` does."""
 
 IN_ORIGINAL = "inside the original project; work in your own copy"
 _LONGEST = 4096
@@ -23,7 +23,10 @@ _ENV_SAMPLES = (".example", ".sample", ".template")
 
 
 class Guard(NamedTuple):
-    """Why a path asks even inside the project, and the regex that finds its name in a pattern."""
+    """A kind of path that needs consent even inside the project.
+
+    `word` is the regex that finds this kind of path named in a rule's pattern.
+    """
 
     reason: str
     word: str
@@ -40,12 +43,12 @@ _OWN = Guard(
 
 
 def resolved(path: Path | str) -> Path:
-    """Unlike `Path.resolve`, this does not raise on a loop of links."""
+    """Resolve the links in `path`. Unlike `Path.resolve`, this does not raise on a loop."""
     return Path(os.path.realpath(path))
 
 
 class PathRules:
-    """The rules as they apply in one place at one moment, since links can change."""
+    """The path rules for one working tree. Make a new one each time, since links can change."""
 
     def __init__(self, read: RuleSet, edit: RuleSet, readable: Sequence[Path], place: Place):
         self.place = place
@@ -70,7 +73,7 @@ class PathRules:
         exact = glob.escape(f"./{self._shown(real)}" if inside else str(real))
 
         def touches(pattern: str) -> bool:
-            # Either name will do, in any letter case, as on the file systems of macOS.
+            # The real or the typed name may match, in any case, since macOS ignores case.
             return any(self._matches(pattern, each, fold=True) for each in {real, typed})
 
         def covers(pattern: str) -> bool:
@@ -91,7 +94,7 @@ class PathRules:
         return self.place.original is not None or "deny" in self._rules["read"].levels.values()
 
     def denial(self, path: Path) -> Verdict | None:
-        """For a word that may or may not be a path: whether it names something forbidden."""
+        """Return a denial if `path`, a word that may not be a path at all, names a forbidden file."""
         if _can_exist(path):
             verdict = self.judge("read", path)
             if verdict.level == "deny" and (verdict.reason == IN_ORIGINAL or os.path.lexists(path)):
@@ -110,7 +113,7 @@ class PathRules:
 
     @cached_property
     def _own_files(self) -> list[Path]:
-        """Where they really are: any of them may be a link into the project."""
+        """The real paths of Ocean Code's own files, any of which may be a link into the project."""
         named = [self.root / SETTINGS_FILE, self.root / PROJECT_FOLDER / "modes"]
         named += [config_dir(), config_dir() / SETTINGS_FILE, config_dir() / "modes", data_dir()]
         return [real for real in map(resolved, named) if not self.root.is_relative_to(real)]
@@ -130,7 +133,10 @@ class PathRules:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
 
     def _matches(self, pattern: str, path: Path, *, fold: bool = False) -> bool:
-        """A pattern covers what lies beneath it, and one without a slash applies at any depth."""
+        """Return whether `pattern` matches `path` or a folder above it.
+
+        A pattern without a slash applies at any depth.
+        """
         if _is_anchored(pattern):
             subject, pattern = str(path), self._anchor(pattern)
         else:
@@ -143,7 +149,7 @@ class PathRules:
         return any(fnmatchcase(subject, form + end) for form in forms for end in ("", "/*"))
 
     def _anchor(self, pattern: str) -> str:
-        """The pattern as an absolute one, with the links in its fixed part resolved."""
+        """Return `pattern` made absolute, with the links before its first wildcard resolved."""
         if pattern not in self._anchored:
             parts = Path(os.path.expanduser(pattern)).parts  # noqa: PTH111 (never raises)
             wild = (index for index, part in enumerate(parts) if glob.escape(part) != part)

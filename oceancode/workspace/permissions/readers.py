@@ -1,4 +1,4 @@
-"""The commands that are known to only read, and which of their arguments are paths."""
+"""Knows which commands only read, and which of their arguments are paths."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,7 +10,8 @@ from oceancode.records import record
 _ADDRESS = r"(?:\d+(?:~\d+)?|\$|\+\d+|/(?:[^/\\\[\n]|\\.|\[[^]/\\\[\n]+\])*+/I?)"
 _PART = r"(?:(?!(?P=mark))[^\\\[\n]|\\.|\[(?:(?!(?P=mark))[^]\\\[\n])+\])*+"
 _SUBSTITUTE = rf"s(?P<mark>[/|#,:@]){_PART}(?P=mark){_PART}(?P=mark)[gpiI\d]*"
-# Prints, deletes and substitutes. sed's other commands can write files and run programs.
+# This matches scripts that only print, delete and substitute. sed's other commands can write files
+# and run programs.
 _TAME_SED = re.compile(
     rf"(?:[\s;{{}}]*+(?:{_ADDRESS}(?:,{_ADDRESS})?)? *!? *"
     rf"(?:\{{|(?:[pdq=l]|{_SUBSTITUTE}) *(?=[;}}\n]|$)))*[\s;}}]*"
@@ -26,24 +27,27 @@ class Reading:
     paths: list[str] = field(default_factory=list)
     use: Literal["read", "list"] = "read"
     risky: str = ""
-    """An option with which it writes or runs something."""
+    """An option that makes the command write or run something, if the call has one."""
     reads_only: bool = True
 
 
 @dataclass(frozen=True)
 class _Reader:
-    """Options are listed with spaces between. An argument not known to be text counts as a path."""
+    """Describes a command's options, in lists separated by spaces.
+
+    An argument that is not known to be text counts as a path.
+    """
 
     risky: str = ""
     text: str = ""
-    """Options whose value is no path."""
+    """The options whose value is not a path."""
     files: str = ""
-    """Options whose value is a path."""
+    """The options whose value is a path."""
     use: Literal["read", "list"] = "read"
     script: Callable[[str], object] | None = None
-    """Set if the first operand is a pattern or a program. Says whether that one only reads."""
+    """If the first operand is a pattern or a program, this function says whether it only reads."""
     writes_last: bool = False
-    """A word after its first operand names a file to write."""
+    """True if a word after the first operand names a file to write."""
 
 
 def _is_tame_sed(script: str) -> bool:
@@ -98,12 +102,12 @@ _READERS = {
     "wc": _Reader(_NAMES_FROM_FILE, use="list"),
     "xxd": _Reader(writes_last=True),
 }
-# Whatever their arguments, these open no file.
+# These commands open no file, whatever their arguments.
 HARMLESS = frozenset(
     {"echo", "true", "false", ":", "pwd", "exit", "sleep", "seq", "yes", "tr", "basename"}
     | {"dirname", "which", "type", "uname", "whoami", "id", "nproc"}
 )
-# These open no file as long as their arguments have this form.
+# These commands open no file as long as their arguments have the given form.
 _HARMLESS_FORMS = {
     "command": re.compile(r"-[vV] .*"),
     "date": re.compile(r"(-[uR] ?|-I\w* ?)*(\+(?!.* -).*)?"),
@@ -138,7 +142,7 @@ _GIT_LISTINGS = re.compile(
 
 
 def reading(name: str, arguments: list[str]) -> Reading | None:
-    """None for a command that is not known to read."""
+    """Return what this call does, or None if the command is not known to read."""
     if name in _HARMLESS_FORMS:
         return Reading() if _HARMLESS_FORMS[name].fullmatch(" ".join(arguments)) else None
     if name in _READERS:
@@ -158,7 +162,7 @@ def reads_with_any_arguments(name: str) -> bool:
 
 
 def _read_arguments(reader: _Reader, arguments: list[str]) -> Reading:
-    # Each word by itself, in case we are wrong about which of them are only values.
+    # Each word is also checked alone, in case we mistake a risky option for another's value.
     alone = (option for each in arguments for option, _ in _options(reader, [each]) if option)
     risky = next((option for option in alone if _is_among(option, reader.risky)), "")
     result = Reading(use=reader.use, risky=risky)
@@ -186,7 +190,7 @@ def _read_arguments(reader: _Reader, arguments: list[str]) -> Reading:
 
 
 def _options(reader: _Reader, arguments: list[str]) -> Iterator[tuple[str, str]]:
-    """Each option with its value, as getopt reads them. An operand has an empty option."""
+    """Yield each option with its value, as getopt reads them. An operand's option is ""."""
     valued = f"{reader.text} {reader.files}".split()
     rest = iter(arguments)
     for argument in rest:
@@ -208,7 +212,7 @@ def _options(reader: _Reader, arguments: list[str]) -> Iterator[tuple[str, str]]
 
 
 def _is_among(option: str, options: str) -> bool:
-    """A long option may be cut short."""
+    """Return whether `option` is one of `options`, or an abbreviation of one."""
     return any(each.startswith(option) for each in options.split() if each[:2] == option[:2])
 
 
@@ -223,7 +227,8 @@ def _find(arguments: list[str]) -> Reading:
 
 
 def _test(arguments: list[str]) -> Reading:
-    risky = "-v" if "-v" in arguments else ""  # it evaluates an array's subscript
+    # `test -v` evaluates an array's subscript, which can run a command.
+    risky = "-v" if "-v" in arguments else ""
     return Reading(arguments, "list", risky, reads_only=not risky)
 
 

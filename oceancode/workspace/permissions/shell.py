@@ -1,4 +1,4 @@
-"""A command line as the list of things that it would do."""
+"""Parses a command line into the list of things that it would do."""
 
 import re
 from dataclasses import field
@@ -23,9 +23,9 @@ class TooComplex(Exception):
 class Command:
     words: list[Word]
     variables: list[Word] = field(default_factory=list)
-    """The `NAME=value` words before it. With no words they are plain assignments."""
+    """The `NAME=value` words before the command. With no `words`, they are plain assignments."""
     certain: bool = False
-    """It runs whatever else happens, and in the line's own shell."""
+    """True if the command runs whatever else happens, and in the line's own shell."""
 
 
 @record
@@ -37,17 +37,18 @@ class Redirect:
 @record
 class Line:
     steps: list[Command | Redirect] = field(default_factory=list)
-    """In the order written, nested ones included."""
+    """The commands and redirects in the order written, including nested ones."""
     doubt: str = ""
-    """Why `steps` may not be all that the line does."""
+    """The reason why `steps` may not be all that the line does, or "" if there is none."""
     guesses: list[Command] = field(default_factory=list)
-    """In a doubtful line, whatever else looks like a command."""
+    """If there is a `doubt`, everything else in the line that looks like a command."""
 
 
 def parse(text: str) -> Line:
     if len(text) > LONGEST_LINE:
         raise TooComplex(f"longer than {LONGEST_LINE:,} characters")
-    if _PLAIN.fullmatch(text) and not _RESERVED.match(text):  # spares loading the grammar
+    # A plain line is split here, which avoids loading tree-sitter.
+    if _PLAIN.fullmatch(text) and not _RESERVED.match(text):
         return Line([Command([read_word(each) for each in text.split()], certain=True)])
     from oceancode.workspace.permissions.shell_grammar import parse_fully
 

@@ -1,4 +1,4 @@
-"""Reads a line with tree-sitter, and doubts it wherever bash is known to read it otherwise."""
+"""Parses a line with tree-sitter, and marks it doubtful wherever bash may read it differently."""
 
 import functools
 import re
@@ -26,7 +26,7 @@ _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
 _SEQUENCES = {"program", "list", "redirected_statement"}
 _LOOPS = {"for_statement", "while_statement"}
 _EXPRESSIONS = {"unary_expression", "binary_expression", "parenthesized_expression"}
-# Nodes that do nothing beyond what their children do.
+# These nodes do nothing beyond what their children do.
 _TRANSPARENT = {
     *(_SEQUENCES | _EXPRESSIONS),
     *("pipeline", "subshell", "negated_command", "do_group", "while_statement", "if_statement"),
@@ -62,7 +62,10 @@ def parse_fully(text: str) -> Line:
 
 
 def _tree(source: bytes) -> Node:
-    """On some long, odd lines tree-sitter's time is quadratic. Ending its input stops it."""
+    """Parse `source` within a time limit.
+
+    tree-sitter takes quadratic time on some long, odd lines. Ending its input early stops it.
+    """
     deadline = time.thread_time() + _MOST_SECONDS
 
     def read(offset: int, _: object) -> bytes:
@@ -78,7 +81,7 @@ class _Walk:
     def __init__(self, source: bytes) -> None:
         self._source = source
         self._unexplained = bytearray(source)
-        """The source, less the quoted text and the substitutions that the walk has met."""
+        """The source, with the quoted text and substitutions that the walk has met blanked out."""
         self._line = Line()
         self._late_words: dict[int, list[Node]] = {}
         """Arguments written after a redirect, by the id of the command that they belong to."""
@@ -123,12 +126,14 @@ class _Walk:
                 self._check(node)
 
     def _check(self, node: Node) -> None:
-        """Account for a node that is no step of its own."""
+        """Check a node that is not a step, and doubt the line if bash may read the node
+        differently.
+        """
         kind, start, end = node.type, node.start_byte, node.end_byte
         if kind in _TRANSPARENT:
             return
         source = self._source[start:end]
-        if kind != "word":  # in a string, an expansion takes in the spaces before it
+        if kind != "word":  # In a string, an expansion's node includes the spaces before it.
             source = source.lstrip()
             start = end - len(source)
         before = self._source[max(start - 2, 0) : start]
@@ -182,7 +187,8 @@ class _Walk:
             if sources & _EVALUATING_TESTS:
                 self._doubt("the line evaluates text as arithmetic")
         elif re.search(r"[<>|&;\n(]", self._word(node).source) or "[" not in sources:
-            self._doubt(_UNREADABLE)  # between single brackets these are the shell's operators
+            # Between single brackets, these characters are the shell's own operators.
+            self._doubt(_UNREADABLE)
         self._line.steps.append(Command([read_word("test"), *words[1:-1]]))
 
     def _collect_late_words(self, statement: Node) -> None:
@@ -217,7 +223,7 @@ class _Walk:
             self._line.steps.append(Redirect(target, writes=">" in operator))
 
     def _heredoc(self, node: Node) -> None:
-        """tree-sitter takes more lines for the last one than bash does, so find it again."""
+        """Check where a here-document ends. tree-sitter accepts end markers that bash does not."""
         parts = {part.type: part for part in node.children}
         start, end = parts.get("heredoc_start"), parts.get("heredoc_end")
         if not (start and end):
@@ -230,9 +236,10 @@ class _Walk:
         body = self._source.find(b"\n", start.end_byte)
         if not last or last.end() != end.end_byte or not re.fullmatch(r"[\w.-]+", marker.text):
             self._doubt(_UNREADABLE)
-        elif marker.source != marker.text:  # quoted, so the body is plain text
+        elif marker.source != marker.text:  # A quoted marker makes the body plain text.
             self._explain(body, last.start())
-        elif b"\\\n" in self._source[body : last.start()]:  # it may swallow the last line
+        elif b"\\\n" in self._source[body : last.start()]:
+            # A line continuation may swallow the end marker.
             self._doubt(_UNREADABLE)
 
     def _word(self, node: Node) -> Word:
@@ -254,7 +261,8 @@ def _children(node: Node, context: _Context) -> Iterator[tuple[Node, _Context]]:
             continue
         if node.type == "program":
             certain = not any(after.type == "&" for after in children[index + 1 : index + 2])
-        elif node.type == "redirected_statement":  # a command's own redirect can fail
+        elif node.type == "redirected_statement":
+            # A command's own redirect can fail, and then the command does not run.
             certain = child.type == "list"
         else:
             certain = node.type == "list" and index == 0

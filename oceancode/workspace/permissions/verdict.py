@@ -1,4 +1,4 @@
-"""What the permission rules answer, and how rules of one kind are weighed against each other."""
+"""Defines the verdict of the permission rules, and weighs rules of one kind against each other."""
 
 import re
 from collections.abc import Callable
@@ -13,11 +13,11 @@ _VAGUE = re.compile(r"^https?://|[ /]?\*+$|\*")
 class Verdict:
     level: Level
     reason: str = ""
-    """Why it is not simply allowed, in a few words for the model and the user."""
+    """Why the action is not simply allowed, in a few words for the model and the user."""
     patterns: tuple[str, ...] = ()
-    """What "for this session" or "always" would allow."""
+    """The patterns that the answers "for this session" and "always" would allow."""
     reads_only: bool = False
-    """Every command in the line is known to only read, and nothing is redirected to a file."""
+    """True if every command in the line is known to only read, and none is redirected to a file."""
 
 
 class RuleSet:
@@ -36,10 +36,11 @@ class RuleSet:
     def decide(
         self, touches: Callable[[str], bool], covers: Callable[[str], bool], exact: str = ""
     ) -> Verdict | None:
-        """A deny wins, then consent to this very thing, then the most specific pattern.
+        """Return the verdict of the rules, or None if no rule applies.
 
-        A pattern that holds something back need only touch the subject. One that allows must
-        cover it, which is the stricter test. None if no rule applies.
+        A deny wins, then consent to the `exact` subject, then the most specific pattern. A deny or
+        ask pattern need only touch the subject. An allow pattern must cover it, which is the
+        stricter test.
         """
         if denial := self.denial(touches):
             return denial
@@ -54,7 +55,7 @@ class RuleSet:
         return None if asking is None else Verdict("ask", f'the rule "{asking}" asks')
 
     def would_prevail(self, pattern: str, touches: Callable[[str], bool]) -> bool:
-        """Whether granting `pattern` is enough. It does not lift a narrower rule that asks."""
+        """Return whether granting `pattern` would be enough. It cannot lift a narrower ask rule."""
         return _weight(pattern) >= _weight(self._asking(touches))
 
     def allows_exactly(self, pattern: str) -> bool:
@@ -66,5 +67,5 @@ class RuleSet:
 
 
 def _weight(pattern: str | None) -> int:
-    """How specific a pattern is: its characters, less wildcards and an address's scheme."""
+    """Return how specific a pattern is: its length without wildcards or a URL's scheme."""
     return -1 if pattern is None else len(_VAGUE.sub("", pattern))

@@ -1,4 +1,4 @@
-"""What bash makes of one word of a command, as far as that can be known before it runs."""
+"""Works out what bash makes of one word, as far as that can be known before the command runs."""
 
 import glob
 import os
@@ -25,11 +25,11 @@ _MOST_ENTRIES = 20_000
 class Word:
     source: str
     text: str
-    """Without its quotes."""
+    """The word without its quotes."""
     computed: bool = False
-    """Its value is only known when it runs."""
+    """True if the word's value is only known when the command runs."""
     pattern: str | None = None
-    """Set if it is a glob."""
+    """The glob pattern, if the word is one."""
 
 
 def read_word(source: str) -> Word:
@@ -60,7 +60,7 @@ def read_word(source: str) -> Word:
 
 
 def expand(word: Word, cwd: Path) -> list[str] | None:
-    """Every argument that `word` may turn into, or None if there is no telling."""
+    """Return every argument that `word` may turn into, or None if that cannot be known."""
     if word.computed:
         return None
     if word.pattern is None:
@@ -71,7 +71,7 @@ def expand(word: Word, cwd: Path) -> list[str] | None:
         if glob.escape(part) == part:
             found = [f"{start}{part}/" for start in found]
             continue
-        if "[" in part:  # bash reads brackets in ways of its own, so take in more than it would
+        if "[" in part:  # bash has its own rules for brackets, so match more names than it would.
             part = f"{part.partition('[')[0]}*{part.rpartition(']')[2]}"
         hidden_too = part.startswith(".") or word.text.startswith(".") or "/." in word.text
         matched = []

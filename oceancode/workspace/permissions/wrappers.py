@@ -1,4 +1,4 @@
-"""Commands that run other commands."""
+"""Finds the commands that other commands run, as in `sudo rm` or `bash -c`."""
 
 import re
 from collections.abc import Iterator
@@ -8,13 +8,13 @@ from itertools import dropwhile, pairwise
 from oceancode.workspace.permissions.shell import DEEPEST_NESTING, Command, Line, TooComplex, parse
 from oceancode.workspace.permissions.words import Word
 
-# Variables that change how output looks, never what runs.
+# These variables change how output looks, never what runs.
 _INERT_VARIABLE = re.compile(
     r"(CI|TZ|LANG|LC_[A-Z]+|NO_COLOR|FORCE_COLOR|CLICOLOR|COLUMNS|LINES|TERM|RUST_BACKTRACE"
     r"|RUST_LOG|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|PYTHONHASHSEED)=[\w.,:/+=@-]*"
     r"|(GIT_)?PAGER=(cat)?"
 )
-# Wrappers, in the only forms that change nothing about what the command does.
+# In these forms only, a wrapper changes nothing about what the command does.
 _INERT_WRAPPER = re.compile(
     r"timeout( (-k [\d.]+[smhd]?|-s \w+|--(kill-after|signal)=\w+|--foreground|--preserve-status))*"
     r" [\d.]+[smhd]? |nice( -n ?\d+| -\d+)? (?!-)|time( -p)? (?!-)|env (?!-)"
@@ -29,9 +29,9 @@ _VALUED_SHELL_OPTION = re.compile(r"[-+][a-zA-Z]*[oO]")
 @dataclass(frozen=True)
 class _Wrapper:
     valued: str = ""
-    """Its options that take the next word as their value."""
+    """The wrapper's options that take the next word as their value."""
     operands: int = 0
-    """Words of its own between the options and the command."""
+    """The number of words between the wrapper's options and the command."""
 
 
 _WRAPPERS = {
@@ -73,7 +73,7 @@ def is_wrapper(name: str) -> bool:
 
 
 def essence(command: Command) -> Command:
-    """The command without the prefixes that change nothing. Allow rules see this far."""
+    """Return the command without the prefixes that change nothing. Allow rules match this form."""
     words, variables = command.words, list(command.variables)
     for _ in range(DEEPEST_NESTING):
         wrapper = _INERT_WRAPPER.match(" ".join(word.source for word in words[:9]))
@@ -88,7 +88,7 @@ def essence(command: Command) -> Command:
 
 
 def layers(command: Command, depth: int = 0) -> Iterator[Command | Line]:
-    """The command, and each command or script that it would run. Deny rules see all of these."""
+    """Yield the command, and each command or script that it would run. Deny rules see them all."""
     if depth > DEEPEST_NESTING:
         raise TooComplex(f"nested more than {DEEPEST_NESTING} deep")
     yield command
@@ -141,7 +141,10 @@ def _scripts(command: Command) -> Iterator[list[Word]]:
 
 
 def _operands(words: list[Word]) -> list[Word]:
-    """What is no option of a shell. Unlike a wrapper's command, a script may start with `NAME=`."""
+    """Return the words that are not a shell's options.
+
+    Unlike a wrapper's command, a script may start with `NAME=`, so such words are kept.
+    """
     return [
         word
         for before, word in pairwise([Word("", ""), *words])

@@ -18,7 +18,8 @@ _LEVELS: tuple[SandboxLevel, ...] = get_args(SandboxLevel)
 _PLATFORMS = {"bubblewrap": "linux", "landlock": "linux", "seatbelt": "darwin"}
 # git needs /dev/null; test runners need terminals and, for multiprocessing, shared memory.
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")
-# In a container root often works on another user's files. Mounting is what it must lose.
+# In a container, root often works on another user's files, so it keeps these capabilities. It must
+# lose the right to mount.
 _ROOT_KEEPS = ("CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN")
 _SEATBELT_READ_ONLY = """(version 1) (allow default) (deny file-write*)
 (allow file-write* (subpath (param "WRITABLE")))
@@ -29,7 +30,10 @@ _SEATBELT_COPY = """(version 1) (allow default) (deny file-write* (subpath (para
 
 @dataclass(frozen=True)
 class Confinement:
-    """Both paths are resolved. `writable` stays so even where it lies inside `protected`."""
+    """Says where a command may write.
+
+    Both paths are resolved. `writable` can be written even if it lies inside `protected`.
+    """
 
     protected: Path
     writable: Path
@@ -37,12 +41,12 @@ class Confinement:
 
 
 def sandbox_level() -> SandboxLevel:
-    """The strongest sandbox that works here, or `rules` if none does."""
+    """Return the strongest sandbox that works here, or `rules` if none does."""
     return _first_working(first_choice())
 
 
 def first_choice() -> SandboxLevel:
-    """Where the search for a sandbox starts. Raises `CannotRun` if the user misspelt it."""
+    """Return the first sandbox to try. Raises `CannotRun` if `OCEANCODE_SANDBOX` is misspelt."""
     name = os.environ.get("OCEANCODE_SANDBOX", "").strip().lower() or _LEVELS[0]
     if name not in _LEVELS:
         raise CannotRun(f"OCEANCODE_SANDBOX: {unknown('sandbox', name, _LEVELS)}")
@@ -75,7 +79,7 @@ def _first_working(strongest: SandboxLevel) -> SandboxLevel:
 
 
 def _passes_trial(level: SandboxLevel) -> bool:
-    """Finding a sandbox proves nothing: containers and AppArmor often keep it from working."""
+    """Test a sandbox with a real command. Containers and AppArmor often break an installed one."""
     import tempfile
 
     def run(argv: list[str]) -> None:
@@ -115,7 +119,7 @@ def _seatbelt(confinement: Confinement) -> list[str]:
 
 
 def _under_landlock(confinement: Confinement, start: Callable[[], Started]) -> Started:
-    """A thread is restricted for good, so each command is started by a throwaway one."""
+    """Call `start` in a throwaway thread, because Landlock restricts a thread for good."""
     from concurrent.futures import ThreadPoolExecutor
 
     from oceancode.workspace.sandbox import landlock

@@ -1,4 +1,4 @@
-"""Linux's Landlock, which takes the right to write from one thread and all that it starts."""
+"""Uses Linux's Landlock to limit where one thread, and all that it starts, may write."""
 
 import ctypes
 import os
@@ -22,14 +22,14 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def restrict_thread(writable: Iterable[Path]) -> None:
-    """From now on this thread writes only beneath `writable`. Raises OSError without Landlock."""
+    """Let this thread write only beneath `writable`. Raises OSError if Landlock is missing."""
     version = _call("syscall", _CREATE_RULESET, 0, 0, _ASK_VERSION)
     on_files = _WRITE_FILE | (_TRUNCATE if version >= 3 else 0)
     on_folders = on_files | _MAKE_AND_REMOVE | (_MOVE if version >= 2 else 0)
     ruleset = _call("syscall", _CREATE_RULESET, struct.pack("=Q", on_folders), 8, 0)
     try:
         for path in writable:
-            with suppress(OSError):  # what is gone or out of reach needs no rule
+            with suppress(OSError):  # A path that is gone or out of reach needs no rule.
                 _allow(ruleset, path, on_files, on_folders)
         _call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
         _call("syscall", _RESTRICT_SELF, ruleset, 0)
@@ -38,7 +38,10 @@ def restrict_thread(writable: Iterable[Path]) -> None:
 
 
 def all_but(folder: Path) -> Iterator[Path]:
-    """Landlock only grants, so sparing a folder means naming all that lies beside the way to it."""
+    """Yield the siblings of `folder` and of each folder above it.
+
+    Landlock can only grant access, so protecting one folder means granting all of these.
+    """
     for step in (folder, *folder.parents)[:-1]:
         with suppress(OSError):
             yield from (sibling for sibling in step.parent.iterdir() if sibling != step)

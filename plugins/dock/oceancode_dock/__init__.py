@@ -1,9 +1,9 @@
-"""The rows of Ocean Code's dock."""
+"""Draws the rows of Ocean Code's dock."""
 
 from oceancode import DockRendererSpec, hookimpl
 
 
 @hookimpl
 def oceancode_dock_renderers() -> list[DockRendererSpec]:
-    # Only `*`, so that every named kind is free for another plugin to take.
+    # This plugin claims only `*`, so that another plugin is free to take any named kind.
     return [DockRendererSpec("*", f"{__name__}.rows:RowRenderer")]

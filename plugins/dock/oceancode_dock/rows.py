@@ -1,4 +1,4 @@
-"""One line for each piece of work: its state, its task, what it does now, and its figures."""
+"""Draws one line for each piece of work: its state, task, current activity and figures."""
 
 from time import time
 
@@ -32,7 +32,7 @@ class RowRenderer:
 
         title, activity = Text(_one_line(row["title"])), _one_line(row["activity"])
         if activity and not row["ended"]:
-            # A long task gives way, so that what happens now is always in sight.
+            # A long title is shortened, so that the current activity is always visible.
             spare = room - words.cell_len - 3
             title.truncate(max(spare - len(activity), spare // 2, 1), overflow="ellipsis")
             title.append(f" — {activity}", "dim")

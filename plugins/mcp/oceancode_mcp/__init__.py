@@ -1,4 +1,4 @@
-"""The tools of MCP servers."""
+"""Offers the tools of MCP servers to the model."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A model's call to a server, and the server's answer as the model reads it."""
+"""Sends a model's call to a server, and turns the server's answer into a tool's output."""
 
 import base64
 import json
@@ -32,7 +32,7 @@ class CallTool:
     async def _call(self, ctx: ToolContext, arguments: Json) -> ToolOutput:
         result = await self._server.request(lambda client: client.call_tool(self._tool, arguments))
         pieces = list(result.content)
-        # Where there is text, it says the same as the structured result.
+        # If the result has text, that text says the same as the structured result.
         if result.structured_content is not None and all(each.type != "text" for each in pieces):
             text = json.dumps(result.structured_content, ensure_ascii=False)
             pieces.append(types.TextContent(type="text", text=text))
@@ -58,7 +58,7 @@ async def _list_resources(client: Client) -> str:
             break
     else:
         lines.append("[There are more.]")
-    with suppress(MCPError):  # templates are optional
+    with suppress(MCPError):  # A server need not support templates.
         templates = (await client.list_resource_templates()).resource_templates
         lines += [f"{each.uri_template}: {each.description or each.name}" for each in templates]
     return "\n".join(lines) or "(none)"

@@ -19,7 +19,7 @@ _LONGEST_NAME = 64
 _LONGEST_DESCRIPTION = 4000
 _MOST_PAGES = 100
 _MOST_BYTES = 300_000
-"""Of one server's tools, which go into every request."""
+"""The size limit for one server's tool definitions, which go into every request."""
 _RESOURCES = "resources"
 
 
@@ -53,7 +53,7 @@ async def tools_of(server: Server) -> list[ToolSpec]:
 async def _list(client: Client) -> Listing:
     listing, offers = Listing(client.instructions or ""), client.server_capabilities
     if offers.resources is not None:
-        with suppress(MCPError):  # many declare resources, and then have no way to list them
+        with suppress(MCPError):  # Many servers declare resources but have no way to list them.
             listing.has_resources = bool(
                 (await client.list_resources()).resources
                 or (await client.list_resource_templates()).resource_templates
@@ -94,12 +94,12 @@ def _spec(server: Server, tool: str, kind: type[CallTool], text: str, schema: Js
         schema,
         writes=not reads,
         parallel=reads,
-        needs=None if reads else "original",  # a server would write to the project, not to a copy
+        needs=None if reads else "original",  # A server would write to the project, not to a copy.
     )
 
 
 def _name(server: str, tool: str) -> str:
-    """A name that had to be changed ends in a digest, so that no two become one."""
+    """Return a tool name that providers accept. A changed name ends in a digest, to stay unique."""
     name = f"mcp__{server}__{tool}"
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
     if plain == name and len(name) <= _LONGEST_NAME:
@@ -109,9 +109,9 @@ def _name(server: str, tool: str) -> str:
 
 
 def _schema(tool: Tool) -> Json:
-    """For one bad schema, a provider would refuse every request."""
+    """Return the tool's checked schema. One bad schema makes a provider refuse every request."""
     schema = {"properties": {}, **tool.input_schema, "type": "object"}
     schema.pop("$schema", None)
-    # With no formats checked: a `pattern` is JavaScript's, which Python may not read.
+    # Formats are not checked, since a `pattern` is a JavaScript regex that Python may not read.
     Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
     return schema

@@ -1,4 +1,4 @@
-"""One server's connection: made when needed, bounded in time, and made anew after a failure."""
+"""Connects to one server when needed, limits each wait, and reconnects after a failure."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -27,7 +27,10 @@ class Unavailable(Exception):
 
 
 class Connection:
-    """The SDK's client must be entered and left by one task, so it lives in a task of its own."""
+    """One connection to a server.
+
+    The SDK's client must be entered and left by the same task, so it runs in a task of its own.
+    """
 
     def __init__(self, transport: Stdio | Http) -> None:
         self.transport = transport
@@ -56,20 +59,22 @@ class Connection:
         return self._task.done()
 
     async def close(self) -> None:
-        while self.users:  # each has a time limit, and is owed an answer of its own
+        while self.users:  # Let the requests under way finish. Each has its own time limit.
             self._user_left.clear()
             await self._user_left.wait()
-        while not self._task.done():  # a second cancel cuts short a farewell that hangs
+        while not self._task.done():  # A second cancellation cuts short a shutdown that hangs.
             self._task.cancel()
             await asyncio.wait([self._task], timeout=_CLOSING_SECONDS)
         if not self._task.cancelled():
-            self._task.exception()  # whoever needed it has had it
+            # This marks the error as seen. Every request that it affected has already raised it.
+            self._task.exception()
 
     def explain(self, error: BaseException) -> str:
         if self.transport.clue:
             return self.transport.clue
         error = _unwrapped(error)
-        if isinstance(error.__cause__, httpx2.LocalProtocolError):  # its words quote the value
+        # That error's message would quote the header's value, which may be a secret.
+        if isinstance(error.__cause__, httpx2.LocalProtocolError):
             return 'one of its "headers" is not valid in HTTP'
         if isinstance(error.__cause__, httpx2.RequestError):
             error = error.__cause__
@@ -78,7 +83,10 @@ class Connection:
         return str(error).strip().partition("\n")[0][:300] or type(error).__name__
 
     async def _hold(self) -> None:
-        """The handshake comes first: some older servers quit if asked for their version instead."""
+        """Connect with the older handshake, and negotiate a version only if that is refused.
+
+        Some older servers quit if they are sent a version query first.
+        """
         try:
             await self._speak("legacy")
         except Exception as group:
@@ -111,7 +119,7 @@ class Server:
         self._ctx.warn(_one_line(f"MCP server {self.name} {text}"))
 
     async def start(self, first: Request[T]) -> T:
-        """Connect if need be and make the `first` request, all within the time for starting."""
+        """Connect if necessary and make the `first` request, all within `start_timeout`."""
         connection, seconds = self._connect(), parse_duration(self.settings.start_timeout)
         try:
             async with asyncio.timeout(seconds):
@@ -125,8 +133,12 @@ class Server:
         raise Unavailable(cause)
 
     async def request(self, request: Request[T]) -> T:
-        """Any failure is the call's error. One that the server may have acted on is not retried."""
-        with suppress(SessionNotFoundError):  # it was restarted, and so has not seen the request
+        """Make a request, and raise any failure as a `ToolError`.
+
+        A request that the server may have acted on is never retried.
+        """
+        # A server that lost our session was restarted, and has not acted on the request.
+        with suppress(SessionNotFoundError):
             return await self._request(request)
         try:
             return await self._request(request)
@@ -177,13 +189,13 @@ class Server:
         return self._connection
 
     def _lost(self, connection: Connection) -> None:
-        """A request under way tells of the loss by itself."""
+        """Handle the end of the server's output, unless a request under way will report it."""
         if not connection.users:
             self.warn(f"failed: {connection.transport.clue}")
             self._drop(connection)
 
     def _drop(self, connection: Connection) -> None:
-        """It is closed in the background, since a server that failed may be slow to leave."""
+        """Close `connection` in the background, since a server that failed may be slow to exit."""
         if self._connection is connection:
             self._connection = None
             self._closing.add(task := asyncio.create_task(connection.close()))
@@ -199,13 +211,13 @@ def _unwrapped(error: BaseException) -> BaseException:
 
 
 def _is_refusal(error: MCPError, connection: Connection) -> bool:
-    """Whether the server itself turned the request down, in words for the model."""
+    """Return whether the server itself refused the request, with a message for the model."""
     status = connection.transport.clue
     return error.code != PARSE_ERROR and (not status or status.endswith("400"))
 
 
 async def _answers(connection: Connection, seconds: float) -> bool:
-    """Tells a slow tool from a server that hangs as a whole."""
+    """Return whether the server still answers, which tells a slow tool from a hung server."""
     with suppress(Exception):
         await asyncio.wait_for(connection.ask(lambda client: client.list_tools()), seconds)
         return True

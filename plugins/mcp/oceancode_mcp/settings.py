@@ -1,4 +1,4 @@
-"""The `mcp` section of `oceancode.json`: a server by each name."""
+"""The `mcp` section of `oceancode.json`, which maps each server's name to its settings."""
 
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase

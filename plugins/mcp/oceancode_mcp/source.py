@@ -23,7 +23,7 @@ class Source:
         self._servers: list[Server] = []
 
     async def tools(self) -> list[ToolSpec]:
-        # The SDK takes a second to import, for which the screen must not freeze.
+        # The SDK takes a second to import, so a thread does it while the screen stays live.
         await asyncio.to_thread(import_module, "oceancode_mcp.catalog")
         from oceancode_mcp.catalog import tools_of
         from oceancode_mcp.server import Server

@@ -1,4 +1,4 @@
-"""The two ways to reach a server. Each remembers what would explain a failure."""
+"""The two ways to reach a server: stdio and HTTP. Each remembers the likely cause of a failure."""
 
 import asyncio
 import math
@@ -22,7 +22,7 @@ from oceancode_mcp.settings import ServerSettings
 LARGEST_MESSAGE = 32_000_000
 _TOO_LARGE = f"it sent a message of over {LARGEST_MESSAGE // 10**6} MB"
 _MOST_STRAY_LINES = 50_000
-"""In a row. Some servers log to stdout by mistake, and work all the same."""
+"""The limit on consecutive non-MCP lines. Some servers log to stdout by mistake but still work."""
 _PARTING_SECONDS = 1
 _DYING_SECONDS = 5
 _STDERR_KEPT = 8000
@@ -31,7 +31,10 @@ Sender = MemoryObjectSendStream[SessionMessage]
 
 
 class Stdio:
-    """The SDK's own transport would not end a server if we were killed, nor bound a line."""
+    """Runs a server as a child process.
+
+    The SDK's own transport would not end the server if we were killed, nor limit a line's length.
+    """
 
     def __init__(
         self,
@@ -52,7 +55,7 @@ class Stdio:
         env = {name: ctx.expand(value, name) for name, value in settings.env.items()}
         cwd = ctx.project.root / folder
         to_client, incoming = anyio.create_memory_object_stream[SessionMessage]()
-        # Buffered, so that a server that has stopped reading cannot hold up a cancellation.
+        # The stream is buffered, so a server that has stopped reading cannot delay a cancellation.
         outgoing, from_client = anyio.create_memory_object_stream[SessionMessage](math.inf)
         try:
             async with to_client, from_client, ctx.program(argv, env, cwd) as process:
@@ -76,7 +79,10 @@ class Stdio:
             self._on_end()
 
     async def _relay(self, process: Process, to_client: Sender) -> str | None:
-        """Until stdout ends, or cannot be MCP: then it says why."""
+        """Pass messages to the client until stdout ends.
+
+        If the output is not MCP, return why not.
+        """
         assert process.stdout
         strays, warned = 0, False
         try:
@@ -122,7 +128,7 @@ def _message(line: bytes) -> SessionMessage | None:
 async def _write(process: Process, from_client: MemoryObjectReceiveStream[SessionMessage]) -> None:
     assert process.stdin
     async for each in from_client:
-        with suppress(OSError):  # the reader tells how the server ended
+        with suppress(OSError):  # The reading task reports how the server ended.
             line = each.message.model_dump_json(by_alias=True, exclude_unset=True)
             process.stdin.write(f"{line}\n".encode())
             await process.stdin.drain()
@@ -161,7 +167,10 @@ class Http:
             yield streams
 
     async def _look_at(self, response: httpx2.Response) -> None:
-        """The SDK's errors do not give the status, and it reads a JSON body of any size."""
+        """Remember an error status and limit the body's size.
+
+        The SDK's errors do not give the status, and the SDK reads a JSON body of any size.
+        """
         if response.request.method != "POST":
             return
         status = response.status_code

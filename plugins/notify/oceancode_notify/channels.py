@@ -1,4 +1,4 @@
-"""The ways that news goes out. A channel that fails costs a warning and nothing more."""
+"""The channels that deliver a notification. A channel that fails only causes a warning."""
 
 import asyncio
 import json
@@ -23,7 +23,10 @@ def to_terminal(news: News) -> None:
 
 
 async def to_command(ctx: SessionContext, command: str, news: News) -> None:
-    """The line is the user's alone. The news reaches it as data, so no shell ever reads that."""
+    """Run the user's shell command.
+
+    The notification is passed in variables and on stdin, so the shell never parses its text.
+    """
     if not command:
         return
     fields = asdict(news)
@@ -50,7 +53,10 @@ async def to_command(ctx: SessionContext, command: str, news: News) -> None:
 
 
 def usable_urls(ctx: SessionContext, urls: list[str]) -> dict[str, str]:
-    """By a name that gives no secret away: all but a URL's scheme may be one."""
+    """Return the expanded URLs by names that are safe to show.
+
+    Only a URL's scheme is not secret.
+    """
     usable = {}
     for index, setting in enumerate(urls):
         name = f"notify.urls[{index}]"
@@ -66,7 +72,7 @@ def usable_urls(ctx: SessionContext, urls: list[str]) -> dict[str, str]:
 
 
 async def to_urls(ctx: SessionContext, urls: dict[str, str], news: News) -> None:
-    """In a process of its own: a thread that hangs could not be ended, and would hold up exit."""
+    """Send from a child process, since a hung thread could not be ended and would delay exit."""
     if not urls:
         return
     courier = [sys.executable, "-P", str(Path(__file__).with_name("courier.py"))]

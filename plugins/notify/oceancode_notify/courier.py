@@ -1,6 +1,7 @@
-"""A script: sends the news on stdin to its Apprise URLs, and prints `[name, fault]` for each.
+"""A script that sends the notification on stdin to its Apprise URLs.
 
-Apprise's own messages quote parts of a URL, so none of them is passed on.
+It prints `[name, fault]` for each URL. Apprise's own messages quote parts of a URL, so none of them
+is passed on.
 """
 
 import json
@@ -20,7 +21,7 @@ def deliver(service: Any, news: dict[str, Any]) -> str | None:
     import apprise
 
     with suppress(Exception):
-        # Declared as text, it is escaped for the services that read HTML.
+        # Declaring the body as text makes Apprise escape it for the services that read HTML.
         if apprise.Apprise(service).notify(
             news["body"],
             news["title"],

@@ -1,4 +1,4 @@
-"""The words of a notification: short enough for a lock screen, and nothing but text."""
+"""Words a notification as plain text that is short enough for a lock screen."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _LONGEST_LINE = 300
 class News:
     event: Occasion
     reason: str
-    """The run's, or the kind of card that waits."""
+    """The reason why the run ended, or the kind of the card that is waiting."""
     title: str
     body: str
     project: str
@@ -42,7 +42,7 @@ def of_result(result: Mapping[str, Any], root: Path) -> News:
 
 
 def of_card(card: Mapping[str, Any], root: Path) -> News:
-    """The card's body stays at home: it may be a diff, or a command with a password in it."""
+    """Announce a card without its body, which may be a diff or a command with a password in it."""
     return News(
         "ask", card["kind"], _title(root, "needs an answer"), _lines(card["title"]), str(root)
     )

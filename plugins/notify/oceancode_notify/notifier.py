@@ -15,7 +15,7 @@ class Notifier:
         self._urls = channels.usable_urls(ctx, self._settings.urls)
         self._run_started = 0.0
         self._closed: dict[str, asyncio.Event] = {}
-        """For each open card that is not yet announced."""
+        """An event for each open card that is not yet announced. It is set when the card closes."""
 
     async def notice(self, event: Event) -> None:
         quiet, root = self._settings.quiet_seconds, self._ctx.project.root
@@ -30,7 +30,8 @@ class Notifier:
                 self._closed[event["id"]].set()
             case "result" if event["seconds"] >= quiet:
                 by_hand = event["reason"] == "interrupted" and "the user" in event["detail"]
-                if not (by_hand and self._ctx.interactive):  # then nobody is away
+                # A user who has just stopped the run is not away.
+                if not (by_hand and self._ctx.interactive):
                     await self._send(news.of_result(event, root))
 
     async def _stays_open(self, card: str, seconds: float) -> bool:
@@ -46,7 +47,8 @@ class Notifier:
         ctx, settings = self._ctx, self._settings
         if item.event not in settings.on:
             return
-        if settings.terminal and not ctx.interactive:  # else the front end owns the terminal
+        # In an interactive session, the front end owns the terminal.
+        if settings.terminal and not ctx.interactive:
             channels.to_terminal(item)
         await asyncio.gather(
             channels.to_command(ctx, settings.command, item),

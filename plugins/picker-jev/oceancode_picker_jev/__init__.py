@@ -1,4 +1,4 @@
-"""Has TypeSafe's Jev pick the mode for Auto."""
+"""Lets TypeSafe's Jev pick the mode for Auto."""
 
 from oceancode import PickerSpec, hookimpl
 

@@ -1,4 +1,4 @@
-"""One `choice` question to the System One API. It is never retried: the user is waiting."""
+"""Sends one `choice` question to the System One API, with no retry, since the user is waiting."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from oceancode import CannotRun, Json, Pick, PickContext, ProviderError, Usage, 
 from oceancode_picker_jev import KEY_VARIABLE
 
 DOLLARS_PER_TOKEN = 0.042 / 1e6
-"""Of input. Output is free."""
+"""The price of an input token. Output is free."""
 MAX_PROMPT = 6000
 MAX_OPTIONS = 255
 
@@ -24,14 +24,15 @@ class Jev:
         if not (key := _variable(KEY_VARIABLE)):
             return None
         body = _question(ctx)
-        most_tokens = len(json.dumps(body))  # no token is shorter than a byte
+        most_tokens = len(json.dumps(body))  # No token is shorter than a byte.
         if most_tokens * DOLLARS_PER_TOKEN > ctx.budget:
             return None
         url = _variable("TYPESAFE_BASE_URL") or "https://api.typesafe.ai"
         model, worst = f"typesafe/{body['model']}", _usage({}, most_tokens)
         ctx.reserve(model, worst)
         try:
-            # By attribute, so that a user with no key is spared the import of an HTTP library.
+            # The function is looked up only here, so that a user with no key never imports an HTTP
+            # library.
             response = await oceancode.http_request(
                 "POST",
                 f"{url.rstrip('/')}/v1/systemone",
@@ -42,7 +43,8 @@ class Jev:
             if error.unanswered:
                 ctx.charge(model, worst)
             raise CannotRun(str(error)) from None
-        except asyncio.CancelledError:  # we stop waiting, but the service may still bill it
+        except asyncio.CancelledError:
+            # We stop waiting, but the service may still bill the request.
             ctx.charge(model, worst)
             raise
         if response.status != 200:
@@ -73,7 +75,7 @@ def _question(ctx: PickContext) -> Json:
 
 
 def _usage(reply: Json, most_tokens: int) -> Usage:
-    """As the reply states it, or else the most that it could be."""
+    """Return the usage that the reply states, or else the most that it could be."""
     match reply:
         case {"usage": {"input_tokens": int(read), "output_tokens": int(written)}} if (
             min(read, written) >= 0

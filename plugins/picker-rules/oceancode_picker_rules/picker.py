@@ -1,4 +1,4 @@
-"""The rules. The first that fits, and whose mode can run here, wins."""
+"""Picks a mode by fixed rules. The first rule that fits, and whose mode can run here, wins."""
 
 from oceancode import Pick, PickContext
 from oceancode_picker_rules import reading

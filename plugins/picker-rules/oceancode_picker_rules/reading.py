@@ -1,4 +1,4 @@
-"""What can be told of a prompt without understanding it. Each reading takes linear time."""
+"""Finds the features of a prompt that need no understanding of it, each in linear time."""
 
 import re
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ _FINISH_LINE = re.compile(
 
 
 def prose(prompt: str) -> str:
-    """The user's own words: the prompt without its code blocks and tracebacks."""
+    """Return the user's own words: the prompt without its code blocks and tracebacks."""
     kept: list[str] = []
     fence, pasted = "", False
     for line in prompt.splitlines():
@@ -51,7 +51,7 @@ def prose(prompt: str) -> str:
         elif marker:
             fence = marker[1]
         else:
-            # What is indented below a trace's line, or below an empty one, was pasted too.
+            # An indented line below a traceback line, or below an empty one, was pasted too.
             below = pasted or not (kept and kept[-1].strip())
             indented = line.startswith(("    ", "\t")) and not _LIST_LINE.match(line)
             pasted = bool(_TRACE_LINE.match(line[:_LONGEST_PATH])) or (below and indented)
@@ -81,7 +81,10 @@ def has_question(text: str) -> bool:
 
 
 def _sentences(text: str) -> Iterator[str]:
-    """A line that starts in lower case goes on from the one before. Inline code is left out."""
+    """Yield the sentences of `text`, without inline code.
+
+    A line that starts in lower case continues the line before it.
+    """
     yield from _SENTENCE_END.split(re.sub(r"`[^`\n]*+`", "…", text))
 
 

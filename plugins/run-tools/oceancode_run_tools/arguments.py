@@ -1,4 +1,4 @@
-"""The one check of arguments that a schema does not make."""
+"""Checks that a text argument is not blank, which the tools' schemas do not."""
 
 from oceancode import Json, ToolError
 

@@ -1,4 +1,4 @@
-"""`agent` and `workflow`."""
+"""The `agent` and `workflow` tools, which hand a task to other agents."""
 
 from oceancode import Json, ToolContext
 from oceancode_run_tools.arguments import filled

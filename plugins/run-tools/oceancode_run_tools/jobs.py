@@ -1,4 +1,4 @@
-"""`job`, and the words with which other tools announce one."""
+"""The `job` tool, and the message with which other tools announce a new job."""
 
 import oceancode
 from oceancode import Json, ToolContext, ToolError
@@ -23,7 +23,7 @@ class Job:
 
 
 def started(job: oceancode.Job) -> str:
-    """The user reads this too, after `/loop`."""
+    """Announce a new job to the model. After `/loop`, the user reads this message too."""
     if job.ends_with_run:
         return (
             f"Started {job.kind} {job.id}, but it ends with this run, which will not wait for it."

@@ -1,4 +1,4 @@
-"""`monitor`: a command whose matching lines are reported as they come."""
+"""The `monitor` tool, which runs a command and reports its matching lines as they come."""
 
 from collections.abc import Callable
 
@@ -29,8 +29,11 @@ class Monitor:
 
 
 def _matcher(pattern: str) -> Matcher:
-    """pydantic matches with Rust's engine, in linear time. One bad line could stall `re`, and the
-    whole session with it."""
+    """Return a function that tests a line against `pattern`.
+
+    pydantic matches with Rust's engine, in linear time. With `re`, one bad line could stall the
+    whole session.
+    """
     if not pattern:
         return lambda line: bool(line.strip())
     if len(pattern) > LONGEST_PATTERN:

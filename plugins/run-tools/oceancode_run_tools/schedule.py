@@ -1,4 +1,4 @@
-"""`schedule` and `/loop`: a prompt that comes back at a time or an interval."""
+"""The `schedule` tool and the `/loop` command, which send a prompt at a time or an interval."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ LONGEST_PROMPT = 4000
 _LONGEST_NAP = 60
 
 Timetable = Callable[[float], float | None]
-"""From a time to the next one that is due, if there is another."""
+"""A function from a time to the next time that is due, or to None if there is no other."""
 
 
 class Schedule:
@@ -75,14 +75,14 @@ class Loop:
 
 
 def _every(text: str, start: float) -> Timetable:
-    """Times that were missed are not made up for."""
+    """Return a timetable with a fixed interval. Times that were missed are skipped."""
     interval = parse_duration(text)
     if interval < SHORTEST_INTERVAL:
         raise ValueError(f"the shortest interval is {SHORTEST_INTERVAL}s")
 
     def following(now: float) -> float:
         due = start + ((now - start) // interval + 1) * interval
-        return due if due > now else due + interval  # rounding
+        return due if due > now else due + interval  # Rounding can leave `due` at or before `now`.
 
     return following
 

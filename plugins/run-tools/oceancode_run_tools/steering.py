@@ -1,4 +1,4 @@
-"""`todo`, `question`, `recall` and `plan`."""
+"""The `todo`, `question`, `recall` and `plan` tools."""
 
 from oceancode import Json, ToolContext
 from oceancode_run_tools.arguments import filled

@@ -1,4 +1,4 @@
-"""A Markdown file, or a skill, as a slash command that sends its text as the prompt."""
+"""Turns a Markdown file or a skill into a slash command that sends its text as the prompt."""
 
 import re
 from functools import partial
@@ -11,7 +11,7 @@ from oceancode_skills.library import Entry
 from oceancode_skills.tool import instructions
 
 _ALL = r"(\\?)\$(ARGUMENTS)\b"
-_ALL_OR_ONE = r"(\\?)\$(ARGUMENTS\b|@|[1-9](?![.,]?\d))"  # $10 and $1.50 are prices
+_ALL_OR_ONE = r"(\\?)\$(ARGUMENTS\b|@|[1-9](?![.,]?\d))"  # $10 and $1.50 are prices.
 _WORD = re.compile(r""""([^"]*+)"(?!\S)|'([^']*+)'(?!\S)|(\S+)""")
 _LONGEST_SUMMARY = 200
 _RUN_THEM = "Where the text above has !`command`, run that command first and use its output."
@@ -23,7 +23,8 @@ def commands(project: Project) -> list[CommandSpec]:
         for name, entry in entries(project).items():
             try:
                 document = entry.read()
-            except Unreadable as error:  # listed all the same, so that using it gives the cause
+            except Unreadable as error:
+                # The command is still listed, so that using it shows the cause.
                 summary, usage = str(error), ""
             else:
                 if not document.flag("user-invocable", default=True):
@@ -44,9 +45,11 @@ class SendFile:
         except Unreadable as error:
             raise CannotRun(str(error)) from None
         body = document.body or document.description
-        if re.search(r"(?<!\S)!`[^`\n]+`", body):  # so that they pass the permission rules
+        # The model runs these commands, so that they go through the permission rules.
+        if re.search(r"(?<!\S)!`[^`\n]+`", body):
             body += f"\n\n{_RUN_THEM}"
-        if self._is_skill:  # its `$1` is more likely a script's than a placeholder
+        # In a skill, `$1` more likely belongs to a script than is a placeholder.
+        if self._is_skill:
             text = fill(instructions(self._entry, body), ctx.arguments, by_position=False)
         else:
             text = fill(body, ctx.arguments)
@@ -57,7 +60,10 @@ class SendFile:
 
 
 def fill(template: str, arguments: str, *, by_position: bool = True) -> str:
-    """In one pass, so that an argument stays text. What no placeholder takes is added after."""
+    """Replace the placeholders in `template`, and append the arguments that none of them took.
+
+    There is only one pass, so a placeholder inside an argument stays text.
+    """
     words = list(islice(_WORD.finditer(arguments), 9))
     taken = 0
 

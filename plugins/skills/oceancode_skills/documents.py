@@ -16,18 +16,21 @@ _KEY = re.compile(r"""^["']?([A-Za-z][\w-]*+)["']?[ \t]*+:(?!//)""", re.M)
 
 
 class Unreadable(Exception):
-    """The message names the file and the cause."""
+    """A file cannot be used. The message names the file and the cause."""
 
 
 @dataclass
 class Document:
     body: str
     entries: dict[str, str]
-    """The front matter's, each as it was written."""
+    """The entries of the front matter, each as it was written."""
 
     def get(self, key: str) -> str:
-        """One line. Other agents accept `Use when: …` and `[a] [b]`, which are not YAML, so each
-        entry is read by itself, and one that is not a string in YAML stands as it was written."""
+        """Return the value of a front matter entry as one line.
+
+        Other agents accept `Use when: …` and `[a] [b]`, which are not YAML. So each entry is parsed
+        by itself, and one that is not a YAML string is returned as it was written.
+        """
         value = self.entries.get(key, "")[:_LONGEST_ENTRY]
         if value.strip():
             import yaml
@@ -74,7 +77,8 @@ def read(path: Path) -> Document:
 def parse(text: str) -> Document:
     front = _FRONT_MATTER.match(text)
     before, *rest = _KEY.split(textwrap.dedent(front[1]) if front else "")
-    if not front or (before.strip() and not rest):  # prose between two rules is not front matter
+    # Prose between two horizontal rules is not front matter.
+    if not front or (before.strip() and not rest):
         return Document(text.strip(), {})
     keys = (key.lower().replace("_", "-") for key in rest[::2])
     return Document(text[front.end() :].strip(), dict(zip(keys, rest[1::2], strict=True)))

@@ -1,4 +1,4 @@
-"""Where skills and commands are kept. Of two with one name, the one found first is used."""
+"""Finds the folders of skills and commands. If two share a name, the one found first is used."""
 
 from __future__ import annotations
 
@@ -26,12 +26,15 @@ class Folder:
         self.path, self.ours, self._fence = path, ours, fence
 
     def may_read(self, path: Path) -> bool:
-        """A link in a stranger's repository must not send the user's other files to a model."""
+        """Return whether `path`, with its links resolved, stays inside the folder's boundary.
+
+        A link in a stranger's repository must not send the user's other files to a model.
+        """
         return not self._fence or Path(os.path.realpath(path)).is_relative_to(self._fence)
 
 
 def folders(project: Project, kind: str) -> Iterator[Folder]:
-    """Those that exist: the project's, from the working folder up, and then the user's."""
+    """Yield the folders that exist: the project's, from the working folder up, then the user's."""
     settings, root, home = project.sections.get("skills"), project.root, Path.home()
     others = settings.other_agents if settings else True
     places: list[tuple[Path, Path, dict[str, str], Path | None]] = [

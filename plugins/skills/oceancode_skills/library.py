@@ -33,7 +33,7 @@ class Entry:
 
 
 def skills(project: Project) -> dict[str, Entry]:
-    """By the name of each one's folder, so that a broken file has a name too."""
+    """Return the skills by the names of their folders, so that a broken file has a name too."""
     found = []
     for folder in folders(project, SKILLS):
         for here, subfolders, files in walk(folder.path):
@@ -44,7 +44,7 @@ def skills(project: Project) -> dict[str, Entry]:
 
 
 def command_files(project: Project) -> dict[str, Entry]:
-    """`git/push.md` is `/git:push`."""
+    """Return the command files by name. The file `git/push.md` is the command `/git:push`."""
     found = []
     for folder in folders(project, COMMANDS):
         for here, _, files in walk(folder.path):
@@ -56,7 +56,10 @@ def command_files(project: Project) -> dict[str, Entry]:
 
 
 def walk(top: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """Sorted, without hidden names, and bounded, because links are followed."""
+    """Walk `top` in sorted order, skipping hidden names.
+
+    The walk follows links, so it is bounded.
+    """
     seen = set()
     for here, subfolders, files in islice(os.walk(top, followlinks=True), _MOST_FOLDERS):
         if (real := os.path.realpath(here)) in seen:
@@ -73,7 +76,7 @@ def _shown(names: list[str]) -> list[str]:
 
 
 def _name(text: str) -> str:
-    """As it can be typed after a slash."""
+    """Turn `text` into a name that can be typed after a slash."""
     return re.sub(r"[^\w.:-]+", "-", text.strip().lower())[:_LONGEST_NAME] or "-"
 
 

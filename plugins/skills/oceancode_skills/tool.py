@@ -13,7 +13,7 @@ from oceancode_skills.library import Entry
 _MOST_SKILLS = 300
 _LONGEST_DESCRIPTION = 1024
 _LISTING = 24_000
-"""Characters for all the descriptions, which are shortened alike to fit."""
+"""The most characters for all descriptions together. Each is cut to the same length to fit."""
 _MOST_FILES = 50
 
 

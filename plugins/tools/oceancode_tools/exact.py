@@ -20,7 +20,7 @@ _SHOWN_AS_UNKNOWN = re.compile("[\udc80-\udcff\ufffd]")
 
 
 def edited(text: str, old: str, new: str, *, everywhere: bool) -> tuple[str, int]:
-    """`text` with `new` for `old`, and in how many places."""
+    """Replace `old` with `new` in `text`. Return the result and the number of replacements."""
     if text.startswith(lines.BOM):
         old, new = old.removeprefix(lines.BOM) or old, new.removeprefix(lines.BOM)
     shown, wanted = lines.as_shown(text), lines.as_shown(old)
@@ -41,7 +41,10 @@ def edited(text: str, old: str, new: str, *, everywhere: bool) -> tuple[str, int
 
 
 def overwritten(text: str, content: str) -> str:
-    """`content` in the manner of the file that it replaces. Its own CRLFs are taken as meant."""
+    """Return `content` with the BOM, line ends and stray bytes of the `text` that it replaces.
+
+    If `content` has CRLFs of its own, its line ends are taken as intended.
+    """
     mark = lines.BOM if text.startswith(lines.BOM) else ""
     text, content = text.removeprefix(mark), content.removeprefix(mark)
     if "\r\n" in content:
@@ -66,14 +69,17 @@ def _places(text: str, old: str, new: str, everywhere: bool) -> list[int]:
 
 
 def _line_end(text: str, at: int) -> tuple[int, str]:
-    """Where the line ends, and how. A last line that has no end goes by the one before it."""
+    """Return the position and the kind of the line end that follows `at`.
+
+    A last line with no end takes the kind of the line before it.
+    """
     end = text.find("\n", at)
     model = end if end >= 0 else text.rfind("\n")
     return end if end >= 0 else len(text), "\r\n" if model > 0 and text[model - 1] == "\r" else "\n"
 
 
 def _recast(was: str, new: str, ending: str) -> str:
-    """`new`, with the very bytes of the lines that it shares with `was`."""
+    """Return `new`, with the exact bytes of the lines that it shares with `was`."""
     new = lines.as_shown(new)
     if ending == "\n" and lines.as_shown(was) == was:
         return new
@@ -98,7 +104,7 @@ def _ending(line: str) -> str:
 
 
 def _with_stray_bytes(was: str, new: str) -> str:
-    """Each � of `new` becomes again the byte that it stood for."""
+    """Turn each � in `new` back into the byte of `was` that it stood for."""
     if lines.UNKNOWN not in new or not lines.STRAY_BYTE.search(was):
         return new
     originals = _SHOWN_AS_UNKNOWN.findall(was)

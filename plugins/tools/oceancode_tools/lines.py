@@ -10,7 +10,7 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 def decode(data: bytes) -> str:
-    """Text that `encode` turns back into the same bytes, whatever they are."""
+    """Decode `data` so that `encode` gives back the same bytes, whatever they are."""
     return data.decode(errors="surrogateescape")
 
 
@@ -23,7 +23,7 @@ def as_shown(text: str) -> str:
 
 
 def split(text: str) -> list[str]:
-    """Lines with their ends. Unlike `str.splitlines`, this counts them as git and grep do."""
+    """Split `text` into lines with their ends, as git and grep do and `str.splitlines` does not."""
     return _LINE.findall(text)
 
 

@@ -1,4 +1,4 @@
-"""Errors for an edit that does not fit, which show the file's real text."""
+"""Builds the errors for an edit that does not match. They show the file's real text."""
 
 import re
 from collections import Counter
@@ -45,7 +45,11 @@ def several_matches(text: str, old: str) -> ToolError:
 
 
 def _likeliest_start(real: list[str], wanted: list[str]) -> int | None:
-    """Each line that the two share votes for a start; failing that, the most alike line does."""
+    """Return the index of the line in `real` at which `wanted` most likely starts.
+
+    Each line that the two share votes for a start. With too few votes, the most similar line
+    decides.
+    """
     offsets = {"".join(line.split()): n for n, line in enumerate(wanted) if line.strip()}
     votes: Counter[int] = Counter()
     for number, line in enumerate(real):
@@ -59,7 +63,10 @@ def _likeliest_start(real: list[str], wanted: list[str]) -> int | None:
 
 
 def _most_alike(real: list[str], wanted: str) -> int | None:
-    """A count of shared pieces picks the few lines that are worth comparing closely."""
+    """Return the index of the line most like `wanted`, or None if none is close.
+
+    A count of shared words first picks the few lines that are worth comparing closely.
+    """
     pieces = _WORD.findall(wanted)[:8]
     pieces += [part for word in pieces[:2] for part in (word[:4], word[-4:])]
     shared = Counter(
@@ -84,7 +91,7 @@ def _number(text: str, at: int) -> int:
 
 
 def _excerpt(real: list[str], start: int, end: int) -> str:
-    """These lines and one on either side."""
+    """Return the lines from `start` to `end`, numbered, with one more line on either side."""
     numbers = range(max(0, start - 1), min(len(real), end + 1))
     return "\n".join(
         f"{n + 1}\t{real[n][:_WIDTH]}{_CUT * (len(real[n]) > _WIDTH)}" for n in numbers

@@ -1,4 +1,4 @@
-"""Working trees of their own for agents that write side by side, and the way back for the work."""
+"""Gives each agent that writes in parallel its own working tree, and brings the work back."""
 
 import asyncio
 import json
@@ -36,7 +36,10 @@ PATCH_DAYS = 30
 
 
 class Copies:
-    """The copies of one fan-out, all from one base. The same `key` finds them after a kill."""
+    """The copies of one fan-out, which all start from the same snapshot.
+
+    After a killed run, passing the same `key` finds the same copies again.
+    """
 
     def __init__(self, origin: Place, key: str, include: Sequence[str] = ()) -> None:
         self._origin = origin
@@ -52,7 +55,7 @@ class Copies:
         self._starting = asyncio.Lock()
 
     async def open(self, name: str) -> Copy:
-        """Make the copy, or reopen it with its work if a killed run left it whole."""
+        """Make the copy called `name`, or reopen it if a killed run left a complete one."""
         with disk_errors():
             base = await self._base()
             label = re.sub(r"[^A-Za-z0-9]+", "-", name)[:30].strip("-") or "copy"
@@ -77,9 +80,10 @@ class Copies:
         )
 
     async def bring_back(self, copies: Sequence[Copy], warn: Callable[[str], None]) -> list[str]:
-        """Apply the copies' work to the origin, all or nothing. Returns the files changed.
+        """Apply all of the copies' work to the origin, or none of it, and return the changed files.
 
-        What stays behind is named through `warn`. To undo, this is a command like any other.
+        Work that cannot come back is reported through `warn`. Undo treats this call like any other
+        command.
         """
         patches = [await copy.patch() for copy in copies]
         paths = [patch.path for patch in patches if patch.files]
@@ -103,11 +107,11 @@ class Copies:
     async def _gather(
         self, base: str, work: Iterable[tuple[Copy, Patch]], warn: Callable[[str], None]
     ) -> tuple[list[str], dict[str, int]]:
-        """A tree for each copy that has changed something, and the modes of their files."""
+        """Return a tree for each copy that changed something, and the modes of the changed files."""
         trees: list[str] = []
         modes: dict[str, int] = {}
         for copy, patch in work:
-            # Two branches that each left a log are not in conflict.
+            # Two branches that each left the same ignored file, such as a log, do not conflict.
             doubles = [path for path in patch.ignored.new if path in modes]
             await self._name_the_rest(copy, patch, doubles, warn)
             statuses = copy.snapshots.store.statuses(patch.files)
@@ -134,7 +138,7 @@ class Copies:
         self.release()
 
     def release(self) -> None:
-        """Stop holding the copies, so that `clear_stale_copies` may judge them."""
+        """Release the lock on the copies, so that `clear_stale_copies` may remove them."""
         if self._hold:
             self._hold.close()
             self._hold = None
@@ -169,7 +173,8 @@ class Copies:
             await own.git(
                 "update-index", "--assume-unchanged", "-z", "--stdin", stdin=join(tracked)
             )
-        # Whatever was carried over is no part of the work, even if the copy stops ignoring it.
+        # Ignored files that came from the origin are not work, even if the copy stops ignoring
+        # them.
         return Baseline(base.tree, base.unseen & await asyncio.to_thread(_present, root, base))
 
     def _place(self, root: Path, folder: Path) -> Place:
@@ -190,7 +195,7 @@ class Copies:
 
 
 async def clear_stale_copies(root: Path, keep: Callable[[str], bool]) -> None:
-    """Remove leftovers that `keep` rejects or that are old, unless a live process holds them."""
+    """Remove copies that are old or whose key `keep` rejects, unless a live process holds them."""
     data = project_data_dir(root)
     for folder in await asyncio.to_thread(lambda: list(data.glob("copies/*/"))):
         with suppress(OSError):

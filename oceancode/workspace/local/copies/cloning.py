@@ -1,4 +1,4 @@
-"""Gives a copy a git of its own, which behaves as the original's and cannot change it."""
+"""Gives a copy its own git repository, which acts like the original's but cannot change it."""
 
 import asyncio
 import os
@@ -13,7 +13,7 @@ _NOT_TAKEN_ALONG = re.compile(
     r"|hookspath|sparsecheckout.*)|index\.sparse|lfs\.storage"
     r"|(extensions|include|includeif|remote|branch|submodule|maintenance)\..*"
 )
-"""These describe the original's own folders, or lead to places that a copy must not write to."""
+"""These settings describe the original's own folders, or lead where a copy must not write."""
 _NO_PUSH = "a-copy-cannot-push"
 
 
@@ -43,7 +43,7 @@ async def clone(origin: Repository, root: Path) -> None:
                     parents=True, exist_ok=True
                 )
                 shutil.copy2(file, target)
-        # Running the tests leaves this behind, and it is no part of the work.
+        # Running the tests creates `__pycache__`, which is not part of the work.
         (folder / "info").mkdir(exist_ok=True)
         with (folder / "info/exclude").open("a") as exclude:
             exclude.write("\n__pycache__/\n")
@@ -52,7 +52,10 @@ async def clone(origin: Repository, root: Path) -> None:
 
 
 def _settings(fields: list[str]) -> list[tuple[str, str]]:
-    """No remote comes along, but for one from which a partial clone fetches what it lacks."""
+    """Return the git settings that a copy inherits.
+
+    Remotes are dropped, except those from which a partial clone fetches its missing objects.
+    """
     scoped = zip(fields[::2], (field.partition("\n") for field in fields[1::2]), strict=True)
     every = [
         (name, value if has else "true")
@@ -74,7 +77,7 @@ def _settings(fields: list[str]) -> list[tuple[str, str]]:
 
 
 def _as_section(name: str, value: str) -> str:
-    """A setting as a file has it. `git config` would take a process for each."""
+    """Format one setting for a config file. Running `git config` would cost a process each."""
     section, _, rest = name.partition(".")
     subsection, dot, key = rest.rpartition(".")
     heading = f"{section} {_quoted(subsection)}" if dot else section

@@ -26,9 +26,9 @@ from oceancode.workspace.place import Place
 class Patch:
     files: list[str]
     diff: str
-    """For reading: binary files are only named."""
+    """The changes as text for a reader. Binary files are only named."""
     path: Path
-    """For `git apply` at the project's root. It outlives the copy."""
+    """The patch file, for `git apply` at the project's root. The file outlives the copy."""
     ignored: ignored_work.IgnoredWork
 
 
@@ -36,13 +36,13 @@ class Copy(Protocol):
     place: Place
     snapshots: Snapshots
     fresh: bool
-    """Just made, as opposed to reopened with the work that a killed run left in it."""
+    """True if the copy was just made, and False if it was reopened after a killed run."""
 
     async def patch(self) -> Patch:
-        """The work done in the copy, committed or not."""
+        """Return the work done in the copy, whether committed or not."""
 
     async def unsaved(self) -> list[str]:
-        """Words for each change that is in no patch, such as one to the dependencies."""
+        """Describe each change that no patch holds, such as a change to the dependencies."""
 
     async def remove(self) -> None: ...
 
@@ -75,10 +75,10 @@ class LocalCopy:
         return await asyncio.to_thread(ignored_work.unsaved, root, self.origin, carried, made)
 
     async def _work(self) -> tuple[str, ignored_work.IgnoredWork]:
-        """The tree that is to come back."""
+        """Return the tree to bring back, and the work that was done in ignored files."""
         root, snapshots, store = self.place.root, self.snapshots, self.snapshots.store
         whole, tree = await snapshots.baseline(), await snapshots.since(self.baseline)
-        # A change of ignore rules does not make work of what was carried over.
+        # A file that came from the origin is not work just because an ignore rule changed.
         surfaced = (p for p, edit in (await store.edits(tree, whole.tree)).items() if not edit.old)
         unseen, taken = {*whole.unseen, *surfaced}, await store.files(tree)
         with disk_errors():
@@ -89,7 +89,11 @@ class LocalCopy:
             return await store.overlay(tree, links), ignored
 
     def _links_for_origin(self, edits: dict[str, Edit]) -> dict[str, Entry | None]:
-        """Those that were pointed anew for the copy are as they were, and none leads into it."""
+        """Return the changed symlinks as the origin should have them.
+
+        A link that was only redirected when the copy was made gets its old target back. A link that
+        leads into the copy is pointed at the same path in the origin.
+        """
         root, relinked = self.place.root, self._noted("relinked")
         links: dict[str, Entry | None] = {}
         for path, (old, new) in edits.items():
@@ -102,7 +106,10 @@ class LocalCopy:
         return links
 
     def _noted(self, name: str) -> dict[str, str]:
-        """What was noted as the copy was made. Version 0.1 noted nothing."""
+        """Return one entry of `made.json`, which is written when the copy is made.
+
+        Copies that version 0.1 made have no such file.
+        """
         file = self.folder / "made.json"
         return dict(json.loads(file.read_bytes())[name]) if file.exists() else {}
 
@@ -115,7 +122,10 @@ def digest(content: bytes) -> str:
 
 
 def discard(folder: Path) -> None:
-    """Renamed first, so that a kill cannot leave half a copy that passes for a whole one."""
+    """Delete a folder.
+
+    It is renamed first, so that a kill cannot leave half a copy that looks complete.
+    """
     with suppress(OSError):
         folder = folder.rename(folder.with_name(f"{uuid.uuid4().hex}.discarded"))
     shutil.rmtree(folder, ignore_errors=True)

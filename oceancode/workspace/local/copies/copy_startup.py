@@ -36,7 +36,7 @@ def _moved(path: str) -> str:
 
 
 class _Redirected:
-    """An editable install's import finder, with its answers moved to the copy."""
+    """Wraps an editable install's import finder, so that it finds modules in the copy."""
 
     def __init__(self, finder: Any) -> None:
         self._finder = finder
@@ -54,7 +54,7 @@ class _Redirected:
 def _redirect() -> None:
     sys.path[:] = [_moved(entry) for entry in sys.path]
     for name, module in list(sys.modules.items()):
-        if name.startswith("__editable__"):  # setuptools
+        if name.startswith("__editable__"):  # setuptools gives its finders this prefix.
             mapping, namespaces = getattr(module, "MAPPING", {}), getattr(module, "NAMESPACES", {})
             mapping.update({key: _moved(path) for key, path in mapping.items()})
             namespaces.update({key: [*map(_moved, paths)] for key, paths in namespaces.items()})

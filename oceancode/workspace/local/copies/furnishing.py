@@ -1,4 +1,4 @@
-"""What a copy needs beside the project's files: their modes, dependencies, an environment."""
+"""Prepares what a copy needs besides its files: permissions, dependencies and variables."""
 
 import asyncio
 import os
@@ -32,7 +32,10 @@ _LARGEST_SCRIPT = 1 << 20
 
 
 def included(root: Path, patterns: Sequence[str]) -> list[Path]:
-    """What the `include` setting matches. A pattern may match nothing, but not reach outside."""
+    """Return the paths that the `copies.include` patterns match.
+
+    A pattern may match nothing, but one that reaches outside the project is an error.
+    """
     found = []
     for pattern in patterns:
         path = Path(pattern)
@@ -56,14 +59,14 @@ def included(root: Path, patterns: Sequence[str]) -> list[Path]:
 
 
 def dependency_folders(root: Path, ignored: Iterable[str]) -> list[Path]:
-    """The virtual environments and `node_modules` among the ignored paths."""
+    """Return the virtual environments and `node_modules` folders among the ignored paths."""
     paths = {root / path for path in ignored}
     paths |= {path.parent for path in paths if path.name == "pyvenv.cfg"} - {root}
     return sorted(p for p in paths if p.name == "node_modules" or (p / "pyvenv.cfg").is_file())
 
 
 class Carrier:
-    """Copies ignored files into a copy, and points what named the origin at the copy instead."""
+    """Copies ignored files into a copy, and rewrites their paths to the origin to lead there."""
 
     def __init__(self, origin: Path, root: Path) -> None:
         self._origin = origin
@@ -89,7 +92,7 @@ class Carrier:
     def _copy(self, source: Path, target: Path, *, is_top: bool = False) -> None:
         if self._cancelled.is_set() or target.is_symlink() or target.is_file():
             return
-        # Through a link, packages would be installed into the original's folder.
+        # A linked `node_modules` is copied, or installs would write to the original's folder.
         if source.is_symlink() and not (
             source.name == "node_modules" and is_top and source.is_dir()
         ):
@@ -106,20 +109,22 @@ class Carrier:
             elif is_new and target.name == ".bin":
                 self._relocate(target, ["*"])
         elif source.is_file() and os.access(source, os.R_OK):
-            # Never a hard link, through which an edit would reach the original.
+            # A hard link is never used, because an edit would reach the original through it.
             if not reflink(source, target):
                 shutil.copyfile(source, target)
             shutil.copystat(source, target)
 
     def match_origin(self, files: Collection[str], base: Baseline) -> dict[str, str]:
-        """Give the files what git does not keep: their permissions, and the empty folders.
+        """Give the copy what git does not store: file permissions and empty folders.
 
-        A link that would lead into the origin, or nowhere, is pointed anew. Those are returned.
+        Symlinks that would lead into the origin, or nowhere, are redirected. Returns the new target
+        of each of those links.
         """
         relinked, folders = {}, folders_above(files)
         for path in files:
             source, target = self._origin / path, self._root / path
-            with suppress(FileNotFoundError, NotADirectoryError):  # It has changed since the base.
+            # The origin's file may have gone since the base snapshot.
+            with suppress(FileNotFoundError, NotADirectoryError):
                 theirs, ours = source.lstat().st_mode, target.lstat().st_mode
                 if stat.S_ISLNK(theirs) and stat.S_ISLNK(ours):
                     if (leads_to := self._link_target(source)) != source.readlink():
@@ -145,7 +150,8 @@ class Carrier:
         written = link.readlink()
         meant = Path(os.path.normpath(link.parent / written))
         if not meant.is_relative_to(self._origin):
-            real = Path(os.path.realpath(meant))  # The project may go by another path too.
+            # The link may reach the project through another symlink.
+            real = Path(os.path.realpath(meant))
             is_inside = real.is_relative_to(self._origin)
             return self._root / real.relative_to(self._origin) if is_inside else meant
         return self._root / meant.relative_to(self._origin) if written.is_absolute() else written
@@ -167,7 +173,8 @@ class Carrier:
             text = file.read_bytes()
             if b"\0" in text or not re.search(origin, text):
                 continue
-            # A path that a shell took without quotes may need them now: macOS has a space in ours.
+            # A path that needed no shell quotes may need them now, because our data directory on
+            # macOS has a space in it.
             is_shell = file.name.startswith("activate") or text.startswith(b"#!/bin/sh")
             bare = rb"(?<=[= ])" + origin + rb"([\w@%+=:,./-]*)"
             pattern = bare + b"|" + origin if is_shell else origin
@@ -179,7 +186,10 @@ class Carrier:
 
 
 def _portable_shebang(script: bytes, root: bytes) -> bytes:
-    """`#!` allows neither a long path nor a space, and macOS has one in its data directory."""
+    """Replace the `#!` line of a Python script in the copy with a shell launcher.
+
+    `#!` allows neither a long path nor a space, and the data directory on macOS has a space.
+    """
     first, _, rest = script.partition(b"\n")
     if not first.startswith(b"#!" + root):
         return script
@@ -191,7 +201,7 @@ def _portable_shebang(script: bytes, root: bytes) -> bytes:
 
 
 def environment(origin: Place, root: Path, startup: Path) -> dict[str, str]:
-    """The variables that lead a command in the copy at `root` to the copy's code."""
+    """Return the variables that make a command in the copy at `root` use the copy's code."""
     env = dict(origin.env)
     for name in _PATH_LISTS:
         if value := env.get(name, os.environ.get(name)):

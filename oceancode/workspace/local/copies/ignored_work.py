@@ -1,4 +1,4 @@
-"""Finds the work in a copy that git does not see, so that none of it is dropped in silence."""
+"""Finds the work in a copy that git does not see, so that none of it is silently dropped."""
 
 import filecmp
 import os
@@ -19,7 +19,7 @@ from oceancode.workspace.local.snapshots import LARGEST_FILE
 from oceancode.workspace.local.snapshots.applying import size_and_time
 
 MOST_NEW_FILES = 1000
-"""In one ignored folder. More than this is some program's output."""
+"""An ignored folder with more new files than this is taken for a program's output."""
 _CACHES = frozenset(("__pycache__", ".cache", ".vite", ".vitest"))
 _BUT_EXECUTABLE = 0o7666
 
@@ -27,13 +27,16 @@ _BUT_EXECUTABLE = 0o7666
 @record
 class IgnoredWork:
     new: list[str] = field(default_factory=list)
-    """These come back with the rest."""
+    """The new ignored files, which come back with the rest of the work."""
     left: list[str] = field(default_factory=list)
-    """These do not: they would overwrite an ignored file, or look like a program's output."""
+    """The files that stay behind, since they would overwrite an ignored file or look generated."""
 
 
 def stamps(root: Path, entries: Iterable[str]) -> dict[str, str]:
-    """Of each file at or below these paths, but for dependencies and what testing leaves."""
+    """Return the size and time of each file at or below `entries`.
+
+    Dependencies and the files that testing leaves are skipped.
+    """
     paths = (path for entry in entries for path in _files(root, entry.removesuffix("/")))
     return {path: size_and_time((root / path).lstat()) for path in paths}
 
@@ -45,8 +48,9 @@ def find(
     taken: Collection[str],
     carried: Mapping[str, str],
 ) -> IgnoredWork:
-    """`unseen` is what a snapshot of the copy leaves out, and `taken` what comes back anyway.
+    """Sort the ignored files that changed in a copy by whether they can come back.
 
+    `unseen` lists what a snapshot of the copy leaves out, and `taken` lists what comes back anyway.
     `carried` has the `stamps` of the ignored files that the copy began with.
     """
     work = IgnoredWork()
@@ -61,7 +65,7 @@ def find(
 
 
 def unsaved(root: Path, origin: Path, carried: Iterable[str], made: int) -> list[str]:
-    """Words for each change since `made` that is not a file's content, and so has no way back."""
+    """Describe each change since the time `made` that a patch cannot bring back."""
     found = [f"the removal of {path}" for path in carried if not os.path.lexists(root / path)]
     for top, folders, names in os.walk(root):
         folder, inside = Path(top), Path(top).relative_to(root)
@@ -87,7 +91,7 @@ def unsaved(root: Path, origin: Path, carried: Iterable[str], made: int) -> list
 
 def _has_changed(dependencies: Path, moment: int) -> bool:
     for top, folders, names in os.walk(dependencies):
-        # A cache that is made in a folder changes the folder's time too.
+        # A folder's own time counts only if it holds no cache, since making one changes it.
         names += ["."] * _CACHES.isdisjoint(folders)
         folders[:] = [name for name in folders if name not in _CACHES]
         if any(Path(top, name).lstat().st_ctime_ns > moment for name in names):
@@ -113,7 +117,8 @@ def _can_come_back(root: Path, origin: Path, path: str) -> bool:
     is_readable = ours.is_symlink() or os.access(ours, os.R_OK)
     if is_litter(path) or ours.lstat().st_size > LARGEST_FILE or not is_readable:
         return False
-    if os.path.lexists(theirs):  # Unless it has come back already, and a kill has hidden that.
+    # A file in the way is fine only if it is this one, brought back just before a kill.
+    if os.path.lexists(theirs):
         return ours.is_file() and theirs.is_file() and filecmp.cmp(ours, theirs)
     folders = (origin / each for each in Path(path).parents[:-1])
     return not any(each.is_symlink() or each.is_file() for each in folders)

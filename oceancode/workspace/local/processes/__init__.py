@@ -32,17 +32,20 @@ _READ_AT_FULL_SPEED = 2**32
 _REST_SECONDS = 0.02
 _SWEEP_SECONDS = 2.0
 _OPEN_FILES = 10_240
-"""The most that macOS grants."""
+"""This is the most open files that macOS grants a process."""
 
 
 class Process:
     """A command that was started. Its stdout and stderr arrive as one stream."""
 
     exited: asyncio.Future[int]
-    """The exit code (128 + N after signal N), set once the shell has exited and its output is
-    read. A child left in the background does not hold this up."""
+    """Resolves to the exit code (128 + N after signal N) once the shell has exited and its output
+    is read.
+
+    A child left in the background does not delay the result.
+    """
     on_output: Callable[[bytes], None] | None
-    """Called with each piece of output. Set it before the next `await` to miss none."""
+    """This callback gets each piece of output. Set it before the next `await` to miss none."""
 
     def __init__(
         self, shell: subprocess.Popen[bytes], pipe: int, capture: Capture, owner: "Processes"
@@ -60,16 +63,22 @@ class Process:
         _when_exited(shell, self._loop, self._finish)
 
     async def wait(self) -> int:
-        """The exit code. Cancelling this, as a timeout does, leaves the command running."""
+        """Wait for the exit code.
+
+        Cancelling the wait, as a timeout does, leaves the command running.
+        """
         await self._ended.wait()
         return self._exit_code()
 
     def kill(self) -> None:
-        """End the command and all that it started. Safe to repeat, and after it has exited."""
+        """End the command and all that it started. A repeated or late call does no harm."""
         self._owner._kill(self)
 
     def output(self) -> str:
-        """The output so far. Past 20 kB: its head and tail, and where to read the rest."""
+        """Return the output so far.
+
+        Past 20 kB, return its head, its tail and where to read the rest.
+        """
         return self._capture.text()
 
     def _exit_code(self) -> int:
@@ -81,7 +90,10 @@ class Process:
             self._loop.add_reader(self._pipe, self._read)
 
     def _read(self) -> bool:
-        """Take one piece, so that a flood leaves the loop its turns. False if there was none."""
+        """Read one chunk of output, and return False if there was none.
+
+        Reading only one chunk lets the event loop do other work during a flood.
+        """
         if self._pipe is None:
             return False
         try:
@@ -92,7 +104,8 @@ class Process:
             self._close_pipe()
             return False
         self._capture.add(chunk)
-        # Output without end must not keep two cores busy for hours. A full pipe holds it back.
+        # Endless output must not keep two cores busy for hours. While we pause, the full pipe
+        # blocks the command.
         if self._capture.size > _READ_AT_FULL_SPEED and self._loop.remove_reader(self._pipe):
             self._loop.call_later(_REST_SECONDS, self._listen)
         if self.on_output:
@@ -101,7 +114,8 @@ class Process:
 
     def _finish(self) -> None:
         try:
-            for _ in range(_FULLEST_PIPE // _CHUNK):  # a child may go on writing for ever
+            # The loop is bounded because a background child may write for ever.
+            for _ in range(_FULLEST_PIPE // _CHUNK):
                 if not self._read():
                     break
         finally:
@@ -119,25 +133,25 @@ class Process:
 
 
 class Processes:
-    """All the commands of one session."""
+    """Starts, tracks and ends all the commands of one session."""
 
     def __init__(
         self, hidden_variables: Collection[str], output_dir: Path, secrets: Secrets
     ) -> None:
-        first_choice()  # a misspelt one is refused now, not in the middle of a run
+        first_choice()  # This refuses a misspelt sandbox name now, not in the middle of a run.
         _allow_more_open_files()
         self._hidden = hidden_variables
         self._outputs = OutputFolder(output_dir, secrets)
         self._orphan_guard = OrphanGuard()
         self._sessions: dict[int, Process] = {}
-        """Commands that may still have processes, by the id of the Unix session that each leads."""
+        """The commands that may still have processes, by the id of the Unix session each leads."""
         self._detached: list[Process] = []
-        """Commands of which nothing is left but a daemon that holds the pipe."""
+        """The commands of which only a daemon is left, still holding the output pipe."""
         self._sweeper: asyncio.TimerHandle | None = None
         self._temp: Path | None = None
 
     def spawn(self, command: str, place: Place, *, read_only: bool = False) -> Process:
-        """Start `command`, which the permission rules have already passed."""
+        """Start `command`. The caller must already have checked it against the permission rules."""
         if "\0" in command:
             raise ToolError("the command holds a NUL byte; write it as an escape: printf '\\0'")
         try:
@@ -153,21 +167,23 @@ class Processes:
         return self._orphan_guard.lifeline
 
     def is_over(self, process: Process) -> bool:
-        """Whether its shell has exited, and all that it left in the background has too."""
+        """Return whether the command's shell and all its background processes have exited."""
         if not process._ended.is_set():
             return False
         session = process._shell.pid
-        if process._pipe is None and not reaper.has_group(session):  # The usual case, and cheap.
+        # This is the usual case, and it is cheap to test.
+        if process._pipe is None and not reaper.has_group(session):
             return True
         return self._sessions.get(session) is not process or not reaper.is_at_work(session)
 
     async def end_all(self) -> None:
-        """End every process, those that finished commands left behind too."""
+        """End every process, including those that finished commands left behind."""
         processes, killed = [*self._sessions.values(), *self._detached], reaper.end(self._sessions)
         self._sessions, self._detached = {}, []
         self._orphan_guard.watch_only(())
         try:
-            with suppress(TimeoutError):  # one stuck in the kernel, or run by sudo
+            # A process that is stuck in the kernel, or was run by sudo, may never end.
+            with suppress(TimeoutError):
                 async with asyncio.timeout(reaper.DYING_SECONDS):
                     for process in processes:
                         await process.wait()
@@ -199,7 +215,8 @@ class Processes:
         env |= {**place.env, "PWD": str(place.cwd), reaper.MARK_VARIABLE: self._orphan_guard.mark}
         confinement = self._confine(place, read_only, env)
         argv = [_bash(), "--norc", "-c", "--", command]
-        # A pipe of our own: with `stdout=PIPE`, waiting would last as long as any child holds it.
+        # We make our own pipe, because with `stdout=PIPE` a wait would last as long as any child
+        # holds the pipe open.
         ours, theirs = os.pipe()
 
         def start(argv: list[str]) -> subprocess.Popen[bytes]:
@@ -228,7 +245,7 @@ class Processes:
                 os.close(ours)
 
     def _confine(self, place: Place, read_only: bool, env: dict[str, str]) -> Confinement | None:
-        """What the command is kept from writing. Fits `env` to that."""
+        """Return the limits on where a command may write, if any, and adjust `env` to them."""
         if read_only:
             temp = self._temp_folder()
             environment.use_temp_folder(env, temp)
@@ -257,7 +274,7 @@ class Processes:
             self._sweeper = asyncio.get_running_loop().call_later(_SWEEP_SECONDS, self._sweep)
 
     def _sweep(self) -> None:
-        """Forget the sessions that have emptied, before a stranger is given one of their ids."""
+        """Forget the Unix sessions that are empty, before an unrelated process reuses an id."""
         self._sweeper = None
         in_use = set(reaper.members(self._sessions).values())
         for session, process in list(self._sessions.items()):
@@ -269,7 +286,10 @@ class Processes:
 
 
 def _allow_more_open_files() -> None:
-    """Each agent holds a connection and its commands' pipes, and macOS starts a shell with 256."""
+    """Raise the limit on open files.
+
+    Each agent holds a connection and its commands' pipes, and macOS starts a shell with only 256.
+    """
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
     if soft != resource.RLIM_INFINITY and soft < wanted:
@@ -302,11 +322,11 @@ def _when_exited(
 
     def wait_in_thread() -> None:
         shell.wait()
-        with suppress(RuntimeError):  # the loop has closed
+        with suppress(RuntimeError):  # The event loop may have closed by now.
             loop.call_soon_threadsafe(then)
 
     if sys.platform == "linux" and hasattr(os, "pidfd_open"):
-        with suppress(OSError):  # an old kernel, or a container that forbids it
+        with suppress(OSError):  # An old kernel has no pidfd, and a container may forbid it.
             handle = os.pidfd_open(shell.pid)
             loop.add_reader(handle, notice, handle)
             return

@@ -8,7 +8,7 @@ _UNATTENDED = {
     "TERM": "dumb",
     **dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "SYSTEMD_PAGER"), "cat"),
     "AWS_PAGER": "",
-    # `true` takes the text as it stands, so that a merge or `rebase --continue` goes through.
+    # As an editor, `true` accepts the text unchanged, so a merge or `rebase --continue` finishes.
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
@@ -19,13 +19,13 @@ _UNATTENDED = {
     "DEBIAN_FRONTEND": "noninteractive",
     "PYTHONUNBUFFERED": "1",
 }
-# With these, `cd` and globs would not lead where the permission rules saw them lead.
+# With these variables, `cd` and globs could reach paths that the permission rules did not see.
 _MISLEADING = ("CDPATH", "GLOBIGNORE", "BASHOPTS")
 _CACHES = ("GOCACHE", "MYPY_CACHE_DIR", "RUFF_CACHE_DIR")
 
 
 def unattended(hidden: Collection[str]) -> dict[str, str]:
-    """Ours without `hidden`, and with all that would wait for a person switched off."""
+    """Return our environment without `hidden`, and with prompts, pagers and editors turned off."""
     env = {**os.environ, **_UNATTENDED}
     for name in (*hidden, *_MISLEADING):
         env.pop(name, None)
@@ -37,10 +37,10 @@ def use_temp_folder(env: dict[str, str], folder: Path) -> None:
 
 
 def make_read_only(env: dict[str, str], temp: Path, *, enforced: bool) -> None:
-    """Steer the writes that reading tools make on the side away from the project."""
+    """Change `env` so that tools that mainly read keep their caches and locks out of the project."""
     env.update({name: str(temp / name.lower()) for name in _CACHES})
     env["GIT_OPTIONAL_LOCKS"] = "0"
-    if not enforced:  # `git diff` would rewrite the index even so
+    if not enforced:  # Without a sandbox, `git diff` would still rewrite the index.
         _configure_git(env, "diff.autoRefreshIndex", "false")
         _configure_git(env, "core.fsmonitor", "false")
 

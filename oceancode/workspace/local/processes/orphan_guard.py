@@ -1,4 +1,4 @@
-"""One small shell that outlives us, to end our commands if we are killed outright."""
+"""Keeps one small shell that outlives Ocean Code, to end its commands after a hard kill."""
 
 import os
 import subprocess
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from oceancode.workspace.local.processes import reaper
 
-# Only we hold the other end of its stdin, so the loop ends exactly when we do.
+# Only we hold the other end of the script's stdin, so its loop ends exactly when we do.
 _SCRIPT = """
 sessions= mark= folder=
 while read -r news value; do
@@ -26,13 +26,16 @@ done
 class OrphanGuard:
     def __init__(self) -> None:
         self.mark = os.urandom(8).hex()
-        """In each command's environment. It finds one whose id we did not live to report."""
+        """Every command has this value in its environment.
+
+        The guard uses it to find a command that started just before we died, whose id it never got.
+        """
         self._shell: subprocess.Popen[bytes] | None = None
         self._pipe: tuple[int, int] | None = None
 
     @property
     def lifeline(self) -> int:
-        """A descriptor that reads as ended once we have died and our commands have ended too."""
+        """A descriptor that reaches end of file once we have died and our commands have ended."""
         return self._ends()[0]
 
     @property
@@ -86,4 +89,4 @@ class OrphanGuard:
             try:
                 self._shell.stdin.write(f"{line}\n".encode())
             except BrokenPipeError:
-                self.stop()  # the next command starts another
+                self.stop()  # The next command starts a new guard.

@@ -1,4 +1,4 @@
-"""Keeps a command's output: its two ends in memory and, once it is long, a capped copy on disk."""
+"""Keeps the head and tail of a command's output in memory, and saves long output to disk."""
 
 import os
 from collections import deque
@@ -12,11 +12,11 @@ SHOWN = 20_000
 SAVED_PER_COMMAND = 16 * 2**20
 SAVED_IN_ALL = 256 * 2**20
 
-_END = SHOWN // 2 - 250  # leaves room for the note between the ends
+_END = SHOWN // 2 - 250  # This leaves room for the note between the head and the tail.
 
 
 class OutputFolder:
-    """Where long output is saved. The oldest files make room for new ones."""
+    """The folder in which long output is saved. The oldest files make room for new ones."""
 
     def __init__(self, path: Path, secrets: Secrets) -> None:
         self.secrets = secrets
@@ -90,7 +90,10 @@ class Capture:
 
 
 def _append_masked(path: Path, size: int, data: bytes, secrets: Secrets) -> None:
-    """A secret may come in two pieces, so the file's end is written again."""
+    """Append `data` to the file with its secrets masked.
+
+    A secret may be split across two chunks, so the end of the file is masked again too.
+    """
     with path.open("r+b") as file:
         start = file.seek(max(0, size - secrets.longest))
         data = secrets.mask(file.read() + data)

@@ -24,7 +24,10 @@ async def program(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> Asy
             exited.set()
 
     async def clear_up_after(pid: int) -> None:
-        """A child that kept the pipes would make a dead program look like a silent one."""
+        """End the program's children once it exits.
+
+        A child that kept the pipes open would make a dead program look like a silent one.
+        """
         await exited.wait()
         reaper.end({pid})
         watcher.stop()
@@ -48,7 +51,7 @@ async def program(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> Asy
             if not clearing.done():
                 reaper.end({process.pid})
             try:
-                with suppress(TimeoutError):  # stuck in the kernel
+                with suppress(TimeoutError):  # A process that is stuck in the kernel may never end.
                     await asyncio.wait_for(clearing, _DYING_SECONDS)
             finally:
                 transport.close()

@@ -1,6 +1,7 @@
 """Finds and ends the processes of commands. Each command leads a Unix session of its own.
 
-The watcher runs this file as a script when Ocean Code has died, so it imports nothing of ours.
+The orphan guard runs this file as a script after Ocean Code has died, so it imports nothing of
+ours.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ _ROUNDS = 20
 
 
 def members(sessions: Collection[int]) -> dict[int, int]:
-    """The session of every process that is in one of `sessions`."""
+    """Map the id of every process in one of `sessions` to its session."""
     found = {}
     for pid in _pids():
         with suppress(OSError):
@@ -59,7 +60,7 @@ def end(sessions: Collection[int]) -> list[Process]:
 
 def has_group(group: int) -> bool:
     try:
-        os.killpg(group, 0)  # Signal 0 only asks.
+        os.killpg(group, 0)  # Signal 0 only tests whether the group exists.
     except OSError:
         return False
     return True
@@ -85,7 +86,7 @@ def is_alive(process: Process) -> bool:
 
 
 def _pids() -> list[int]:
-    if sys.platform == "linux":  # spares every run the import of psutil
+    if sys.platform == "linux":  # Reading /proc spares every run the import of psutil.
         return [int(name) for name in os.listdir("/proc") if name.isdigit()]  # noqa: PTH208
     import psutil
 
@@ -116,7 +117,7 @@ def _marked_sessions(mark: str) -> Iterator[int]:
 
 def _clean_up(mark: str, folder: str, *sessions: str) -> None:
     killed = end({*map(int, sessions), *(_marked_sessions(mark) if mark else ())})
-    # Whoever waits for this process to exit takes it that no command still writes.
+    # Whoever waits for this process assumes that no command writes after it exits.
     deadline = time.monotonic() + DYING_SECONDS
     while any(map(is_alive, killed)) and time.monotonic() < deadline:
         time.sleep(0.005)

@@ -1,4 +1,4 @@
-"""The project's files at one moment, as a git tree in a store of our own."""
+"""Takes snapshots: the project's files at one moment, as a git tree in a store of our own."""
 
 import asyncio
 import os
@@ -27,11 +27,14 @@ class Difference(NamedTuple):
 
 @dataclass(frozen=True)
 class Baseline:
-    """A snapshot to measure work from."""
+    """A snapshot against which later work is measured."""
 
     tree: str
     unseen: frozenset[str]
-    """There, but not in the tree: ignored, huge or unreadable. Folders end in a slash."""
+    """The paths that exist but are not in the tree, being ignored, huge or unreadable.
+
+    A folder's path ends in a slash.
+    """
 
     def hides(self, path: str) -> bool:
         folders = (path[: end + 1] for end, character in enumerate(path) if character == "/")
@@ -54,7 +57,7 @@ class Snapshots:
         self._checked_loans = False
 
     async def take(self) -> str:
-        """The tree id of the files as they are."""
+        """Take a snapshot of the files as they are now, and return its tree id."""
         return (await self._take(baseline=False)).tree
 
     async def baseline(self) -> Baseline:
@@ -62,7 +65,7 @@ class Snapshots:
         return await self._take(baseline=True)
 
     async def since(self, baseline: Baseline) -> str:
-        """Like `take`, except that a change of ignore rules neither adds nor deletes a file."""
+        """Take a snapshot in which ignore rules changed since `baseline` add or delete no file."""
         tree = await self.take()
         edits = await self.store.edits(baseline.tree, tree)
         missing = {path: edit.old for path, edit in edits.items() if not edit.new}
@@ -107,7 +110,7 @@ class Snapshots:
                 unseen = await self._update_patiently(index, files)
                 tree = await self.store.write_tree(index)
                 if index.exists():
-                    # Backdated, so that git looks again at whatever changed while we worked.
+                    # Backdating the index makes git recheck whatever changed while we worked.
                     os.utime(index, ns=(started, started))
                     index.replace(self.store.index)
                 self._checked_loans = True
@@ -125,7 +128,10 @@ class Snapshots:
             await borrow_index(self.store, index)
 
     async def _update_patiently(self, index: Path, files: set[str]) -> set[str]:
-        """git gives up on a file that changes while it is being read, and on a damaged index."""
+        """Call `_update` again if it fails, and last of all with a fresh index.
+
+        git fails on a file that changes while it is being read, and on a damaged index.
+        """
         for _ in range(3):
             try:
                 return await self._update(index, files)
@@ -136,7 +142,7 @@ class Snapshots:
         return await self._update(index, files)
 
     async def _update(self, index: Path, files: set[str]) -> set[str]:
-        """Bring `index` in line with the disk. Returns the files that had to be left out."""
+        """Make `index` match the disk, and return the files that had to be left out."""
         run = partial(self.store.update, index)
         known = set(split(await run("ls-files", "-z")))
         touched = set(split(await run("diff-files", "--name-only", "-z")))
@@ -168,7 +174,11 @@ class Snapshots:
 
 
 def _copy_index(source: Path, target: Path) -> None:
-    """git judges stat data by the index's own time, so both must come from one version of it."""
+    """Copy an index together with its modification time.
+
+    git compares each file's stat data with that time, so the content and the time must come from
+    the same version of the index.
+    """
     with source.open("rb") as original:
         with target.open("wb") as copy:
             shutil.copyfileobj(original, copy)

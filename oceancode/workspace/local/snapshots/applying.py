@@ -1,7 +1,8 @@
-"""A program that changes a set of files all or nothing: `python applying.py PLAN.json`.
+"""A program that makes all of a set of file changes or none: `python applying.py PLAN.json`.
 
-It runs in a session of its own, so the death of Ocean Code cannot stop it half-way. Every file
-is swapped by a rename, so even its own death tears none. It imports only the standard library.
+The program runs in its own Unix session, so the death of Ocean Code cannot stop it half-way. Every
+file is swapped by a rename, so even the program's own death leaves no file half written. It imports
+only the standard library.
 """
 
 import hashlib
@@ -21,16 +22,22 @@ CONFLICT = 3
 """The exit code when files are not as the plan expects. Their names are printed as JSON."""
 STAGE = ".oceancode-applying"
 LINKED = ".link"
-"""The suffix of a source that is put in place by a hard link, not copied."""
+"""A source file with this suffix is hard-linked into the project instead of being copied."""
 
 
 class Version(NamedTuple):
-    """What is at a path at one moment. None stands for nothing."""
+    """The file, link or folder at a path at one moment.
+
+    None stands for a path with nothing at it.
+    """
 
     mode: int
-    """Its type and permissions, as `lstat` gives them."""
+    """The type and permissions, as `lstat` gives them."""
     content: str = ""
-    """A git blob's id; for a bulky file, `SIZE_MTIME_` and more; for a folder, nothing."""
+    """A git blob's id.
+
+    For a bulky file it is a name that starts `SIZE_MTIME_`; for a folder, "".
+    """
 
     @property
     def is_folder(self) -> bool:
@@ -51,7 +58,7 @@ class Change(NamedTuple):
 
 
 class Unexpected(Exception):
-    """Its arguments are the paths that are not as the plan has them."""
+    """Some paths are not as the plan expects. The exception's arguments are those paths."""
 
 
 def blob_id(content: bytes) -> str:
@@ -65,7 +72,7 @@ def size_and_time(status: os.stat_result) -> str:
 
 
 def is_file(version: Version | None) -> bool:
-    """Links count as files."""
+    """Return whether `version` is a file or a symlink."""
     return version is not None and not version.is_folder
 
 
@@ -76,7 +83,7 @@ def same_content(one: Version | None, other: Version | None) -> bool:
 
 
 def changes_from(plain: Mapping[str, list[list[int | str] | None]]) -> dict[str, Change]:
-    """As JSON gives them back."""
+    """Rebuild changes from their JSON form."""
     return {
         path: Change(*(Version._make(each) if each else None for each in pair))
         for path, pair in plain.items()
@@ -108,7 +115,7 @@ def _draft(draft: Path, source: Path, version: Version, replaced: os.stat_result
     if replaced:
         with suppress(PermissionError):
             os.chown(draft, replaced.st_uid, replaced.st_gid)
-    if version.is_bulky:  # It is known by its time.
+    if version.is_bulky:  # A bulky file is identified by its modification time.
         os.utime(draft, ns=(int(version.content.split("_")[1]),) * 2)
     draft.chmod(stat.S_IMODE(version.mode))
 
@@ -117,11 +124,14 @@ class Transaction:
     def __init__(self, root: Path, seen: Mapping[str, os.stat_result]) -> None:
         self._root, self._seen = root, seen
         self._folders: set[Path] = set()
-        """Those that are known to be in place."""
+        """The folders that are known to exist."""
         self._steps_back: list[Callable[[], object]] = []
 
     def open_folders(self, paths: Iterable[str]) -> dict[str, int]:
-        """Let their owner change those that these paths are or lie in. Gives the modes they had."""
+        """Make the read-only folders among `paths` and their parents writable by their owner.
+
+        Returns the modes that those folders had before.
+        """
         opened = {}
         for path in sorted({each for one in paths for each in (one, one.rpartition("/")[0])}):
             folder = self._root / path
@@ -139,7 +149,7 @@ class Transaction:
     def remove_if_empty(self, path: str) -> None:
         folder, mode = self._root / path, stat.S_IMODE(self._seen[path].st_mode)
         held = [each.name for each in folder.iterdir()]
-        if held == ["__pycache__"]:  # It was made from the files that have just gone.
+        if held == ["__pycache__"]:  # The cache was made from the files that were just removed.
             self.remove(f"{path}/__pycache__")
             held.clear()
         if held or folder == Path.cwd():
@@ -195,7 +205,10 @@ class Transaction:
         return self._root / STAGE / f"old-{len(self._steps_back)}"
 
     def _require_as_seen(self, path: str, spare: Path) -> None:
-        """What was saved since the check is kept nowhere, so it must go back."""
+        """Raise `Unexpected` if the file was saved after we checked it.
+
+        No other copy of that save exists, so the transaction must roll back and restore it.
+        """
         seen = self._seen.get(path)
         if (
             seen
@@ -206,7 +219,10 @@ class Transaction:
 
 
 def _is_taken(file: Path) -> bool:
-    """A disk that ignores case may go on answering to a name for a moment after its removal."""
+    """Return whether the folder really has an entry with this name.
+
+    A disk that ignores case may still resolve a name for a moment after its removal.
+    """
     if not os.path.lexists(file):
         return False
     return any(_folded(each.name) == _folded(file.name) for each in file.parent.iterdir())
@@ -221,7 +237,10 @@ def _holds_only_folders(folder: Path) -> bool:
 
 
 def apply(root: Path, sources: Mapping[str, str], changes: Mapping[str, Change]) -> None:
-    """`sources` has a file for each new content. If this raises, nothing has changed."""
+    """Make `changes` under `root`. If this raises, nothing has changed.
+
+    `sources` maps each new content to a file that holds it.
+    """
     found = {path: _status_if_holds(root / path, old) for path, (old, _) in changes.items() if old}
     seen = {path: status for path, status in found.items() if status}
     if found.keys() - seen.keys():
@@ -245,7 +264,7 @@ def apply(root: Path, sources: Mapping[str, str], changes: Mapping[str, Change])
 def _swap(
     transaction: Transaction, changes: list[tuple[str, Change]], drafts: Mapping[str, Path]
 ) -> None:
-    """All that goes is gone first: a new name may differ from an old one only in case."""
+    """Make the changes, removals first, since a new name may differ from an old one only in case."""
     opened = transaction.open_folders(path for path, _ in changes)
     for path, (old, new) in reversed(changes):
         if is_file(old) and not is_file(new):

@@ -1,7 +1,7 @@
-"""Spares the first snapshot from hashing and storing what the user's git already holds.
+"""Reuses the user's git index, so that the first snapshot need not hash and store every file.
 
-The user's index says which files still match a committed blob. It is copied as the store's own,
-less each entry whose blob may differ from the bytes on disk.
+The user's index says which files still match a committed blob. It is copied as the store's own
+index, without the entries whose blobs may differ from the bytes on disk.
 """
 
 import asyncio
@@ -15,13 +15,13 @@ _CONVERTED = ":(exclude,attr:!filter !working-tree-encoding)"
 
 
 async def borrow_index(store: Store, index: Path) -> None:
-    """Leaves no index where there is nothing to borrow, or it is in a form that we cannot read."""
+    """Create `index` from the user's index. If theirs is missing or unreadable, create nothing."""
     repository = Repository.at(store.root)
     if not repository or len(head := await repository.head()) != 40:
         return
     try:
         await asyncio.to_thread(shutil.copy2, repository.folder / "index", index)
-        # A blob that is only staged is one `git add` away from being garbage.
+        # A blob that is only staged can become garbage with the next `git add`.
         staged = await store.git("diff-index", "--cached", "--name-only", "-z", head, index=index)
         converted = await repository.git("ls-files", "-z", "--", _CONVERTED)
         doubtful = await _unlike_the_disk(store, index)
@@ -32,7 +32,7 @@ async def borrow_index(store: Store, index: Path) -> None:
 
 
 async def committed_blobs(store: Store) -> dict[str, str]:
-    """The blob of each file that is, byte for byte, as it was committed."""
+    """Return the blob of each file that is, byte for byte, as it was committed."""
     async with store.scratch() as scratch:
         await borrow_index(store, index := scratch / "index")
         if not index.exists():
@@ -46,7 +46,7 @@ async def committed_blobs(store: Store) -> dict[str, str]:
 
 
 async def forget_lost_blobs(store: Store, index: Path) -> None:
-    """Have files hashed again whose blobs the user's git has dropped since they were borrowed."""
+    """Drop the entries whose blobs the user's git has deleted, so that those are hashed again."""
     lines, sizes = await _entries_and_sizes(store, index)
     if "missing" in " ".join(sizes):
         lost = (line for line, size in zip(lines, sizes, strict=True) if not size.isdigit())
@@ -72,7 +72,7 @@ async def _unlike_the_disk(store: Store, index: Path) -> set[str]:
 
 
 async def _entries_and_sizes(store: Store, index: Path) -> tuple[list[str], list[str]]:
-    """Lines of the form `H 100644 <blob> 0\\t<path>`, and the size of each blob."""
+    r"""Return the index's lines, as `H 100644 <blob> 0\\t<path>`, and the size of each blob."""
     listed = await store.git("ls-files", "-z", "-v", "--stage", index=index, files=store.root)
     lines = split(listed)
     blobs = join(line[9:49] for line in lines).replace(b"\0", b"\n")

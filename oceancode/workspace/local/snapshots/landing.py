@@ -1,4 +1,4 @@
-"""Merges work with the files as they are now, then has the result written whole."""
+"""Merges work with the files as they are now, and writes all of the result or none of it."""
 
 import asyncio
 import json
@@ -18,7 +18,7 @@ from oceancode.workspace.local.snapshots.store import Edit, Entry, Store, folder
 
 
 class Conflict(Exception):
-    """Two changes to the same lines or file. Nothing was changed."""
+    """Two changes touch the same lines or the same file, so nothing was changed."""
 
     def __init__(self, files: Sequence[str], patches: Sequence[Path] = ()) -> None:
         self.files = list(files)
@@ -35,16 +35,16 @@ async def land(
     receipt: Path,
     lock: BinaryIO,
 ) -> list[str]:
-    """Make in the working tree the changes that lead from `base` to each of `trees`.
+    """Apply to the working tree the changes that lead from `base` to each of `trees`.
 
-    `modes` has those of the new files. Returns the files changed, which are also written to
+    `modes` gives the file modes of new files. Returns the changed files, which are also written to
     `receipt` once all is done. `lock` stays held until then, even if this process dies.
     """
     store = snapshots.store
     works = [await store.edits(base, tree) for tree in trees]
     on_disk = await snapshots.capture({path for work in works for path in work})
     surroundings = base
-    # The other files matter only if one of these has gone, as it may have been renamed.
+    # The other files matter only if an edited file is gone, as it may have been renamed.
     if any(edit.old and not on_disk.get(path) for work in works for path, edit in work.items()):
         with suppress(GitError):
             surroundings = await snapshots.take()
@@ -70,7 +70,7 @@ async def land(
 def _as_changes(
     store: Store, edits: Mapping[str, Edit], modes: Mapping[str, int]
 ) -> dict[str, Change]:
-    """git knows only whether a file is executable, and nothing of folders."""
+    """Add to `edits` what git does not track: full permissions, and the folders left empty."""
     going = {path for path, edit in edits.items() if not edit.new}
     emptied = folders_above(going) - folders_above(edits.keys() - going)
     statuses = store.statuses([*edits, *emptied], folders=True)
@@ -87,7 +87,7 @@ def _as_changes(
 
 
 def with_permissions(entry: Entry, like: int | None) -> Version:
-    """`entry` with the permissions of the mode `like`, but for being executable or not."""
+    """Return `entry` with the permissions of the mode `like`, but with its own executable bit."""
     mode = int(entry.mode, 8)
     if stat.S_ISLNK(mode):
         return Version(mode | 0o777, entry.blob)
@@ -106,14 +106,18 @@ async def write_whole(
     then_rename: tuple[Path, Path],
     lock: BinaryIO,
 ) -> None:
-    """Make all of `changes` or none. The rename records success, even if this process has died."""
+    """Make all of `changes` or none.
+
+    On success the first path of `then_rename` is renamed to the second, which shows that the
+    changes were made even if this process has died.
+    """
     plan = {"root": root, "sources": sources, "changes": changes, "then_rename": then_rename}
     (scratch / "plan.json").write_text(json.dumps(plan, default=str))
     applier = asyncio.create_task(_run_applier(scratch / "plan.json", lock))
     try:
         await asyncio.shield(applier)
     finally:
-        # A cancel waits, however often it is repeated: the applier reads from `scratch`.
+        # Even a repeated cancellation must wait, because the applier reads from `scratch`.
         while not applier.done():
             with suppress(asyncio.CancelledError):
                 await asyncio.wait([applier])

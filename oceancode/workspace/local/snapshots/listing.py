@@ -1,4 +1,4 @@
-"""Which files belong to a project: the tracked ones and all that are not ignored."""
+"""Lists a project's files: the tracked ones, and all others that are not ignored."""
 
 import asyncio
 import os
@@ -15,18 +15,18 @@ REMEDY = "start in the project's own folder, or list what is not source in .giti
 
 _OUTSIDE_GIT = [f"--exclude={name}/" for name in sorted(DEPENDENCY_FOLDERS)]
 _EXCLUDED = ("--exclude-standard", "--exclude=.oceancode-*.tmp")
-"""A kill in mid-save can leave the second, which is nobody's work."""
+"""A kill in the middle of a save can leave a `.oceancode-*.tmp` file, which is nobody's work."""
 
 
 class Listing:
-    """Submodules and nested repositories count as plain folders, under their own ignore rules."""
+    """Lists files, treating a submodule or nested repository as a folder with its own rules."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._options: list[str] | None = None
 
     async def files(self) -> tuple[set[str], list[str]]:
-        """The project's files, some of which may be gone, and its nested repositories."""
+        """Return the project's files, some of which may be gone, and its nested repositories."""
         root = self._store.root
         if Path.home().is_relative_to(root) and not Repository.at(root):
             raise GitError(f"{root} holds your whole home folder; {REMEDY}")
@@ -45,7 +45,8 @@ class Listing:
 
     def _sort_out(self, output: bytes, folder: str, files: set[str]) -> list[str]:
         nested = set()
-        speller = Speller(self._store.root)  # The user's index may have a name as it once was.
+        # The user's index may still have a name in its old letter case.
+        speller = Speller(self._store.root)
         for line in split(output):
             path = folder + (line[2:] if line[0] == "?" else line.partition("\t")[2])
             if path.endswith("/") or (line[0] != "?" and line.startswith("160000", 2)):
@@ -59,7 +60,7 @@ class Listing:
         return [f"{path}/" for path in folders]
 
     async def ignored(self, nested: list[str]) -> set[str]:
-        """Ignored files, and ignored folders with a slash at the end."""
+        """Return the ignored files and folders. A folder's path ends in a slash."""
         found: set[str] = set()
         for folder in ("", *nested):
             output = await self._list(folder, "--ignored", "--directory")
@@ -77,7 +78,10 @@ class Listing:
         return await self._store.git(*command, *usual, *flags, files=top, index=no_index)
 
     async def _global_ignores(self) -> list[str]:
-        """The one setting of the user's that counts here: where their own ignore rules are."""
+        """Return the git options that apply the user's global ignore file.
+
+        `core.excludesFile` is the only one of the user's settings that snapshots obey.
+        """
         if self._options is None:
             query = ("config", "-z", "--path", "core.excludesFile")
             repository = Repository.at(self._store.root)

@@ -1,4 +1,4 @@
-"""Merges two lines of work in the store, away from the files."""
+"""Merges two trees inside the store, without touching the project's files."""
 
 import asyncio
 from contextlib import suppress
@@ -8,7 +8,7 @@ from oceancode.workspace.local.snapshots.store import LINK, Edit, Entry, Store
 
 
 class Merge:
-    """A three-way merge of trees that follows renames. git's own needs version 2.38."""
+    """A three-way merge of trees that follows renames. `git merge-tree` would need git 2.38."""
 
     def __init__(self, store: Store, base: str, ours: str, theirs: str) -> None:
         self._store = store
@@ -27,7 +27,7 @@ class Merge:
                 mine = ours[path].new if path in ours else old
                 result[path] = await self._merge_file(path, old, mine, new)
         merged = await store.overlay(self._ours, result)
-        # A file that took the place of a folder, or the reverse, pushed something else out.
+        # A file that replaced a folder, or the reverse, has pushed something else out.
         self.conflicts |= (await store.edits(self._ours, merged)).keys() - result.keys()
         return merged
 
@@ -68,7 +68,7 @@ class Merge:
         return mine
 
     async def _merge_lines(self, old: str, mine: str, new: str) -> str:
-        """Raises GitFailed where hunks overlap or a file is binary."""
+        """Merge three blobs into one. Raises `GitFailed` if hunks overlap or a file is binary."""
         if mine in (old, new) or new == old:
             return mine if new == old else new
         store = self._store

@@ -1,4 +1,7 @@
-"""A private git object store of raw bytes, which reads from the user's git what that has."""
+"""A private git object store that keeps the raw bytes of files.
+
+Objects that the user's git already has are read from there, through git's alternates.
+"""
 
 import asyncio
 import os
@@ -21,7 +24,7 @@ from oceancode.workspace.local.spelling import Speller
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 FILE, PROGRAM, LINK = "100644", "100755", "120000"
 GRACE_DAYS = 14
-"""How long a snapshot stays readable."""
+"""A snapshot stays readable for this many days."""
 
 _LAYOUT = {
     "HEAD": "ref: refs/heads/none\n",
@@ -39,7 +42,7 @@ class Entry(NamedTuple):
 
 
 class Edit(NamedTuple):
-    """One path in two trees. None stands for no file."""
+    """The entries for one path in two trees. None means that the tree has no such file."""
 
     old: Entry | None
     new: Entry | None
@@ -53,7 +56,7 @@ def git_mode(mode: int) -> str:
 
 
 def content_of(file: str | Path, status: os.stat_result) -> bytes:
-    """What git would store: of a link, where it leads."""
+    """Return the bytes that git would store for `file`. For a symlink, those are its target."""
     if stat.S_ISLNK(status.st_mode):
         return os.readlink(os.fsencode(file))  # noqa: PTH115
     with open(file, "rb", buffering=0) as opened:  # noqa: PTH123 (a Path would double the time)
@@ -78,12 +81,12 @@ class Store:
         self.folder = folder
         self.objects = folder / "objects"
         self.index = folder / "index"
-        """Remembers each file's stat data, so that only changed files are hashed."""
+        """The index remembers each file's stat data, so that only changed files are hashed."""
         self._lenders = lenders
         self._written: set[str] = set()
 
     def create(self) -> None:
-        """Lay out the store if it is missing. It appears whole or not at all."""
+        """Create the store if it is missing. The store appears complete or not at all."""
         if self.objects.is_dir():
             return
         draft = Path(tempfile.mkdtemp(dir=private_dir(self.folder.parent)))
@@ -100,7 +103,10 @@ class Store:
 
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Path]:
-        """A folder for one operation. With an index each, operations need no lock."""
+        """Yield a temporary folder for one operation.
+
+        Each operation keeps its own index there, so operations need no lock.
+        """
         self.create()
         folder = Path(tempfile.mkdtemp(dir=self.folder / "scratch"))
         try:
@@ -117,7 +123,10 @@ class Store:
         borrow: bool = True,
         ok: Container[int] = (0,),
     ) -> bytes:
-        """`files` is the working tree. Without `borrow`, what is written is really kept here."""
+        """Run git on the store, with `files` as the working tree.
+
+        Without `use_alternates`, git stores an object here even if an alternate already has it.
+        """
         env = {"GIT_DIR": str(self.folder)}
         if index:
             env["GIT_INDEX_FILE"] = str(index)
@@ -128,11 +137,14 @@ class Store:
         return await git(*args, cwd=files or self.folder, stdin=stdin, env=env, ok=ok)
 
     async def update(self, index: Path, *args: str, stdin: bytes = b"") -> bytes:
-        """Only in the working tree can git, as it rewrites an index, catch same-second edits."""
+        """Run git on `index` with the project as the working tree.
+
+        git needs the working tree to catch edits made in the same second as it rewrites the index.
+        """
         return await self.git(*args, stdin=stdin, index=index, files=self.root, borrow=False)
 
     def lenders(self) -> list[Path]:
-        """The object folders that this store may read from."""
+        """Return the other object folders that this store may read from."""
         repository = Repository.at(self.root)
         return [*self._lenders, *([repository.common / "objects"] if repository else [])]
 
@@ -142,10 +154,11 @@ class Store:
         return ":".join(f'"{folder}"' for folder in quoted)
 
     def put(self, content: bytes) -> str:
-        """Keep a blob. This is on the path of every edit, so it starts no process."""
+        """Store a blob and return its id. Every edit calls this, so it starts no process."""
         if (blob := blob_id(content)) in self._written and self.freshen(blob):
             return blob
-        # Any other is written even if it is there, since a power cut may have left it damaged.
+        # A blob that we did not write ourselves is written again, since a power cut may have
+        # damaged it.
         draft = f"{self.folder}/scratch/{os.urandom(8).hex()}"
         record = zlib.compress(b"blob %d\0%b" % (len(content), content), 1)
         if not self._written:
@@ -160,7 +173,7 @@ class Store:
         return blob
 
     def freshen(self, name: str) -> bool:
-        """Restart an object's time of grace. False if the store does not hold it."""
+        """Restart an object's `GRACE_DAYS`. Return False if the store has no loose copy of it."""
         try:
             os.utime(f"{self.objects}/{name[:2]}/{name[2:]}")
         except FileNotFoundError:
@@ -174,9 +187,10 @@ class Store:
     def statuses(
         self, paths: Iterable[str], *, folders: bool = False
     ) -> dict[str, os.stat_result | None]:
-        """Of the file or link at exactly each path: spelled so, and not behind a link.
+        """Return the status of the file or symlink at each path, or None if there is none.
 
-        Paths that cannot be looked at are omitted.
+        A path counts only if it is spelled as on disk and does not lead through a symlink. Paths
+        that cannot be examined are omitted.
         """
         root, speller = self._real_root, Speller(self.root)
         kinds = (stat.S_IFREG, stat.S_IFLNK, *[stat.S_IFDIR] * folders)
@@ -195,7 +209,7 @@ class Store:
         return found
 
     def capture(self, paths: Iterable[str], largest: float) -> dict[str, Entry | None]:
-        """Keep these files as they are, ignored or not. Huge and unreadable ones are omitted."""
+        """Store these files as they are, even if ignored. Huge and unreadable files are omitted."""
         entries: dict[str, Entry | None] = {}
         for path, status in self.statuses(paths).items():
             if status is None:
@@ -209,7 +223,7 @@ class Store:
         return entries
 
     async def present(self, blobs: Iterable[str], *, borrow: bool = True) -> set[str]:
-        """Those of `blobs` that can be read."""
+        """Return the blobs among `blobs` that can be read."""
         if not (names := "".join(f"{blob}\n" for blob in blobs).encode()):
             return set()
         check = ("cat-file", "--buffer", "--batch-check=%(objectname)")
@@ -217,7 +231,7 @@ class Store:
         return {line for line in lines if " " not in line}
 
     async def write_out(self, blobs: Iterable[str], scratch: Path) -> dict[str, Path]:
-        """Each blob as a file, checked against its id."""
+        """Write each blob to a file under `scratch`, and check the file against the blob's id."""
         folder, index = scratch / "blobs", scratch / "blobs-index"
         files = {blob: folder / blob for blob in blobs}
         if files:
@@ -240,7 +254,7 @@ class Store:
         await self.update(index, "update-index", "-z", "--index-info", stdin=join(gone + there))
 
     async def overlay(self, tree: str, entries: Entries) -> str:
-        """`tree` with these entries in place of its own."""
+        """Return the tree that results from setting `entries` in `tree`."""
         if not entries:
             return tree
         async with self.scratch() as scratch:
@@ -266,13 +280,13 @@ class Store:
         return set(split(await self.git("ls-tree", "-r", "-z", "--name-only", tree)))
 
     async def own(self, blobs: Iterable[str]) -> None:
-        """Take over those of these blobs that are only borrowed, out of reach of `git gc`."""
+        """Copy in the blobs that only an alternate holds, so the user's `git gc` cannot drop them."""
         doubtful = await asyncio.to_thread(lambda: {b for b in blobs if not self.freshen(b)})
         doubtful -= await self.present(doubtful, borrow=False)
         await self.pack(await self.present(doubtful))
 
     async def pack(self, blobs: Collection[str]) -> str:
-        """Write these into a pack of the store's own, and give its name."""
+        """Write `blobs` into a new pack in the store, and return the pack's name."""
         if not blobs:
             return ""
         names = "".join(f"{blob}\n" for blob in blobs).encode()

@@ -1,4 +1,4 @@
-"""Shows what a run changed, takes that back, and brings it back again."""
+"""Shows what a run changed, undoes those changes, and redoes them."""
 
 import asyncio
 import shutil
@@ -27,19 +27,23 @@ class Outcome(TypedDict):
     """What an undo or a redo does."""
 
     prompt: str
-    """The first line of the run's."""
+    """The first line of the run's prompt."""
     files: dict[str, str]
-    """`change`, `restore` or `remove`, by path. A folder's ends in a slash."""
+    """The action for each path: `change`, `restore` or `remove`.
+
+    A folder's path ends in a slash.
+    """
     notes: list[str]
-    """What it leaves, and why."""
+    """Sentences that tell the user what is left as it is, and why."""
     complete: bool
     """False if the run has destroyed something that cannot be restored."""
 
 
 class Undo:
-    """For the runs of one `session`, or else of the whole project. See `History.runs`.
+    """Shows, undoes and redoes the runs of one `session`, or else of the whole project.
 
-    Whatever cannot be done raises `CannotRun`, and changes nothing.
+    `History.runs` explains `logged`. An action that cannot be done raises `CannotRun` and changes
+    nothing.
     """
 
     def __init__(
@@ -50,7 +54,7 @@ class Undo:
         self._runs: list[Journal] = []
 
     async def diff(self) -> bytes | None:
-        """What the last run changed, or has changed so far. None if there is no such run."""
+        """Return a patch of the last run's changes so far, or None if there is no such run."""
         async with self._opened("Cannot show the last run's changes"):
             if not (run := self._last_run()) or not self._is_of_this_project(run):
                 return None
@@ -59,7 +63,7 @@ class Undo:
             return await (await RunDiff.of(self._vault, run)).patch()
 
     async def diffs(self) -> list[RunDiff]:
-        """Of each run that is recorded and not undone, oldest first."""
+        """Return the changes of each run that is recorded and not undone, oldest first."""
         async with self._opened("Cannot show the changes"):
             standing = (
                 run for run in self._own_runs() if not (run.failure or run.receipt.exists())
@@ -69,7 +73,11 @@ class Undo:
     async def undo(
         self, *, force: bool = False, dry_run: bool = False, shown: Outcome | None = None
     ) -> Outcome:
-        """Take back the last run that is not yet undone. With `shown`, only if that still holds."""
+        """Undo the last run that is not yet undone.
+
+        `shown` is the outcome of an earlier dry run. If the outcome would now differ, nothing is
+        undone.
+        """
         async with self._opened("Nothing was undone") as held:
             run = self._run_to_undo()
             self._require_this_project(run, "undo", force=force)
@@ -88,7 +96,10 @@ class Undo:
             return outcome
 
     async def skip(self) -> str:
-        """Leave the last run's changes, and go on to the run before it. Returns its prompt."""
+        """Keep the last run's changes and make the run before it the next to undo.
+
+        Returns the prompt of the run that was skipped.
+        """
         async with self._opened("Nothing was skipped"):
             run = self._run_to_undo()
             Receipt(time.time(), {}, skipped=True).save(run.receipt)
@@ -110,7 +121,9 @@ class Undo:
             if not dry_run:
                 spent = self._vault.folder / "scratch" / run.receipt.name
                 await self._carry_out(plan, (run.receipt, spent), held)
-                with suppress(OSError):  # It only tells another session's run whose change this is.
+                # Losing this file is harmless: it only tells a run in another session who made the
+                # change.
+                with suppress(OSError):
                     Receipt(time.time(), plan.changes).save(run.file.with_suffix(".redone"))
             return outcome
 
@@ -180,7 +193,10 @@ class Undo:
                     vault.let_go(path, version)
 
     def _keep_bulky_files(self, replaced: Changes) -> None:
-        """Those that are about to go. Blobs were kept as they were looked at."""
+        """Store the bulky files that are about to be replaced.
+
+        Planning already stored the blobs.
+        """
         vault = self._vault
         for path, (now, _) in replaced.items():
             if now and now.is_bulky and not (vault.source(now) or vault.link(path, now)):
@@ -196,7 +212,7 @@ class Undo:
         try:
             files = await self._vault.store.write_out(blobs, scratch)
         except GitError as error:
-            forget_sightings(self._vault)  # So the next run keeps every file anew.
+            forget_sightings(self._vault)  # The next run then stores every file afresh.
             folder = self._vault.folder
             raise GitError(
                 f"the store in {folder} is damaged, or its disk is full: {error}"
@@ -205,7 +221,7 @@ class Undo:
 
 
 def _with_earlier_try(changes: Changes, draft: Path) -> Changes:
-    """An undo that was cut short has made some changes already, and redo must know those too."""
+    """Add to `changes` those that an interrupted undo already made, since redo needs both."""
     earlier = Receipt.load(draft).changes if draft.exists() else {}
     made = {
         p: each for p, each in earlier.items() if p not in changes or changes[p].old == each.new

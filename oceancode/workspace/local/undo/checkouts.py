@@ -12,13 +12,13 @@ from oceancode.workspace.local.undo.journal import Checkout, Heads, Journal
 
 
 def read_heads(root: Path, folders: Iterable[str]) -> Heads:
-    """Of each of `folders` that is a repository."""
+    """Return the state of `HEAD` for each of `folders` that is a repository."""
     heads = {}
     for folder in folders:
         git = Path(root, folder, ".git")
         try:
             head = (git / "HEAD").read_bytes()
-        except OSError:  # A submodule or a linked worktree, or no repository at all.
+        except OSError:  # The folder is a submodule, a linked worktree, or no repository at all.
             if not (repository := Repository.at(root / folder)):
                 continue
             git = repository.folder
@@ -33,16 +33,17 @@ def read_heads(root: Path, folders: Iterable[str]) -> Heads:
 async def note_moves(
     journal: Journal, root: Path, now: Heads, changed: Collection[str]
 ) -> list[Checkout]:
-    """Remark on what has become of each repository since the last step, and give the checkouts."""
+    """Record what happened to each repository since the last step, and return the checkouts."""
     found = []
     for folder, (was, logged) in journal.heads.items():
         if now.get(folder) == (was, logged):
             continue
         if not (folder in now and (repository := Repository.at(root / folder))):
-            journal.remark("lost", [] if folder else [".git"])  # A nested one is kept.
+            # Only the top `.git` is lost: a nested one is stored like any other folder.
+            journal.remark("lost", [] if folder else [".git"])
             continue
         prefix, files = f"{folder}/" if folder else "", {}
-        with suppress(GitFailed):  # It has no commit yet.
+        with suppress(GitFailed):  # git fails if the repository has no commit yet.
             switched = await _switched(repository, was) if now[folder][0] != was else {}
             files = {prefix + path: blob for path, blob in switched.items()}
         files |= dict.fromkeys(folders_above(files), "")
@@ -58,7 +59,7 @@ def short(head: str) -> str:
 
 
 async def _switched(repository: Repository, was: str) -> dict[str, str]:
-    """The files that the checkout itself changed, as opposed to a commit that followed it."""
+    """Return the files that the checkout itself changed, leaving out later commits."""
     verify = ("rev-parse", "-q", "--verify", "--end-of-options", was)
     first = (await repository.git(*verify, ok=(0, 1))).decode().strip()
     log = await repository.git("reflog", "-n", "100", "--format=%H %gs")

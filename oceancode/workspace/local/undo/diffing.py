@@ -1,4 +1,4 @@
-"""A run's own changes as a patch, without those that the user made between its steps."""
+"""Shows a run's own changes as a patch, without those the user made between its steps."""
 
 import os
 
@@ -21,7 +21,10 @@ class RunDiff:
 
     @classmethod
     async def of(cls, vault: Vault, run: Journal) -> "RunDiff":
-        """Ignored files that commands changed are left out: they may hold secrets."""
+        """Build the diff of `run`.
+
+        Ignored files that commands changed are left out, as they may hold secrets.
+        """
         unseen = run.lost | run.ignored
         if not run.ended:
             unseen |= await ignored(vault.store, run.changed_by_commands_alone())
@@ -49,7 +52,7 @@ class RunDiff:
         return bulky + await self.store.git("diff-tree", "-p", "-M", *self.trees)
 
     async def lines(self) -> dict[str, tuple[int, int] | None]:
-        """How many were added and removed in each file; None if it is not text."""
+        """Return the lines added and removed in each file, or None for a file that is not text."""
         counts = await self.store.git("diff-tree", "-r", "-z", "--numstat", *self.trees)
         rows = (line.split("\t", 2) for line in split(counts))
         found = {p: None if added == "-" else (int(added), int(gone)) for added, gone, p in rows}

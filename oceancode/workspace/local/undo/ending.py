@@ -1,7 +1,8 @@
-"""Completes a run's journal, also when the run has died.
+"""Completes a run's journal, even if the run was killed.
 
-A run's witness runs this module as a program, with the arguments `ROOT STORE RUN`, once the run has
-been killed and its commands have ended.
+The recorder starts a finisher for each run: a small shell that waits for the run to die. Once the
+run has been killed and its commands have ended, the finisher runs this module as a program, with
+the arguments `ROOT STORE RUN`.
 """
 
 import asyncio
@@ -36,10 +37,11 @@ async def note_commands(
     goes_on: bool,
     when: float | None = None,
 ) -> None:
-    """These changes were made while the run's commands ran."""
+    """Record `changes`, which were made while the run's commands were running."""
     heads = read_heads(root, inventory.repositories())
     moved = await note_moves(journal, root, heads, changes)
-    # They may have been the only copies, in a build folder or outside the project.
+    # Undo must not remove files that were moved in from a build folder or from outside the project,
+    # since they may be the only copies.
     journal.remark("moved in", foreign := moved_in(root, changes, journal.commands_since or 0))
     if foreign:
         journal.note("seen", {path: changes.pop(path).new for path in foreign}, when)
@@ -48,7 +50,7 @@ async def note_commands(
 
 
 async def edited(journal: Journal, vault: Vault, paths: Collection[str]) -> Changes:
-    """What has become of these paths, which a tool said that it would edit."""
+    """Return how `paths` have changed since a tool announced that it would edit them."""
     before = {path: journal.editing[path] for path in paths if path in journal.editing}
     now = await vault.look(before, lambda path: [before[path]])
     return {path: Change(old, now[path]) for path, old in before.items() if old != now[path]}
@@ -66,7 +68,7 @@ async def end(journal: Journal, vault: Vault, unfollowed: Collection[str]) -> No
     journal.remark("lost", {path for path, old in replaced if old.content in missing})
     journal.remark("unfollowed", unfollowed)
     project = project_marks(vault.root)
-    if not is_same_project(journal.project, project):  # A new repository is in the old one's place.
+    if not is_same_project(journal.project, project):  # A new repository has replaced the old one.
         journal.remark("lost", [".git"])
     by_commands = journal.changed_by_commands_alone()
     facts = {"project": project, "ignored": sorted(await ignored(vault.store, by_commands))}
@@ -74,7 +76,10 @@ async def end(journal: Journal, vault: Vault, unfollowed: Collection[str]) -> No
 
 
 async def end_dead_run(vault: Vault, run_id: str, *, witnessed: bool) -> None:
-    """Call with the run's `held` lock."""
+    """Complete the journal of a killed run. The caller must have the run's `held` lock.
+
+    `just_died` is true for the finisher, and false if the death is only discovered later.
+    """
     file, work = vault.journal_file(run_id), vault.work_folder(run_id)
     if file.exists() and not ((journal := Journal.load(file)).ended or journal.failure):
         try:
@@ -91,7 +96,10 @@ async def _record_the_rest(journal: Journal, vault: Vault, work: Path, *, witnes
     journal.mend()
 
     def surely_its(changes: Changes) -> Changes:
-        """With no witness, as after a power cut, the user may have been at work since."""
+        """Return the changes that are surely the run's, and record the others as disputed.
+
+        If the finisher died too, as in a power cut, the user may have changed files since.
+        """
         death = last_heard + 2 * HEARTBEAT_SECONDS
         statuses = {} if witnessed else vault.store.statuses(changes)
         later = {
@@ -104,7 +112,7 @@ async def _record_the_rest(journal: Journal, vault: Vault, work: Path, *, witnes
     inventory = Inventory(vault, work, Feed())
     if journal.ran_commands:
         inventory.reopen(journal.seen)
-    # A copy's work may still be on its way into the project.
+    # The lock waits for a copy's work that may still be on its way into the project.
     async with locked(vault.folder.with_name("copies") / "landing.lock"):
         if journal.commands_since:
             changes = await inventory.sweep(by_run=True)

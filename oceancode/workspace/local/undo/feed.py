@@ -1,7 +1,7 @@
-"""Says which paths were touched since it was last asked, so that no step has to look at them all.
+"""Reports which paths were touched since the last report, so that no step has to check them all.
 
-Linux queues each event before the write that caused it returns, so the answer is exact. Wherever
-it would not be, the feed says that it does not know, and every file is looked at.
+Linux queues each event before the write that caused it returns, so the report is exact. Wherever it
+would not be, the feed reports that it does not know, and every file is checked.
 """
 
 import errno
@@ -23,17 +23,23 @@ _LOCAL_DISKS = (
     "xfs",
     "zfs",
 )
-"""On a shared or remote one, what another machine writes makes no event here."""
+"""The feed trusts only these file systems.
+
+On a shared one, other machines' writes make no event.
+"""
 
 
 class Feed:
-    """This one never knows."""
+    """The fallback feed, which never knows what was touched."""
 
     def follow(self, folder: str) -> None:
-        """Call before listing the folder."""
+        """Start watching `folder`. Call this before listing the folder."""
 
     def take(self) -> dict[str, bool] | None:
-        """Each touched path, and whether all below it is in doubt too. None if anything may be."""
+        """Return the paths touched since the last call, or None if any path may have been.
+
+        Each path maps to whether everything below it must be checked too.
+        """
         return None
 
     def close(self) -> None:
@@ -42,14 +48,18 @@ class Feed:
 
 def open_feed(root: Path) -> Feed:
     if sys.platform == "linux":
-        with suppress(OSError):  # The user's limit of instances is reached, say.
+        # inotify can fail, for example when the user's limit of instances is reached.
+        with suppress(OSError):
             if _disk_kind(root) in _LOCAL_DISKS and not ignores_case(root):
                 return _Inotify(root)
     return Feed()
 
 
 def _disk_kind(root: Path) -> str:
-    """That of the last mount that holds `root`, unless one below it is of a doubtful kind."""
+    """Return the file system type of the last mount that holds `root`.
+
+    If a mount below `root` is not a local disk, return the type of that mount instead.
+    """
     kind = ""
     for line in Path("/proc/self/mounts").read_text(errors="surrogateescape").splitlines():
         _, place, mounted, *_ = line.split(" ")

@@ -1,4 +1,4 @@
-"""The recorded runs of one project: which there are, which are undone, and how long they stay."""
+"""Lists the recorded runs of one project, and forgets the old ones."""
 
 import asyncio
 import shutil
@@ -29,12 +29,12 @@ class History:
         self._data = project_data_dir(root)
         self.vault = Vault(root, self._data / "undo")
         self.kept = self._data / "kept"
-        """Plain copies of what neither undo nor redo would bring back."""
+        """This folder holds plain copies of content that neither undo nor redo would bring back."""
         self._forgotten = self.vault.folder / "forgotten"
 
     @asynccontextmanager
     async def lock(self) -> AsyncIterator[BinaryIO]:
-        """While it is held, no run begins, and every run that has died has its end recorded."""
+        """Hold the history's lock, so that no run begins, and complete the journals of dead runs."""
         self.vault.create()
         async with locked(self.vault.folder / "lock") as held:
             if (self._data / "snapshots/runs").exists():
@@ -58,10 +58,11 @@ class History:
         return journal.ended and not (journal.failure or journal.receipt.exists())
 
     def runs(self, logged: Mapping[str, tuple[str, str]]) -> list[Journal]:
-        """All of them, the last one first.
+        """Return the journals of all runs, newest first.
 
-        `logged` has the session of each run that the sessions' logs know to have written, and why
-        it was not recorded, if it was not. So a run with no journal is not overlooked.
+        `logged` covers each run that wrote files according to the sessions' logs. It gives the
+        run's session and, if recording failed, the cause. That way a run with no journal is not
+        overlooked.
         """
         forgotten = self._forgotten.read_text().split() if self._forgotten.exists() else []
         ids = {*self.vault.recorded_runs(), *(logged.keys() - forgotten)}
@@ -81,11 +82,11 @@ class History:
             for journal in await asyncio.to_thread(self.runs, {}):
                 if journal.session == session:
                     self._forget(journal)
-            with suppress(GitError):  # Then its content goes with a later tidying.
+            with suppress(GitError):  # If this fails, a later `tidy` drops the session's content.
                 await self._drop_unneeded_content()
 
     async def tidy(self) -> None:
-        """Once a day, forget old runs and drop the content that none needs."""
+        """Once a day, forget old runs and drop the content that no run needs."""
         stamp = self.vault.folder / "tidied"
         if not stamp.exists():
             stamp.touch()
@@ -103,7 +104,8 @@ class History:
 
     async def _end_dead_run(self, work: Path) -> None:
         try:
-            async with asyncio.timeout(_WITNESS_SECONDS):  # Its witness may be at it.
+            # The run's finisher may be completing the journal right now.
+            async with asyncio.timeout(_WITNESS_SECONDS):
                 held = await lock(work / "held")
         except TimeoutError:
             raise GitError("the commands of a killed run have not ended yet; try again") from None
@@ -117,7 +119,8 @@ class History:
         needed = {run.id for run in runs if run in recent or _last_used(run) > cutoff}
         for run in runs:
             if run.id not in needed and not self.is_live(run.id):
-                with self._forgotten.open("a") as file:  # Its session's log still names it.
+                # The run must be listed as forgotten, because its session's log still names it.
+                with self._forgotten.open("a") as file:
                     file.write(f"\n{run.id}")
                 self._forget(run)
         for folder in self.kept.glob("*"):
@@ -130,7 +133,10 @@ class History:
             receipt.unlink()
 
     async def _drop_unneeded_content(self) -> bool:
-        """Not while a run is live, since only that run knows what it needs."""
+        """Drop the content that no run needs, and return whether that could be done.
+
+        Nothing is dropped while a run is live, since only that run knows what it needs.
+        """
         if self._work_folders():
             return False
         await self.vault.keep_only(await asyncio.to_thread(lambda: set(self._needed_content())))

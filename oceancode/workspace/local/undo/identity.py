@@ -1,4 +1,4 @@
-"""Tells a folder from another that has since been given its path, and maybe its inode."""
+"""Tells a folder apart from a later one that has the same path, and maybe the same inode."""
 
 import os
 import sys
@@ -12,11 +12,11 @@ from oceancode.workspace.local.undo.journal import Changes
 _HERE, _NO_FOLLOW, _BIRTH = -100, 0x100, 0x800
 _CLOCK_LAG = 0.02
 _BIRTH_AT = 80
-"""The place of `stx_btime` in a `struct statx`."""
+"""The offset of `stx_btime` in a `struct statx`."""
 
 
 def birth(path: Path) -> int:
-    """When it was made, in nanoseconds; 0 if the file system does not say."""
+    """Return when `path` was created, in nanoseconds, or 0 if the file system does not say."""
     if sys.platform == "darwin":
         return int(path.lstat().st_birthtime * 1e9)
     import ctypes
@@ -36,20 +36,24 @@ def project_marks(root: Path) -> dict[str, int]:
         marks["git folder"] = birth(repository.folder)
         is_worktree = repository.folder != repository.common
         file = repository.folder / ("commondir" if is_worktree else "description")
-        with suppress(OSError):  # git writes it once, and a backup keeps its time.
+        with suppress(OSError):  # git writes this file once, and a backup keeps its time.
             marks["repository"] = file.stat().st_mtime_ns
     return {name: mark for name, mark in marks.items() if mark}
 
 
 def is_same_project(one: dict[str, int], other: dict[str, int]) -> bool:
-    """Its repository tells if both have one, else its folder. With no mark, it is taken to be."""
+    """Return whether two results of `project_marks` describe the same project.
+
+    The repository's marks decide if both have them, and otherwise the folder's mark does. With no
+    mark in common, the project is assumed to be the same.
+    """
     shared = one.keys() & other.keys()
     telling = shared - {"folder"} or shared
     return not telling or any(one[name] == other[name] for name in telling)
 
 
 def moved_in(root: Path, changes: Changes, since: float) -> set[str]:
-    """The new files that were there before `since`, but in no place that `changes` tells of."""
+    """Return the new files that existed before `since`, but at no path that `changes` covers."""
     known = {_wherever(old) for old, _ in changes.values() if old}
     moment, found = int((since - _CLOCK_LAG) * 1e9), set()
     for path, (old, new) in changes.items():
@@ -63,5 +67,5 @@ def moved_in(root: Path, changes: Changes, since: float) -> set[str]:
 
 
 def _wherever(version: Version) -> str:
-    """A bulky file's name ends with its place."""
+    """Return a version's content id without the hash of its path, which ends a bulky file's id."""
     return version.content.rpartition("_")[0] or version.content

@@ -1,4 +1,4 @@
-"""Asks git which paths it ignores. A nested repository has rules of its own."""
+"""Finds out which paths git ignores. A nested repository has rules of its own."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -10,11 +10,14 @@ from oceancode.workspace.local.snapshots.store import Store, folders_above
 _CHECK = ("check-ignore", "--no-index", "-z", "--stdin")
 _SURELY_GENERATED = DEPENDENCY_FOLDERS - {"target"}
 _ANY_FILE = "/any-file"
-"""Some tools leave a folder that no rule names, with a `.gitignore` for all that is in it."""
+"""A folder is tested through a made-up file inside it.
+
+Some tools leave a folder that no rule names, with a `.gitignore` that covers all its contents.
+"""
 
 
 async def ignored(store: Store, paths: Collection[str], *, folders: bool = False) -> set[str]:
-    """Those that a rule matches, and at or below which nothing is tracked."""
+    """Return the `paths` that an ignore rule matches, and at or below which nothing is tracked."""
     root, above = store.root.resolve(), folders_above(paths)
     nested = {folder for folder in above if Repository.at(root / folder)}
     links = {folder for folder in above if (root / folder).is_symlink()}
@@ -34,7 +37,8 @@ async def ignored(store: Store, paths: Collection[str], *, folders: bool = False
 
 
 async def _ignored_in(store: Store, top: str, paths: list[str], suffix: str) -> set[str]:
-    names = join(f"./{path}{suffix}" for path in paths)  # A colon first would make it a pattern.
+    # Without the `./`, git would read a leading colon as the start of a pattern.
+    names = join(f"./{path}{suffix}" for path in paths)
     repository = Repository.at(store.root / top)
     try:
         if repository:
@@ -45,7 +49,7 @@ async def _ignored_in(store: Store, top: str, paths: list[str], suffix: str) -> 
         if not repository:
             return matched.union(p for p in paths if _SURELY_GENERATED.intersection(p.split("/")))
         tracked = split(await repository.git("ls-files", "-z")) if matched else []
-    except GitFailed:  # The repository is broken, and following a file too many loses nothing.
+    except GitFailed:  # The repository is broken. Following too many files loses nothing.
         return set()
     return matched.difference(tracked, folders_above(tracked))
 

@@ -1,4 +1,4 @@
-"""Every file of the project as it was last seen, with its content kept, and what has changed."""
+"""Remembers every file of the project as last seen, stores its content, and finds changes."""
 
 import asyncio
 import os
@@ -22,14 +22,20 @@ from oceancode.workspace.local.undo.sightings import Sightings, settled_stamp
 from oceancode.workspace.local.undo.vault import FEW, LARGEST_TEXT, Vault, is_little
 
 MOST_COPIED = 1 << 30
-"""Bytes in a run, beyond what git holds."""
+"""The most bytes that one run copies, beyond what git already holds."""
 ALWAYS_COPIED = 32 << 20
-"""Bytes in each look, smallest files first, so that source is kept whatever else has been."""
+"""Each walk may copy this many bytes even after the run has reached `MOST_COPIED`.
+
+The smallest files go first, so source code is always stored.
+"""
 _WORTH_BORROWING = 200
 
 
 def last_sightings(vault: Vault) -> Sightings:
-    """Those with which the last run began. They only spare work, so damage does no harm."""
+    """Return the files as the last run first saw them.
+
+    They only save work, so a damaged file is treated as an empty one.
+    """
     with suppress(OSError, ValueError, TypeError):
         return Sightings.load(vault.folder / "inventory")
     return Sightings()
@@ -40,7 +46,10 @@ def forget_sightings(vault: Vault) -> None:
 
 
 class Inventory:
-    """`work` is the run's own folder, which lasts until its end is recorded."""
+    """The project's files as one run sees them.
+
+    `work` is the run's own folder, which lasts until the run's end is recorded.
+    """
 
     def __init__(self, vault: Vault, work: Path, feed: Feed) -> None:
         root = vault.root.resolve()
@@ -52,7 +61,7 @@ class Inventory:
 
     @property
     def unfollowed(self) -> list[str]:
-        """The folders in which commands may have changed what was never seen."""
+        """The folders in which commands may have changed files that were never seen."""
         root, seen = self._ground.root, self._ground.seen
         opened = (p for p in seen.unreadable if is_readable(root / p) or not (root / p).exists())
         return [*seen.unfollowed, *opened]
@@ -61,16 +70,19 @@ class Inventory:
         return folders_above([path]).isdisjoint(self._ground.seen.aside)
 
     def repositories(self) -> list[str]:
-        """The top, and each folder that has a `.git`."""
+        """Return the project's root, as "", and each folder that has a `.git`."""
         return ["", *self._ground.seen.repositories]
 
     def last_seen(self, path: str) -> Version | None:
         return self._ground.seen.get(path)
 
     async def take(self) -> None:
-        """The first look. What the last run saw, and what git holds, spare most of the reading."""
+        """Walk the project for the first time in this run.
+
+        Most files need not be read, because the last run saw them or git holds them.
+        """
         ground, store = self._ground, self._vault.store
-        with suppress(OSError):  # So that it is known if a command moves it.
+        with suppress(OSError):  # The inode and birth time identify `.git` if a command moves it.
             git = ground.root / ".git"
             ground.seen.aside[".git"] = [git.lstat().st_ino, birth(git)]
         if repository := Repository.at(ground.root):
@@ -82,24 +94,24 @@ class Inventory:
         earlier = await asyncio.to_thread(last_sightings, self._vault)
         look = Look(ground, earlier, await store.present(earlier.contents()))
         await self._walk(look, None)
-        # Asked after the walk: a file that changes in between then differs from its stamp.
+        # git is queried after the walk, so a file that changes in between differs from its stamp.
         committed = await committed_blobs(store) if len(look.doubtful) > _WORTH_BORROWING else {}
         await self._do(lambda: self._keep(look, committed, by_run=False))
         await self._do(self._save)
 
     def reopen(self, since: Mapping[str, Version | None]) -> None:
-        """Be that of a run that died, which had noted these changes to its first look."""
+        """Load a dead run's inventory. `since` has the changes it saw after its first walk."""
         self._ground.seen = Sightings.load(self._file)
         for path, version in sorted(since.items()):
             self._ground.seen.set(path, version)
 
     async def sweep(self, *, by_run: bool) -> dict[str, Change]:
-        """What has changed since the last look."""
+        """Return what has changed since the last walk."""
         if (touched := self._ground.feed.take()) == {}:
             return {}
         look = Look(self._ground)
         await self._walk(look, touched)
-        # A write through one name of a file shows at its other names too, with no event for them.
+        # A write to a hard-linked file changes its other names too, with no event for them.
         if touched and any(status.st_nlink > 1 for status in look.doubtful.values()):
             await self._walk(look, None)
         is_quick = is_little(look.doubtful.values())
@@ -150,7 +162,7 @@ class Inventory:
                 if content is not None:
                     add(content)
                     spent = len(content)
-                else:  # Undo has no use for what the run itself has made.
+                else:  # Undo does not need the content of a bulky file that the run itself made.
                     spent = 0 if by_run else self._hold(path, now)
                 room, self._room = room - spent, self._room - spent
 
@@ -166,7 +178,7 @@ class Inventory:
         replace_file(self._vault.folder / "inventory", encoded)
 
     async def _do(self, work: Callable[[], None], *, is_quick: bool = False) -> None:
-        """In a thread, unless that would cost more than the work. A cancel ends the inventory."""
+        """Run `work` in a thread, or inline if it is quick. Cancelling abandons the inventory."""
         if is_quick:
             work()
             return

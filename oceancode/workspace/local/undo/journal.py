@@ -1,4 +1,4 @@
-"""The record of what one run changed, step by step, written so that it outlives a kill."""
+"""Writes down what one run changed, step by step, in a file that survives a kill."""
 
 import json
 import time
@@ -15,20 +15,20 @@ from oceancode.workspace.local.snapshots.applying import Change, Version, change
 
 Changes = dict[str, Change]
 Remark = Literal["lost", "unfollowed", "outside", "moved in", "committed", "outlived", "background"]
-"""Something about a run that undo cannot make good. `wording` has the meaning of each."""
+"""Something about a run that undo cannot reverse. `wording.py` explains each kind."""
 Heads = dict[str, tuple[str, int]]
-"""For each repository, what is checked out, and how long the log of its `HEAD` is."""
+"""For each repository, what is checked out and the size of its `HEAD` log."""
 
 
 @record
 class Step:
-    """What changed while commands were running, or by one edit."""
+    """The changes made by one edit, or during one period in which commands were running."""
 
     began: float
     ended: float
     changes: Changes
     exact: bool
-    """The files were named beforehand, so nobody else's change is among these."""
+    """True if the files were named beforehand, so that nobody else's change is among them."""
 
 
 @record
@@ -38,9 +38,9 @@ class Checkout:
     repository: str
     was: str
     now: str
-    """As `HEAD` has them."""
+    """`was` and `now` are the values of `HEAD` before and after."""
     files: dict[str, str]
-    """Those that this changed, each with its blob on the first branch, if it had one."""
+    """The files that the checkout changed, each with its blob on the old branch, if any."""
 
 
 @record
@@ -52,31 +52,31 @@ class Journal:
     steps: list[Step] = field(default_factory=list)
     checkouts: list[Checkout] = field(default_factory=list)
     failure: str = ""
-    """Why it cannot be relied on."""
+    """The reason why the journal cannot be relied on, or "" if it can."""
 
-    # What a kill would leave unfinished.
+    # These fields say what a kill would leave unfinished.
     ran_commands: bool = False
     commands_since: float | None = None
     heads: Heads = field(default_factory=dict)
     editing: dict[str, Version | None] = field(default_factory=dict)
     seen: dict[str, Version | None] = field(default_factory=dict)
-    """Each path that has changed, by whoever's hand, since the inventory was taken."""
+    """Each path that anyone has changed since the inventory was taken."""
 
-    # What is known at the end.
+    # These fields are known once the run has ended.
     ended: bool = False
     project: dict[str, int] = field(default_factory=dict)
     ignored: set[str] = field(default_factory=set)
     """Files that git ignores and only commands changed."""
     remarks: dict[Remark, set[str]] = field(default_factory=dict)
-    """With the paths that each is about."""
+    """The paths that each kind of remark is about."""
     disputed: Changes = field(default_factory=dict)
-    """Changed after the last sign of life of a run whose end nobody saw."""
+    """Changes made after a killed run's last sign of life, which may be the user's."""
 
     @classmethod
     def load(cls, file: Path) -> "Journal":
         journal = cls(file, updated=began(file.stem))
         try:
-            # A last line with no end was cut short by a kill, before what it tells took effect.
+            # A last line with no newline was cut short by a kill, before its action took effect.
             for line in file.read_bytes().split(b"\n")[:-1]:
                 if int(line[:8], 16) != zlib.crc32(line[9:]):
                     raise ValueError
@@ -95,17 +95,17 @@ class Journal:
 
     @property
     def receipt(self) -> Path:
-        """Exists while the run is undone, and has what the undo changed."""
+        """The file that lists what an undo changed. It exists only while the run is undone."""
         return self.file.with_suffix(".undone")
 
     @property
     def lost(self) -> set[str]:
-        """Changed, and their earlier content could not be kept."""
+        """The changed paths whose earlier content could not be stored."""
         return self.remarks.get("lost", set())
 
     @property
     def changed_nothing(self) -> bool:
-        """Only such a run may be passed over in silence."""
+        """Whether the run surely changed nothing. Undo silently skips only such a run."""
         if not self.ended or self.failure or self.disputed or self.remarks.keys() - {"background"}:
             return False
         paths = (path for layer in layers(self.steps) for path in layer)
@@ -126,7 +126,7 @@ class Journal:
         self._learn(*json.loads(text))
 
     def mend(self) -> None:
-        """Drop a last line that was cut short, so that more can follow."""
+        """Drop a last line that was cut short, so that more lines can follow."""
         with self.file.open("r+b") as file:
             file.truncate(file.read().rfind(b"\n") + 1)
 
@@ -196,7 +196,10 @@ def began(run_id: str) -> float:
 
 
 def layers(steps: Iterable[Step]) -> list[Changes]:
-    """The steps, joined for as long as nobody else has changed one of their files in between."""
+    """Merge consecutive steps into layers of changes.
+
+    A new layer starts wherever someone else changed one of the layer's files between two steps.
+    """
     joined: list[Changes] = [{}]
     for step in steps:
         top = joined[-1]
@@ -210,7 +213,7 @@ def layers(steps: Iterable[Step]) -> list[Changes]:
 
 
 def overall(stack: Iterable[Changes]) -> Changes:
-    """Each path's first version and its last."""
+    """Return the change from each path's first version in `stack` to its last."""
     net: Changes = {}
     for layer in stack:
         net |= {path: Change(net.get(path, each).old, each.new) for path, each in layer.items()}
@@ -222,6 +225,6 @@ def _versions(plain: Mapping[str, list[Any] | None]) -> dict[str, Version | None
 
 
 def git_folder_of(path: str) -> str | None:
-    """The `.git` of a nested repository that `path` is, or lies in."""
+    """Return the `.git` of a nested repository that `path` is or lies in, if there is one."""
     at = f"{path}/".lower().find("/.git/")
     return path[: at + 5] if at >= 0 else None

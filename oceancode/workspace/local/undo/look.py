@@ -1,4 +1,4 @@
-"""One walk over the project, or over the paths that were touched. It reads no file's content."""
+"""Walks the project, or only the paths that were touched, without reading any file's content."""
 
 import os
 import stat
@@ -17,36 +17,40 @@ from oceancode.workspace.local.undo.identity import birth
 from oceancode.workspace.local.undo.sightings import UNSETTLED, Sightings, stamp
 
 MOST_UNTRACKED = 200_000
-"""The files that one look takes on in folders of which git tracks nothing."""
+"""One walk follows at most this many files in folders of which git tracks nothing."""
 
 
 @record
 class Ground:
-    """What all the looks of one run share."""
+    """The state that all the walks of one run share."""
 
     root: Path
     feed: Feed
     never: Container[str]
     only_tracked: bool
-    """Follow no folder of which git tracks nothing."""
+    """If true, a folder of which git tracks nothing is not followed."""
     tracked_folders: Container[str] = ()
     seen: Sightings = field(default_factory=Sightings)
     abandoned: threading.Event = field(default_factory=threading.Event)
 
 
 class Look:
-    """The first of a run has `earlier`, the last run's sightings, and reports no changes."""
+    """One pass over the files.
+
+    Only a run's first walk is given `earlier`, the files that the last run saw. That walk reports
+    no changes.
+    """
 
     def __init__(
         self, ground: Ground, earlier: Sightings | None = None, intact: Container[str] = ()
     ) -> None:
         self.began = time.time_ns()
         self.before: dict[str, Version | None] = {}
-        """What was at each path that has been noted."""
+        """The version that each updated path had before this walk."""
         self.doubtful: dict[str, os.stat_result] = {}
-        """Files that must be read to know what they hold."""
+        """The files that must be read to know what they hold."""
         self.maybe_generated: dict[str, os.stat_result] = {}
-        """New folders that wait to be admitted, or set aside."""
+        """The new folders that the caller has yet to `admit` or `set_aside`."""
         self.earlier, self._intact = earlier, intact
         self._ground, self._seen = ground, ground.seen
         self._to_scan: deque[str] = deque()
@@ -59,7 +63,7 @@ class Look:
         return bool(self._to_scan)
 
     def visit(self, touched: Mapping[str, bool] | None) -> None:
-        """As `Feed.take` gives them. Folders that are in doubt are left for `scan`."""
+        """Check the paths that `ChangeFeed.take` returned, and queue doubtful folders for `scan`."""
         if touched is None:
             self._scanned.clear()
             self._to_scan.append("")
@@ -73,7 +77,8 @@ class Look:
 
     def admit(self, folder: str, status: os.stat_result) -> None:
         if not self.earlier and self._was_aside(folder, status):
-            # Undo could only remove it, and could not put it back where it came from.
+            # The folder was moved here from an unfollowed path. Undo could only remove it, not move
+            # it back.
             self.set_aside(folder, status, is_named=True)
             return
         self.note(folder, Version(status.st_mode))
@@ -106,7 +111,7 @@ class Look:
         except (FileNotFoundError, NotADirectoryError):
             self.forget(folder)
             return
-        except PermissionError:  # Its files are out of sight, not gone.
+        except PermissionError:  # The folder's files are hidden from us, not gone.
             self._lose_sight_of(folder)
             return
         if folder in self._new_folders and folder not in ground.tracked_folders:
@@ -147,7 +152,7 @@ class Look:
         if path in self._seen.folders:
             if self._seen.get(path) != Version(status.st_mode):
                 self.note(path, Version(status.st_mode))
-                deep = True  # It may have been unreadable.
+                deep = True  # The folder may have been unreadable under its old mode.
             if deep:
                 self._to_scan.append(path)
         elif path in self._seen.aside:
@@ -174,5 +179,5 @@ def is_readable(folder: Path) -> bool:
 
 
 def _is_half_saved(path: str) -> bool:
-    """A kill in the middle of a save leaves such a file, which is nobody's work."""
+    """Return whether `path` was left by a kill in the middle of a save, and so is nobody's work."""
     return path.endswith(".tmp") and path.rpartition("/")[2].startswith(".oceancode-")

@@ -1,7 +1,8 @@
 """Turns the undo history of version 0.1 into journals.
 
-That kept, in `snapshots/runs`, a file of JSON lines for each run, with two git trees: the project
-before the run and after it. The files name no session, so their time has to tell.
+Version 0.1 kept a file of JSON lines for each run in `snapshots/runs`. Each file names two git
+trees: the project before the run and after it. The files name no session, so each is matched to one
+by its time.
 """
 
 import json
@@ -28,7 +29,7 @@ async def migrate(vault: Vault, data: Path) -> None:
     runs = sorted(each for log in data.glob("sessions/*/log.jsonl") for each in _runs_in(log))
     for file in sorted(folder.glob("*.jsonl")):
         if not (unused := try_lock(file)):
-            continue  # That version is at work on it now.
+            continue  # Version 0.1 is still writing this file.
         with unused:
             receipt, skipped = (
                 file.with_suffix(".undone"),
@@ -37,7 +38,7 @@ async def migrate(vault: Vault, data: Path) -> None:
             try:
                 if not (receipt.exists() or skipped.exists()):
                     await _convert(file, vault, snapshots, runs)
-            except GitFailed:  # Its store may yet be put right.
+            except GitFailed:  # The old store may yet be repaired, so keep the file.
                 continue
             file.unlink()
             receipt.unlink(missing_ok=True)
@@ -54,7 +55,7 @@ def _lines(file: Path) -> list[dict[str, Any]]:
 
 
 def _runs_in(log: Path) -> list[tuple[float, float, str, str]]:
-    """When each run of a session began and ended, with the session's id and the prompt."""
+    """Return the start, the end, the session's id and the prompt of each run in a session's log."""
     runs: list[tuple[float, float, str, str]] = []
     for event in _lines(log):
         if event.get("type") == "run_started":
@@ -107,10 +108,10 @@ async def _note_changes(journal: Journal, file: Path, vault: Vault, snapshots: S
     journal.note(
         "disputed", {path: changes.pop(path) for path in disputed if path in changes}, when
     )
-    # That version did not keep ignored files, so one that the run renamed has no other copy.
+    # Version 0.1 did not store ignored files, so one that the run renamed has no other copy.
     journal.remark("moved in", foreign := moved_in(vault.root, changes, when))
     changes = {path: change for path, change in changes.items() if path not in foreign}
-    # That version's undo removed each folder that it emptied.
+    # In version 0.1, undo removed each folder that it emptied.
     made = folders_above(path for path, change in changes.items() if not change.old)
     for folder in made - folders_above(path for path, change in changes.items() if change.old):
         was = changes[folder].old if folder in changes else None
@@ -120,7 +121,7 @@ async def _note_changes(journal: Journal, file: Path, vault: Vault, snapshots: S
 
 
 async def _measure(lines: list[dict[str, Any]], snapshots: Snapshots) -> tuple[str, str]:
-    """The trees before and after a run that died with its witness."""
+    """Return the trees before and after a run that died together with its finisher."""
     before = after = EMPTY_TREE
     earlier: dict[str, Entry | None] = {}
     edited = set()

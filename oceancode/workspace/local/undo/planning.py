@@ -20,21 +20,21 @@ from oceancode.workspace.local.undo.wording import named
 @record
 class Plan:
     changes: Changes = field(default_factory=dict)
-    """From the files as they are to the files as they will be."""
+    """The changes from the files as they are to the files as they will be."""
     copies: dict[Path, Version] = field(default_factory=dict)
-    """Content that neither undo nor redo would bring back, and where it is to be saved."""
+    """The content that neither undo nor redo would bring back, by the file to save it in."""
     notes: list[str] = field(default_factory=list)
 
 
 class Planner:
-    """Plans the taking back of `layers`: the run's changes or, for a redo, those of its undo."""
+    """Plans how to reverse `layers`, which are the run's changes or, for a redo, its undo's."""
 
     def __init__(
         self, vault: Vault, run: Journal, layers: Sequence[Changes], kept: Path, *, force: bool
     ) -> None:
         self._vault, self._run, self._kept, self._force = vault, run, kept, force
         self._net = overall(layers)
-        # Undo never moves a repository's refs. It only removes or restores one whole.
+        # Undo never moves a repository's refs. It only removes or restores a whole repository.
         whole = {path for path, change in self._net.items() if not all(change)}
         self._layers = list(layers)
         self._drop(p for p in self._net if (git := git_folder_of(p)) and git not in whole)
@@ -53,7 +53,7 @@ class Planner:
         return await self.plan()
 
     async def plan(self) -> Plan:
-        """For a redo, there is nothing to leave out first."""
+        """Plan the reversal. Redo calls this directly, since it has nothing to leave out first."""
         vault, layers = self._vault, self._layers
         blobs = (v for layer in layers for pair in layer.values() for v in pair if v and v.is_blob)
         await self._require(blobs)
@@ -64,7 +64,8 @@ class Planner:
         pairs = ((path, Change(now, reversal.wanted[path])) for path, now in reversal.now.items())
         self._plan.changes = {path: change for path, change in pairs if change.old != change.new}
         needed = (new for old, new in self._plan.changes.values() if not same_content(old, new))
-        present = set(reversal.now.values())  # What is about to be overwritten is kept then.
+        # Content that is on disk now is stored when it is overwritten.
+        present = set(reversal.now.values())
         await self._require([*needed, *(v for v in self._plan.copies.values() if v not in present)])
         return self._plan
 
@@ -87,7 +88,7 @@ class Planner:
             self._plan.notes[-1] += f" {what} is kept in {folder}."
 
     def _moved_away(self, lost: set[str]) -> set[str]:
-        """New files that may be the lost ones under another name, and so their only copies."""
+        """Return the new files that may be the lost ones renamed, and so their only copies."""
         olds = {self._net[path].old for path in lost & self._net.keys()}
         sizes = {size_of(old) for old in olds if old and old.is_bulky}
         found = {
@@ -122,9 +123,9 @@ class Planner:
         earlier = {path: self._net[path].old if path in self._net else None for path in conflicts}
         for git in set(filter(None, map(git_folder_of, conflicts))):
             conflicts -= self._settle_repository(git, reversal)
-        # A log that has grown since must not stand in the way of all else.
+        # An ignored log that has grown since the run must not block the whole undo.
         if unimportant := set() if self._force else conflicts & self._run.ignored:
-            # A database's journal belongs to the database as it is.
+            # A database's companion files, such as `app.db-wal`, must stay as long as it does.
             companions = tuple(f"{path}-" for path in unimportant)
             for path in (
                 p for p in reversal.now.keys() & self._net.keys() if p.startswith(companions)
@@ -145,10 +146,14 @@ class Planner:
             )
 
     def _settle_repository(self, git: str, reversal: Reversal) -> set[str]:
-        """One that has been worked in since is left whole. Returns the conflicts that this ends."""
+        """Leave a nested repository untouched if it has been used since the run.
+
+        Returns the paths that are no longer in conflict.
+        """
         top, index = git.removesuffix(".git"), f"{git}/index"
         if {path for path in reversal.conflicts if git_folder_of(path) == git} == {index}:
-            reversal.wanted[index] = self._net[index].old  # Merely `git status` rewrites it.
+            # Even `git status` rewrites the index, so that is no sign of use.
+            reversal.wanted[index] = self._net[index].old
             return {index}
         inside = {path for path in reversal.now if f"{path}/".startswith(top)}
         reversal.wanted |= {path: reversal.now[path] for path in inside}

@@ -1,7 +1,8 @@
-"""Follows what a run changes.
+"""Records what a run changes.
 
-The files are looked at when the first of its commands starts and when the last has ended. What
-changed in between is the run's, and so is what a tool said it would edit. All else is the user's.
+The files are checked when the first of the run's commands starts and when the last has ended.
+Changes in between belong to the run, and so do the edits that its tools announce. All other changes
+belong to the user.
 """
 
 import asyncio
@@ -31,20 +32,24 @@ from oceancode.workspace.local.undo.inventory import Inventory
 from oceancode.workspace.local.undo.journal import Changes, Journal, Remark, layers, overall
 from oceancode.workspace.local.undo.wording import changed_files, remarks
 
-# Its input ends when this process has died, and its commands with it.
+# The finisher is a shell that completes the journal if we are killed. Its stdin ends once this
+# process and its commands have died, and then it runs `ending.py`.
 _WITNESS = 'read _; exec "$@"'
 _POLL_SECONDS = 0.1
 
 
 @record
 class Owner:
-    """The session whose run is followed."""
+    """The session whose run is recorded."""
 
     session: str
     lifeline: int
-    """See `Processes.lifeline`."""
+    """The descriptor from `Processes.lifeline`."""
     log: Callable[[str, str], None]
-    """Stores in the session that the run with this id writes and, if it is not recorded, why."""
+    """Stores in the session that a run writes files.
+
+    It takes the run's id and any recording failure.
+    """
     warn: Callable[[str], None]
 
 
@@ -54,14 +59,14 @@ class Write:
 
     is_over: Callable[[], bool]
     paths: list[str] = field(default_factory=list)
-    """A file and the folders that it needs. With none, anything may change."""
+    """The edited file and the new folders it needs. A command has no paths and may change any."""
 
 
 class Recorder:
-    """One for each run. It never raises: on any failure it warns once, and undo will refuse."""
+    """Records one run. It never raises: on any failure it warns once, and undo refuses that run."""
 
     def __init__(self, root: Path, owner: Owner, prompt: str, continues: str | None = None) -> None:
-        """`continues` is the id of the run that this one resumes; undo takes both as one."""
+        """`continues` is the id of the run that this one resumes. Undo treats both as one run."""
         self._history = History(root)
         self._vault, self._root = self._history.vault, root.resolve()
         self._owner, self._prompt, self._continues = owner, prompt, continues
@@ -80,11 +85,11 @@ class Recorder:
         self._last_asked: Changes = {}
 
     def begin(self) -> None:
-        """Start on the inventory, in the background and at low priority."""
+        """Start taking the inventory, in the background and at low priority."""
         self._taking = self._taking or asyncio.create_task(self._take_inventory())
 
     async def before_edit(self, file: Path, is_over: Callable[[], bool]) -> None:
-        """Await before changing `file`. Once that `is_over`, await `settle`."""
+        """Announce an edit of `file`. Await `settle` once `is_over` returns true."""
         if name := self._name(file):
             self._named.add(name)
             self._wrote_since_asked = True
@@ -93,7 +98,7 @@ class Recorder:
             await self._in_turn(lambda: self._remark("outside", [str(file)]))
 
     async def before_command(self, is_over: Callable[[], bool]) -> None:
-        """Await before anything that may change any file. Once that `is_over`, await `settle`."""
+        """Announce work that may change any file. Await `settle` once `is_over` returns true."""
         self._wrote_since_asked = True
         if not self._off:
             self._awaited.set()
@@ -109,7 +114,7 @@ class Recorder:
             await self._in_turn(self._settle)
 
     async def before_request(self) -> None:
-        """The user has time to act from here on."""
+        """Settle before a request to the model, during which the user has time to change files."""
         await self.settle()
         if (
             (journal := self._journal)
@@ -119,7 +124,7 @@ class Recorder:
             await self._in_turn(lambda: self._remark("background", [""]))
 
     async def catch_up(self) -> None:
-        """Record also what the commands that are still running have done so far."""
+        """Settle, and also record what the commands that are still running have done so far."""
         await self.settle()
         await self._in_turn(self._sweep_if_commands_run)
 
@@ -138,7 +143,10 @@ class Recorder:
         return changed
 
     async def finish(self) -> list[str]:
-        """The files changed. If there are any, this is now the run that undo takes back."""
+        """End the recording and return the changed files.
+
+        If there are any, this run becomes the one that undo takes back.
+        """
         for task in filter(None, (self._tending, self._taking)):
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
@@ -153,7 +161,7 @@ class Recorder:
         return changed_files(self._journal)
 
     async def _in_turn(self, work: Callable[[], Awaitable[None]]) -> None:
-        """One piece of work at a time, and each to its end: half a look would lose changes."""
+        """Run `work` alone and to its end, even if cancelled. Half a walk would lose changes."""
 
         async def guarded() -> None:
             async with self._turn:
@@ -176,7 +184,10 @@ class Recorder:
                 self._journal.note("failed", cause)
 
     def _name(self, file: Path) -> str | None:
-        """The path within the project of the file that a write to `file` lands in."""
+        """Return the path, relative to the project, that a write to `file` would really change.
+
+        Returns None for a path outside the project or inside its `.git`.
+        """
         try:
             relative = (self._root / file).resolve().relative_to(self._root)
         except (OSError, RuntimeError, ValueError):
@@ -272,13 +283,13 @@ class Recorder:
         if paths:
             changes = await ending.edited(journal, self._vault, paths)
             journal.note("edited", {"paths": sorted(paths), "changes": changes})
-        # An edit that has begun since an earlier one of the same file goes on from there.
+        # A second edit of the same file may still be under way. It continues from this version.
         if still := {path for write in self._writes for path in write.paths} & paths:
             journal.note("editing", await self._vault.look(still))
         await self._sweep_if_commands_run(but=paths)
 
     async def _sweep_if_commands_run(self, but: Collection[str] = ()) -> None:
-        """Edits are recorded by themselves, so their files are passed over here."""
+        """Record what running commands have changed, skipping the files recorded as edits."""
         journal, inventory = self._journal, self._inventory
         if not (journal and inventory and journal.commands_since):
             return
@@ -289,7 +300,7 @@ class Recorder:
         await ending.note_commands(journal, self._root, inventory, changes, goes_on=goes_on)
 
     async def _tend(self) -> None:
-        """Notice commands that end in the background, and leave a sign of life."""
+        """Notice commands that end in the background, and keep the run's sign of life fresh."""
         live = self._vault.work_folder(self._id) / "live"
         while True:
             await asyncio.sleep(_POLL_SECONDS)

@@ -18,7 +18,11 @@ Files = dict[str, Version | None]
 
 
 class Reversal:
-    """`now` has every path of the changes. With `since`, files renamed after it are followed."""
+    """Computes `wanted`, the files with some changes reversed, from `now`, the files as they are.
+
+    `now` must have every path that the changes touch. With `since`, files that were renamed after
+    that time are followed.
+    """
 
     def __init__(self, vault: Vault, now: Files, since: float | None = None) -> None:
         self.now, self.wanted = dict(now), dict(now)
@@ -37,7 +41,7 @@ class Reversal:
             now = before[path]
             if same_content(now, new):
                 self.wanted[path] = _with_mode_taken_back(old, new, now)
-            elif same_content(old, new):  # Only its mode was changed.
+            elif same_content(old, new):  # The run changed only the file's mode.
                 self.wanted[path] = now and _with_mode_taken_back(old, new, now, now.content)
             elif not same_content(now, old):
                 disputed.add(path)
@@ -95,7 +99,10 @@ def _fit_for_git(path: str, *versions: Version | None) -> bool:
 def _with_mode_taken_back(
     old: Version | None, new: Version | None, now: Version | None, content: str | None = None
 ) -> Version | None:
-    """`old`, or else `content`, with the permissions that it has now but for the run's changes."""
+    """Return `old` with the mode that the file has `now`, less the run's changes to that mode.
+
+    If `content` is given, it replaces the content of `old`.
+    """
     if not (old and new and now) or len({stat.S_IFMT(v.mode) for v in (old, new, now)}) > 1:
         return old if content is None else now
     flipped = old.mode ^ new.mode

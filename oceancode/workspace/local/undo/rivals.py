@@ -1,4 +1,4 @@
-"""Takes out of a run's steps what other sessions did while one of its commands was running."""
+"""Removes from a run's steps what other sessions did while one of its commands was running."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,7 +10,10 @@ from oceancode.workspace.local.undo.journal import Changes, Journal, Receipt, St
 
 
 def own_steps(run: Journal) -> list[Step]:
-    """A change that two of them saw belongs to the one that had less time to make it."""
+    """Return the run's steps without the changes of other runs.
+
+    A change that two overlapping steps both saw belongs to the shorter step.
+    """
     rivals = sorted(_steps_of_others(run), key=lambda step: step.ended)
     return [own for step in run.steps for own in _without(step, rivals)] if rivals else run.steps
 

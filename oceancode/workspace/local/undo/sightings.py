@@ -1,4 +1,4 @@
-"""What was last seen at each path of the project. There may be very many, so each is one string."""
+"""Remembers what was last seen at each path. Paths can be very many, so each is one string."""
 
 import json
 import os
@@ -10,17 +10,20 @@ from oceancode.records import record
 from oceancode.workspace.local.snapshots.applying import Version
 
 UNSETTLED = 0
-"""The stamp of what must be read again whenever it is looked at."""
+"""A file with this stamp is read again in every walk."""
 _TICK, _COARSE_TICK = 20_000_000, 2_000_000_000
 
 
 def stamp(status: os.stat_result) -> int:
-    """It changes when the file does."""
+    """Return a number that changes whenever the file does."""
     return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)) or 1
 
 
 def settled_stamp(status: os.stat_result, now: int) -> int:
-    """A file that was written just now can be written again before the disk's clock moves on."""
+    """Return the file's stamp, or `UNSETTLED` if the file was written just now.
+
+    Such a file could be written again before the disk's clock ticks, and keep the same stamp.
+    """
     tick = _TICK if status.st_ctime_ns % 1_000_000 else _COARSE_TICK
     return stamp(status) if status.st_ctime_ns < now - tick else UNSETTLED
 
@@ -28,13 +31,13 @@ def settled_stamp(status: os.stat_result, now: int) -> int:
 @record
 class Sightings:
     folders: dict[str, dict[str, str]] = field(default_factory=lambda: {"": {}})
-    """For each folder that is followed, `STAMP MODE CONTENT` by name."""
+    """For each followed folder, maps the name of each entry to `STAMP MODE CONTENT`."""
     aside: dict[str, list[int]] = field(default_factory=dict)
-    """The inode and birth of each folder that is not, by which it is known if it moves."""
+    """The inode and birth time of each folder that is not followed, to recognise it if it moves."""
     unfollowed: list[str] = field(default_factory=list)
-    """Those of them that are not known to hold only dependencies or build products."""
+    """The unfollowed folders that may hold more than dependencies or build products."""
     unreadable: list[str] = field(default_factory=list)
-    """Those of them that could not be entered when they were first seen."""
+    """The folders that were set aside because they could not be entered when first seen."""
     repositories: list[str] = field(default_factory=list)
     """The folders in which a `.git` has been seen."""
 
@@ -66,7 +69,7 @@ class Sightings:
         return self._line(path).startswith(f"{at} ")
 
     def adopt(self, path: str, at: int, earlier: "Sightings", intact: Container[str]) -> bool:
-        """Take over an earlier sighting of the file, if it still holds and its blob is intact."""
+        """Reuse the file's entry in `earlier` if its stamp matches and its blob is `intact`."""
         line = earlier._line(path)
         if not (line.startswith(f"{at} ") and line[-40:] in intact):
             return False
@@ -75,7 +78,7 @@ class Sightings:
         return True
 
     def at_and_below(self, path: str) -> Iterator[str]:
-        """A folder comes before what it holds."""
+        """Yield `path` and every path below it, each folder before its contents."""
         paths = [path] if self._line(path) else []
         for each in paths:
             paths += (f"{each}/{name}" for name in self.folders.get(each, ()))

@@ -1,7 +1,8 @@
-"""Keeps the content of files, so that it can be put back whatever a command does to them.
+"""Stores the content of files, so that it can be put back whatever a command does to them.
 
-Source and other small files are git blobs. A bulky file is kept whole, as a reflink or a copy. If
-there is no room for that, a hard link holds it, which outlasts all but a write into the file.
+Source code and other small files are git blobs. A bulky file is kept whole, as a reflink or a copy.
+If there is no room for that, it is kept as a hard link, which survives everything except a write
+into the file.
 """
 
 import asyncio
@@ -31,7 +32,7 @@ _MANY = 100
 """More blobs than this go into one pack, which is far quicker than a file each."""
 _MOST_PACKS = 20
 _ROOMY_HEAP = {"MALLOC_TOP_PAD_": str(4 << 20)}
-"""Or glibc grows and shrinks git's heap for each blob, which takes three times as long."""
+"""Without this, glibc resizes git's heap for each blob, which takes three times as long."""
 
 
 class Vault:
@@ -49,7 +50,7 @@ class Vault:
         return self.folder / "runs" / f"{run_id}.journal"
 
     def work_folder(self, run_id: str) -> Path:
-        """Lasts from a run's start until its end is recorded."""
+        """Return the folder that exists from a run's start until its end is recorded."""
         return self.folder / "work" / run_id
 
     def recorded_runs(self) -> list[str]:
@@ -63,9 +64,10 @@ class Vault:
         *,
         bulky: bool = False,
     ) -> tuple[Version, bytes | None]:
-        """A file's version and, if that is a blob, its bytes. Raises if the file has gone.
+        """Return a file's version and, if that is a blob, its bytes. Raises if the file is gone.
 
-        One content can be named in both ways, so the way of a matching version in `like` wins.
+        The same content can have a blob id or a bulky name. If a version in `like` matches the
+        file, its kind of name is used.
         """
         file, mode, size = f"{self.root}/{path}", status.st_mode, status.st_size
         if stat.S_ISDIR(mode):
@@ -87,7 +89,7 @@ class Vault:
     async def look(
         self, paths: Collection[str], like: Callable[[str], Iterable[Version | None]] = lambda _: ()
     ) -> dict[str, Version | None]:
-        """What is at each path now. Blobs are kept; bulky files are only named."""
+        """Return the version at each path now. Blobs are stored, but bulky files are only named."""
         versions: dict[str, Version | None] = dict.fromkeys(paths)
         find = partial(self.store.statuses, paths, folders=True)
         found = find() if len(paths) <= FEW else await asyncio.to_thread(find)
@@ -105,7 +107,7 @@ class Vault:
 
     @contextmanager
     def adding(self, expected: int) -> Iterator[Callable[[bytes], object]]:
-        """A function that keeps a blob. All are readable once the block ends."""
+        """Yield a function that stores a blob. The blobs are readable once the block ends."""
         if expected <= _MANY:
             yield self.store.put
             return
@@ -117,14 +119,14 @@ class Vault:
         ) as git:
             assert git.stdin
             write = git.stdin.write
-            with suppress(BrokenPipeError):  # It says why itself.
+            with suppress(BrokenPipeError):  # If git has quit, its stderr says why.
                 yield lambda content: write(b"blob\ndata %d\n%b\n" % (len(content), content))
             complaint = git.communicate()[1].decode(errors="replace").partition("\n")[0]
         if git.returncode:
             raise GitError(f"git could not write to {self.folder} ({complaint}); check the space")
 
     def copy(self, path: str, version: Version, room: float) -> int | None:
-        """Keep a bulky file apart from its original. Returns the room it takes, or None."""
+        """Store a copy of a bulky file. Return the bytes used, or None if no copy was made."""
         file, kept = self.root / path, private_dir(self._bulky) / version.content
         if self.source(version) == kept:
             return size_of(version)
@@ -137,7 +139,7 @@ class Vault:
             else:
                 return None
             if not version.content.startswith(size_and_time(file.lstat())):
-                return None  # It was being written.
+                return None  # The file was being written while we copied it.
             draft.replace(kept)
         except (FileNotFoundError, PermissionError):
             return None
@@ -146,7 +148,7 @@ class Vault:
         return size
 
     def link(self, path: str, version: Version, folder: Path | None = None) -> bool:
-        """Hold a bulky file by a hard link. One in `folder` counts only once it is claimed."""
+        """Keep a bulky file as a hard link. A link made in `folder` counts only after `claim`."""
         link = private_dir(folder or self._bulky) / (version.content + LINKED)
         try:
             link.unlink(missing_ok=True)
@@ -161,13 +163,13 @@ class Vault:
             (folder / name).replace(private_dir(self._bulky) / name)
 
     def let_go(self, path: str, version: Version) -> None:
-        """Drop the link to a file that is in its place. Some tools refuse a file with two names."""
+        """Remove our hard link to a file that is in the project. Some tools refuse linked files."""
         with suppress(OSError):
             if (link := self._bulky / (version.content + LINKED)).samefile(self.root / path):
                 link.unlink()
 
     def source(self, version: Version) -> Path | None:
-        """The file that has a bulky version's content, if one still does."""
+        """Return the stored file that has a bulky version's content, if one still does."""
         copy, link = self._bulky / version.content, self._bulky / (version.content + LINKED)
         with suppress(OSError):
             size = copy.stat().st_size
@@ -179,7 +181,7 @@ class Vault:
         return None
 
     async def missing(self, versions: Iterable[Version | None]) -> set[str]:
-        """The contents, of those of `versions`, that cannot be had."""
+        """Return the content ids of the `versions` that cannot be restored."""
         known = {version for version in versions if version}
         blobs = {version.content for version in known if version.is_blob}
         gone = await asyncio.to_thread(
@@ -188,7 +190,7 @@ class Vault:
         return gone | (blobs - await self.store.present(blobs))
 
     async def keep_only(self, wanted: Collection[str]) -> None:
-        """Drop every other content. Nothing else may be using the vault."""
+        """Drop all content that is not `wanted`. Nothing else may be using the store meanwhile."""
         store = self.store
         every = ("cat-file", "--buffer", "--batch-all-objects", "--batch-check=%(objectname)")
         for file in await asyncio.to_thread(lambda: list(store.objects.glob("??/*"))):
@@ -208,7 +210,7 @@ class Vault:
 
 
 def is_little(files: Collection[os.stat_result]) -> bool:
-    """Whether reading them costs less than handing that to a thread."""
+    """Return whether reading `files` costs less than handing the work to a thread."""
     return len(files) <= FEW and sum(status.st_size for status in files) <= _LITTLE
 
 
@@ -217,7 +219,11 @@ def size_of(bulky: Version) -> int:
 
 
 def _bulky_name(file: str, path: str, status: os.stat_result) -> str:
-    """Hashing gigabytes would take too long. Files unpacked together can share size and time."""
+    """Return a content id made of the file's size, time, sampled bytes and path.
+
+    Hashing gigabytes would take too long, and size and time alone are not enough, because files
+    unpacked together can share both.
+    """
     try:
         sample = _sample(file, status.st_size)
     except PermissionError:

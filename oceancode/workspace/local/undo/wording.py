@@ -1,4 +1,4 @@
-"""What users are told of a run's changes."""
+"""Words a run's changes for the user."""
 
 from collections.abc import Iterable
 
@@ -29,7 +29,10 @@ _REMARKS: dict[Remark, str] = {
 
 
 def changed_files(journal: Journal) -> list[str]:
-    """Not those that git ignores and a command made, nor what testing leaves behind."""
+    """Return the files that the run changed, without ignored ones that commands created.
+
+    Ignored files that testing rewrites are left out too.
+    """
     return sorted(
         path
         for path, (old, new) in overall(layers(journal.steps)).items()
@@ -59,7 +62,7 @@ def checkout_stays(checkout: Checkout, head: str, paths: Iterable[str]) -> str:
 
 
 def actions(changes: Changes) -> dict[str, str]:
-    """What is done to each file. A folder is listed only if nothing in it is."""
+    """Return the action for each path. A folder is listed only if nothing inside it is."""
     listed, above = {}, folders_above(changes)
     for path, (now, wanted) in sorted(changes.items()):
         is_plain = is_file(now) or is_file(wanted)
