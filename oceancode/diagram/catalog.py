@@ -116,16 +116,16 @@ class Catalog:
         own = list(_files(self._project.config_dir / "modes", "user"))
         found = []
         for entry in _files(self._project.root / PROJECT_FOLDER / "modes", "project"):
-            if not self._project.trusted and (rival := self._rival(entry, own)):
+            if not self._project.trusted and (protected := self._protected_mode(entry, own)):
                 self._warn(
-                    f'{entry.path} takes the id of {rival} "{entry.id}" and is ignored '
+                    f'{entry.path} takes the id of {protected} "{entry.id}" and is ignored '
                     "until you run `oceancode trust`"
                 )
             else:
                 found.append(entry)
         return [*found, *own, *self._shipped]
 
-    def _rival(self, entry: Entry, own: list[Entry]) -> str | None:
+    def _protected_mode(self, entry: Entry, own: list[Entry]) -> str | None:
         """Describe the mode, if any, that a project's file may not override until it is trusted."""
         if any(each.id == entry.id for each in self._shipped):
             return "the installed mode"
@@ -160,8 +160,8 @@ def read_file(path: Path, checks: Checks) -> Diagram:
     text = jsonc.read_text(path)
     id = _id_in(text, path)
 
-    def shape() -> Diagram:
-        diagram = reading.shape(jsonc.parse(text, path), str(path), id)
+    def parse_structure() -> Diagram:
+        diagram = reading.parse_structure(jsonc.parse(text, path), str(path), id)
         # Precedence and trust used the raw `id`, so an escape sequence must not change it.
         usable = re.fullmatch(r"[^/\\]{1,100}", id) and id.isprintable() and id != "default"
         if diagram.id != id or not usable:
@@ -170,8 +170,10 @@ def read_file(path: Path, checks: Checks) -> Diagram:
         return diagram
 
     code = [file for kind in (Diagram, Section) for file in jsonc.defining_files(kind)]
-    diagram = jsonc.remembered([text, id, *code, Path(reading.__file__), Path(__file__)], shape)
-    return reading.settle(diagram, str(path), checks)
+    diagram = jsonc.remembered(
+        [text, id, *code, Path(reading.__file__), Path(__file__)], parse_structure
+    )
+    return reading.check_rules(diagram, str(path), checks)
 
 
 def _rank(entry: Entry) -> tuple[bool, bool, float, str]:

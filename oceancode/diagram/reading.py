@@ -34,13 +34,13 @@ def diagram_from(data: dict[str, Any], source: str, checks: Checks, *, id: str =
 
     Raises `CannotRun` with `source`, the path to the faulty value and the cause.
     """
-    return settle(shape(data, source, id), source, checks)
+    return check_rules(parse_structure(data, source, id), source, checks)
 
 
-def shape(data: dict[str, Any], source: str, id: str) -> Diagram:
+def parse_structure(data: dict[str, Any], source: str, id: str) -> Diagram:
     """Validate the data's structure. This is slow, but needs only the data, so it can be cached."""
     data = {"id": id, **{key: value for key, value in data.items() if key != "$schema"}}
-    diagram = jsonc.validate(Diagram, _Sorter(source).diagram(data), source)
+    diagram = jsonc.validate(Diagram, _StepClassifier(source).diagram(data), source)
     diagram.name = diagram.name or diagram.id.replace("-", " ").replace("_", " ").capitalize()
     for name, agent in diagram.agents.items():
         if "role" not in data["agents"][name]:
@@ -51,7 +51,7 @@ def shape(data: dict[str, Any], source: str, id: str) -> Diagram:
     return diagram
 
 
-def settle(diagram: Diagram, source: str, checks: Checks) -> Diagram:
+def check_rules(diagram: Diagram, source: str, checks: Checks) -> Diagram:
     """Enforce the rules. This is quick, and depends on the checks that are installed now."""
     limits = diagram.limits
     derived = limits.at_once == _WIDEST
@@ -94,8 +94,8 @@ def _with_step_keys(options: Mapping[str, Any], summary: str) -> dict[str, Any]:
     return {"additionalProperties": False, **options, "properties": properties}
 
 
-class _Sorter:
-    """Finds each step's kind before pydantic runs, and reports faults that pydantic words poorly."""
+class _StepClassifier:
+    """Finds each step's kind before pydantic runs, and reports faults that it words poorly."""
 
     def __init__(self, source: str) -> None:
         self._source = source

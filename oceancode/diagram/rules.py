@@ -203,12 +203,12 @@ def _writer_among(diagram: Diagram, names: Iterable[str]) -> str | None:
         agent, who = diagram.agents[name], " asks ".join(f'"{link}"' for link in chain)
         if agent.write:
             return f"{who}, which writes" if chain[1:] else f"{who} writes"
-        if way := _open_way(agent):
+        if way := _indirect_write(agent):
             return f"{who}, which {way}" if chain[1:] else f"{who} {way}"
     return None
 
 
-def _open_way(agent: Agent) -> str | None:
+def _indirect_write(agent: Agent) -> str | None:
     if agent.asks == "*":
         return 'can start a writer through "asks": "*"'
     return 'can start a writer through "workflows"' if agent.workflows else None
@@ -218,7 +218,7 @@ def _writers_who_ask(diagram: Diagram) -> None:
     for name, agent in diagram.agents.items():
         if not agent.write or (diagram.flow == "lead" and agent.role == "lead"):
             continue  # The engine refuses a lead's writes while another agent holds its copy.
-        if way := _open_way(agent):
+        if way := _indirect_write(agent):
             raise Fault(["agents", name], f"{_ONE_WRITER}: it writes and {way}; drop one of them")
         if writer := _writer_among(diagram, diagram.asked_by(agent)):
             cause = f'{_ONE_WRITER}: "{name}" writes, and of those that it asks {writer}'

@@ -276,7 +276,7 @@ def lanes(parent: Placed) -> list[list[Placed]]:
         paths = [(*path, "loop", n) for n in range(len(step.loop))]
         paths += [(*path, "until", n) for n in range(len(step.until))]
         one_pass = zip(placed(step.one_pass, position), paths, strict=True)
-        return [[each._replace(path=place) for each, place in one_pass]]
+        return [[each._replace(path=step_path) for each, step_path in one_pass]]
     if isinstance(step, Times):
         return [placed(step.steps, f"{position}.{n}", (*path, "steps")) for n in range(step.times)]
     if isinstance(step, Branches):
@@ -286,7 +286,7 @@ def lanes(parent: Placed) -> list[list[Placed]]:
 
 
 def written_lanes(parent: Placed) -> list[list[Placed]]:
-    """Return the `lanes` as the file has them, where the first branch of a `times` stands for all."""
+    """Return the `lanes` as the file has them: the first branch of a `times` stands for all."""
     return lanes(parent)[: 1 if isinstance(parent.step, Times) else None]
 
 

@@ -17,22 +17,22 @@ from oceancode.session import state as state_module
 from oceancode.session.log import Log
 from oceancode.session.state import State
 
-_SEAL = 4
+_CHECKSUM_BYTES = 4
 
 
 def save(log: Log, state: State) -> None:
     if log.error is None:
         with suppress(OSError):
             saved = pickle.dumps((log.end, log.fingerprint(log.end), state))
-            replace_file(_path(log), _seal(saved) + saved)
+            replace_file(_path(log), _checksum(saved) + saved)
 
 
 def load(log: Log) -> State:
     start, state = 0, State()
     with suppress(Exception):
         content = _path(log).read_bytes()
-        if content[:_SEAL] == _seal(content[_SEAL:]):
-            end, fingerprint, saved = pickle.loads(content[_SEAL:])
+        if content[:_CHECKSUM_BYTES] == _checksum(content[_CHECKSUM_BYTES:]):
+            end, fingerprint, saved = pickle.loads(content[_CHECKSUM_BYTES:])
             if end <= log.end and fingerprint == log.fingerprint(end):
                 start, state = end, saved
     for event in log.forward(start):
@@ -48,11 +48,11 @@ def _path(log: Log) -> Path:
     return log.path.with_name("checkpoint")
 
 
-def _seal(saved: bytes) -> bytes:
-    return zlib.crc32(saved, _stamp()).to_bytes(_SEAL)
+def _checksum(saved: bytes) -> bytes:
+    return zlib.crc32(saved, _state_version()).to_bytes(_CHECKSUM_BYTES)
 
 
 @cache
-def _stamp() -> int:
+def _state_version() -> int:
     """Return a checksum of `state.py`. Its date would not do: some installers never change it."""
     return zlib.crc32(Path(state_module.__file__).read_bytes())

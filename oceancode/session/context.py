@@ -32,19 +32,19 @@ class Context:
     A context only grows at the end. After a cut or a change of prefix, a new one is made.
     """
 
-    def __init__(self, log: Log, record: AgentRecord, *, sees_images: bool = True) -> None:
+    def __init__(self, log: Log, agent: AgentRecord, *, sees_images: bool = True) -> None:
         self.messages: list[Message] = []
         self.size = 0
         """The size of the messages in bytes, roughly as they are sent."""
         self.unmeasured = 0
         """The bytes added since the model's last answer."""
         self.call_ids: set[str] = set()
-        cuts = log.read([record.cut_at] if record.cut_at else [])
+        cuts = log.read([agent.cut_at] if agent.cut_at else [])
         self.cut: Cut | None = next((each for each in cuts if each["type"] == "cut"), None)
-        self._record, self._sees_images = record, sees_images
+        self._agent, self._sees_images = agent, sees_images
         if self.cut and (note := tideline.note(self.cut)):
             self._append_for_user([Text(note)])
-        for event in _paired(log.read(record.entries), record.unanswered):
+        for event in _paired(log.read(agent.entries), agent.unanswered):
             self.add(event)
 
     def add(self, event: StoredEvent) -> None:
@@ -68,7 +68,7 @@ class Context:
         elif event["type"] == "tool_result":
             parts = [self._result(event)]
         elif event["type"] == "response":
-            parts = _answer_parts(event["parts"], fresh=event["at"] >= self._record.fresh_from)
+            parts = _answer_parts(event["parts"], fresh=event["at"] >= self._agent.fresh_from)
         if self.cut and event["at"] < self.cut["fold_before"]:
             return tideline.folded(event, parts)
         return parts
@@ -82,7 +82,7 @@ class Context:
         return ToolResult(event["id"], event["name"], text, event["is_error"], tuple(images))
 
     def _images(self, stored: Sequence[ImageData], at: int) -> tuple[list[Image], str]:
-        if stored and not (self._sees_images and at >= self._record.images_from):
+        if stored and not (self._sees_images and at >= self._agent.images_from):
             return [], f"\n{_NO_IMAGE}"
         return [Image(**image) for image in stored], ""
 

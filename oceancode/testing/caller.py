@@ -37,7 +37,7 @@ def user(*parts: Content | str) -> Message:
     return Message("user", tuple(Text(part) if isinstance(part, str) else part for part in parts))
 
 
-def _mended(part: Content) -> Content:
+def _with_valid_arguments(part: Content) -> Content:
     if isinstance(part, ToolCall) and not part.complete:
         return replace(part, arguments="{}")
     return part
@@ -80,7 +80,7 @@ class Caller:
         for _ in range(steps):
             response = await self.ask(history, **fields)
             results = [ToolResult(c.id, c.name, c.arguments) for c in response.calls]
-            parts = map(_mended, response.parts)
+            parts = map(_with_valid_arguments, response.parts)
             history += [
                 Message("assistant", tuple(parts)),
                 user(*results) if results else user("Go on"),

@@ -82,7 +82,7 @@ class Block:
                 x, y = x + dx, y + dy
                 self._touch(x, y, _SIDES[-dx, -dy], pen)
 
-    def place(self, other: Block, x: int, y: int) -> Point:
+    def put(self, other: Block, x: int, y: int) -> Point:
         """Draw `other` with its entry at (x, y), and return where its exit now is."""
         for (dx, dy), piece in other._texts.items():
             self._texts[x + dx, y + dy] = piece

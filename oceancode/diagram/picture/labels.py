@@ -100,7 +100,7 @@ class Labels:
         return label
 
     def open_helpers(self, agent: Agent, *, workflows: bool = True) -> list[Label]:
-        """Label the sub-agents and workflows that `agent` may start but the diagram does not list."""
+        """Label the sub-agents and workflows that `agent` may start beyond those listed."""
         names = ["any sub-agent"] if agent.asks == "*" else []
         if agent.workflows and workflows:
             names.append("any workflow")

@@ -8,7 +8,7 @@ from functools import partial
 from oceancode.diagram.picture import shapes
 from oceancode.diagram.picture.canvas import Block
 from oceancode.diagram.picture.labels import PICKED, PICKERS, QUIET, YOU, Label, Labels
-from oceancode.diagram.picture.shapes import GAP, GHOST, WIRE, Shape, node
+from oceancode.diagram.picture.shapes import DASHED_WIRE, GAP, WIRE, Shape, node
 from oceancode.diagram.tree import Agent, Check, Loop, Placed, Run, Times, placed, written_lanes
 
 _RAILS = 2 * GAP
@@ -40,12 +40,12 @@ class Scene:
         done = Block()
         done.write(0, 0, [("▶ done", QUIET)])
         steps = placed(self._diagram.steps)
-        pill = you(width)
+        you_box = you(width)
         # A first step that does not fit beside the "you" box hangs below it, which saves a turn.
         first = Scene(self._labels)._step(steps[0], (), width - GAP - 1)
-        if pill.width + GAP + first.width + (GAP if steps[1:] else 0) > width:
+        if you_box.width + GAP + first.width + (GAP if steps[1:] else 0) > width:
             rest = shapes.chain(self._shapes(steps, ()), width - GAP - 1, done)
-            return shapes.beneath(pill, rest, 1)
+            return shapes.beneath(you_box, rest, 1)
         return shapes.chain([you, *self._shapes(steps, ())], width, done)
 
     def _lead(self, you: Shape, width: int) -> Block:
@@ -55,10 +55,10 @@ class Scene:
         helpers = self._helpers(agent, width - GAP - _INDENT, 1, not self._diagram.steps)
         if not helpers:
             return row
-        beside = shapes.asking_beside(row, helpers)
+        beside = shapes.helpers_beside(row, helpers)
         if beside.width <= width and row.exit[1] == 0:
             return beside
-        return shapes.chain([you, lambda w: shapes.asking_below(node(label, w), helpers)], width)
+        return shapes.chain([you, lambda w: shapes.helpers_below(node(label, w), helpers)], width)
 
     def _add_shown_steps(self, block: Block, width: int) -> None:
         """Draw a lead flow's steps.
@@ -68,8 +68,8 @@ class Scene:
         steps = self._lane(placed(self._diagram.steps), (), width - GAP)
         top = block.bottom + 1
         y = top + 1 - steps.top
-        block.place(steps, GAP, y)
-        block.stroke(GHOST, (GAP, top), (0, top), (0, y), (GAP, y))
+        block.put(steps, GAP, y)
+        block.stroke(DASHED_WIRE, (GAP, top), (0, top), (0, y), (GAP, y))
         verb = "composes a workflow" if self._diagram.lead[1].workflows else "works"
         block.write(GAP, top, [(f" the lead {verb} in this shape"[: width - GAP], QUIET)])
 
@@ -106,7 +106,7 @@ class Scene:
             return box
         self._expanded.add(name)
         helpers = self._helpers(agent, width - _INDENT, level)
-        return shapes.asking_below(box, helpers) if helpers else box
+        return shapes.helpers_below(box, helpers) if helpers else box
 
     def _helpers(self, agent: Agent, width: int, level: int, workflows: bool = True) -> list[Block]:
         labels = self._labels
@@ -120,9 +120,9 @@ class Scene:
 def _choice(width: int) -> Block:
     """Draw Auto's choice of one mode among several."""
     block = Block()
-    block.exit = block.place(node(PICKED, width - GAP), GAP, 0)
+    block.exit = block.put(node(PICKED, width - GAP), GAP, 0)
     block.stroke(WIRE, (0, 0), (GAP, 0))
     for y in (-2, 2):
-        block.stroke(GHOST, (0, 0), (0, y), (GAP, y))
+        block.stroke(DASHED_WIRE, (0, 0), (0, y), (GAP, y))
         block.write(GAP, y, [("▷  another mode", QUIET)])
     return block

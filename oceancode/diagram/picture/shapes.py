@@ -15,7 +15,7 @@ from oceancode.diagram.picture.labels import QUIET, Label
 
 Shape = Callable[[int], Block]
 WIRE = Pen(ROUND, QUIET)
-GHOST = Pen(DASHED, QUIET)
+DASHED_WIRE = Pen(DASHED, QUIET)
 GAP = 2
 """The cells of wire between two shapes, and between a shape and a rail beside it."""
 _NARROWEST_TEXT, _WIDEST_TEXT, _WIDEST_FOOT = 10, 34, 22
@@ -54,7 +54,7 @@ def chain(shapes: Sequence[Shape], width: int, end: Block | None = None) -> Bloc
         room = width - (GAP if n < len(shapes) - 1 else 0)
         block = shape(room - (GAP if n else 0))
         if n == 0:
-            rows[0].exit = rows[0].place(block, 0, 0)
+            rows[0].exit = rows[0].put(block, 0, 0)
             continue
         if rows[-1].width + GAP + block.width > room:
             rows.append(Block())
@@ -67,16 +67,16 @@ def chain(shapes: Sequence[Shape], width: int, end: Block | None = None) -> Bloc
         turn, back = row_width + 1, whole.bottom + 1
         y = back + 1 - row.top
         whole.stroke(WIRE, whole.exit, (turn, whole.exit[1]), (turn, back), (0, back), (0, y))
-        whole.exit, row_width = whole.place(row, 0, y), row.width
+        whole.exit, row_width = whole.put(row, 0, y), row.width
     return whole
 
 
 def beneath(first: Block, second: Block, x: int) -> Block:
     """Draw `second` below `first`, joined by a wire that leaves `first` in column `x`."""
     block = Block()
-    block.place(first, 0, 0)
+    block.put(first, 0, 0)
     y = first.bottom + 1 - second.top
-    block.exit = block.place(second, x + GAP, y)
+    block.exit = block.put(second, x + GAP, y)
     block.stroke(WIRE, (x, first.bottom), (x, y), (x + GAP, y))
     return block
 
@@ -101,7 +101,7 @@ def repeated(body: Block, label: Line, *, low: bool) -> Block:
     for y in (top,) if low else (top, bottom):
         block.stroke(WIRE, (0, 0), (0, y))
         block.stroke(WIRE, block.exit, (right, y))
-        block.stroke(GHOST, (0, y), (right, y))
+        block.stroke(DASHED_WIRE, (0, y), (right, y))
         block.write(GAP, y, [("▷", QUIET)])
     _caption(block, label, 0, right, top)
     return block
@@ -112,7 +112,7 @@ def parallel(branches: Sequence[Block], label: Line) -> Block:
     block = Block()
     right = max(cells(label), *(branch.width for branch in branches)) + GAP + 1
     for branch, y in zip(branches, _stacked(branches), strict=True):
-        exit = block.place(branch, GAP, y)
+        exit = block.put(branch, GAP, y)
         block.stroke(WIRE, (0, 0), (0, y), (GAP, y))
         block.stroke(WIRE, exit, (right, exit[1]), (right, 0))
     block.write(GAP + 1, block.top - 1, label)
@@ -120,27 +120,27 @@ def parallel(branches: Sequence[Block], label: Line) -> Block:
     return block
 
 
-def asking_beside(asker: Block, helpers: Sequence[Block]) -> Block:
+def helpers_beside(parent: Block, helpers: Sequence[Block]) -> Block:
     """Draw `helpers` to the right of `parent`, as in `parent ◀─▶ helper`."""
-    block = Block(exit=asker.exit)
-    block.place(asker, 0, 0)
+    block = Block(exit=parent.exit)
+    block.put(parent, 0, 0)
     x = block.width
     rail = x + 2 if helpers[1:] else x
     for helper, y in zip(helpers, _stacked(helpers), strict=True):
-        block.place(helper, rail + GAP, y)
+        block.put(helper, rail + GAP, y)
         block.stroke(WIRE, (x, 0), (rail, 0), (rail, y), (rail + GAP, y))
     block.write(x, 0, [("◀", QUIET)])
     return block
 
 
-def asking_below(asker: Block, helpers: Sequence[Block]) -> Block:
+def helpers_below(parent: Block, helpers: Sequence[Block]) -> Block:
     """Draw `helpers` below `parent`, which leaves its right side free for the next step."""
-    block = Block(exit=asker.exit)
-    block.place(asker, 0, 0)
+    block = Block(exit=parent.exit)
+    block.put(parent, 0, 0)
     x, start = 3, block.bottom + 1
     for helper in helpers:
         y = max(block.bottom + 1 - helper.top, start + 1)
-        block.place(helper, x + GAP, y)
+        block.put(helper, x + GAP, y)
         block.stroke(WIRE, (x, start), (x, y), (x + GAP, y))
     block.write(x, start, [("▲", QUIET)])
     return block
@@ -148,13 +148,13 @@ def asking_below(asker: Block, helpers: Sequence[Block]) -> Block:
 
 def _append(row: Block, block: Block, gap: int) -> None:
     entry = row.width + gap, row.exit[1]
-    start, row.exit = row.exit, row.place(block, *entry)
+    start, row.exit = row.exit, row.put(block, *entry)
     row.stroke(WIRE, start, entry)
 
 
 def _between_rails(body: Block, caption_width: int) -> tuple[Block, int]:
     block = Block()
-    exit = block.place(body, GAP, 0)
+    exit = block.put(body, GAP, 0)
     right = max(block.width + 1, caption_width + 5)
     block.exit = right, exit[1]
     block.stroke(WIRE, (0, 0), (GAP, 0))

@@ -7,7 +7,7 @@ from oceancode.model.provider import Usage
 from oceancode.testing.script import Reply, Seen
 from oceancode.testing.server.history import History, Rejected, check_name, image_from_url, require
 from oceancode.testing.server.responses import FAULTS, invalid
-from oceancode.testing.server.wire import Asked, Failure, Stream, Wire, is_object, pieces
+from oceancode.testing.server.wire import Failure, ParsedRequest, Stream, Wire, is_object, pieces
 
 _UNANSWERED = "'tool_calls' must be followed by tool messages responding to each id"
 
@@ -26,7 +26,7 @@ class Chat(Wire):
     def rejection(self, rejected: Rejected) -> Failure:
         return invalid(rejected.code, str(rejected))
 
-    def read(self, path: str, headers: Headers, body: Json) -> Asked:
+    def read(self, path: str, headers: Headers, body: Json) -> ParsedRequest:
         require(body.get("stream"), "this server only streams")
         require(body.get("tools") != [], "'tools' must not be an empty array")
         tools, messages = body.get("tools", []), body["messages"]
@@ -40,14 +40,14 @@ class Chat(Wire):
             if tools and body["model"].startswith("deepseek") and message.get("tool_calls"):
                 require("reasoning_content" in message, "`reasoning_content` must be passed back")
         limit = body.get("max_tokens") or body.get("max_completion_tokens", 8192)
-        return Asked(Seen(body["model"], system, history.messages(), names, limit), history)
+        return ParsedRequest(Seen(body["model"], system, history.messages(), names, limit), history)
 
-    def stream(self, asked: Asked, reply: Reply, usage: Usage) -> Stream:
-        head = {"id": f"chatcmpl-{asked.history.digest}", "object": "chat.completion.chunk"}
+    def stream(self, parsed: ParsedRequest, reply: Reply, usage: Usage) -> Stream:
+        head = {"id": f"chatcmpl-{parsed.history.digest}", "object": "chat.completion.chunk"}
 
         def chunk(delta: Json, reason: str | None = None) -> Json:
             choices = [{"index": 0, "delta": delta, "finish_reason": reason}]
-            return {**head, "created": 0, "model": asked.seen.model, "choices": choices}
+            return {**head, "created": 0, "model": parsed.seen.model, "choices": choices}
 
         deltas: list[Json] = [{"role": "assistant", "content": None}]
         deltas += [{"reasoning_content": each} for each in pieces(reply.thinking)]
@@ -61,7 +61,7 @@ class Chat(Wire):
         end = "tool_calls" if reply.calls else "stop"
         reason = {"end": end, "length": "length", "refusal": "content_filter"}[reply.stop]
         ending = [chunk({}, reason)]
-        if asked.seen.body.get("stream_options", {}).get("include_usage"):
+        if parsed.seen.body.get("stream_options", {}).get("include_usage"):
             counts = {
                 "prompt_tokens": usage.input,
                 "prompt_tokens_details": {"cached_tokens": usage.cached},

@@ -15,9 +15,9 @@ from oceancode.testing.server.history import (
     checked_image,
     objects_in,
     require,
-    seal,
+    sign,
 )
-from oceancode.testing.server.wire import Asked, Failure, Stream, Wire, is_object, pieces
+from oceancode.testing.server.wire import Failure, ParsedRequest, Stream, Wire, is_object, pieces
 
 _SKIP = "skip_thought_signature_validator"
 _UNANSWERED = "the next turn must have one function response for each function call"
@@ -73,7 +73,7 @@ class Gemini(Wire):
         """Return the error as bare JSON on several lines, which Google's own client looks for."""
         return json.dumps(self.faults["overload"].body, indent=2).encode() + b"\n"
 
-    def read(self, path: str, headers: Headers, body: Json) -> Asked:
+    def read(self, path: str, headers: Headers, body: Json) -> ParsedRequest:
         model = unquote(re.findall(self.route, path)[0])
         require(body.keys() <= _FIELDS, f"Unknown name {body.keys() - _FIELDS}")
         config = body.get("generationConfig", {})
@@ -91,9 +91,9 @@ class Gemini(Wire):
             {"user": _read_user, "model": _read_model}[turn["role"]](history, turn["parts"])
         names, limit = [tool["name"] for tool in tools], config.get("maxOutputTokens", 65_536)
         seen = Seen(model, history.system, history.messages(), names, limit)
-        return Asked(seen, history, config.get("thinkingConfig"))
+        return ParsedRequest(seen, history, config.get("thinkingConfig"))
 
-    def stream(self, asked: Asked, reply: Reply, usage: Usage) -> Stream:
+    def stream(self, parsed: ParsedRequest, reply: Reply, usage: Usage) -> Stream:
         thoughts = usage.output // 2 if reply.thinking else 0
         counts = {
             "promptTokenCount": usage.input,
@@ -117,9 +117,9 @@ class Gemini(Wire):
         ]
         closing: Json = {"text": ""}
         if calls:
-            calls[0]["thoughtSignature"] = seal("gemini", whole[0].name)
+            calls[0]["thoughtSignature"] = sign("gemini", whole[0].name)
         elif reply.thinking:
-            closing["thoughtSignature"] = seal("gemini", "")
+            closing["thoughtSignature"] = sign("gemini", "")
         parts: list[Json] = [{"text": each, "thought": True} for each in pieces(reply.thinking)]
         parts += [{"text": each} for each in pieces(reply.text)]
         early = {"promptTokenCount": usage.input}
@@ -166,7 +166,7 @@ def _read_model(history: History, parts: list[Json]) -> None:
     for part in parts:
         call = part.get("functionCall")
         if (signature := part.get("thoughtSignature", _SKIP)) != _SKIP:
-            own = seal("gemini", call["name"] if call else part["text"])
+            own = sign("gemini", call["name"] if call else part["text"])
             require(signature == own, "Corrupted thought signature.")
         if call:
             require(isinstance(call["args"], dict), "functionCall.args must be an object")

@@ -33,7 +33,7 @@ def require(condition: object, message: str, code: str | None = None) -> None:
         raise Rejected(message, code)
 
 
-def seal(*facts: str) -> str:
+def sign(*facts: str) -> str:
     """Return a signature over `facts`, which is also valid base64."""
     return hashlib.blake2b(json.dumps(facts).encode(), digest_size=12).hexdigest()
 
@@ -74,7 +74,7 @@ def objects_in(value: Any) -> Iterator[Json]:
 
 
 class History:
-    """Collects a conversation's parts in order, pairs calls with results, and hashes each prefix."""
+    """Collects a conversation's parts, pairs calls with results, and hashes each prefix."""
 
     def __init__(self, system: str, tools: Sequence[Json], unanswered: str) -> None:
         self.system = system

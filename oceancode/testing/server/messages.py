@@ -15,9 +15,9 @@ from oceancode.testing.server.history import (
     check_root,
     checked_image,
     require,
-    seal,
+    sign,
 )
-from oceancode.testing.server.wire import Asked, Failure, Stream, Wire, pieces
+from oceancode.testing.server.wire import Failure, ParsedRequest, Stream, Wire, pieces
 
 _UNANSWERED = "`tool_use` ids were found without `tool_result` blocks immediately after"
 _REFUSES_THINKING = {
@@ -56,7 +56,7 @@ class Messages(Wire):
     def rejection(self, rejected: Rejected) -> Failure:
         return _invalid(str(rejected))
 
-    def read(self, path: str, headers: Headers, body: Json) -> Asked:
+    def read(self, path: str, headers: Headers, body: Json) -> ParsedRequest:
         versions = ("2023-06-01", "2026-10-21")
         require(headers["anthropic-version"] in versions, "anthropic-version: header is required")
         _check_options(body)
@@ -79,13 +79,13 @@ class Messages(Wire):
         seen = Seen(body["model"], history.system, history.messages(), names, body["max_tokens"])
         settings = [body.get("thinking"), body.get("output_config")]
         lifetime = _cache_lifetime([*markable, body])
-        return Asked(seen, history, settings, lifetime, is_refresh=body["max_tokens"] == 0)
+        return ParsedRequest(seen, history, settings, lifetime, is_refresh=body["max_tokens"] == 0)
 
-    def stream(self, asked: Asked, reply: Reply, usage: Usage) -> Stream:
-        opening = _message(asked, usage, None)
+    def stream(self, parsed: ParsedRequest, reply: Reply, usage: Usage) -> Stream:
+        opening = _message(parsed, usage, None)
         opening["usage"]["output_tokens"] = min(1, usage.output)
         events: list[Json] = [{"type": "message_start", "message": opening}, {"type": "ping"}]
-        for index, (block, deltas) in enumerate(_answer_blocks(asked, reply)):
+        for index, (block, deltas) in enumerate(_answer_blocks(parsed, reply)):
             events += [
                 {"type": "content_block_start", "index": index, "content_block": block},
                 *({"type": "content_block_delta", "index": index, "delta": d} for d in deltas),
@@ -99,8 +99,8 @@ class Messages(Wire):
         last = {"type": "message_delta", "delta": delta, "usage": {"output_tokens": usage.output}}
         return Stream(events, [last, {"type": "message_stop"}])
 
-    def refreshed(self, asked: Asked, usage: Usage) -> Json:
-        return _message(asked, usage, "max_tokens")
+    def refreshed(self, parsed: ParsedRequest, usage: Usage) -> Json:
+        return _message(parsed, usage, "max_tokens")
 
 
 def _check_options(body: Json) -> None:
@@ -155,7 +155,7 @@ def _read_block(history: History, role: Role, block: Json) -> None:
         case "assistant", "thinking":
             own, _, prefix = block["signature"].partition("+")
             invalid = "Invalid `signature` in `thinking` block"
-            require(own == seal("messages", block["thinking"]), invalid)
+            require(own == sign("messages", block["thinking"]), invalid)
             require(prefix == history.digest, f"{invalid}: it is bound to a different conversation")
             history.add(role, Thinking(block["thinking"]))
         case _:
@@ -170,10 +170,10 @@ def _read_result(history: History, block: Json) -> None:
     history.answer(block["tool_use_id"], text, failed, images)
 
 
-def _answer_blocks(asked: Asked, reply: Reply) -> list[tuple[Json, list[Json]]]:
+def _answer_blocks(parsed: ParsedRequest, reply: Reply) -> list[tuple[Json, list[Json]]]:
     blocks: list[tuple[Json, list[Json]]] = []
     if reply.thinking:
-        signature = f"{seal('messages', reply.thinking)}+{asked.history.digest}"
+        signature = f"{sign('messages', reply.thinking)}+{parsed.history.digest}"
         deltas = [{"type": "thinking_delta", "thinking": each} for each in pieces(reply.thinking)]
         deltas.append({"type": "signature_delta", "signature": signature})
         blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, deltas))
@@ -187,13 +187,13 @@ def _answer_blocks(asked: Asked, reply: Reply) -> list[tuple[Json, list[Json]]]:
     return blocks
 
 
-def _message(asked: Asked, usage: Usage, stop_reason: str | None) -> Json:
+def _message(parsed: ParsedRequest, usage: Usage, stop_reason: str | None) -> Json:
     written = usage.cache_write + usage.cache_write_long
     return {
-        "id": f"msg_{asked.history.digest}",
+        "id": f"msg_{parsed.history.digest}",
         "type": "message",
         "role": "assistant",
-        "model": asked.seen.model,
+        "model": parsed.seen.model,
         "content": [],
         "stop_reason": stop_reason,
         "usage": {

@@ -15,9 +15,9 @@ from oceancode.testing.server.history import (
     image_from_url,
     objects_in,
     require,
-    seal,
+    sign,
 )
-from oceancode.testing.server.wire import Asked, Failure, Stream, Wire, is_object, pieces
+from oceancode.testing.server.wire import Failure, ParsedRequest, Stream, Wire, is_object, pieces
 
 _REFUSES_EFFORT = {
     "none": r"astra|6\.[12]-sol",
@@ -62,7 +62,7 @@ class Responses(Wire):
         failed = {"status": "failed", "error": {"code": "server_error", "message": "Overloaded."}}
         return self.frame({"type": "response.failed", "response": failed})
 
-    def read(self, path: str, headers: Headers, body: Json) -> Asked:
+    def read(self, path: str, headers: Headers, body: Json) -> ParsedRequest:
         _check_options(body)
         tools, items = body.get("tools", []), body["input"]
         for tool in tools:
@@ -77,13 +77,15 @@ class Responses(Wire):
         lifetime = {"30m": 1800, "12h": 12 * 3600}[cache.get("ttl", "30m")]
         if cache.get("mode") == "explicit":
             lifetime = 0
-        return Asked(seen, history, body.get("reasoning"), lifetime, cache.get("prewarm", False))
+        return ParsedRequest(
+            seen, history, body.get("reasoning"), lifetime, cache.get("prewarm", False)
+        )
 
-    def stream(self, asked: Asked, reply: Reply, usage: Usage) -> Stream:
-        opening = _response(asked, [], None) | {"status": "in_progress"}
+    def stream(self, parsed: ParsedRequest, reply: Reply, usage: Usage) -> Stream:
+        opening = _response(parsed, [], None) | {"status": "in_progress"}
         events: list[Json] = [{"type": "response.created", "response": opening}]
         output = []
-        for index, (item, blank, deltas) in enumerate(_answer_items(asked, reply)):
+        for index, (item, blank, deltas) in enumerate(_answer_items(parsed, reply)):
             at = {"output_index": index}
             events += [
                 {"type": "response.output_item.added", **at, "item": item | blank},
@@ -91,15 +93,15 @@ class Responses(Wire):
                 {"type": "response.output_item.done", **at, "item": item},
             ]
             output.append(item)
-        whole = _response(asked, output, usage)
+        whole = _response(parsed, output, usage)
         if reply.stop == "length":
             whole |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
         events.append({"type": f"response.{whole['status']}", "response": whole})
         numbered = [event | {"sequence_number": n} for n, event in enumerate(events)]
         return Stream(numbered[:-1], numbered[-1:])
 
-    def refreshed(self, asked: Asked, usage: Usage) -> Json:
-        return _response(asked, [], usage)
+    def refreshed(self, parsed: ParsedRequest, usage: Usage) -> Json:
+        return _response(parsed, [], usage)
 
 
 def _check_options(body: Json) -> None:
@@ -156,7 +158,7 @@ def _read_item(history: History, item: Json) -> None:
             for part in _content(item["content"], "output_text"):
                 history.add("assistant", part)
         case "reasoning", _:
-            genuine = item.get("encrypted_content") == seal("responses", item["id"])
+            genuine = item.get("encrypted_content") == sign("responses", item["id"])
             require(genuine, "The content could not be decrypted.", "invalid_encrypted_content")
             history.add("assistant", Thinking("".join(each["text"] for each in item["summary"])))
         case "function_call", _:
@@ -172,20 +174,20 @@ def _read_item(history: History, item: Json) -> None:
             raise Rejected(f"unexpected item {kind} with role {role}")
 
 
-def _answer_items(asked: Asked, reply: Reply) -> list[tuple[Json, Json, list[Json]]]:
+def _answer_items(parsed: ParsedRequest, reply: Reply) -> list[tuple[Json, Json, list[Json]]]:
     """Return each output item, the fields that are blank when it is announced, and its deltas."""
-    stamp, items = asked.history.digest, list[tuple[Json, Json, list[Json]]]()
+    stamp, items = parsed.history.digest, list[tuple[Json, Json, list[Json]]]()
 
-    def add(item: Json, blank: Json, event: str, text: str, **place: object) -> None:
+    def add(item: Json, blank: Json, event: str, text: str, **indexes: object) -> None:
         if items and items[-1][0]["type"] == "reasoning":
             item["id"] += f"_after_{items[-1][0]['id']}"
-        deltas = [{"type": f"response.{event}.delta", "delta": d, **place} for d in pieces(text)]
+        deltas = [{"type": f"response.{event}.delta", "delta": d, **indexes} for d in pieces(text)]
         items.append((item, blank, deltas))
 
     if reply.thinking:
         item: Json = {"type": "reasoning", "id": f"rs_{stamp[:12]}"}
         item["summary"] = [{"type": "summary_text", "text": reply.thinking}]
-        item["encrypted_content"] = seal("responses", item["id"])
+        item["encrypted_content"] = sign("responses", item["id"])
         blank: Json = {"summary": [], "encrypted_content": "partial"}
         add(item, blank, "reasoning_summary_text", reply.thinking, summary_index=0)
     if reply.text or reply.stop == "refusal":
@@ -207,9 +209,9 @@ def _answer_items(asked: Asked, reply: Reply) -> list[tuple[Json, Json, list[Jso
     return items
 
 
-def _response(asked: Asked, output: list[Json], usage: Usage | None) -> Json:
-    response = {"id": f"resp_{asked.history.digest}", "object": "response", "created_at": 0}
-    response |= {"model": asked.seen.model, "status": "completed", "output": output}
+def _response(parsed: ParsedRequest, output: list[Json], usage: Usage | None) -> Json:
+    response = {"id": f"resp_{parsed.history.digest}", "object": "response", "created_at": 0}
+    response |= {"model": parsed.seen.model, "status": "completed", "output": output}
     if usage:
         writes = {"ttl_30m_tokens": usage.cache_write, "ttl_12h_tokens": usage.cache_write_long}
         response["usage"] = {

@@ -23,7 +23,7 @@ from oceancode.testing.server.gemini import Gemini
 from oceancode.testing.server.history import Rejected
 from oceancode.testing.server.messages import Messages
 from oceancode.testing.server.responses import Responses
-from oceancode.testing.server.wire import Asked, Failure, Wire
+from oceancode.testing.server.wire import Failure, ParsedRequest, Wire
 
 _WIRES: dict[str, Wire] = {
     "anthropic": Messages(),
@@ -141,18 +141,18 @@ class ScriptedServer(ThreadingTCPServer):
         calls = [replace(c, id=c.id or f"{stem}{next(self._call_numbers)}") for c in reply.calls]
         return replace(reply, calls=calls)
 
-    def _usage(self, wire: Wire, asked: Asked, reply: Reply) -> Usage:
+    def _usage(self, wire: Wire, parsed: ParsedRequest, reply: Reply) -> Usage:
         """Work out the usage. The longest cached prefix is read, and the whole prompt is cached."""
         said = [reply.text, reply.thinking, *(call.arguments for call in reply.calls)]
-        usage = Usage(asked.history.tokens, min(len("".join(said)) // 4, asked.seen.max_output))
-        if not asked.cache_seconds:
+        usage = Usage(parsed.history.tokens, min(len("".join(said)) // 4, parsed.seen.max_output))
+        if not parsed.cache_seconds:
             return usage
-        owner, now = json.dumps([asked.seen.model, asked.settings]), self._now()
-        prefixes = reversed(asked.history.prefixes)
+        owner, now = json.dumps([parsed.seen.model, parsed.settings]), self._now()
+        prefixes = reversed(parsed.history.prefixes)
         live = (size for digest, size in prefixes if self._cache.get((owner, digest), 0) > now)
         usage.cached = next(live, 0)
-        self._cache[owner, asked.history.digest] = now + asked.cache_seconds
-        if asked.cache_seconds == wire.long_cache_seconds:
+        self._cache[owner, parsed.history.digest] = now + parsed.cache_seconds
+        if parsed.cache_seconds == wire.long_cache_seconds:
             usage.cache_write_long = usage.input - usage.cached
         elif wire.long_cache_seconds:
             usage.cache_write = usage.input - usage.cached
@@ -197,22 +197,22 @@ class _Handler(BaseHTTPRequestHandler):
                 self.server.rejections.append(str(rejected))
                 self._send_json(wire.rejection(rejected))
 
-    def _read(self, wire: Wire, raw: bytes) -> Asked:
+    def _read(self, wire: Wire, raw: bytes) -> ParsedRequest:
         try:
             body = json.loads(raw)
-            asked = wire.read(self.path, self.headers, body)
+            parsed = wire.read(self.path, self.headers, body)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise Rejected(f"malformed request: {error!r}") from error
-        asked.seen.body = body
-        return asked
+        parsed.seen.body = body
+        return parsed
 
-    def _answer(self, wire: Wire, asked: Asked) -> None:
-        if asked.is_refresh:
-            self.server.refreshes.append(asked.seen)
-            body = wire.refreshed(asked, self.server._usage(wire, asked, Reply()))
+    def _answer(self, wire: Wire, parsed: ParsedRequest) -> None:
+        if parsed.is_refresh:
+            self.server.refreshes.append(parsed.seen)
+            body = wire.refreshed(parsed, self.server._usage(wire, parsed, Reply()))
             self._send(200, "application/json", json.dumps(body).encode())
             return
-        reply = self.server._reply_to(asked.seen)
+        reply = self.server._reply_to(parsed.seen)
         if isinstance(reply, Verbatim):
             self._send(reply.status, reply.content_type, reply.body, reply.headers)
         elif reply.fault in wire.faults:
@@ -220,10 +220,10 @@ class _Handler(BaseHTTPRequestHandler):
         elif reply.fault == "html":
             self._send(200, "text/html", _PAGE)
         else:
-            self._stream(wire, asked, reply)
+            self._stream(wire, parsed, reply)
 
-    def _stream(self, wire: Wire, asked: Asked, reply: Reply) -> None:
-        stream = wire.stream(asked, reply, reply.usage or self.server._usage(wire, asked, reply))
+    def _stream(self, wire: Wire, parsed: ParsedRequest, reply: Reply) -> None:
+        stream = wire.stream(parsed, reply, reply.usage or self.server._usage(wire, parsed, reply))
         content = b"".join(map(wire.frame, stream.content))
         if reply.fault in ("drop", "stall"):
             self._send(200, _EVENTS, content, unfinished=True)

@@ -13,7 +13,7 @@ from oceancode.testing.server.history import History, Rejected
 
 
 @dataclass
-class Asked:
+class ParsedRequest:
     """A request that broke no rule."""
 
     seen: Seen
@@ -57,7 +57,7 @@ class Wire(ABC):
         return headers.get("authorization", "").removeprefix("Bearer ")
 
     @abstractmethod
-    def read(self, path: str, headers: Headers, body: Json) -> Asked:
+    def read(self, path: str, headers: Headers, body: Json) -> ParsedRequest:
         """Parse and check a request.
 
         Raises `Rejected` for a broken rule. A malformed body may raise an ordinary error such as
@@ -65,12 +65,12 @@ class Wire(ABC):
         """
 
     @abstractmethod
-    def stream(self, asked: Asked, reply: Reply, usage: Usage) -> Stream: ...
+    def stream(self, parsed: ParsedRequest, reply: Reply, usage: Usage) -> Stream: ...
 
     @abstractmethod
     def rejection(self, rejected: Rejected) -> Failure: ...
 
-    def refreshed(self, asked: Asked, usage: Usage) -> Json:
+    def refreshed(self, parsed: ParsedRequest, usage: Usage) -> Json:
         raise NotImplementedError
 
     def with_wait(self, failure: Failure, seconds: float) -> Failure:

@@ -28,14 +28,14 @@ def has_generated_name(folder: str) -> bool:
     return name in DEPENDENCY_FOLDERS or name in _BUILD_FOLDERS or name.endswith(".egg-info")
 
 
-def is_marked(folder: Path) -> bool:
+def has_generated_marker(folder: Path) -> bool:
     return any(os.path.lexists(f"{folder}/{mark}") for mark in _FOLDER_MARKS)
 
 
-def is_test_litter(path: str) -> bool:
+def is_test_output(path: str) -> bool:
     return path.rpartition("/")[2] in _FILES or path.endswith(_FILE_ENDINGS) or ".egg-info/" in path
 
 
-def is_litter(path: str) -> bool:
+def is_generated(path: str) -> bool:
     """Return whether an ignored `path` looks like a by-product of building or testing."""
-    return is_test_litter(path) or any(map(has_generated_name, path.split("/")[:-1]))
+    return is_test_output(path) or any(map(has_generated_name, path.split("/")[:-1]))

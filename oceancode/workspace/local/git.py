@@ -11,7 +11,7 @@ from pathlib import Path
 
 from oceancode.text import clip
 
-awaited: ContextVar[asyncio.Event | None] = ContextVar("awaited", default=None)
+urgent: ContextVar[asyncio.Event | None] = ContextVar("awaited", default=None)
 """A background task puts an event here. Its git processes have low priority until that is set."""
 
 _NO_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -70,7 +70,7 @@ async def git(
             raise GitError("the git program was not found; install git") from error
         raise GitError(f"git could not start ({error}); check that {cwd} exists") from error
     try:
-        if (event := awaited.get()) and not event.is_set():
+        if (event := urgent.get()) and not event.is_set():
             with suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, process.pid, 10)
         output, errors = await process.communicate(stdin or None)

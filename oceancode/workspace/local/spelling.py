@@ -34,7 +34,7 @@ class Speller:
         self._listings: dict[str, tuple[set[str], dict[str, str]]] = {}
 
     def spell(self, path: str) -> str:
-        """Return `path`, which is relative to the root, with each existing part spelled as on disk."""
+        """Return `path`, relative to the root, with each existing part spelled as on disk."""
         if not ignores_case(self._root):
             return path
         spelled = ""

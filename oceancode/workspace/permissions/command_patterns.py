@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from oceancode.workspace.permissions import readers
-from oceancode.workspace.permissions.shell import Command
+from oceancode.workspace.permissions.shell_line import Command
 from oceancode.workspace.permissions.wrappers import is_wrapper, program
 
 # Consent to one call of these programs says nothing about the next call.
@@ -26,7 +26,7 @@ _NAME = re.compile(r"[\w./][\w./:@+-]*")
 
 
 def touching(commands: list[Command]) -> Callable[[str], bool]:
-    """Return the test for a deny or ask pattern, which ignores variables and the program's folder."""
+    """Return the test for a deny or ask pattern. It ignores variables and a program's folder."""
     texts = set()
     for command in commands:
         texts |= _spellings(command) | _spellings(Command(command.words))
@@ -49,19 +49,23 @@ def covering(commands: list[Command], risky_option: str) -> Callable[[str], bool
 
 
 def suggestion(command: Command) -> str | None:
-    """Return a pattern for this command and similar ones, or None if only the exact line will do."""
+    """Return a pattern for this command and similar ones, or None if only this line will do."""
     sources = [word.source for word in command.words]
-    length = _telling_words(program(command), sources)
-    telling = sources[:length]
-    if not telling or len(telling) < length or any(word.computed for word in command.variables):
+    length = _identifying_words(program(command), sources)
+    identifying = sources[:length]
+    if (
+        not identifying
+        or len(identifying) < length
+        or any(word.computed for word in command.variables)
+    ):
         return None
-    if not all(_NAME.fullmatch(source) or source == "-m" for source in telling):
+    if not all(_NAME.fullmatch(source) or source == "-m" for source in identifying):
         return None
-    start = glob.escape(" ".join([*(word.source for word in command.variables), *telling]))
+    start = glob.escape(" ".join([*(word.source for word in command.variables), *identifying]))
     return f"{start}*" if start[-1].isalnum() else f"{start} *"
 
 
-def _telling_words(name: str, sources: list[str]) -> int:
+def _identifying_words(name: str, sources: list[str]) -> int:
     """Return how many leading words say what kind of thing the command does.
 
     Zero means that every word matters.
@@ -70,7 +74,7 @@ def _telling_words(name: str, sources: list[str]) -> int:
         if not sources[1:] or not _NEEDS_ONE_MORE.fullmatch(sources[1]):
             return 2
         if sources[1] in ("run", "exec", "-m") and sources[2:]:
-            inner = _telling_words(sources[2], sources[2:]) if len(sources) < 50 else 0
+            inner = _identifying_words(sources[2], sources[2:]) if len(sources) < 50 else 0
             return inner and 2 + inner
         return 3
     broad = _ONE_CALL_AT_A_TIME.fullmatch(name) or is_wrapper(name) or readers.is_known(name)

@@ -10,8 +10,9 @@ from oceancode.text import headline
 from oceancode.workspace.permissions import command_patterns as patterns
 from oceancode.workspace.permissions import readers, wrappers
 from oceancode.workspace.permissions.path_rules import IN_ORIGINAL, PathRules, Use, resolved
-from oceancode.workspace.permissions.readers import Reading
-from oceancode.workspace.permissions.shell import Command, Line, Redirect, TooComplex, parse
+from oceancode.workspace.permissions.readers import Effect
+from oceancode.workspace.permissions.shell import parse
+from oceancode.workspace.permissions.shell_line import Command, Line, Redirect, TooComplex
 from oceancode.workspace.permissions.verdict import RuleSet, Verdict
 from oceancode.workspace.permissions.words import Word, expand
 
@@ -50,7 +51,7 @@ class _Judgement:
         self._folders = {paths.place.cwd}
         """Every folder that the shell may be in by now."""
         self._judged: set[tuple[str, Path]] = set()
-        self._blanket = rules.allows_exactly("*")
+        self._allows_all = rules.allows_exactly("*")
 
     def line(self, text: str) -> None:
         line = parse(text)
@@ -67,15 +68,15 @@ class _Judgement:
             self._note(self._rules.denial(patterns.touching(self._layers(guess))))
 
     def _command(self, command: Command) -> None:
-        core = wrappers.essence(command)
-        if not core.words and all(map(_is_private, core.variables)):
+        core = wrappers.without_inert_prefixes(command)
+        if not core.words and all(map(_is_shell_local, core.variables)):
             return
         layers = self._layers(command)
-        reading = self._reading(core)
-        risky = reading.risky if reading else ""
+        effect = self._effect(core)
+        risky = effect.risky if effect else ""
         touches = patterns.touching([command, core, *layers])
         verdict = self._rules.decide(touches, patterns.covering([command, core], risky))
-        reads_only = bool(reading and reading.reads_only and not core.variables)
+        reads_only = bool(effect and effect.reads_only and not core.variables)
         self.reads_only &= reads_only
         if verdict is None and not reads_only:
             shown = headline(" ".join(word.source for word in (*core.variables, *core.words)), 60)
@@ -85,9 +86,9 @@ class _Judgement:
             if suggested and self._rules.would_prevail(suggested, touches):
                 verdict.patterns = (suggested,)
         self._note(verdict)
-        if reading:
-            for path in reading.paths:
-                self._path(reading.use, path)
+        if effect:
+            for path in effect.paths:
+                self._path(effect.use, path)
         if not reads_only or self._paths.place.original:
             self._forbidden_operands(layers)
         if wrappers.program(core) in ("cd", "pushd"):
@@ -97,7 +98,7 @@ class _Judgement:
         found = []
         for layer in wrappers.layers(command):
             if isinstance(layer, Line):
-                if layer.doubt and self._blanket:
+                if layer.doubt and self._allows_all:
                     self._unknown_command(layer.doubt)
                 continue
             found.append(layer)
@@ -106,13 +107,13 @@ class _Judgement:
                 self._unknown_command(f"`{headline(name.source, 40)}` could be any command")
         return found
 
-    def _reading(self, core: Command) -> Reading | None:
+    def _effect(self, core: Command) -> Effect | None:
         """Return what the command reads and whether it writes, or None if it is no known reader."""
         name = core.words[0].text if core.words else ""
         if name in readers.HARMLESS or name == "cd":
-            return Reading()
+            return Effect()
         if name == "export" and all(map(wrappers.is_inert, core.words[1:])) and core.words[1:]:
-            return Reading()
+            return Effect()
         if not readers.is_known(name):
             return None
         values = [self._values(word) for word in core.words[1:]]
@@ -121,13 +122,13 @@ class _Judgement:
             for word, known in zip(core.words[1:], values, strict=True)
             for value in known or [word.text]
         ]
-        reading = readers.reading(name, arguments)
-        if reading and None in values and not (name == "printf" and values[0]):
+        effect = readers.effect_of(name, arguments)
+        if effect and None in values and not (name == "printf" and values[0]):
             self._unknown_path(core.words[1 + values.index(None)])
-            reading.reads_only &= readers.reads_with_any_arguments(name)
-        if reading and name == "git" and self._in_bare_repository(reading.paths[:1]):
-            reading.reads_only = False
-        return reading
+            effect.reads_only &= readers.reads_with_any_arguments(name)
+        if effect and name == "git" and self._in_bare_repository(effect.paths[:1]):
+            effect.reads_only = False
+        return effect
 
     def _redirect(self, redirect: Redirect) -> None:
         targets = self._values(redirect.target)
@@ -139,7 +140,7 @@ class _Judgement:
             self._path("edit" if redirect.writes else "read", target)
         if redirect.writes:
             self.reads_only = False
-            if not self._blanket:
+            if not self._allows_all:
                 self._note(Verdict("ask", f"it writes to {headline(redirect.target.text)}"))
 
     def _change_folder(self, arguments: list[Word], certain: bool) -> None:
@@ -150,7 +151,7 @@ class _Judgement:
             return
         reached = {folder / target for folder in self._folders for target in targets}
         # bash drops `link/..` from the text, and follows the link only if that leads nowhere.
-        reached = {each for path in reached for each in _readings_of(path)}
+        reached = {each for path in reached for each in _possible_targets(path)}
         if certain and len(targets) == 1 and all(map(_can_enter, reached)):
             self._folders = set()
         self._folders |= reached
@@ -230,11 +231,11 @@ class _Judgement:
         self.reads_only = False
         if self._rules.levels.get("*") == "deny":
             self._note(self._rules.denial("*".__eq__))
-        elif not self._blanket or set(self._rules.levels.values()) - {"allow"}:
+        elif not self._allows_all or set(self._rules.levels.values()) - {"allow"}:
             self._note(Verdict("ask", reason))
 
     def _unknown_path(self, word: Word) -> None:
-        if not self._blanket:
+        if not self._allows_all:
             self._note(Verdict("ask", f"`{headline(word.source, 40)}` could be any path"))
 
     def _note(self, verdict: Verdict | None) -> None:
@@ -244,7 +245,7 @@ class _Judgement:
             self.asks.append(verdict)
 
 
-def _is_private(variable: Word) -> bool:
+def _is_shell_local(variable: Word) -> bool:
     """Return whether the variable is lowercase and not exported, so that no program reads it."""
     name = variable.text.partition("=")[0]
     return name.isidentifier() and name.islower() and name not in os.environ
@@ -254,6 +255,6 @@ def _can_enter(folder: Path) -> bool:
     return os.path.isdir(folder) and os.access(folder, os.X_OK)  # noqa: PTH112
 
 
-def _readings_of(path: Path) -> list[Path]:
+def _possible_targets(path: Path) -> list[Path]:
     logical = Path(os.path.normpath(path))
     return [logical] if os.path.isdir(logical) else [logical, path]  # noqa: PTH112

@@ -94,7 +94,7 @@ class PathRules:
         return self.place.original is not None or "deny" in self._rules["read"].levels.values()
 
     def denial(self, path: Path) -> Verdict | None:
-        """Return a denial if `path`, a word that may not be a path at all, names a forbidden file."""
+        """Return a denial if `path`, a word that might not be a path, names a forbidden file."""
         if _can_exist(path):
             verdict = self.judge("read", path)
             if verdict.level == "deny" and (verdict.reason == IN_ORIGINAL or os.path.lexists(path)):

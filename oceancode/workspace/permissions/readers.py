@@ -12,16 +12,16 @@ _PART = r"(?:(?!(?P=mark))[^\\\[\n]|\\.|\[(?:(?!(?P=mark))[^]\\\[\n])+\])*+"
 _SUBSTITUTE = rf"s(?P<mark>[/|#,:@]){_PART}(?P=mark){_PART}(?P=mark)[gpiI\d]*"
 # This matches scripts that only print, delete and substitute. sed's other commands can write files
 # and run programs.
-_TAME_SED = re.compile(
+_SAFE_SED = re.compile(
     rf"(?:[\s;{{}}]*+(?:{_ADDRESS}(?:,{_ADDRESS})?)? *!? *"
     rf"(?:\{{|(?:[pdq=l]|{_SUBSTITUTE}) *(?=[;}}\n]|$)))*[\s;}}]*"
 )
-_WILD_AWK = re.compile(r"system|getline|ARG[VC]|SYMTAB|[|@]|\\\n|print.*>", re.DOTALL)
+_UNSAFE_AWK = re.compile(r"system|getline|ARG[VC]|SYMTAB|[|@]|\\\n|print.*>", re.DOTALL)
 _MOST_SCRIPT = 2000
 
 
 @record
-class Reading:
+class Effect:
     """What one call of a known command does."""
 
     paths: list[str] = field(default_factory=list)
@@ -50,12 +50,12 @@ class _Reader:
     """True if a word after the first operand names a file to write."""
 
 
-def _is_tame_sed(script: str) -> bool:
-    return 0 < len(script) < _MOST_SCRIPT and bool(_TAME_SED.fullmatch(script))
+def _is_safe_sed(script: str) -> bool:
+    return 0 < len(script) < _MOST_SCRIPT and bool(_SAFE_SED.fullmatch(script))
 
 
-def _is_tame_awk(script: str) -> bool:
-    return len(script) < _MOST_SCRIPT and not _WILD_AWK.search(script.replace("||", ""))
+def _is_safe_awk(script: str) -> bool:
+    return len(script) < _MOST_SCRIPT and not _UNSAFE_AWK.search(script.replace("||", ""))
 
 
 def _any_script(_: str) -> bool:
@@ -78,7 +78,7 @@ _READERS = {
         "-f -e -E -i -l -o -p -d -D -W --file --source --exec --include --load"
         " --pretty-print --profile --dump-variables --debug",
         text="-F -v",
-        script=_is_tame_awk,
+        script=_is_safe_awk,
     ),
     "column": _Reader(text="-s"),
     "cut": _Reader(text="-d -f -c -b --delimiter"),
@@ -93,7 +93,7 @@ _READERS = {
         files="-f -g --glob --iglob --ignore-file",
         script=_any_script,
     ),
-    "sed": _Reader("-i -I -f -l --in-place --file", text="-e --expression", script=_is_tame_sed),
+    "sed": _Reader("-i -I -f -l --in-place --file", text="-e --expression", script=_is_safe_sed),
     "sort": _Reader(
         f"-o -T --output --temporary-directory --compress-program {_NAMES_FROM_FILE}", text="-t -k"
     ),
@@ -141,10 +141,10 @@ _GIT_LISTINGS = re.compile(
 )
 
 
-def reading(name: str, arguments: list[str]) -> Reading | None:
+def effect_of(name: str, arguments: list[str]) -> Effect | None:
     """Return what this call does, or None if the command is not known to read."""
     if name in _HARMLESS_FORMS:
-        return Reading() if _HARMLESS_FORMS[name].fullmatch(" ".join(arguments)) else None
+        return Effect() if _HARMLESS_FORMS[name].fullmatch(" ".join(arguments)) else None
     if name in _READERS:
         return _read_arguments(_READERS[name], arguments)
     return _OWN_GRAMMARS[name](arguments) if name in _OWN_GRAMMARS else None
@@ -161,11 +161,11 @@ def reads_with_any_arguments(name: str) -> bool:
     )
 
 
-def _read_arguments(reader: _Reader, arguments: list[str]) -> Reading:
+def _read_arguments(reader: _Reader, arguments: list[str]) -> Effect:
     # Each word is also checked alone, in case we mistake a risky option for another's value.
     alone = (option for each in arguments for option, _ in _options(reader, [each]) if option)
     risky = next((option for option in alone if _is_among(option, reader.risky)), "")
-    result = Reading(use=reader.use, risky=risky)
+    result = Effect(use=reader.use, risky=risky)
     operands, scripts = [], []
     script_given = False
     for option, value in _options(reader, arguments):
@@ -216,32 +216,32 @@ def _is_among(option: str, options: str) -> bool:
     return any(each.startswith(option) for each in options.split() if each[:2] == option[:2])
 
 
-def _find(arguments: list[str]) -> Reading:
+def _find(arguments: list[str]) -> Effect:
     risky = next(filter(_FIND_RISKY.fullmatch, arguments), "")
     paths = [
         argument
         for before, argument in zip(["", *arguments], arguments, strict=False)
         if not argument.startswith("-") and not _FIND_TEXT.fullmatch(before)
     ]
-    return Reading(paths, "list", risky, reads_only=not risky)
+    return Effect(paths, "list", risky, reads_only=not risky)
 
 
-def _test(arguments: list[str]) -> Reading:
+def _test(arguments: list[str]) -> Effect:
     # `test -v` evaluates an array's subscript, which can run a command.
     risky = "-v" if "-v" in arguments else ""
-    return Reading(arguments, "list", risky, reads_only=not risky)
+    return Effect(arguments, "list", risky, reads_only=not risky)
 
 
-def _git(arguments: list[str]) -> Reading | None:
+def _git(arguments: list[str]) -> Effect | None:
     folder = ""
     if arguments[:1] == ["-C"] and arguments[1:]:
         folder, arguments = f"{arguments[1]}/", arguments[2:]
     if arguments[:1] == ["--no-pager"]:
         arguments = arguments[1:]
     if _GIT_LISTINGS.fullmatch(" ".join(arguments)):
-        return Reading([folder] if folder else [], "list")
+        return Effect([folder] if folder else [], "list")
     if arguments and re.match(r"-c|--config-env|--exec-path", arguments[0]):
-        return Reading(risky=arguments[0], reads_only=False)
+        return Effect(risky=arguments[0], reads_only=False)
     for length in (1, 2):
         if reader := _GIT_READERS.get(" ".join(arguments[:length])):
             result = _read_arguments(reader, arguments[length:])

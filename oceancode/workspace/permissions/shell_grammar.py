@@ -10,7 +10,7 @@ from typing import NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from oceancode.workspace.permissions.shell import (
+from oceancode.workspace.permissions.shell_line import (
     DEEPEST_NESTING,
     Command,
     Line,
@@ -37,8 +37,8 @@ _TRANSPARENT = {
     *("heredoc_body", "heredoc_content"),
 }
 # Other expansions can assign, or evaluate a variable's value as code.
-_TAME_EXPANSION = re.compile(rb"\$\{#?\w+(?:(?::?[-+]|##?|%%?|//?)[\w ./*:,@=+-]*)?\}")
-_TAME_ARITHMETIC = re.compile(rb"\$\(\([\d\s+*/%()-]*\)\)")
+_SAFE_EXPANSION = re.compile(rb"\$\{#?\w+(?:(?::?[-+]|##?|%%?|//?)[\w ./*:,@=+-]*)?\}")
+_SAFE_ARITHMETIC = re.compile(rb"\$\(\([\d\s+*/%()-]*\)\)")
 _EVALUATING_TESTS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
 _ESCAPE = re.compile(rb"\\[^\n]")
 _UNSEEN = re.compile(rb"\$[(\[{]|`|\S(?:\\\n)+\S|[\x00-\x08\x0b-\x1f]|\{[\w\[\]]+\}[<>]")
@@ -148,7 +148,7 @@ class _Walk:
             sound = before[-1:] in b" \t\n;" and not before.startswith(b"\\")
             self._explain(start, end)
         elif kind in ("expansion", "arithmetic_expansion"):
-            sound = bool(_TAME_EXPANSION.fullmatch(source) or _TAME_ARITHMETIC.fullmatch(source))
+            sound = bool(_SAFE_EXPANSION.fullmatch(source) or _SAFE_ARITHMETIC.fullmatch(source))
             self._explain(start, start + 2)
         elif kind == "word":
             sound = not re.search(rb"""[\s;&|<>()'"]""", _ESCAPE.sub(b"__", source))

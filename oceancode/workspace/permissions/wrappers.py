@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import dropwhile, pairwise
 
-from oceancode.workspace.permissions.shell import DEEPEST_NESTING, Command, Line, TooComplex, parse
+from oceancode.workspace.permissions.shell import parse
+from oceancode.workspace.permissions.shell_line import DEEPEST_NESTING, Command, Line, TooComplex
 from oceancode.workspace.permissions.words import Word
 
 # These variables change how output looks, never what runs.
@@ -72,7 +73,7 @@ def is_wrapper(name: str) -> bool:
     return name in _WRAPPERS or name in _SHELLS
 
 
-def essence(command: Command) -> Command:
+def without_inert_prefixes(command: Command) -> Command:
     """Return the command without the prefixes that change nothing. Allow rules match this form."""
     words, variables = command.words, list(command.variables)
     for _ in range(DEEPEST_NESTING):

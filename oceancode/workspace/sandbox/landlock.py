@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_ASK_VERSION = 1
+_GET_VERSION = 1
 _PATH_BENEATH = 1
 _NO_NEW_PRIVILEGES = 38
 
@@ -23,7 +23,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 def restrict_thread(writable: Iterable[Path]) -> None:
     """Let this thread write only beneath `writable`. Raises OSError if Landlock is missing."""
-    version = _call("syscall", _CREATE_RULESET, 0, 0, _ASK_VERSION)
+    version = _call("syscall", _CREATE_RULESET, 0, 0, _GET_VERSION)
     on_files = _WRITE_FILE | (_TRUNCATE if version >= 3 else 0)
     on_folders = on_files | _MAKE_AND_REMOVE | (_MOVE if version >= 2 else 0)
     ruleset = _call("syscall", _CREATE_RULESET, struct.pack("=Q", on_folders), 8, 0)

@@ -34,18 +34,18 @@ class Connection:
 
     def __init__(self, transport: Stdio | Http) -> None:
         self.transport = transport
-        self.users = 0
-        self._user_left = asyncio.Event()
+        self.active_requests = 0
+        self._request_ended = asyncio.Event()
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
-        self._task = asyncio.create_task(self._hold())
+        self._task = asyncio.create_task(self._run())
 
-    async def ask(self, request: Request[T]) -> T:
-        self.users += 1
+    async def send(self, request: Request[T]) -> T:
+        self.active_requests += 1
         try:
             return await request(await self._connected())
         finally:
-            self.users -= 1
-            self._user_left.set()
+            self.active_requests -= 1
+            self._request_ended.set()
 
     async def _connected(self) -> Client:
         either: list[asyncio.Future[Any]] = [self._client, self._task]
@@ -59,9 +59,11 @@ class Connection:
         return self._task.done()
 
     async def close(self) -> None:
-        while self.users:  # Let the requests under way finish. Each has its own time limit.
-            self._user_left.clear()
-            await self._user_left.wait()
+        while (
+            self.active_requests
+        ):  # Let the requests under way finish. Each has its own time limit.
+            self._request_ended.clear()
+            await self._request_ended.wait()
         while not self._task.done():  # A second cancellation cuts short a shutdown that hangs.
             self._task.cancel()
             await asyncio.wait([self._task], timeout=_CLOSING_SECONDS)
@@ -70,8 +72,8 @@ class Connection:
             self._task.exception()
 
     def explain(self, error: BaseException) -> str:
-        if self.transport.clue:
-            return self.transport.clue
+        if self.transport.failure_cause:
+            return self.transport.failure_cause
         error = _unwrapped(error)
         # That error's message would quote the header's value, which may be a secret.
         if isinstance(error.__cause__, httpx2.LocalProtocolError):
@@ -82,21 +84,21 @@ class Connection:
             return "its answer is not valid MCP"
         return str(error).strip().partition("\n")[0][:300] or type(error).__name__
 
-    async def _hold(self) -> None:
+    async def _run(self) -> None:
         """Connect with the older handshake, and negotiate a version only if that is refused.
 
         Some older servers quit if they are sent a version query first.
         """
         try:
-            await self._speak("legacy")
+            await self._run_client("legacy")
         except Exception as group:
             error = _unwrapped(group)
             refused = isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
             if self._client.done() or not refused:
                 raise
-            await self._speak("auto")
+            await self._run_client("auto")
 
-    async def _speak(self, mode: str) -> None:
+    async def _run_client(self, mode: str) -> None:
         us = Implementation(name="oceancode", version=oceancode.__version__)
         async with Client(
             self.transport.open(),
@@ -123,10 +125,10 @@ class Server:
         connection, seconds = self._connect(), parse_duration(self.settings.start_timeout)
         try:
             async with asyncio.timeout(seconds):
-                return await connection.ask(first)
+                return await connection.send(first)
         except TimeoutError:
             cause = f'no answer within its "start_timeout" of {format_duration(seconds)}'
-            cause += connection.transport.last_words
+            cause += connection.transport.stderr_summary
         except Exception as error:
             cause = connection.explain(error)
         self._drop(connection)
@@ -159,7 +161,7 @@ class Server:
             raise self._failure(f"is not available: {error}") from None
         try:
             async with asyncio.timeout(seconds):
-                return await connection.ask(request)
+                return await connection.send(request)
         except SessionNotFoundError:
             self._drop(connection)
             raise
@@ -190,8 +192,8 @@ class Server:
 
     def _lost(self, connection: Connection) -> None:
         """Handle the end of the server's output, unless a request under way will report it."""
-        if not connection.users:
-            self.warn(f"failed: {connection.transport.clue}")
+        if not connection.active_requests:
+            self.warn(f"failed: {connection.transport.failure_cause}")
             self._drop(connection)
 
     def _drop(self, connection: Connection) -> None:
@@ -212,14 +214,14 @@ def _unwrapped(error: BaseException) -> BaseException:
 
 def _is_refusal(error: MCPError, connection: Connection) -> bool:
     """Return whether the server itself refused the request, with a message for the model."""
-    status = connection.transport.clue
+    status = connection.transport.failure_cause
     return error.code != PARSE_ERROR and (not status or status.endswith("400"))
 
 
 async def _answers(connection: Connection, seconds: float) -> bool:
     """Return whether the server still answers, which tells a slow tool from a hung server."""
     with suppress(Exception):
-        await asyncio.wait_for(connection.ask(lambda client: client.list_tools()), seconds)
+        await asyncio.wait_for(connection.send(lambda client: client.list_tools()), seconds)
         return True
     return False
 

@@ -23,7 +23,7 @@ LARGEST_MESSAGE = 32_000_000
 _TOO_LARGE = f"it sent a message of over {LARGEST_MESSAGE // 10**6} MB"
 _MOST_STRAY_LINES = 50_000
 """The limit on consecutive non-MCP lines. Some servers log to stdout by mistake but still work."""
-_PARTING_SECONDS = 1
+_SHUTDOWN_SECONDS = 1
 _DYING_SECONDS = 5
 _STDERR_KEPT = 8000
 Streams = tuple[Any, Any]
@@ -43,7 +43,7 @@ class Stdio:
         warn: Callable[[str], None],
         on_end: Callable[[], None],
     ) -> None:
-        self.clue = ""
+        self.failure_cause = ""
         self._settings, self._ctx, self._warn, self._on_end = settings, ctx, warn, on_end
         self._stderr = b""
 
@@ -67,7 +67,7 @@ class Stdio:
                 finally:
                     for task in (reader, writer, errors):
                         task.cancel()
-                    await _ask_to_leave(process)
+                    await _shut_down(process)
         except OSError as error:
             hint = '; put its arguments in "args"' if " " in str(error.filename) else ""
             cause = f"{shlex.quote(str(error.filename or argv[0]))}: {error.strerror}{hint}"
@@ -75,7 +75,9 @@ class Stdio:
 
     async def _read(self, process: Process, to_client: Sender, errors: asyncio.Task[None]) -> None:
         with to_client, suppress(anyio.BrokenResourceError):
-            self.clue = await self._relay(process, to_client) or await self._end(process, errors)
+            self.failure_cause = await self._relay(process, to_client) or await self._end(
+                process, errors
+            )
             self._on_end()
 
     async def _relay(self, process: Process, to_client: Sender) -> str | None:
@@ -103,11 +105,11 @@ class Stdio:
         with suppress(TimeoutError):
             async with asyncio.timeout(_DYING_SECONDS):
                 await asyncio.wait([errors])
-                return f"it exited with code {await process.wait()}{self.last_words}"
-        return f"it closed its stdout{self.last_words}"
+                return f"it exited with code {await process.wait()}{self.stderr_summary}"
+        return f"it closed its stdout{self.stderr_summary}"
 
     @property
-    def last_words(self) -> str:
+    def stderr_summary(self) -> str:
         lines = self._stderr.decode(errors="replace").strip().splitlines()
         said = " | ".join(line.strip()[:300] for line in lines[-4:] if line.strip())
         return said and f", saying: {said}"
@@ -134,20 +136,20 @@ async def _write(process: Process, from_client: MemoryObjectReceiveStream[Sessio
             await process.stdin.drain()
 
 
-async def _ask_to_leave(process: Process) -> None:
+async def _shut_down(process: Process) -> None:
     assert process.stdin
-    for ask in (process.stdin.close, process.terminate):
+    for stop in (process.stdin.close, process.terminate):
         with suppress(TimeoutError, ProcessLookupError):
-            ask()
-            await asyncio.wait_for(process.wait(), _PARTING_SECONDS)
+            stop()
+            await asyncio.wait_for(process.wait(), _SHUTDOWN_SECONDS)
             return
 
 
 class Http:
-    last_words = ""
+    stderr_summary = ""
 
     def __init__(self, settings: ServerSettings, ctx: SessionContext) -> None:
-        self.clue = ""
+        self.failure_cause = ""
         self._settings, self._ctx = settings, ctx
 
     @asynccontextmanager
@@ -155,7 +157,7 @@ class Http:
         ctx, settings = self._ctx, self._settings
         headers = {name: ctx.expand(text, name).strip() for name, text in settings.headers.items()}
         http = httpx2.AsyncClient(
-            headers=headers, timeout=None, event_hooks={"response": [self._look_at]}
+            headers=headers, timeout=None, event_hooks={"response": [self._inspect]}
         )
         transport = streamable_http_client(
             ctx.expand(settings.url),
@@ -166,7 +168,7 @@ class Http:
         async with http, transport as streams:
             yield streams
 
-    async def _look_at(self, response: httpx2.Response) -> None:
+    async def _inspect(self, response: httpx2.Response) -> None:
         """Remember an error status and limit the body's size.
 
         The SDK's errors do not give the status, and the SDK reads a JSON body of any size.
@@ -175,7 +177,7 @@ class Http:
             return
         status = response.status_code
         hint = '; check the token in its "headers"' if status in (401, 403) else ""
-        self.clue = f"it answered HTTP {status}{hint}" if status >= 300 else ""
+        self.failure_cause = f"it answered HTTP {status}{hint}" if status >= 300 else ""
         if "event-stream" not in response.headers.get("content-type", ""):
             assert isinstance(response.stream, httpx2.AsyncByteStream)
             response.stream = _Bounded(response.stream)

@@ -10,31 +10,31 @@ from dataclasses import asdict
 from pathlib import Path
 
 from oceancode import CannotRun, SessionContext, printable, terminal_notice
-from oceancode_notify.news import News
+from oceancode_notify.notification import Notification
 
-PATIENCE = 30
+TIMEOUT_SECONDS = 30
 _STDERR = 2
 
 
-def to_terminal(news: News) -> None:
+def to_terminal(notification: Notification) -> None:
     if os.isatty(_STDERR) and os.environ.get("TERM", "dumb") != "dumb":
         with suppress(OSError):
-            os.write(_STDERR, terminal_notice(news.title).encode())
+            os.write(_STDERR, terminal_notice(notification.title).encode())
 
 
-async def to_command(ctx: SessionContext, command: str, news: News) -> None:
+async def to_command(ctx: SessionContext, command: str, notification: Notification) -> None:
     """Run the user's shell command.
 
     The notification is passed in variables and on stdin, so the shell never parses its text.
     """
     if not command:
         return
-    fields = asdict(news)
+    fields = asdict(notification)
     env = {f"OCEANCODE_NOTIFY_{key.upper()}": value for key, value in fields.items()}
     said = b""
     try:
         async with (
-            asyncio.timeout(PATIENCE),
+            asyncio.timeout(TIMEOUT_SECONDS),
             ctx.program(["/bin/sh", "-c", f"exec >/dev/null; {command}"], env) as process,
         ):
             assert process.stdin and process.stderr
@@ -47,7 +47,7 @@ async def to_command(ctx: SessionContext, command: str, news: News) -> None:
                 line = re.sub(r"://\S+", "://…", line)[:200]
                 ctx.warn(f"notify.command exited with code {code}{line and ': '}{line}")
     except TimeoutError:
-        ctx.warn(f"notify.command did not finish within {PATIENCE} s")
+        ctx.warn(f"notify.command did not finish within {TIMEOUT_SECONDS} s")
     except (OSError, ValueError) as error:
         ctx.warn(f"notify.command could not start: {error}")
 
@@ -71,16 +71,16 @@ def usable_urls(ctx: SessionContext, urls: list[str]) -> dict[str, str]:
     return usable
 
 
-async def to_urls(ctx: SessionContext, urls: dict[str, str], news: News) -> None:
+async def to_urls(ctx: SessionContext, urls: dict[str, str], notification: Notification) -> None:
     """Send from a child process, since a hung thread could not be ended and would delay exit."""
     if not urls:
         return
-    courier = [sys.executable, "-P", str(Path(__file__).with_name("courier.py"))]
+    sender = [sys.executable, "-P", str(Path(__file__).with_name("send_urls.py"))]
     waiting = set(urls)
     with suppress(TimeoutError, OSError):
-        async with asyncio.timeout(PATIENCE), ctx.program(courier) as process:
+        async with asyncio.timeout(TIMEOUT_SECONDS), ctx.program(sender) as process:
             assert process.stdin and process.stdout
-            process.stdin.write(json.dumps({**asdict(news), "urls": urls}).encode())
+            process.stdin.write(json.dumps({**asdict(notification), "urls": urls}).encode())
             process.stdin.close()
             async for line in process.stdout:
                 name, fault = json.loads(line)

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from oceancode import Event, SessionContext
-from oceancode_notify import channels, news
+from oceancode_notify import channels, notification
 from oceancode_notify.settings import NotifySettings
 
 
@@ -25,14 +25,14 @@ class Notifier:
             case "ask" if await self._stays_open(
                 event["id"], self._run_started + quiet - event["t"]
             ):
-                await self._send(news.of_card(event, root))
+                await self._send(notification.of_card(event, root))
             case "ask_closed" if event["id"] in self._closed:
                 self._closed[event["id"]].set()
             case "result" if event["seconds"] >= quiet:
                 by_hand = event["reason"] == "interrupted" and "the user" in event["detail"]
                 # A user who has just stopped the run is not away.
                 if not (by_hand and self._ctx.interactive):
-                    await self._send(news.of_result(event, root))
+                    await self._send(notification.of_result(event, root))
 
     async def _stays_open(self, card: str, seconds: float) -> bool:
         if seconds <= 0:
@@ -43,7 +43,7 @@ class Notifier:
         del self._closed[card]
         return not closed.is_set()
 
-    async def _send(self, item: news.News) -> None:
+    async def _send(self, item: notification.Notification) -> None:
         ctx, settings = self._ctx, self._settings
         if item.event not in settings.on:
             return

@@ -3,7 +3,7 @@
 from oceancode import Json, ToolError
 
 
-def filled(arguments: Json, name: str) -> str:
+def non_blank(arguments: Json, name: str) -> str:
     text: str = arguments[name]
     if not text.strip():
         raise ToolError(f"`{name}` is empty")

@@ -1,13 +1,13 @@
 """The `agent` and `workflow` tools, which hand a task to other agents."""
 
 from oceancode import Json, ToolContext
-from oceancode_run_tools.arguments import filled
+from oceancode_run_tools.arguments import non_blank
 
 
 class Agent:
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
         return await ctx.start_agent(
-            filled(arguments, "task"),
+            non_blank(arguments, "task"),
             type=arguments.get("type") or None,
             background=arguments.get("background", False),
             resume=arguments.get("resume") or None,
@@ -16,5 +16,5 @@ class Agent:
 
 class Workflow:
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
-        task = filled(arguments, "task")
+        task = non_blank(arguments, "task")
         return await ctx.run_workflow(task, arguments["agents"], arguments["steps"])

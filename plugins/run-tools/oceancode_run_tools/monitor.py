@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from oceancode import Job, Json, Process, ToolContext, ToolError, printable
-from oceancode_run_tools.arguments import filled
+from oceancode_run_tools.arguments import non_blank
 from oceancode_run_tools.jobs import started
 
 LONGEST_LINE = 2000
@@ -22,7 +22,7 @@ Matcher = Callable[[str], bool]
 
 class Monitor:
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
-        command = filled(arguments, "command")
+        command = non_blank(arguments, "command")
         matches = _matcher(arguments.get("pattern", ""))
         process = await ctx.spawn(command)
         return started(_Watch(ctx, command, process, matches).job)

@@ -8,7 +8,7 @@ from datetime import datetime, time, timedelta
 from typing import TYPE_CHECKING
 
 from oceancode import Job, Json, ToolContext, ToolError, parse_duration
-from oceancode_run_tools.arguments import filled
+from oceancode_run_tools.arguments import non_blank
 from oceancode_run_tools.jobs import started
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ FURTHEST_DAYS = 366
 LONGEST_PROMPT = 4000
 
 # Timers stand still while a laptop sleeps, so a long wait keeps looking at the wall clock.
-_LONGEST_NAP = 60
+_LONGEST_SLEEP = 60
 
 Timetable = Callable[[float], float | None]
 """A function from a time to the next time that is due, or to None if there is no other."""
@@ -27,7 +27,7 @@ Timetable = Callable[[float], float | None]
 
 class Schedule:
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
-        prompt = filled(arguments, "prompt")
+        prompt = non_blank(arguments, "prompt")
         if len(prompt) > LONGEST_PROMPT:
             raise ToolError(f"`prompt` is over {LONGEST_PROMPT} characters; have it name a file")
         given = [name for name in _TIMETABLES if arguments.get(name, "").strip()]
@@ -48,7 +48,7 @@ class Schedule:
             due: float | None = first
             while due is not None:
                 while (left := due - ctx.clock.now()) > 0:
-                    await ctx.clock.sleep(min(left, _LONGEST_NAP))
+                    await ctx.clock.sleep(min(left, _LONGEST_SLEEP))
                 if (due := timetable(ctx.clock.now())) is not None:
                     job.report(prompt)
             return prompt

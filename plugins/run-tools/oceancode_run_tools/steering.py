@@ -1,7 +1,7 @@
 """The `todo`, `question`, `recall` and `plan` tools."""
 
 from oceancode import Json, ToolContext
-from oceancode_run_tools.arguments import filled
+from oceancode_run_tools.arguments import non_blank
 
 _NOBODY_THERE = (
     "No user is here to answer. Decide for yourself, go on, and state the choice in your answer."
@@ -16,13 +16,13 @@ class Todo:
 class Question:
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
         options = [option for option in arguments.get("options", ()) if option.strip()]
-        answer = await ctx.ask(filled(arguments, "question"), options)
+        answer = await ctx.ask(non_blank(arguments, "question"), options)
         return _NOBODY_THERE if answer is None else f"The user answered: {answer}"
 
 
 class Recall:
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
-        return await ctx.recall(filled(arguments, "query"))
+        return await ctx.recall(non_blank(arguments, "query"))
 
 
 class Plan:

@@ -26,18 +26,18 @@ def edited(text: str, old: str, new: str, *, everywhere: bool) -> tuple[str, int
     shown, wanted = lines.as_shown(text), lines.as_shown(old)
     about_line_ends = wanted == lines.as_shown(new) or wanted not in shown
     if "\r" in old and old in text and about_line_ends:
-        return text.replace(old, new), len(_places(text, old, new, everywhere))
-    places = _places(shown, wanted, new, everywhere)
+        return text.replace(old, new), len(_positions(text, old, new, everywhere))
+    positions = _positions(shown, wanted, new, everywhere)
     folded = array("L", (found.start() - n for n, found in enumerate(re.finditer("\r\n", text))))
     pieces: list[str] = []
     done, line_end = 0, -1
-    for place in places:
-        start, end = (at + bisect_left(folded, at) for at in (place, place + len(wanted)))
+    for position in positions:
+        start, end = (at + bisect_left(folded, at) for at in (position, position + len(wanted)))
         if line_end < start:
             line_end, ending = _line_end(text, start)
-        pieces += (text[done:start], _recast(text[start:end], new, ending))
+        pieces += (text[done:start], _with_original_bytes(text[start:end], new, ending))
         done = end
-    return "".join([*pieces, text[done:]]), len(places)
+    return "".join([*pieces, text[done:]]), len(positions)
 
 
 def overwritten(text: str, content: str) -> str:
@@ -49,10 +49,10 @@ def overwritten(text: str, content: str) -> str:
     text, content = text.removeprefix(mark), content.removeprefix(mark)
     if "\r\n" in content:
         return mark + _with_stray_bytes(text, content)
-    return mark + _recast(text, content, _line_end(text, 0)[1])
+    return mark + _with_original_bytes(text, content, _line_end(text, 0)[1])
 
 
-def _places(text: str, old: str, new: str, everywhere: bool) -> list[int]:
+def _positions(text: str, old: str, new: str, everywhere: bool) -> list[int]:
     if (first := text.find(old)) < 0:
         raise no_match(text, old, new)
     if not everywhere:
@@ -62,10 +62,10 @@ def _places(text: str, old: str, new: str, everywhere: bool) -> list[int]:
     count = text.count(old)
     if count > MOST_REPLACEMENTS or count * max(len(new), 1) > MOST_GROWTH:
         raise ToolError(f"old_string occurs {count:,} times, too many for one edit; use sed")
-    places = [first]
-    while len(places) < count:
-        places.append(text.find(old, places[-1] + len(old)))
-    return places
+    positions = [first]
+    while len(positions) < count:
+        positions.append(text.find(old, positions[-1] + len(old)))
+    return positions
 
 
 def _line_end(text: str, at: int) -> tuple[int, str]:
@@ -78,15 +78,15 @@ def _line_end(text: str, at: int) -> tuple[int, str]:
     return end if end >= 0 else len(text), "\r\n" if model > 0 and text[model - 1] == "\r" else "\n"
 
 
-def _recast(was: str, new: str, ending: str) -> str:
+def _with_original_bytes(was: str, new: str, ending: str) -> str:
     """Return `new`, with the exact bytes of the lines that it shares with `was`."""
     new = lines.as_shown(new)
     if ending == "\n" and lines.as_shown(was) == was:
         return new
-    return "".join(_recast_lines(lines.split(was), lines.split(new), ending))
+    return "".join(_lines_with_original_bytes(lines.split(was), lines.split(new), ending))
 
 
-def _recast_lines(old: list[str], new: list[str], ending: str) -> Iterator[str]:
+def _lines_with_original_bytes(old: list[str], new: list[str], ending: str) -> Iterator[str]:
     for kind, i, i_end, j, j_end in Alignment(list(map(lines.as_shown, old)), new).get_opcodes():
         if kind == "equal":
             yield from old[i:i_end]

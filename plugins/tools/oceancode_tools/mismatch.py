@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from oceancode import ToolError
 from oceancode_tools import lines
 
-_MOST_PLACES = 5
+_MOST_MATCHES = 5
 _MOST_LINES = 30
 _CUT = "[… line cut …]"
 _WIDTH = 300
@@ -35,7 +35,7 @@ def no_match(text: str, old: str, new: str) -> ToolError:
 def several_matches(text: str, old: str) -> ToolError:
     real, at = lines.as_shown(text).removesuffix("\n").split("\n"), -1
     excerpts: list[str] = []
-    while len(excerpts) < _MOST_PLACES and (at := text.find(old, at + 1)) >= 0:
+    while len(excerpts) < _MOST_MATCHES and (at := text.find(old, at + 1)) >= 0:
         line = _number(text, at) - 1
         excerpts.append(_excerpt(real, line, line + min(old.count("\n") + 1, 3)))
     return ToolError(

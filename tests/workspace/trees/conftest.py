@@ -9,7 +9,7 @@ import time
 import pytest
 
 from oceancode.workspace.local.undo import recorder
-from oceancode.workspace.local.undo.feed import Feed
+from oceancode.workspace.local.undo.feed import ChangeFeed
 
 LINES = "".join(f"line {number}\n" for number in range(1, 31))
 ODD_NAMES = ["sp ace", "-dash", 'q"uote', "new\nline", "tab\t*", ":(top)x", "é ü", "back\\slash"]
@@ -270,4 +270,4 @@ def eventually():
 def feed(request, monkeypatch):
     """A test runs with the kernel's word of what was touched, and as where there is none."""
     if request.param == "looking":
-        monkeypatch.setattr(recorder, "open_feed", lambda root: Feed())
+        monkeypatch.setattr(recorder, "open_feed", lambda root: ChangeFeed())

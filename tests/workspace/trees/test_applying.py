@@ -8,13 +8,13 @@ import pytest
 
 from oceancode.workspace.local.snapshots import applying
 from oceancode.workspace.local.snapshots.store import content_of
-from oceancode.workspace.local.undo.vault import Vault
+from oceancode.workspace.local.undo.content_store import ContentStore
 
 
 def versions(project):
     paths = [str(path.relative_to(project.root)) for path in project.root.rglob("*")]
-    vault = Vault(project.root, project.root.parent / "store")
-    return asyncio.run(vault.look(paths))
+    contents = ContentStore(project.root, project.root.parent / "store")
+    return asyncio.run(contents.capture(paths))
 
 
 def changes(folder, wanted):

@@ -189,10 +189,10 @@ async def test_a_kill_keeps_whole_copies_and_remakes_the_rest(repo, at, spawn):
     child = spawn(
         repo,
         """
-        from oceancode.workspace.local.copies.furnishing import Carrier
+        from oceancode.workspace.local.copies.preparing import FileCopier
         copies = Copies(Place(root, root), "key")
         ((await copies.open("whole")).place.root / "work.txt").write_text("work")
-        Carrier.carry = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        FileCopier.copy_all = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
         await copies.open("half")
         """,
     )

@@ -49,7 +49,9 @@ async def test_committed_files_are_not_stored_again(repo):
     settle(repo)
     store = Snapshots(repo.root)
     tree = await store.take()
-    own = await store.store.git("cat-file", "--batch-all-objects", "--batch-check", borrow=False)
+    own = await store.store.git(
+        "cat-file", "--batch-all-objects", "--batch-check", use_alternates=False
+    )
     assert b"tree" in own and b"blob" not in own
     assert await store.read(tree, "text.txt") == repo.lines.encode()
 

@@ -10,7 +10,7 @@ import pytest
 from oceancode.paths import project_data_dir
 from oceancode.workspace.local import spelling
 from oceancode.workspace.local.copies import Copies
-from oceancode.workspace.local.undo import history, inventory, look, vault
+from oceancode.workspace.local.undo import content_store, history, inventory, walk
 from oceancode.workspace.local.undo.actions import Undo
 from oceancode.workspace.place import Place
 
@@ -75,8 +75,8 @@ async def test_very_many_files_are_kept_and_committed_ones_are_not_stored_again(
     repo.commit()
     before = everything(repo)
     await command(repo, "touch made")
-    store = history.History(repo.root).vault.store
-    own = await store.git("cat-file", "--batch-all-objects", "--batch", borrow=False)
+    store = history.History(repo.root).contents.store
+    own = await store.git("cat-file", "--batch-all-objects", "--batch", use_alternates=False)
     assert b"\nb7\n" in own and b"\na7\n" not in own
     await command(repo, "rm -r a b")
     shutil.rmtree(repo / ".git")
@@ -87,7 +87,7 @@ async def test_very_many_files_are_kept_and_committed_ones_are_not_stored_again(
 @pytest.fixture
 def no_room(repo, monkeypatch):
     monkeypatch.setattr(inventory, "MOST_COPIED", 0)
-    monkeypatch.setattr(vault, "reflink", lambda *_: False)
+    monkeypatch.setattr(content_store, "reflink", lambda *_: False)
     shell(repo, f"{LARGE} a.log; {LARGE} b.log; {LARGE} c.log")()
 
 
@@ -102,7 +102,7 @@ async def test_with_no_room_for_a_copy_a_link_holds_a_file_and_a_loss_is_named(r
 
 
 async def test_the_only_copy_of_what_could_not_be_kept_is_never_removed(repo, no_room, monkeypatch):
-    monkeypatch.setattr(vault.Vault, "link", lambda *_: False)
+    monkeypatch.setattr(content_store.ContentStore, "link", lambda *_: False)
     content = (repo / "a.log").read_bytes()
     await command(repo, "mv a.log moved.bin", warn=lambda _: None)
     assert "moved.bin" in await notes_of_undo(repo.root)
@@ -133,7 +133,7 @@ async def test_a_build_folder_that_was_moved_is_named_and_not_removed(repo):
 
 
 async def test_a_folder_of_too_many_files_is_named_and_the_rest_is_covered(repo, monkeypatch):
-    monkeypatch.setattr(look, "MOST_UNTRACKED", 5)
+    monkeypatch.setattr(walk, "MOST_UNTRACKED", 5)
     warnings = []
     shell(repo, "mkdir data; touch data/{1..9}.log")()
     await command(repo, "rm data/1.log src/code.py", warn=warnings.append)
@@ -249,7 +249,7 @@ async def test_a_folder_that_could_not_be_read_is_named_once_a_command_opens_it(
     def is_readable(folder):  # Root can read any.
         return folder.exists() and bool(folder.stat().st_mode & stat.S_IRUSR)
 
-    for module in (look, inventory):
+    for module in (walk, inventory):
         monkeypatch.setattr(module, "is_readable", is_readable)
     shell(repo, "mkdir shut; echo a > shut/a; chmod 0 shut")()
     await command(repo, "touch made")
@@ -295,7 +295,7 @@ async def test_a_change_of_ignore_rules_neither_adds_nor_deletes(repo):
 @pytest.fixture
 def borrowed(repo, monkeypatch):
     """However small the project, committed content is read from its own git."""
-    monkeypatch.setattr(inventory, "_WORTH_BORROWING", 0)
+    monkeypatch.setattr(inventory, "_WORTH_USING_GIT", 0)
     repo.write("staged.txt", "only staged")
     for path in repo.files():
         os.utime(repo / path, (1e9, 1e9), follow_symlinks=False)

@@ -11,7 +11,7 @@ import pytest
 
 from oceancode.errors import CannotRun
 from oceancode.paths import project_data_dir
-from oceancode.workspace.local.undo import ending, history, vault
+from oceancode.workspace.local.undo import content_store, ending, history
 from oceancode.workspace.local.undo.actions import Undo
 
 from .recording import (
@@ -68,7 +68,7 @@ async def test_a_run_that_is_not_recorded_warns_once_and_is_never_passed_over(
     warnings, logged = [], {}
     with monkeypatch.context() as patch:
         patch.setenv("PATH", "") if "git" in fault else patch.setattr(
-            vault.Vault, "create", _full_disk
+            content_store.ContentStore, "create", _full_disk
         )
         run = start(repo, warnings.append, log=lambda id, why: logged.update({id: ("s", why)}))
         for path in (None, repo / "a", None):
@@ -126,10 +126,10 @@ async def test_the_store_is_bounded(repo, monkeypatch):
     for value in "abcd":
         line = f"printf {value} > text.txt"
         await command(repo, line, log=lambda id, why: logged.update({id: ("s", why)}))
-    forgotten = past.vault.store.put(b"a")
-    os.utime(past.vault.folder / "tidied", (1e9, 1e9))
+    forgotten = past.contents.store.put(b"a")
+    os.utime(past.contents.folder / "tidied", (1e9, 1e9))
     await past.tidy()
-    assert not await past.vault.store.present([forgotten], borrow=False)
+    assert not await past.contents.store.present([forgotten], use_alternates=False)
     for expected in "cb":
         await Undo(repo.root, logged).undo()
         assert repo.read("text.txt") == expected

@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from oceancode.paths import private_dir, project_data_dir, replace_file
 from oceancode.text import name_files
-from oceancode.workspace.local.copies import cloning, furnishing
+from oceancode.workspace.local.copies import cloning, preparing
 from oceancode.workspace.local.copies.copy import Copy, LocalCopy, Patch, digest, discard
 from oceancode.workspace.local.copies.ignored_work import stamps
 from oceancode.workspace.local.git import (
@@ -26,7 +26,7 @@ from oceancode.workspace.local.git import (
 )
 from oceancode.workspace.local.locks import lock, locked, try_lock
 from oceancode.workspace.local.snapshots import MOST_NEW_BYTES, Baseline, Snapshots
-from oceancode.workspace.local.snapshots.landing import Conflict, land
+from oceancode.workspace.local.snapshots.write_back import Conflict, merge_and_write
 from oceancode.workspace.place import Place
 
 __all__ = ["Conflict", "Copies", "Copy", "Patch", "clear_stale_copies", "is_git_project"]
@@ -51,7 +51,7 @@ class Copies:
         self._snapshots = Snapshots(
             origin.root, self._folder / "snapshots", largest_file=MOST_NEW_BYTES
         )
-        self._hold: BinaryIO | None = None
+        self._held_lock: BinaryIO | None = None
         self._starting = asyncio.Lock()
 
     async def open(self, name: str) -> Copy:
@@ -62,9 +62,9 @@ class Copies:
             folder = self._folder.resolve() / f"{label}-{digest(_raw(name))[:6]}"
             root = folder / "tree" / (self._original.name.replace(os.pathsep, "-") or "project")
             base_store = self._snapshots.store
-            lenders = [base_store.objects, *base_store.lenders()]
+            alternates = [base_store.objects, *base_store.alternates()]
             snapshots = Snapshots(
-                root, folder / "snapshots", lenders=lenders, largest_file=MOST_NEW_BYTES
+                root, folder / "snapshots", alternates=alternates, largest_file=MOST_NEW_BYTES
             )
             async with locked(folder.with_suffix(".lock")):
                 baseline = _load(folder / "whole.json") if root.is_dir() else None
@@ -76,7 +76,7 @@ class Copies:
                 place = await asyncio.to_thread(self._place, root, folder)
         patches = self._data / "patches"
         return LocalCopy(
-            place, snapshots, fresh, folder, self._origin.root, baseline, patches, self._hold
+            place, snapshots, fresh, folder, self._origin.root, baseline, patches, self._held_lock
         )
 
     async def bring_back(self, copies: Sequence[Copy], warn: Callable[[str], None]) -> list[str]:
@@ -98,7 +98,7 @@ class Copies:
                         return list(json.loads(receipt.read_bytes()))
                     if not trees:
                         return []
-                    return await land(self._snapshots, base, trees, modes, receipt, held)
+                    return await merge_and_write(self._snapshots, base, trees, modes, receipt, held)
         except Conflict as conflict:
             raise Conflict(conflict.files, paths) from None
         except GitError as error:
@@ -107,26 +107,26 @@ class Copies:
     async def _gather(
         self, base: str, work: Iterable[tuple[Copy, Patch]], warn: Callable[[str], None]
     ) -> tuple[list[str], dict[str, int]]:
-        """Return a tree for each copy that changed something, and the modes of the changed files."""
+        """Return a tree for each copy that changed something, and the changed files' modes."""
         trees: list[str] = []
         modes: dict[str, int] = {}
         for copy, patch in work:
             # Two branches that each left the same ignored file, such as a log, do not conflict.
-            doubles = [path for path in patch.ignored.new if path in modes]
-            await self._name_the_rest(copy, patch, doubles, warn)
+            duplicates = [path for path in patch.ignored.new if path in modes]
+            await self._report_left_behind(copy, patch, duplicates, warn)
             statuses = copy.snapshots.store.statuses(patch.files)
             modes = {path: now.st_mode for path, now in statuses.items() if now} | modes
             if patch.files:
                 tree = await self._patched(base, patch.path)
-                trees.append(await self._snapshots.store.overlay(tree, dict.fromkeys(doubles)))
+                trees.append(await self._snapshots.store.overlay(tree, dict.fromkeys(duplicates)))
         return trees, modes
 
-    async def _name_the_rest(
-        self, copy: Copy, patch: Patch, doubles: list[str], warn: Callable[[str], None]
+    async def _report_left_behind(
+        self, copy: Copy, patch: Patch, duplicates: list[str], warn: Callable[[str], None]
     ) -> None:
-        if left := sorted([*patch.ignored.left, *doubles]):
+        if left := sorted([*patch.ignored.left, *duplicates]):
             kept = patch.path.with_suffix(".ignored")
-            await furnishing.Carrier(copy.place.root, private_dir(kept).resolve()).carry(
+            await preparing.FileCopier(copy.place.root, private_dir(kept).resolve()).copy_all(
                 [copy.place.root / path for path in left]
             )
             warn(f"ignored files stayed behind in a copy: {name_files(left)}; they are in {kept}")
@@ -139,14 +139,14 @@ class Copies:
 
     def release(self) -> None:
         """Release the lock on the copies, so that `clear_stale_copies` may remove them."""
-        if self._hold:
-            self._hold.close()
-            self._hold = None
+        if self._held_lock:
+            self._held_lock.close()
+            self._held_lock = None
 
     async def _base(self) -> Baseline:
         async with self._starting:
-            if not self._hold:
-                self._hold = await lock(self._folder / "held", shared=True)
+            if not self._held_lock:
+                self._held_lock = await lock(self._folder / "held", shared=True)
                 replace_file(self._folder / "key", _raw(self._key))
             if not (base := _load(self._folder / "base.json")):
                 base = await self._snapshots.baseline()
@@ -155,16 +155,16 @@ class Copies:
 
     async def _make(self, snapshots: Snapshots, base: Baseline, folder: Path) -> Baseline:
         origin, root, store = self._origin.root.resolve(), snapshots.root, snapshots.store
-        included = await asyncio.to_thread(furnishing.included, origin, self._include)
+        included = await asyncio.to_thread(preparing.included, origin, self._include)
         private_dir(root)
         store.create()
         if repository := Repository.at(origin):
             await cloning.clone(repository, root)
         await store.git("read-tree", "-u", "--reset", base.tree, files=root)
-        dependencies = await asyncio.to_thread(furnishing.dependency_folders, origin, base.unseen)
-        carrier, files = furnishing.Carrier(origin, root), await store.files(base.tree)
-        await carrier.carry([*dependencies, *included])
-        relinked = await asyncio.to_thread(carrier.match_origin, files, base)
+        dependencies = await asyncio.to_thread(preparing.dependency_folders, origin, base.unseen)
+        copier, files = preparing.FileCopier(origin, root), await store.files(base.tree)
+        await copier.copy_all([*dependencies, *included])
+        relinked = await asyncio.to_thread(copier.match_origin, files, base)
         names = [str(path.relative_to(origin)) for path in included]
         made = {"relinked": relinked, "carried": await asyncio.to_thread(stamps, root, names)}
         replace_file(folder / "made.json", json.dumps(made).encode())
@@ -182,7 +182,7 @@ class Copies:
         inside = origin.cwd.is_relative_to(origin.root)
         cwd = root / origin.cwd.relative_to(origin.root) if inside else root
         cwd.mkdir(parents=True, exist_ok=True)
-        env = furnishing.environment(origin, root, folder / "startup")
+        env = preparing.environment(origin, root, folder / "startup")
         return Place(root, cwd, self._original, env)
 
     async def _patched(self, base: str, patch: Path) -> str:
@@ -199,8 +199,8 @@ async def clear_stale_copies(root: Path, keep: Callable[[str], bool]) -> None:
     data = project_data_dir(root)
     for folder in await asyncio.to_thread(lambda: list(data.glob("copies/*/"))):
         with suppress(OSError):
-            if folder.is_dir() and (hold := try_lock(folder / "held")):
-                with hold:
+            if folder.is_dir() and (held_lock := try_lock(folder / "held")):
+                with held_lock:
                     key = folder / "key"
                     wanted = (
                         not folder.suffix

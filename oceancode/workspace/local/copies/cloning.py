@@ -8,7 +8,7 @@ from pathlib import Path
 
 from oceancode.workspace.local.git import Repository, git, split
 
-_NOT_TAKEN_ALONG = re.compile(
+_NOT_INHERITED = re.compile(
     r"core\.(bare|worktree|repositoryformatversion|ignorecase|precomposeunicode|symlinks|fsmonitor"
     r"|hookspath|sparsecheckout.*)|index\.sparse|lfs\.storage"
     r"|(extensions|include|includeif|remote|branch|submodule|maintenance)\..*"
@@ -62,17 +62,17 @@ def _settings(fields: list[str]) -> list[tuple[str, str]]:
         for scope, (name, has, value) in scoped
         if scope != "command"
     ]
-    lenders = {name.removesuffix("promisor") for name, _ in every if name.endswith(".promisor")}
-    lenders |= {f"remote.{value}." for name, value in every if name == "extensions.partialclone"}
-    fetching = {lender + key for lender in lenders for key in ("url", "partialclonefilter")}
+    promisors = {name.removesuffix("promisor") for name, _ in every if name.endswith(".promisor")}
+    promisors |= {f"remote.{value}." for name, value in every if name == "extensions.partialclone"}
+    fetching = {remote + key for remote in promisors for key in ("url", "partialclonefilter")}
     return [
         *(
             (name, value)
             for name, value in every
-            if name in fetching or not _NOT_TAKEN_ALONG.fullmatch(name)
+            if name in fetching or not _NOT_INHERITED.fullmatch(name)
         ),
-        *((f"{lender}promisor", "true") for lender in lenders),
-        *((f"{lender}pushurl", _NO_PUSH) for lender in lenders),
+        *((f"{remote}promisor", "true") for remote in promisors),
+        *((f"{remote}pushurl", _NO_PUSH) for remote in promisors),
     ]
 
 

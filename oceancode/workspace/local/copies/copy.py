@@ -56,7 +56,7 @@ class LocalCopy:
     origin: Path
     baseline: Baseline = field(repr=False)
     patches: Path
-    hold: BinaryIO | None
+    held_lock: BinaryIO | None
 
     async def patch(self) -> Patch:
         if not self.place.root.is_dir():
@@ -70,7 +70,7 @@ class LocalCopy:
         return Patch(files, await self.snapshots.diff(base, now), path, ignored)
 
     async def unsaved(self) -> list[str]:
-        made, carried = (self.folder / "whole.json").stat().st_mtime_ns, self._noted("carried")
+        made, carried = (self.folder / "whole.json").stat().st_mtime_ns, self._read_made("carried")
         root = self.place.root
         return await asyncio.to_thread(ignored_work.unsaved, root, self.origin, carried, made)
 
@@ -83,7 +83,7 @@ class LocalCopy:
         unseen, taken = {*whole.unseen, *surfaced}, await store.files(tree)
         with disk_errors():
             find = partial(ignored_work.find, root, self.origin, unseen, taken)
-            ignored = await asyncio.to_thread(find, self._noted("carried"))
+            ignored = await asyncio.to_thread(find, self._read_made("carried"))
             tree = await store.overlay(tree, await snapshots.capture(ignored.new))
             links = self._links_for_origin(await store.edits(self.baseline.tree, tree))
             return await store.overlay(tree, links), ignored
@@ -94,7 +94,7 @@ class LocalCopy:
         A link that was only redirected when the copy was made gets its old target back. A link that
         leads into the copy is pointed at the same path in the origin.
         """
-        root, relinked = self.place.root, self._noted("relinked")
+        root, relinked = self.place.root, self._read_made("relinked")
         links: dict[str, Entry | None] = {}
         for path, (old, new) in edits.items():
             if new and new.mode == LINK:
@@ -105,7 +105,7 @@ class LocalCopy:
                     links[path] = Entry(LINK, self.snapshots.store.put(moved))
         return links
 
-    def _noted(self, name: str) -> dict[str, str]:
+    def _read_made(self, name: str) -> dict[str, str]:
         """Return one entry of `made.json`, which is written when the copy is made.
 
         Copies that version 0.1 made have no such file.

@@ -64,7 +64,7 @@ def _redirect() -> None:
     ]
 
 
-def _run_the_one_we_hide() -> None:
+def _run_hidden_sitecustomize() -> None:
     here = __file__.rpartition(os.sep)[0]
     sys.path[:] = [entry for entry in sys.path if entry != here]
     ours = sys.modules.pop(__name__)
@@ -75,4 +75,4 @@ def _run_the_one_we_hide() -> None:
 
 if __name__ == "sitecustomize":
     _redirect()
-    _run_the_one_we_hide()
+    _run_hidden_sitecustomize()

@@ -11,9 +11,9 @@ from pathlib import Path
 from oceancode.records import record
 from oceancode.workspace.local.generated import (
     DEPENDENCY_FOLDERS,
-    is_litter,
-    is_marked,
-    is_test_litter,
+    has_generated_marker,
+    is_generated,
+    is_test_output,
 )
 from oceancode.workspace.local.snapshots import LARGEST_FILE
 from oceancode.workspace.local.snapshots.applying import size_and_time
@@ -75,7 +75,7 @@ def unsaved(root: Path, origin: Path, carried: Iterable[str], made: int) -> list
             continue
         if inside.parts and ".git" in folders:
             found.append(f"the history of the repository in {inside}/")
-        if not (folders or names or os.path.lexists(origin / inside) or is_litter(f"{inside}/")):
+        if not (folders or names or os.path.lexists(origin / inside) or is_generated(f"{inside}/")):
             found.append(f"the empty folder {inside}/")
         folders[:] = [name for name in folders if name != ".git" and name not in _CACHES]
         for name in names:
@@ -102,12 +102,12 @@ def _has_changed(dependencies: Path, moment: int) -> bool:
 def _files(root: Path, path: str) -> Iterator[str]:
     file = root / path
     is_ours = file.name == ".git" or file.name.startswith(".oceancode-")
-    if is_ours or is_test_litter(path) or not DEPENDENCY_FOLDERS.isdisjoint(path.split("/")):
+    if is_ours or is_test_output(path) or not DEPENDENCY_FOLDERS.isdisjoint(path.split("/")):
         return
     with suppress(PermissionError):
         if file.is_symlink() or file.is_file():
             yield path
-        elif file.is_dir() and not is_marked(file):
+        elif file.is_dir() and not has_generated_marker(file):
             for child in file.iterdir():
                 yield from _files(root, f"{path}/{child.name}")
 
@@ -115,7 +115,7 @@ def _files(root: Path, path: str) -> Iterator[str]:
 def _can_come_back(root: Path, origin: Path, path: str) -> bool:
     ours, theirs = root / path, origin / path
     is_readable = ours.is_symlink() or os.access(ours, os.R_OK)
-    if is_litter(path) or ours.lstat().st_size > LARGEST_FILE or not is_readable:
+    if is_generated(path) or ours.lstat().st_size > LARGEST_FILE or not is_readable:
         return False
     # A file in the way is fine only if it is this one, brought back just before a kill.
     if os.path.lexists(theirs):

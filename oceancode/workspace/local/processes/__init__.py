@@ -174,7 +174,7 @@ class Processes:
         # This is the usual case, and it is cheap to test.
         if process._pipe is None and not reaper.has_group(session):
             return True
-        return self._sessions.get(session) is not process or not reaper.is_at_work(session)
+        return self._sessions.get(session) is not process or not reaper.has_live_process(session)
 
     async def end_all(self) -> None:
         """End every process, including those that finished commands left behind."""

@@ -37,7 +37,7 @@ def use_temp_folder(env: dict[str, str], folder: Path) -> None:
 
 
 def make_read_only(env: dict[str, str], temp: Path, *, enforced: bool) -> None:
-    """Change `env` so that tools that mainly read keep their caches and locks out of the project."""
+    """Change `env` so that read-only tools keep their caches and locks out of the project."""
     env.update({name: str(temp / name.lower()) for name in _CACHES})
     env["GIT_OPTIONAL_LOCKS"] = "0"
     if not enforced:  # Without a sandbox, `git diff` would still rewrite the index.

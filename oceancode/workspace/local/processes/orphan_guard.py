@@ -11,8 +11,8 @@ from oceancode.workspace.local.processes import reaper
 # Only we hold the other end of the script's stdin, so its loop ends exactly when we do.
 _SCRIPT = """
 sessions= mark= folder=
-while read -r news value; do
-    case $news in
+while read -r message value; do
+    case $message in
         starting) mark=$value ;;
         started) mark= sessions="$sessions $value" ;;
         only) sessions=$value ;;
@@ -57,16 +57,16 @@ class OrphanGuard:
         )
 
     def starting(self) -> None:
-        self._tell(f"starting {self.mark}")
+        self._send(f"starting {self.mark}")
 
     def started(self, session: int | None) -> None:
-        self._tell(f"started {session or ''}")
+        self._send(f"started {session or ''}")
 
     def watch_only(self, sessions: Iterable[int]) -> None:
-        self._tell(f"only {' '.join(map(str, sessions))}")
+        self._send(f"only {' '.join(map(str, sessions))}")
 
     def remove_afterwards(self, folder: Path) -> None:
-        self._tell(f"folder {os.fsencode(folder).hex()}")
+        self._send(f"folder {os.fsencode(folder).hex()}")
 
     def stop(self) -> None:
         if self._shell:
@@ -84,7 +84,7 @@ class OrphanGuard:
         self._pipe = self._pipe or os.pipe()
         return self._pipe
 
-    def _tell(self, line: str) -> None:
+    def _send(self, line: str) -> None:
         if self._shell and self._shell.stdin:
             try:
                 self._shell.stdin.write(f"{line}\n".encode())

@@ -66,11 +66,11 @@ class Capture:
         # Cut at a line's end where one is near.
         head = self._head[: self._head.rfind(b"\n", _END // 2, _END) + 1 or _END]
         tail = self._tail[self._tail.find(b"\n", 0, _END // 2) + 1 :]
-        note = f"[… {self.size - len(head) - len(tail):,} bytes left out; {self._whereabouts()} …]"
+        note = f"[… {self.size - len(head) - len(tail):,} bytes left out; {self._where_saved()} …]"
         start = head.decode(errors="replace").removesuffix("\n")
         return f"{start}\n{note}\n{tail.decode(errors='replace')}"
 
-    def _whereabouts(self) -> str:
+    def _where_saved(self) -> str:
         if self._saved == self.size:
             return f"the whole output is in {self._path}"
         if self._saved:

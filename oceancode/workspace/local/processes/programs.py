@@ -15,7 +15,7 @@ _DYING_SECONDS = 5
 
 @asynccontextmanager
 async def program(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> AsyncIterator[Process]:
-    loop, watcher = asyncio.get_running_loop(), OrphanGuard()
+    loop, guard = asyncio.get_running_loop(), OrphanGuard()
     exited = asyncio.Event()
 
     class Pipes(SubprocessStreamProtocol):
@@ -30,20 +30,20 @@ async def program(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> Asy
         """
         await exited.wait()
         reaper.end({pid})
-        watcher.stop()
+        guard.stop()
 
-    watcher.start(env)
+    guard.start(env)
     try:
-        watcher.starting()
+        guard.starting()
         transport, pipes = await loop.subprocess_exec(
             lambda: Pipes(LONGEST_LINE, loop),
             *argv,
-            env={**env, reaper.MARK_VARIABLE: watcher.mark},
+            env={**env, reaper.MARK_VARIABLE: guard.mark},
             cwd=cwd,
             start_new_session=True,
         )
         process = Process(transport, pipes, loop)
-        watcher.started(process.pid)
+        guard.started(process.pid)
         clearing = asyncio.create_task(clear_up_after(process.pid))
         try:
             yield process
@@ -56,4 +56,4 @@ async def program(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> Asy
             finally:
                 transport.close()
     finally:
-        watcher.stop()
+        guard.stop()

@@ -66,7 +66,7 @@ def has_group(group: int) -> bool:
     return True
 
 
-def is_at_work(session: int) -> bool:
+def has_live_process(session: int) -> bool:
     import psutil
 
     for pid in members({session}):

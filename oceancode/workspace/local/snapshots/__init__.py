@@ -12,9 +12,9 @@ from typing import Literal, NamedTuple
 
 from oceancode.paths import project_data_dir
 from oceancode.workspace.local.git import GitError, GitFailed, disk_errors, join, split
-from oceancode.workspace.local.snapshots.borrowing import borrow_index, forget_lost_blobs
 from oceancode.workspace.local.snapshots.listing import REMEDY, Listing
 from oceancode.workspace.local.snapshots.store import Entry, Store
+from oceancode.workspace.local.snapshots.user_index import copy_user_index, forget_lost_blobs
 
 LARGEST_FILE = 20 << 20
 MOST_NEW_BYTES = 1 << 30
@@ -47,21 +47,21 @@ class Snapshots:
         root: Path,
         folder: Path | None = None,
         *,
-        lenders: Sequence[Path] = (),
+        alternates: Sequence[Path] = (),
         largest_file: int = LARGEST_FILE,
     ) -> None:
         self.root = root
-        self.store = Store(root, folder or project_data_dir(root) / "snapshots", lenders)
+        self.store = Store(root, folder or project_data_dir(root) / "snapshots", alternates)
         self.largest_file = largest_file
         self._listing = Listing(self.store)
-        self._checked_loans = False
+        self._checked_alternates = False
 
     async def take(self) -> str:
         """Take a snapshot of the files as they are now, and return its tree id."""
         return (await self._take(baseline=False)).tree
 
     async def baseline(self) -> Baseline:
-        self._checked_loans = False
+        self._checked_alternates = False
         return await self._take(baseline=True)
 
     async def since(self, baseline: Baseline) -> str:
@@ -107,13 +107,13 @@ class Snapshots:
                 index, started = scratch / "index", scratch.stat().st_mtime_ns
                 files, nested = await self._listing.files()
                 await self._start_index(index)
-                unseen = await self._update_patiently(index, files)
+                unseen = await self._update_with_retries(index, files)
                 tree = await self.store.write_tree(index)
                 if index.exists():
                     # Backdating the index makes git recheck whatever changed while we worked.
                     os.utime(index, ns=(started, started))
                     index.replace(self.store.index)
-                self._checked_loans = True
+                self._checked_alternates = True
                 if baseline:
                     unseen |= await self._listing.ignored(nested)
                 return Baseline(tree, frozenset(unseen))
@@ -121,13 +121,13 @@ class Snapshots:
     async def _start_index(self, index: Path) -> None:
         try:
             await asyncio.to_thread(_copy_index, self.store.index, index)
-            if not self._checked_loans:
+            if not self._checked_alternates:
                 await forget_lost_blobs(self.store, index)
         except (FileNotFoundError, GitFailed):
             index.unlink(missing_ok=True)
-            await borrow_index(self.store, index)
+            await copy_user_index(self.store, index)
 
-    async def _update_patiently(self, index: Path, files: set[str]) -> set[str]:
+    async def _update_with_retries(self, index: Path, files: set[str]) -> set[str]:
         """Call `_update` again if it fails, and last of all with a fresh index.
 
         git fails on a file that changes while it is being read, and on a damaged index.
@@ -138,16 +138,16 @@ class Snapshots:
             except GitFailed:
                 await asyncio.sleep(0.05)
         index.unlink(missing_ok=True)
-        await borrow_index(self.store, index)
+        await copy_user_index(self.store, index)
         return await self._update(index, files)
 
     async def _update(self, index: Path, files: set[str]) -> set[str]:
         """Make `index` match the disk, and return the files that had to be left out."""
-        run = partial(self.store.update, index)
+        run = partial(self.store.git_in_project, index)
         known = set(split(await run("ls-files", "-z")))
         touched = set(split(await run("diff-files", "--name-only", "-z")))
         doubtful = (files - known) | (files & touched)
-        wanted, left_out = await asyncio.to_thread(self._sort_out, doubtful)
+        wanted, left_out = await asyncio.to_thread(self._wanted_and_left_out, doubtful)
         if unwanted := (known - files) | ((known & doubtful) - wanted):
             await self.store.set_entries(index, dict.fromkeys(unwanted))
         if wanted:
@@ -155,7 +155,7 @@ class Snapshots:
             await run(*update, stdin=join(sorted(wanted)))
         return left_out
 
-    def _sort_out(self, paths: set[str]) -> tuple[set[str], set[str]]:
+    def _wanted_and_left_out(self, paths: set[str]) -> tuple[set[str], set[str]]:
         statuses = self.store.statuses(paths)
         wanted, left_out, size = set(), paths - statuses.keys(), 0
         for path, status in statuses.items():

@@ -125,7 +125,7 @@ class Transaction:
         self._root, self._seen = root, seen
         self._folders: set[Path] = set()
         """The folders that are known to exist."""
-        self._steps_back: list[Callable[[], object]] = []
+        self._rollback_steps: list[Callable[[], object]] = []
 
     def open_folders(self, paths: Iterable[str]) -> dict[str, int]:
         """Make the read-only folders among `paths` and their parents writable by their owner.
@@ -142,9 +142,9 @@ class Transaction:
 
     def remove(self, path: str) -> None:
         file = self._root / path
-        spare = file.rename(self._spare())
-        self._steps_back.append(lambda: spare.rename(file))
-        self._require_as_seen(path, spare)
+        backup = file.rename(self._backup_path())
+        self._rollback_steps.append(lambda: backup.rename(file))
+        self._require_as_seen(path, backup)
 
     def remove_if_empty(self, path: str) -> None:
         folder, mode = self._root / path, stat.S_IMODE(self._seen[path].st_mode)
@@ -156,17 +156,17 @@ class Transaction:
             self.set_mode(path, mode)
         else:
             folder.rmdir()
-            self._steps_back.append(folder.mkdir)
+            self._rollback_steps.append(folder.mkdir)
 
     def replace(self, path: str, draft: Path) -> None:
-        file, spare = self._root / path, self._spare()
+        file, backup = self._root / path, self._backup_path()
         try:
-            os.link(file, spare, follow_symlinks=False)
+            os.link(file, backup, follow_symlinks=False)
         except OSError:
-            shutil.copy2(file, spare, follow_symlinks=False)
+            shutil.copy2(file, backup, follow_symlinks=False)
         draft.replace(file)
-        self._steps_back.append(lambda: spare.replace(file))
-        self._require_as_seen(path, spare)
+        self._rollback_steps.append(lambda: backup.replace(file))
+        self._require_as_seen(path, backup)
 
     def add(self, path: str, draft: Path) -> None:
         file = self._root / path
@@ -176,7 +176,7 @@ class Transaction:
         if _is_taken(file):
             raise Unexpected(path)
         draft.rename(file)
-        self._steps_back.append(file.unlink)
+        self._rollback_steps.append(file.unlink)
 
     def make_folder(self, path: str, for_path: str) -> None:
         folder = self._root
@@ -187,7 +187,7 @@ class Transaction:
             self._folders.add(folder)
             if not _is_taken(folder):
                 folder.mkdir()
-                self._steps_back.append(folder.rmdir)
+                self._rollback_steps.append(folder.rmdir)
             elif folder.is_symlink() or not folder.is_dir():
                 raise Unexpected(for_path)
 
@@ -195,16 +195,16 @@ class Transaction:
         file = self._root / path
         if (before := stat.S_IMODE(file.lstat().st_mode)) != stat.S_IMODE(mode):
             file.chmod(stat.S_IMODE(mode))
-            self._steps_back.append(lambda: file.chmod(before))
+            self._rollback_steps.append(lambda: file.chmod(before))
 
     def roll_back(self) -> None:
-        for step in reversed(self._steps_back):
+        for step in reversed(self._rollback_steps):
             step()
 
-    def _spare(self) -> Path:
-        return self._root / STAGE / f"old-{len(self._steps_back)}"
+    def _backup_path(self) -> Path:
+        return self._root / STAGE / f"old-{len(self._rollback_steps)}"
 
-    def _require_as_seen(self, path: str, spare: Path) -> None:
+    def _require_as_seen(self, path: str, backup: Path) -> None:
         """Raise `Unexpected` if the file was saved after we checked it.
 
         No other copy of that save exists, so the transaction must roll back and restore it.
@@ -213,7 +213,7 @@ class Transaction:
         if (
             seen
             and stat.S_ISREG(seen.st_mode)
-            and size_and_time(seen) != size_and_time(spare.stat())
+            and size_and_time(seen) != size_and_time(backup.stat())
         ):
             raise Unexpected(path)
 
@@ -264,7 +264,7 @@ def apply(root: Path, sources: Mapping[str, str], changes: Mapping[str, Change])
 def _swap(
     transaction: Transaction, changes: list[tuple[str, Change]], drafts: Mapping[str, Path]
 ) -> None:
-    """Make the changes, removals first, since a new name may differ from an old one only in case."""
+    """Make the changes, removals first, as a new name may differ from an old only in case."""
     opened = transaction.open_folders(path for path, _ in changes)
     for path, (old, new) in reversed(changes):
         if is_file(old) and not is_file(new):

@@ -36,14 +36,14 @@ class Listing:
             async with asyncio.timeout(LISTING_SECONDS):
                 for folder in folders:
                     output = await self._list(folder, "-t", "--stage")
-                    folders += await asyncio.to_thread(self._sort_out, output, folder, files)
+                    folders += await asyncio.to_thread(self._add_listed, output, folder, files)
                     if len(files) > MOST_FILES:
                         raise GitError(f"{root} has more than {MOST_FILES:,} files; {REMEDY}")
         except TimeoutError:
             raise GitError(f"listing {root} took over {LISTING_SECONDS:g} s; {REMEDY}") from None
         return files, folders[1:]
 
-    def _sort_out(self, output: bytes, folder: str, files: set[str]) -> list[str]:
+    def _add_listed(self, output: bytes, folder: str, files: set[str]) -> list[str]:
         nested = set()
         # The user's index may still have a name in its old letter case.
         speller = Speller(self._store.root)

@@ -76,13 +76,13 @@ def _damaged(files: Mapping[str, Path]) -> list[str]:
 
 
 class Store:
-    def __init__(self, root: Path, folder: Path, lenders: Sequence[Path] = ()) -> None:
+    def __init__(self, root: Path, folder: Path, alternates: Sequence[Path] = ()) -> None:
         self.root = root
         self.folder = folder
         self.objects = folder / "objects"
         self.index = folder / "index"
         """The index remembers each file's stat data, so that only changed files are hashed."""
-        self._lenders = lenders
+        self._alternates = alternates
         self._written: set[str] = set()
 
     def create(self) -> None:
@@ -120,7 +120,7 @@ class Store:
         stdin: bytes = b"",
         index: Path | None = None,
         files: Path | None = None,
-        borrow: bool = True,
+        use_alternates: bool = True,
         ok: Container[int] = (0,),
     ) -> bytes:
         """Run git on the store, with `files` as the working tree.
@@ -132,24 +132,26 @@ class Store:
             env["GIT_INDEX_FILE"] = str(index)
         if files:
             env["GIT_WORK_TREE"] = str(files)
-        if borrow:
-            env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = self._borrowed_from()
+        if use_alternates:
+            env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = self._alternates_variable()
         return await git(*args, cwd=files or self.folder, stdin=stdin, env=env, ok=ok)
 
-    async def update(self, index: Path, *args: str, stdin: bytes = b"") -> bytes:
+    async def git_in_project(self, index: Path, *args: str, stdin: bytes = b"") -> bytes:
         """Run git on `index` with the project as the working tree.
 
         git needs the working tree to catch edits made in the same second as it rewrites the index.
         """
-        return await self.git(*args, stdin=stdin, index=index, files=self.root, borrow=False)
+        return await self.git(
+            *args, stdin=stdin, index=index, files=self.root, use_alternates=False
+        )
 
-    def lenders(self) -> list[Path]:
+    def alternates(self) -> list[Path]:
         """Return the other object folders that this store may read from."""
         repository = Repository.at(self.root)
-        return [*self._lenders, *([repository.common / "objects"] if repository else [])]
+        return [*self._alternates, *([repository.common / "objects"] if repository else [])]
 
-    def _borrowed_from(self) -> str:
-        folders = self.lenders()
+    def _alternates_variable(self) -> str:
+        folders = self.alternates()
         quoted = (str(folder).replace("\\", "\\\\").replace('"', '\\"') for folder in folders)
         return ":".join(f'"{folder}"' for folder in quoted)
 
@@ -160,11 +162,11 @@ class Store:
         # A blob that we did not write ourselves is written again, since a power cut may have
         # damaged it.
         draft = f"{self.folder}/scratch/{os.urandom(8).hex()}"
-        record = zlib.compress(b"blob %d\0%b" % (len(content), content), 1)
+        compressed = zlib.compress(b"blob %d\0%b" % (len(content), content), 1)
         if not self._written:
             self.create()
         with open(draft, "xb") as file:  # noqa: PTH123
-            file.write(record)
+            file.write(compressed)
         try:
             os.replace(draft, f"{self.objects}/{blob[:2]}/{blob[2:]}")  # noqa: PTH105
         except FileNotFoundError:
@@ -222,12 +224,16 @@ class Store:
                 entries[path] = Entry(git_mode(status.st_mode), self.put(content))
         return entries
 
-    async def present(self, blobs: Iterable[str], *, borrow: bool = True) -> set[str]:
+    async def present(self, blobs: Iterable[str], *, use_alternates: bool = True) -> set[str]:
         """Return the blobs among `blobs` that can be read."""
         if not (names := "".join(f"{blob}\n" for blob in blobs).encode()):
             return set()
         check = ("cat-file", "--buffer", "--batch-check=%(objectname)")
-        lines = (await self.git(*check, stdin=names, borrow=borrow)).decode().splitlines()
+        lines = (
+            (await self.git(*check, stdin=names, use_alternates=use_alternates))
+            .decode()
+            .splitlines()
+        )
         return {line for line in lines if " " not in line}
 
     async def write_out(self, blobs: Iterable[str], scratch: Path) -> dict[str, Path]:
@@ -243,7 +249,7 @@ class Store:
         return files
 
     async def write_tree(self, index: Path) -> str:
-        written = await self.update(index, "write-tree", "--missing-ok")
+        written = await self.git_in_project(index, "write-tree", "--missing-ok")
         tree = written.decode().strip()
         self.freshen(tree)
         return tree
@@ -251,7 +257,9 @@ class Store:
     async def set_entries(self, index: Path, entries: Entries) -> None:
         gone = [f"0 {'0' * 40}\t{path}" for path, entry in entries.items() if not entry]
         there = [f"{entry.mode} {entry.blob}\t{path}" for path, entry in entries.items() if entry]
-        await self.update(index, "update-index", "-z", "--index-info", stdin=join(gone + there))
+        await self.git_in_project(
+            index, "update-index", "-z", "--index-info", stdin=join(gone + there)
+        )
 
     async def overlay(self, tree: str, entries: Entries) -> str:
         """Return the tree that results from setting `entries` in `tree`."""
@@ -279,10 +287,10 @@ class Store:
     async def files(self, tree: str) -> set[str]:
         return set(split(await self.git("ls-tree", "-r", "-z", "--name-only", tree)))
 
-    async def own(self, blobs: Iterable[str]) -> None:
-        """Copy in the blobs that only an alternate holds, so the user's `git gc` cannot drop them."""
+    async def copy_from_alternates(self, blobs: Iterable[str]) -> None:
+        """Copy in the blobs that only an alternate holds, so that `git gc` cannot drop them."""
         doubtful = await asyncio.to_thread(lambda: {b for b in blobs if not self.freshen(b)})
-        doubtful -= await self.present(doubtful, borrow=False)
+        doubtful -= await self.present(doubtful, use_alternates=False)
         await self.pack(await self.present(doubtful))
 
     async def pack(self, blobs: Collection[str]) -> str:
@@ -296,7 +304,7 @@ class Store:
 
     async def prune(self) -> None:
         """Drop old objects that the newest snapshot does not need."""
-        await self.git("prune", f"--expire={GRACE_DAYS}.days.ago", borrow=False)
+        await self.git("prune", f"--expire={GRACE_DAYS}.days.ago", use_alternates=False)
         await asyncio.to_thread(self.clear_scratch)
 
     def clear_scratch(self) -> None:

@@ -13,12 +13,12 @@ from oceancode.paths import private_dir
 from oceancode.text import name_files
 from oceancode.workspace.local.git import GitError, disk_errors
 from oceancode.workspace.local.snapshots.applying import Change, Version, is_file, same_content
-from oceancode.workspace.local.snapshots.landing import Conflict, write_whole
+from oceancode.workspace.local.snapshots.write_back import Conflict, write_atomically
 from oceancode.workspace.local.undo import wording
 from oceancode.workspace.local.undo.diffing import RunDiff
 from oceancode.workspace.local.undo.history import History
 from oceancode.workspace.local.undo.identity import is_same_project, project_marks
-from oceancode.workspace.local.undo.inventory import forget_sightings
+from oceancode.workspace.local.undo.inventory import forget_seen_files
 from oceancode.workspace.local.undo.journal import Changes, Journal, Receipt, layers
 from oceancode.workspace.local.undo.planning import Plan, Planner
 
@@ -50,7 +50,7 @@ class Undo:
         self, root: Path, logged: Mapping[str, tuple[str, str]], session: str | None = None
     ) -> None:
         self._history, self._logged, self._session = History(root), logged, session
-        self._vault = self._history.vault
+        self._contents = self._history.contents
         self._runs: list[Journal] = []
 
     async def diff(self) -> bytes | None:
@@ -60,7 +60,7 @@ class Undo:
                 return None
             if run.failure:
                 raise GitError(f"they were not recorded, because {run.failure}")
-            return await (await RunDiff.of(self._vault, run)).patch()
+            return await (await RunDiff.of(self._contents, run)).patch()
 
     async def diffs(self) -> list[RunDiff]:
         """Return the changes of each run that is recorded and not undone, oldest first."""
@@ -68,7 +68,7 @@ class Undo:
             standing = (
                 run for run in self._own_runs() if not (run.failure or run.receipt.exists())
             )
-            return [await RunDiff.of(self._vault, run) for run in reversed(list(standing))]
+            return [await RunDiff.of(self._contents, run) for run in reversed(list(standing))]
 
     async def undo(
         self, *, force: bool = False, dry_run: bool = False, shown: Outcome | None = None
@@ -119,7 +119,7 @@ class Undo:
             plan = await self._planner(run, [receipt.changes], force).plan()
             outcome = _outcome(run, plan, shown, complete=True)
             if not dry_run:
-                spent = self._vault.folder / "scratch" / run.receipt.name
+                spent = self._contents.folder / "scratch" / run.receipt.name
                 await self._carry_out(plan, (run.receipt, spent), held)
                 # Losing this file is harmless: it only tells a run in another session who made the
                 # change.
@@ -163,7 +163,7 @@ class Undo:
         return run
 
     def _is_of_this_project(self, run: Journal) -> bool:
-        return is_same_project(run.project, project_marks(self._vault.root))
+        return is_same_project(run.project, project_marks(self._contents.root))
 
     def _require_this_project(self, run: Journal, verb: str, *, force: bool) -> None:
         if not (force or self._is_of_this_project(run)):
@@ -173,47 +173,49 @@ class Undo:
             )
 
     def _planner(self, run: Journal, stack: list[Changes], force: bool) -> Planner:
-        return Planner(self._vault, run, stack, self._history.kept / run.id, force=force)
+        return Planner(self._contents, run, stack, self._history.kept / run.id, force=force)
 
     async def _carry_out(self, plan: Plan, then_rename: tuple[Path, Path], held: BinaryIO) -> None:
-        vault = self._vault
+        contents = self._contents
         replaced = {p: each for p, each in plan.changes.items() if not same_content(*each)}
         versions = [new for _, new in replaced.values() if new and is_file(new)]
         try:
             await asyncio.to_thread(self._keep_bulky_files, replaced)
-            async with vault.store.scratch() as scratch:
+            async with contents.store.scratch() as scratch:
                 sources = await self._sources([*versions, *plan.copies.values()], scratch)
                 for file, version in plan.copies.items():
                     copy = private_dir(file.parent) / file.name
                     await asyncio.to_thread(shutil.copyfile, sources[version.content], copy)
-                await write_whole(vault.root, plan.changes, sources, scratch, then_rename, held)
+                await write_atomically(
+                    contents.root, plan.changes, sources, scratch, then_rename, held
+                )
         finally:
             for path, change in replaced.items():
                 for version in (each for each in change if each and each.is_bulky):
-                    vault.let_go(path, version)
+                    contents.drop_link(path, version)
 
     def _keep_bulky_files(self, replaced: Changes) -> None:
         """Store the bulky files that are about to be replaced.
 
         Planning already stored the blobs.
         """
-        vault = self._vault
+        contents = self._contents
         for path, (now, _) in replaced.items():
-            if now and now.is_bulky and not (vault.source(now) or vault.link(path, now)):
-                vault.copy(path, now, float("inf"))
-                if not vault.source(now):
+            if now and now.is_bulky and not (contents.source(now) or contents.link(path, now)):
+                contents.copy(path, now, float("inf"))
+                if not contents.source(now):
                     raise GitError(
                         f"{path} could not be kept for a redo; check that it can be read"
                     )
 
     async def _sources(self, versions: list[Version], scratch: Path) -> dict[str, Path]:
         blobs = {each.content for each in versions if each.is_blob}
-        bulky = {each.content: self._vault.source(each) for each in versions if each.is_bulky}
+        bulky = {each.content: self._contents.source(each) for each in versions if each.is_bulky}
         try:
-            files = await self._vault.store.write_out(blobs, scratch)
+            files = await self._contents.store.write_out(blobs, scratch)
         except GitError as error:
-            forget_sightings(self._vault)  # The next run then stores every file afresh.
-            folder = self._vault.folder
+            forget_seen_files(self._contents)  # The next run then stores every file afresh.
+            folder = self._contents.folder
             raise GitError(
                 f"the store in {folder} is damaged, or its disk is full: {error}"
             ) from None

@@ -30,7 +30,7 @@ def read_heads(root: Path, folders: Iterable[str]) -> Heads:
     return heads
 
 
-async def note_moves(
+async def record_moves(
     journal: Journal, root: Path, now: Heads, changed: Collection[str]
 ) -> list[Checkout]:
     """Record what happened to each repository since the last step, and return the checkouts."""

@@ -6,10 +6,10 @@ from oceancode.records import record
 from oceancode.workspace.local.git import split
 from oceancode.workspace.local.snapshots.applying import Change, same_content
 from oceancode.workspace.local.snapshots.store import Store
+from oceancode.workspace.local.undo.content_store import ContentStore
 from oceancode.workspace.local.undo.ignoring import ignored
 from oceancode.workspace.local.undo.journal import Changes, Journal, git_folder_of, layers, overall
 from oceancode.workspace.local.undo.reversal import Reversal, tree_of
-from oceancode.workspace.local.undo.vault import Vault
 
 
 @record
@@ -20,20 +20,20 @@ class RunDiff:
     trees: tuple[str, str]
 
     @classmethod
-    async def of(cls, vault: Vault, run: Journal) -> "RunDiff":
+    async def of(cls, contents: ContentStore, run: Journal) -> "RunDiff":
         """Build the diff of `run`.
 
         Ignored files that commands changed are left out, as they may hold secrets.
         """
         unseen = run.lost | run.ignored
         if not run.ended:
-            unseen |= await ignored(vault.store, run.changed_by_commands_alone())
+            unseen |= await ignored(contents.store, run.changed_by_commands_alone())
         shown = [
             {p: each for p, each in layer.items() if p not in unseen and not git_folder_of(p)}
             for layer in layers(run.steps)
         ]
         net = overall(shown)
-        reversal = Reversal(vault, {path: change.new for path, change in net.items()})
+        reversal = Reversal(contents, {path: change.new for path, change in net.items()})
         await reversal.take_back(shown)
         before = reversal.wanted | {path: net[path].old for path in reversal.conflicts}
         changes = {path: Change(before[path], change.new) for path, change in net.items()}
@@ -42,9 +42,9 @@ class RunDiff:
             {path: pair[side] for path, pair in changes.items() if path not in bulky}
             for side in (0, 1)
         )
-        trees = await tree_of(vault.store, old), await tree_of(vault.store, new)
+        trees = await tree_of(contents.store, old), await tree_of(contents.store, new)
         rewritten = sorted(path for path in bulky if not same_content(*changes[path]))
-        return cls(vault.store, changes, rewritten, trees)
+        return cls(contents.store, changes, rewritten, trees)
 
     async def patch(self) -> bytes:
         names = (os.fsencode(path.replace("\n", "\\n")) for path in self.bulky)

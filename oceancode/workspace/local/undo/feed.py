@@ -29,7 +29,7 @@ On a shared one, other machines' writes make no event.
 """
 
 
-class Feed:
+class ChangeFeed:
     """The fallback feed, which never knows what was touched."""
 
     def follow(self, folder: str) -> None:
@@ -46,13 +46,13 @@ class Feed:
         pass
 
 
-def open_feed(root: Path) -> Feed:
+def open_feed(root: Path) -> ChangeFeed:
     if sys.platform == "linux":
         # inotify can fail, for example when the user's limit of instances is reached.
         with suppress(OSError):
             if _disk_kind(root) in _LOCAL_DISKS and not ignores_case(root):
                 return _Inotify(root)
-    return Feed()
+    return ChangeFeed()
 
 
 def _disk_kind(root: Path) -> str:
@@ -62,8 +62,8 @@ def _disk_kind(root: Path) -> str:
     """
     kind = ""
     for line in Path("/proc/self/mounts").read_text(errors="surrogateescape").splitlines():
-        _, place, mounted, *_ = line.split(" ")
-        folder = Path(place.replace("\\040", " "))
+        _, mount_point, mounted, *_ = line.split(" ")
+        folder = Path(mount_point.replace("\\040", " "))
         if root.is_relative_to(folder):
             kind = mounted
         elif folder.is_relative_to(root) and mounted not in _LOCAL_DISKS:
@@ -78,7 +78,7 @@ if sys.platform == "linux":
     _WRITING = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
     _WATCHED = _RENAMING | _WRITING | flags.MOVE_SELF | flags.ONLYDIR | flags.EXCL_UNLINK
 
-    class _Inotify(Feed):
+    class _Inotify(ChangeFeed):
         def __init__(self, root: Path) -> None:
             self._root = root
             self._kernel = INotify()

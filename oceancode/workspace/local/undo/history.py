@@ -12,49 +12,49 @@ from oceancode.paths import project_data_dir
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.locks import lock, locked, try_lock
 from oceancode.workspace.local.snapshots.store import Store
+from oceancode.workspace.local.undo.content_store import ContentStore
 from oceancode.workspace.local.undo.ending import end_dead_run
-from oceancode.workspace.local.undo.inventory import last_sightings
+from oceancode.workspace.local.undo.inventory import load_seen_files
 from oceancode.workspace.local.undo.journal import Journal, Receipt
-from oceancode.workspace.local.undo.vault import Vault
 
 RUNS_KEPT = 20
 DAYS_KEPT = 30
 """A run is forgotten once it is both older than this and not among the last `RUNS_KEPT`."""
 _DAY = 86400
-_WITNESS_SECONDS = 120
+_FINISHER_SECONDS = 120
 
 
 class History:
     def __init__(self, root: Path) -> None:
         self._data = project_data_dir(root)
-        self.vault = Vault(root, self._data / "undo")
+        self.contents = ContentStore(root, self._data / "undo")
         self.kept = self._data / "kept"
         """This folder holds plain copies of content that neither undo nor redo would bring back."""
-        self._forgotten = self.vault.folder / "forgotten"
+        self._forgotten = self.contents.folder / "forgotten"
 
     @asynccontextmanager
     async def lock(self) -> AsyncIterator[BinaryIO]:
-        """Hold the history's lock, so that no run begins, and complete the journals of dead runs."""
-        self.vault.create()
-        async with locked(self.vault.folder / "lock") as held:
+        """Lock the history, so that no run begins, and complete the journals of dead runs."""
+        self.contents.create()
+        async with locked(self.contents.folder / "lock") as held:
             if (self._data / "snapshots/runs").exists():
                 from oceancode.workspace.local.undo.migration import migrate
 
-                await migrate(self.vault, self._data)
+                await migrate(self.contents, self._data)
             for work in self._work_folders():
                 if not self.is_live(work.name):
                     await self._end_dead_run(work)
             yield held
 
     def is_live(self, run_id: str) -> bool:
-        if not (live := self.vault.work_folder(run_id) / "live").exists():
+        if not (live := self.contents.work_folder(run_id) / "live").exists():
             return False
         if free := try_lock(live):
             free.close()
         return not free
 
     def can_continue(self, run_id: str) -> bool:
-        journal = Journal.load(self.vault.journal_file(run_id))
+        journal = Journal.load(self.contents.journal_file(run_id))
         return journal.ended and not (journal.failure or journal.receipt.exists())
 
     def runs(self, logged: Mapping[str, tuple[str, str]]) -> list[Journal]:
@@ -65,8 +65,8 @@ class History:
         overlooked.
         """
         forgotten = self._forgotten.read_text().split() if self._forgotten.exists() else []
-        ids = {*self.vault.recorded_runs(), *(logged.keys() - forgotten)}
-        journals = [Journal.load(self.vault.journal_file(each)) for each in ids]
+        ids = {*self.contents.recorded_runs(), *(logged.keys() - forgotten)}
+        journals = [Journal.load(self.contents.journal_file(each)) for each in ids]
         for journal in journals:
             session, failure = logged.get(journal.id, ("", ""))
             journal.session, journal.failure = (
@@ -87,7 +87,7 @@ class History:
 
     async def tidy(self) -> None:
         """Once a day, forget old runs and drop the content that no run needs."""
-        stamp = self.vault.folder / "tidied"
+        stamp = self.contents.folder / "tidied"
         if not stamp.exists():
             stamp.touch()
         if time.time() - stamp.stat().st_mtime < _DAY:
@@ -97,20 +97,20 @@ class History:
             if await self._drop_unneeded_content():
                 stamp.touch()
         if (snapshots := self._data / "snapshots").exists():
-            await Store(self.vault.root, snapshots).prune()
+            await Store(self.contents.root, snapshots).prune()
 
     def _work_folders(self) -> list[Path]:
-        return list(self.vault.work_folder("").glob("*"))
+        return list(self.contents.work_folder("").glob("*"))
 
     async def _end_dead_run(self, work: Path) -> None:
         try:
             # The run's finisher may be completing the journal right now.
-            async with asyncio.timeout(_WITNESS_SECONDS):
+            async with asyncio.timeout(_FINISHER_SECONDS):
                 held = await lock(work / "held")
         except TimeoutError:
             raise GitError("the commands of a killed run have not ended yet; try again") from None
         with held:
-            await end_dead_run(self.vault, work.name, witnessed=False)
+            await end_dead_run(self.contents, work.name, just_died=False)
 
     def _forget_old_runs(self) -> None:
         cutoff = time.time() - DAYS_KEPT * _DAY
@@ -139,16 +139,18 @@ class History:
         """
         if self._work_folders():
             return False
-        await self.vault.keep_only(await asyncio.to_thread(lambda: set(self._needed_content())))
+        await self.contents.keep_only(await asyncio.to_thread(lambda: set(self._needed_content())))
         return True
 
     def _needed_content(self) -> Iterator[str]:
-        yield from last_sightings(self.vault).contents()
+        yield from load_seen_files(self.contents).content_ids()
         for run in self.runs({}):
-            records = [run.disputed, *(step.changes for step in run.steps)]
+            change_sets = [run.disputed, *(step.changes for step in run.steps)]
             for receipt in run.file.parent.glob(f"{run.id}.undo*"):
-                records.append(Receipt.load(receipt).changes)
-            versions = (each for changes in records for pair in changes.values() for each in pair)
+                change_sets.append(Receipt.load(receipt).changes)
+            versions = (
+                each for changes in change_sets for pair in changes.values() for each in pair
+            )
             yield from (version.content for version in versions if version)
 
 

@@ -80,7 +80,7 @@ class Journal:
             for line in file.read_bytes().split(b"\n")[:-1]:
                 if int(line[:8], 16) != zlib.crc32(line[9:]):
                     raise ValueError
-                journal._learn(*json.loads(line[9:]))
+                journal._apply(*json.loads(line[9:]))
         except FileNotFoundError:
             journal.failure = f"its record, {file}, is missing"
         except OSError as error:
@@ -113,24 +113,24 @@ class Journal:
 
     def remark(self, kind: Remark, paths: Collection[str] = ("",)) -> None:
         if not self.remarks.get(kind, set()).issuperset(paths):
-            self.note("remark", [kind, sorted(paths)], when=self.updated)
+            self.append("remark", [kind, sorted(paths)], when=self.updated)
 
     def changed_by_commands_alone(self) -> set[str]:
         by_name = {path for step in self.steps if step.exact for path in step.changes}
         return {path for step in self.steps for path in step.changes} - by_name
 
-    def note(self, kind: str, value: Any = None, when: float | None = None) -> None:
+    def append(self, kind: str, value: Any = None, when: float | None = None) -> None:
         text = json.dumps([kind, when or time.time(), value], default=vars).encode()
         with self.file.open("ab") as file:
             file.write(b"%08x %b\n" % (zlib.crc32(text), text))
-        self._learn(*json.loads(text))
+        self._apply(*json.loads(text))
 
-    def mend(self) -> None:
+    def drop_partial_line(self) -> None:
         """Drop a last line that was cut short, so that more lines can follow."""
         with self.file.open("r+b") as file:
             file.truncate(file.read().rfind(b"\n") + 1)
 
-    def _learn(self, kind: str, when: float, value: Any) -> None:
+    def _apply(self, kind: str, when: float, value: Any) -> None:
         self.updated = max(self.updated, when)
         match kind:
             case "began":

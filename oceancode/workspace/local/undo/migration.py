@@ -15,17 +15,17 @@ from oceancode.workspace.local.git import GitError, GitFailed
 from oceancode.workspace.local.locks import try_lock
 from oceancode.workspace.local.snapshots import Baseline, Snapshots
 from oceancode.workspace.local.snapshots.applying import Change, Version
-from oceancode.workspace.local.snapshots.landing import with_permissions
 from oceancode.workspace.local.snapshots.store import EMPTY_TREE, Entry, Store, folders_above
+from oceancode.workspace.local.snapshots.write_back import with_permissions
+from oceancode.workspace.local.undo.content_store import ContentStore
 from oceancode.workspace.local.undo.identity import moved_in, project_marks
 from oceancode.workspace.local.undo.journal import Journal, began
-from oceancode.workspace.local.undo.vault import Vault
 
 _SLACK_SECONDS = 2
 
 
-async def migrate(vault: Vault, data: Path) -> None:
-    snapshots, folder = Snapshots(vault.root), data / "snapshots/runs"
+async def migrate(contents: ContentStore, data: Path) -> None:
+    snapshots, folder = Snapshots(contents.root), data / "snapshots/runs"
     runs = sorted(each for log in data.glob("sessions/*/log.jsonl") for each in _runs_in(log))
     for file in sorted(folder.glob("*.jsonl")):
         if not (unused := try_lock(file)):
@@ -33,11 +33,11 @@ async def migrate(vault: Vault, data: Path) -> None:
         with unused:
             receipt, skipped = (
                 file.with_suffix(".undone"),
-                Journal(vault.journal_file(file.stem)).receipt,
+                Journal(contents.journal_file(file.stem)).receipt,
             )
             try:
                 if not (receipt.exists() or skipped.exists()):
-                    await _convert(file, vault, snapshots, runs)
+                    await _convert(file, contents, snapshots, runs)
             except GitFailed:  # The old store may yet be repaired, so keep the file.
                 continue
             file.unlink()
@@ -66,26 +66,31 @@ def _runs_in(log: Path) -> list[tuple[float, float, str, str]]:
 
 
 async def _convert(
-    file: Path, vault: Vault, snapshots: Snapshots, runs: list[tuple[float, float, str, str]]
+    file: Path,
+    contents: ContentStore,
+    snapshots: Snapshots,
+    runs: list[tuple[float, float, str, str]],
 ) -> None:
     when = began(file.stem)
     during = (run[2:] for run in reversed(runs) if run[0] - 0.001 <= when <= run[1] + 0.001)
     session, prompt = next(during, ("", ""))
-    journal = Journal(vault.folder / "scratch" / file.name)
+    journal = Journal(contents.folder / "scratch" / file.name)
     journal.file.unlink(missing_ok=True)
-    journal.note("began", {"session": session, "prompt": prompt}, when)
+    journal.append("began", {"session": session, "prompt": prompt}, when)
     try:
-        await _note_changes(journal, file, vault, snapshots)
+        await _record_changes(journal, file, contents, snapshots)
     except (GitError, LookupError, TypeError, ValueError) as error:
-        journal.note("failed", str(error), when)
+        journal.append("failed", str(error), when)
         if isinstance(error, GitFailed):
             raise
     finally:
         if journal.ended or journal.failure:
-            journal.file.replace(vault.journal_file(file.stem))
+            journal.file.replace(contents.journal_file(file.stem))
 
 
-async def _note_changes(journal: Journal, file: Path, vault: Vault, snapshots: Snapshots) -> None:
+async def _record_changes(
+    journal: Journal, file: Path, contents: ContentStore, snapshots: Snapshots
+) -> None:
     lines, store, when = _lines(file), snapshots.store, began(file.stem)
     if not lines and file.stat().st_size:
         raise GitError(f"its record, {file}, is damaged")
@@ -95,32 +100,34 @@ async def _note_changes(journal: Journal, file: Path, vault: Vault, snapshots: S
         before, after, disputed = lines[-1]["value"]
         edits = await store.edits(before, after)
     else:
-        before, after = await _measure(lines, snapshots)
+        before, after = await _trees_of_dead_run(lines, snapshots)
         edits = await store.edits(before, after)
         death = file.stat().st_mtime + _SLACK_SECONDS
         disputed = [p for p, now in store.statuses(edits).items() if now and now.st_ctime > death]
-    lender = Store(vault.root, vault.folder, lenders=[store.objects])
-    await lender.own(entry.blob for edit in edits.values() for entry in edit if entry)
+    with_old_objects = Store(contents.root, contents.folder, alternates=[store.objects])
+    await with_old_objects.copy_from_alternates(
+        entry.blob for edit in edits.values() for entry in edit if entry
+    )
     changes = {
         path: Change(*(entry and with_permissions(entry, None) for entry in edit))
         for path, edit in edits.items()
     }
-    journal.note(
+    journal.append(
         "disputed", {path: changes.pop(path) for path in disputed if path in changes}, when
     )
     # Version 0.1 did not store ignored files, so one that the run renamed has no other copy.
-    journal.remark("moved in", foreign := moved_in(vault.root, changes, when))
+    journal.remark("moved in", foreign := moved_in(contents.root, changes, when))
     changes = {path: change for path, change in changes.items() if path not in foreign}
     # In version 0.1, undo removed each folder that it emptied.
     made = folders_above(path for path, change in changes.items() if not change.old)
     for folder in made - folders_above(path for path, change in changes.items() if change.old):
         was = changes[folder].old if folder in changes else None
         changes[folder] = Change(was, Version(stat.S_IFDIR | 0o755))
-    journal.note("edited", {"paths": [], "changes": changes}, when)
-    journal.note("ended", {"project": project_marks(vault.root), "ignored": []}, when)
+    journal.append("edited", {"paths": [], "changes": changes}, when)
+    journal.append("ended", {"project": project_marks(contents.root), "ignored": []}, when)
 
 
-async def _measure(lines: list[dict[str, Any]], snapshots: Snapshots) -> tuple[str, str]:
+async def _trees_of_dead_run(lines: list[dict[str, Any]], snapshots: Snapshots) -> tuple[str, str]:
     """Return the trees before and after a run that died together with its finisher."""
     before = after = EMPTY_TREE
     earlier: dict[str, Entry | None] = {}

@@ -5,15 +5,15 @@ from dataclasses import field
 from pathlib import Path
 
 from oceancode.records import record
-from oceancode.workspace.local.generated import is_test_litter
+from oceancode.workspace.local.generated import is_test_output
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.snapshots.applying import Change, Version, is_file, same_content
-from oceancode.workspace.local.snapshots.landing import Conflict
+from oceancode.workspace.local.snapshots.write_back import Conflict
 from oceancode.workspace.local.undo import wording
 from oceancode.workspace.local.undo.checkouts import read_heads
+from oceancode.workspace.local.undo.content_store import ContentStore, size_of
 from oceancode.workspace.local.undo.journal import Changes, Journal, began, git_folder_of, overall
 from oceancode.workspace.local.undo.reversal import Reversal
-from oceancode.workspace.local.undo.vault import Vault, size_of
 from oceancode.workspace.local.undo.wording import named
 
 
@@ -30,9 +30,15 @@ class Planner:
     """Plans how to reverse `layers`, which are the run's changes or, for a redo, its undo's."""
 
     def __init__(
-        self, vault: Vault, run: Journal, layers: Sequence[Changes], kept: Path, *, force: bool
+        self,
+        contents: ContentStore,
+        run: Journal,
+        layers: Sequence[Changes],
+        kept: Path,
+        *,
+        force: bool,
     ) -> None:
-        self._vault, self._run, self._kept, self._force = vault, run, kept, force
+        self._contents, self._run, self._kept, self._force = contents, run, kept, force
         self._net = overall(layers)
         # Undo never moves a repository's refs. It only removes or restores a whole repository.
         whole = {path for path, change in self._net.items() if not all(change)}
@@ -54,11 +60,11 @@ class Planner:
 
     async def plan(self) -> Plan:
         """Plan the reversal. Redo calls this directly, since it has nothing to leave out first."""
-        vault, layers = self._vault, self._layers
+        contents, layers = self._contents, self._layers
         blobs = (v for layer in layers for pair in layer.values() for v in pair if v and v.is_blob)
         await self._require(blobs)
-        now = await vault.look(self._net.keys() & overall(layers), self._versions)
-        reversal = Reversal(vault, now, since=began(self._run.id))
+        now = await contents.capture(self._net.keys() & overall(layers), self._versions)
+        reversal = Reversal(contents, now, since=began(self._run.id))
         await reversal.take_back(layers)
         self._settle_conflicts(reversal)
         pairs = ((path, Change(now, reversal.wanted[path])) for path, now in reversal.now.items())
@@ -105,7 +111,7 @@ class Planner:
         for repository in dict.fromkeys(each.repository for each in run.checkouts):
             moves = [each for each in run.checkouts if each.repository == repository]
             first = moves[0]
-            head = read_heads(self._vault.root, [repository]).get(repository)
+            head = read_heads(self._contents.root, [repository]).get(repository)
             if not head or head[0] == first.was:
                 continue
             paths = {path for each in moves for path in each.files} & self._net.keys()
@@ -132,8 +138,10 @@ class Planner:
             ):
                 reversal.wanted[path], earlier[path] = reversal.now[path], self._net[path].old
                 unimportant.add(path)
-            if told := {path: earlier[path] for path in unimportant if not is_test_litter(path)}:
-                self._leave(told, "These ignored files have changed since")
+            if reported := {
+                path: earlier[path] for path in unimportant if not is_test_output(path)
+            }:
+                self._leave(reported, "These ignored files have changed since")
             conflicts -= unimportant
         if conflicts and not self._force:
             raise Conflict(sorted(conflicts))
@@ -161,10 +169,11 @@ class Planner:
         return inside
 
     async def _require(self, versions: Iterable[Version | None]) -> None:
-        if missing := await self._vault.missing(versions):
+        if missing := await self._contents.missing(versions):
             paths = [
                 p for p in self._net if any(v and v.content in missing for v in self._versions(p))
             ]
             raise GitError(
-                f"the store in {self._vault.folder} is damaged: it lacks content of {named(paths)}"
+                f"the store in {self._contents.folder} is damaged: "
+                f"it lacks content of {named(paths)}"
             )

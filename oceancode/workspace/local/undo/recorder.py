@@ -18,7 +18,7 @@ from pathlib import Path
 
 from oceancode.errors import describe
 from oceancode.records import record
-from oceancode.workspace.local.git import GitError, awaited, disk_errors
+from oceancode.workspace.local.git import GitError, disk_errors, urgent
 from oceancode.workspace.local.locks import lock
 from oceancode.workspace.local.snapshots.store import folders_above
 from oceancode.workspace.local.spelling import Speller
@@ -34,7 +34,7 @@ from oceancode.workspace.local.undo.wording import changed_files, remarks
 
 # The finisher is a shell that completes the journal if we are killed. Its stdin ends once this
 # process and its commands have died, and then it runs `ending.py`.
-_WITNESS = 'read _; exec "$@"'
+_FINISHER = 'read _; exec "$@"'
 _POLL_SECONDS = 0.1
 
 
@@ -68,50 +68,50 @@ class Recorder:
     def __init__(self, root: Path, owner: Owner, prompt: str, continues: str | None = None) -> None:
         """`continues` is the id of the run that this one resumes. Undo treats both as one run."""
         self._history = History(root)
-        self._vault, self._root = self._history.vault, root.resolve()
+        self._contents, self._root = self._history.contents, root.resolve()
         self._owner, self._prompt, self._continues = owner, prompt, continues
         self._id = f"{time.time_ns()}-{os.getpid()}"
-        self._turn, self._awaited = asyncio.Lock(), asyncio.Event()
+        self._lock, self._urgent = asyncio.Lock(), asyncio.Event()
         self._opening: asyncio.Task[None] | None = None
-        self._taking: asyncio.Task[Inventory] | None = None
-        self._tending: asyncio.Task[None] | None = None
+        self._inventory_task: asyncio.Task[Inventory] | None = None
+        self._polling: asyncio.Task[None] | None = None
         self._held = ExitStack()
         self._journal: Journal | None = None
         self._inventory: Inventory | None = None
         self._writes: list[Write] = []
         self._off = False
         self._named: set[str] = set()
-        self._wrote_since_asked = False
-        self._last_asked: Changes = {}
+        self._wrote_since_check = False
+        self._changes_at_last_check: Changes = {}
 
     def begin(self) -> None:
         """Start taking the inventory, in the background and at low priority."""
-        self._taking = self._taking or asyncio.create_task(self._take_inventory())
+        self._inventory_task = self._inventory_task or asyncio.create_task(self._take_inventory())
 
     async def before_edit(self, file: Path, is_over: Callable[[], bool]) -> None:
         """Announce an edit of `file`. Await `settle` once `is_over` returns true."""
         if name := self._name(file):
             self._named.add(name)
-            self._wrote_since_asked = True
-            await self._in_turn(lambda: self._start_edit(name, is_over))
+            self._wrote_since_check = True
+            await self._exclusively(lambda: self._start_edit(name, is_over))
         else:
-            await self._in_turn(lambda: self._remark("outside", [str(file)]))
+            await self._exclusively(lambda: self._remark("outside", [str(file)]))
 
     async def before_command(self, is_over: Callable[[], bool]) -> None:
         """Announce work that may change any file. Await `settle` once `is_over` returns true."""
-        self._wrote_since_asked = True
+        self._wrote_since_check = True
         if not self._off:
-            self._awaited.set()
+            self._urgent.set()
             self.begin()
-            assert self._taking
-            if not self._taking.done():
-                await asyncio.wait([self._taking])
-            await self._in_turn(lambda: self._start_command(Write(is_over)))
+            assert self._inventory_task
+            if not self._inventory_task.done():
+                await asyncio.wait([self._inventory_task])
+            await self._exclusively(lambda: self._start_command(Write(is_over)))
 
     async def settle(self) -> None:
         """Record the writes that are over. From here on, changes to their files are the user's."""
-        if self._turn.locked() or any(write.is_over() for write in self._writes):
-            await self._in_turn(self._settle)
+        if self._lock.locked() or any(write.is_over() for write in self._writes):
+            await self._exclusively(self._settle)
 
     async def before_request(self) -> None:
         """Settle before a request to the model, during which the user has time to change files."""
@@ -121,25 +121,29 @@ class Recorder:
             and journal.commands_since
             and "background" not in journal.remarks
         ):
-            await self._in_turn(lambda: self._remark("background", [""]))
+            await self._exclusively(lambda: self._remark("background", [""]))
 
     async def catch_up(self) -> None:
         """Settle, and also record what the commands that are still running have done so far."""
         await self.settle()
-        await self._in_turn(self._sweep_if_commands_run)
+        await self._exclusively(self._sweep_if_commands_run)
 
     async def changed_since_last_asked(self) -> bool:
-        changed, self._wrote_since_asked = self._wrote_since_asked, False
+        changed, self._wrote_since_check = self._wrote_since_check, False
 
         async def compare() -> None:
             nonlocal changed
             net = overall(layers(self._journal.steps)) if self._journal else {}
-            fresh = {p for p in net | self._last_asked if net.get(p) != self._last_asked.get(p)}
-            litter = await ignored(self._vault.store, fresh - self._named)
-            changed, self._last_asked = bool(fresh - litter), net
+            fresh = {
+                p
+                for p in net | self._changes_at_last_check
+                if net.get(p) != self._changes_at_last_check.get(p)
+            }
+            by_products = await ignored(self._contents.store, fresh - self._named)
+            changed, self._changes_at_last_check = bool(fresh - by_products), net
 
         await self.catch_up()
-        await self._in_turn(compare)
+        await self._exclusively(compare)
         return changed
 
     async def finish(self) -> list[str]:
@@ -147,11 +151,11 @@ class Recorder:
 
         If there are any, this run becomes the one that undo takes back.
         """
-        for task in filter(None, (self._tending, self._taking)):
+        for task in filter(None, (self._polling, self._inventory_task)):
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
         try:
-            await self._in_turn(self._end)
+            await self._exclusively(self._end)
         finally:
             await self._close()
         if self._off or not self._journal:
@@ -160,11 +164,11 @@ class Recorder:
             self._owner.warn(words)
         return changed_files(self._journal)
 
-    async def _in_turn(self, work: Callable[[], Awaitable[None]]) -> None:
+    async def _exclusively(self, work: Callable[[], Awaitable[None]]) -> None:
         """Run `work` alone and to its end, even if cancelled. Half a walk would lose changes."""
 
         async def guarded() -> None:
-            async with self._turn:
+            async with self._lock:
                 try:
                     with disk_errors():
                         if not self._off:
@@ -180,8 +184,8 @@ class Recorder:
         self._owner.warn(f"Undo is off for this run: {cause}.")
         if self._journal:
             with suppress(OSError):
-                self._journal.mend()
-                self._journal.note("failed", cause)
+                self._journal.drop_partial_line()
+                self._journal.append("failed", cause)
 
     def _name(self, file: Path) -> str | None:
         """Return the path, relative to the project, that a write to `file` would really change.
@@ -204,27 +208,29 @@ class Recorder:
         async with self._history.lock():
             if self._continues and self._history.can_continue(self._continues):
                 self._id = self._continues
-            work = self._vault.work_folder(self._id)
+            work = self._contents.work_folder(self._id)
             self._held.callback(shutil.rmtree, work, ignore_errors=True)
             self._held.enter_context(await lock(work / "live"))
             held = self._held.enter_context(await lock(work / "held"))
         program = (sys.executable, "-P", "-m", ending.__name__)
-        arguments = (self._root, self._vault.folder, self._id)
-        witness = subprocess.Popen(
-            ["/bin/sh", "-c", _WITNESS, "oceancode-witness", *program, *arguments],
+        arguments = (self._root, self._contents.folder, self._id)
+        finisher = subprocess.Popen(
+            ["/bin/sh", "-c", _FINISHER, "oceancode-witness", *program, *arguments],
             stdin=self._owner.lifeline,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             pass_fds=[held.fileno()],
             start_new_session=True,
         )
-        self._held.enter_context(witness)
-        self._held.callback(witness.kill)
+        self._held.enter_context(finisher)
+        self._held.callback(finisher.kill)
 
     async def _take_inventory(self) -> Inventory:
-        awaited.set(self._awaited)
+        urgent.set(self._urgent)
         await self._opened()
-        inventory = Inventory(self._vault, self._vault.work_folder(self._id), open_feed(self._root))
+        inventory = Inventory(
+            self._contents, self._contents.work_folder(self._id), open_feed(self._root)
+        )
         self._held.callback(inventory.close)
         await inventory.take()
         return inventory
@@ -232,47 +238,47 @@ class Recorder:
     async def _live_journal(self) -> Journal:
         if not self._journal:
             await self._opened()
-            file = self._vault.journal_file(self._id)
+            file = self._contents.journal_file(self._id)
             self._journal = Journal.load(file) if self._id == self._continues else Journal(file)
             facts = {"session": self._owner.session, "prompt": self._prompt}
-            self._journal.note("began", {**facts, "project": project_marks(self._root)})
+            self._journal.append("began", {**facts, "project": project_marks(self._root)})
             self._owner.log(self._id, "")
-            self._tending = asyncio.create_task(self._tend())
+            self._polling = asyncio.create_task(self._poll())
         return self._journal
 
     async def _remark(self, kind: Remark, paths: list[str]) -> None:
         (await self._live_journal()).remark(kind, paths)
 
     async def _start_edit(self, name: str, is_over: Callable[[], bool]) -> None:
-        journal, vault = await self._live_journal(), self._vault
+        journal, contents = await self._live_journal(), self._contents
         await self._settle()
         await self._sweep_if_commands_run()
         folders = [each for each in folders_above([name]) if not (self._root / each).is_dir()]
         fresh = [path for path in (*folders, name) if path not in journal.editing]
         like = [self._inventory.last_seen(name)] if self._inventory else []
-        before = await vault.look(fresh, lambda _: like)
+        before = await contents.capture(fresh, lambda _: like)
         if (version := before.get(name)) and version.is_bulky:
-            await asyncio.to_thread(vault.copy, name, version, float("inf"))
-        journal.note("editing", before)
+            await asyncio.to_thread(contents.copy, name, version, float("inf"))
+        journal.append("editing", before)
         self._writes.append(Write(is_over, [*folders, name]))
 
     async def _start_command(self, write: Write) -> None:
-        assert self._taking
-        journal, self._inventory = await self._live_journal(), self._taking.result()
+        assert self._inventory_task
+        journal, self._inventory = await self._live_journal(), self._inventory_task.result()
         await self._settle()
         if not journal.commands_since:
             await self._catch_up_with_the_user(journal, self._inventory)
-            journal.note("commands", read_heads(self._root, self._inventory.repositories()))
+            journal.append("commands", read_heads(self._root, self._inventory.repositories()))
         self._writes.append(write)
         # A file that a tool has edited is followed from then on, even in a build folder.
         if aside := [name for name in self._named if not self._inventory.follows(name)]:
             fresh = [name for name in aside if name not in journal.editing]
-            journal.note("editing", await self._vault.look(fresh))
+            journal.append("editing", await self._contents.capture(fresh))
             self._writes.append(Write(write.is_over, aside))
 
     async def _catch_up_with_the_user(self, journal: Journal, inventory: Inventory) -> None:
         if changes := await inventory.sweep(by_run=False):
-            journal.note("seen", {path: change.new for path, change in changes.items()})
+            journal.append("seen", {path: change.new for path, change in changes.items()})
 
     async def _settle(self) -> None:
         over = [write for write in self._writes if write.is_over()]
@@ -281,11 +287,11 @@ class Recorder:
         self._writes = [write for write in self._writes if write not in over]
         paths = {path for write in over for path in write.paths}
         if paths:
-            changes = await ending.edited(journal, self._vault, paths)
-            journal.note("edited", {"paths": sorted(paths), "changes": changes})
+            changes = await ending.edited(journal, self._contents, paths)
+            journal.append("edited", {"paths": sorted(paths), "changes": changes})
         # A second edit of the same file may still be under way. It continues from this version.
         if still := {path for write in self._writes for path in write.paths} & paths:
-            journal.note("editing", await self._vault.look(still))
+            journal.append("editing", await self._contents.capture(still))
         await self._sweep_if_commands_run(but=paths)
 
     async def _sweep_if_commands_run(self, but: Collection[str] = ()) -> None:
@@ -295,13 +301,13 @@ class Recorder:
             return
         changes = await inventory.sweep(by_run=True)
         if edits := {p: changes.pop(p).new for p in {*but, *journal.editing} if p in changes}:
-            journal.note("seen", edits)
+            journal.append("seen", edits)
         goes_on = any(not write.paths for write in self._writes)
-        await ending.note_commands(journal, self._root, inventory, changes, goes_on=goes_on)
+        await ending.record_commands(journal, self._root, inventory, changes, goes_on=goes_on)
 
-    async def _tend(self) -> None:
+    async def _poll(self) -> None:
         """Notice commands that end in the background, and keep the run's sign of life fresh."""
-        live = self._vault.work_folder(self._id) / "live"
+        live = self._contents.work_folder(self._id) / "live"
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             if self._writes:
@@ -317,7 +323,7 @@ class Recorder:
                 write.is_over = lambda: True
             await self._settle()
             unfollowed = self._inventory.unfollowed if self._inventory else ()
-            await ending.end(self._journal, self._vault, unfollowed)
+            await ending.end(self._journal, self._contents, unfollowed)
 
     async def _close(self) -> None:
         if self._opening:

@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.snapshots.applying import Version, same_content
-from oceancode.workspace.local.snapshots.landing import with_permissions
 from oceancode.workspace.local.snapshots.listing import Listing
 from oceancode.workspace.local.snapshots.merging import Merge
 from oceancode.workspace.local.snapshots.store import EMPTY_TREE, Entry, Store, git_mode
+from oceancode.workspace.local.snapshots.write_back import with_permissions
+from oceancode.workspace.local.undo.content_store import LARGEST_TEXT, ContentStore
 from oceancode.workspace.local.undo.journal import Changes, git_folder_of
-from oceancode.workspace.local.undo.vault import LARGEST_TEXT, Vault
 
 Files = dict[str, Version | None]
 
@@ -24,11 +24,11 @@ class Reversal:
     that time are followed.
     """
 
-    def __init__(self, vault: Vault, now: Files, since: float | None = None) -> None:
+    def __init__(self, contents: ContentStore, now: Files, since: float | None = None) -> None:
         self.now, self.wanted = dict(now), dict(now)
         self.conflicts: set[str] = set()
-        self._vault, self._store, self._since = vault, vault.store, since
-        self._newcomers: list[str] | None = None
+        self._contents, self._store, self._since = contents, contents.store, since
+        self._new_paths: list[str] | None = None
 
     async def take_back(self, layers: Sequence[Changes]) -> None:
         for layer in reversed(layers):
@@ -45,7 +45,7 @@ class Reversal:
                 self.wanted[path] = now and _with_mode_taken_back(old, new, now, now.content)
             elif not same_content(now, old):
                 disputed.add(path)
-        mergeable = {p for p, each in layer.items() if _fit_for_git(p, *each, before[p])}
+        mergeable = {p for p, each in layer.items() if _is_mergeable(p, *each, before[p])}
         self.conflicts |= disputed - mergeable
         if disputed & mergeable:
             # A file that the run removed may be one that it renamed.
@@ -70,16 +70,16 @@ class Reversal:
                 self.wanted[path] = _with_mode_taken_back(old, new, merged, merged.content)
 
     async def _possible_new_names(self) -> list[str]:
-        if self._newcomers is None:
-            self._newcomers = []
+        if self._new_paths is None:
+            self._new_paths = []
             with suppress(GitError):
                 files = (await Listing(self._store).files())[0] if self._since else set()
-                found = await self._vault.look(
+                found = await self._contents.capture(
                     await asyncio.to_thread(self._touched_since, files - self.now.keys())
                 )
                 self.now, self.wanted = self.now | found, self.wanted | found
-                self._newcomers = [p for p, version in found.items() if _fit_for_git(p, version)]
-        return self._newcomers
+                self._new_paths = [p for p, version in found.items() if _is_mergeable(p, version)]
+        return self._new_paths
 
     def _touched_since(self, files: set[str]) -> list[str]:
         since = (self._since or 0) - 1  # The disk's clock may lag.
@@ -92,7 +92,7 @@ async def tree_of(store: Store, files: Files) -> str:
     return await store.overlay(EMPTY_TREE, entries)
 
 
-def _fit_for_git(path: str, *versions: Version | None) -> bool:
+def _is_mergeable(path: str, *versions: Version | None) -> bool:
     return all(not each or each.is_blob for each in versions) and not git_folder_of(path)
 
 

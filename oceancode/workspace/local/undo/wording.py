@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from oceancode.text import name_files
-from oceancode.workspace.local.generated import is_test_litter
+from oceancode.workspace.local.generated import is_test_output
 from oceancode.workspace.local.snapshots.applying import is_file
 from oceancode.workspace.local.snapshots.store import folders_above
 from oceancode.workspace.local.undo.checkouts import short
@@ -38,7 +38,7 @@ def changed_files(journal: Journal) -> list[str]:
         for path, (old, new) in overall(layers(journal.steps)).items()
         if (is_file(old) or is_file(new))
         and git_folder_of(path) is None
-        and (path not in journal.ignored or (old and not is_test_litter(path)))
+        and (path not in journal.ignored or (old and not is_test_output(path)))
     )
 
 

@@ -26,16 +26,16 @@ LARGEST_TEXT = 20 << 20
 LARGEST_BINARY = 1 << 20
 """Above these sizes a file is bulky: it is neither merged nor shown in a diff."""
 FEW = 16
-_LITTLE = 256 << 10
+_QUICK_BYTES = 256 << 10
 _SAMPLE = 4096
 _MANY = 100
 """More blobs than this go into one pack, which is far quicker than a file each."""
 _MOST_PACKS = 20
-_ROOMY_HEAP = {"MALLOC_TOP_PAD_": str(4 << 20)}
+_PADDED_HEAP = {"MALLOC_TOP_PAD_": str(4 << 20)}
 """Without this, glibc resizes git's heap for each blob, which takes three times as long."""
 
 
-class Vault:
+class ContentStore:
     def __init__(self, root: Path, folder: Path) -> None:
         self.root, self.folder = root, folder
         self.store = Store(root, folder)
@@ -86,7 +86,7 @@ class Vault:
             return Version(mode, blob), content
         return Version(mode, _bulky_name(file, path, status)), None
 
-    async def look(
+    async def capture(
         self, paths: Collection[str], like: Callable[[str], Iterable[Version | None]] = lambda _: ()
     ) -> dict[str, Version | None]:
         """Return the version at each path now. Blobs are stored, but bulky files are only named."""
@@ -102,7 +102,7 @@ class Vault:
                     if content is not None:
                         add(content)
 
-        read_all() if is_little(statuses.values()) else await asyncio.to_thread(read_all)
+        read_all() if is_quick_to_read(statuses.values()) else await asyncio.to_thread(read_all)
         return versions
 
     @contextmanager
@@ -112,7 +112,7 @@ class Vault:
             yield self.store.put
             return
         command = ["git", "-c", "pack.compression=0", "fast-import", "--quiet", "--depth=0"]
-        env = git_environment() | {"GIT_DIR": str(self.folder), **_ROOMY_HEAP}
+        env = git_environment() | {"GIT_DIR": str(self.folder), **_PADDED_HEAP}
         pipe = subprocess.PIPE
         with subprocess.Popen(
             command, bufsize=1 << 16, stdin=pipe, stderr=pipe, env=env, process_group=0
@@ -162,7 +162,7 @@ class Vault:
         with suppress(FileNotFoundError):
             (folder / name).replace(private_dir(self._bulky) / name)
 
-    def let_go(self, path: str, version: Version) -> None:
+    def drop_link(self, path: str, version: Version) -> None:
         """Remove our hard link to a file that is in the project. Some tools refuse linked files."""
         with suppress(OSError):
             if (link := self._bulky / (version.content + LINKED)).samefile(self.root / path):
@@ -199,7 +199,7 @@ class Vault:
         for file in self._bulky.glob("*"):
             if file.name.removesuffix(LINKED) not in wanted:
                 file.unlink()
-        own = set((await store.git(*every, borrow=False)).decode().split())
+        own = set((await store.git(*every, use_alternates=False)).decode().split())
         packs = list(store.objects.glob("pack/*"))
         if len(packs) > 2 * _MOST_PACKS or not all(blob in wanted for blob in own):
             fresh = await store.pack([blob for blob in own if blob in wanted])
@@ -209,9 +209,9 @@ class Vault:
         await asyncio.to_thread(store.clear_scratch)
 
 
-def is_little(files: Collection[os.stat_result]) -> bool:
+def is_quick_to_read(files: Collection[os.stat_result]) -> bool:
     """Return whether reading `files` costs less than handing the work to a thread."""
-    return len(files) <= FEW and sum(status.st_size for status in files) <= _LITTLE
+    return len(files) <= FEW and sum(status.st_size for status in files) <= _QUICK_BYTES
 
 
 def size_of(bulky: Version) -> int:
@@ -228,12 +228,12 @@ def _bulky_name(file: str, path: str, status: os.stat_result) -> str:
         sample = _sample(file, status.st_size)
     except PermissionError:
         sample = "unread"
-    place = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
-    return f"{size_and_time(status)}{sample}_{place}"
+    path_hash = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+    return f"{size_and_time(status)}{sample}_{path_hash}"
 
 
 def _sample(file: str | Path, size: int) -> str:
     with open(file, "rb") as opened:  # noqa: PTH123
-        places = (0, size // 2, max(0, size - _SAMPLE))
-        pieces = b"".join(os.pread(opened.fileno(), _SAMPLE, place) for place in places)
+        positions = (0, size // 2, max(0, size - _SAMPLE))
+        pieces = b"".join(os.pread(opened.fileno(), _SAMPLE, position) for position in positions)
     return hashlib.sha256(pieces).hexdigest()[:16]

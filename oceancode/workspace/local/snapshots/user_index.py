@@ -14,7 +14,7 @@ from oceancode.workspace.local.snapshots.store import Store
 _CONVERTED = ":(exclude,attr:!filter !working-tree-encoding)"
 
 
-async def borrow_index(store: Store, index: Path) -> None:
+async def copy_user_index(store: Store, index: Path) -> None:
     """Create `index` from the user's index. If theirs is missing or unreadable, create nothing."""
     repository = Repository.at(store.root)
     if not repository or len(head := await repository.head()) != 40:
@@ -24,7 +24,7 @@ async def borrow_index(store: Store, index: Path) -> None:
         # A blob that is only staged can become garbage with the next `git add`.
         staged = await store.git("diff-index", "--cached", "--name-only", "-z", head, index=index)
         converted = await repository.git("ls-files", "-z", "--", _CONVERTED)
-        doubtful = await _unlike_the_disk(store, index)
+        doubtful = await _untrusted_paths(store, index)
         unwanted = doubtful.union(split(staged), split(converted))
         await store.set_entries(index, dict.fromkeys(unwanted))
     except (GitFailed, FileNotFoundError):
@@ -34,12 +34,14 @@ async def borrow_index(store: Store, index: Path) -> None:
 async def committed_blobs(store: Store) -> dict[str, str]:
     """Return the blob of each file that is, byte for byte, as it was committed."""
     async with store.scratch() as scratch:
-        await borrow_index(store, index := scratch / "index")
+        await copy_user_index(store, index := scratch / "index")
         if not index.exists():
             return {}
         try:
-            changed = set(split(await store.update(index, "diff-files", "--name-only", "-z")))
-            lines = split(await store.update(index, "ls-files", "-z", "--stage"))
+            changed = set(
+                split(await store.git_in_project(index, "diff-files", "--name-only", "-z"))
+            )
+            lines = split(await store.git_in_project(index, "ls-files", "-z", "--stage"))
         except GitFailed:
             return {}
     return {path: line[7:47] for line in lines if (path := line.partition("\t")[2]) not in changed}
@@ -53,7 +55,7 @@ async def forget_lost_blobs(store: Store, index: Path) -> None:
         await store.set_entries(index, dict.fromkeys(line.partition("\t")[2] for line in lost))
 
 
-async def _unlike_the_disk(store: Store, index: Path) -> set[str]:
+async def _untrusted_paths(store: Store, index: Path) -> set[str]:
     lines, sizes = await _entries_and_sizes(store, index)
 
     def trusted(line: str, size: str) -> bool:

@@ -14,8 +14,8 @@ def own_steps(run: Journal) -> list[Step]:
 
     A change that two overlapping steps both saw belongs to the shorter step.
     """
-    rivals = sorted(_steps_of_others(run), key=lambda step: step.ended)
-    return [own for step in run.steps for own in _without(step, rivals)] if rivals else run.steps
+    others = sorted(_steps_of_others(run), key=lambda step: step.ended)
+    return [own for step in run.steps for own in _without(step, others)] if others else run.steps
 
 
 def _steps_of_others(run: Journal) -> Iterator[Step]:
@@ -30,10 +30,10 @@ def _steps_of_others(run: Journal) -> Iterator[Step]:
                 yield from Journal.load(file).steps
 
 
-def _without(step: Step, rivals: Sequence[Step]) -> Iterator[Step]:
+def _without(step: Step, others: Sequence[Step]) -> Iterator[Step]:
     theirs = overall(
         other.changes
-        for other in rivals
+        for other in others
         if other.began <= step.ended
         and step.began <= other.ended
         and other.ended - other.began < step.ended - step.began

@@ -27,7 +27,7 @@ class Conflict(Exception):
         super().__init__(f"Changes conflict in {name_files(files)}, so nothing was changed.{kept}")
 
 
-async def land(
+async def merge_and_write(
     snapshots: Snapshots,
     base: str,
     trees: Sequence[str],
@@ -61,7 +61,7 @@ async def land(
     async with store.scratch() as scratch:
         sources = await store.write_out((new.blob for _, new in edits.values() if new), scratch)
         (scratch / "receipt").write_text(json.dumps(list(edits)))
-        await write_whole(
+        await write_atomically(
             store.root, changes, sources, scratch, (scratch / "receipt", receipt), lock
         )
     return list(edits)
@@ -98,7 +98,7 @@ def with_permissions(entry: Entry, like: int | None) -> Version:
     return Version(like, entry.blob)
 
 
-async def write_whole(
+async def write_atomically(
     root: Path,
     changes: Mapping[str, Change],
     sources: Mapping[str, Path],

@@ -11,11 +11,11 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from typing import Any
 
-_LOOKS = {"done": "success", "stopped": "warning", "ask": "info"}
+_NOTIFY_TYPES = {"done": "success", "stopped": "warning", "ask": "info"}
 _NO_APPRISE = "needs Apprise; install Ocean Code with its `notify` extra"
 
 
-def deliver(service: Any, news: dict[str, Any]) -> str | None:
+def deliver(service: Any, notification: dict[str, Any]) -> str | None:
     if service is None:
         return "is not a URL that Apprise knows, or a part of it is missing"
     import apprise
@@ -23,9 +23,9 @@ def deliver(service: Any, news: dict[str, Any]) -> str | None:
     with suppress(Exception):
         # Declaring the body as text makes Apprise escape it for the services that read HTML.
         if apprise.Apprise(service).notify(
-            news["body"],
-            news["title"],
-            apprise.NotifyType(_LOOKS[news["event"]]),
+            notification["body"],
+            notification["title"],
+            apprise.NotifyType(_NOTIFY_TYPES[notification["event"]]),
             body_format=apprise.NotifyFormat.TEXT,
         ):
             return None
@@ -33,20 +33,20 @@ def deliver(service: Any, news: dict[str, Any]) -> str | None:
 
 
 def main() -> None:
-    news = json.load(sys.stdin)
+    notification = json.load(sys.stdin)
     report = os.fdopen(os.dup(1), "w", buffering=1)
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     try:
         import apprise
     except ImportError:
-        report.writelines(f"{json.dumps([name, _NO_APPRISE])}\n" for name in news["urls"])
+        report.writelines(f"{json.dumps([name, _NO_APPRISE])}\n" for name in notification["urls"])
         return
     asset = apprise.AppriseAsset(app_id="Ocean Code", app_desc="Ocean Code")
-    with ThreadPoolExecutor(len(news["urls"])) as pool:
+    with ThreadPoolExecutor(len(notification["urls"])) as pool:
         names = {
-            pool.submit(deliver, apprise.Apprise.instantiate(url, asset), news): name
-            for name, url in news["urls"].items()
+            pool.submit(deliver, apprise.Apprise.instantiate(url, asset), notification): name
+            for name, url in notification["urls"].items()
         }
         for delivery in as_completed(names):
             print(json.dumps([names[delivery], delivery.result()]), file=report)

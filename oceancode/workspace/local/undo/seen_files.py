@@ -29,7 +29,7 @@ def settled_stamp(status: os.stat_result, now: int) -> int:
 
 
 @record
-class Sightings:
+class SeenFiles:
     folders: dict[str, dict[str, str]] = field(default_factory=lambda: {"": {}})
     """For each followed folder, maps the name of each entry to `STAMP MODE CONTENT`."""
     aside: dict[str, list[int]] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Sightings:
     """The folders in which a `.git` has been seen."""
 
     @classmethod
-    def load(cls, file: Path) -> "Sightings":
+    def load(cls, file: Path) -> "SeenFiles":
         return cls(**json.loads(file.read_bytes()))
 
     def encode(self) -> bytes:
@@ -68,7 +68,7 @@ class Sightings:
     def has(self, path: str, at: int) -> bool:
         return self._line(path).startswith(f"{at} ")
 
-    def adopt(self, path: str, at: int, earlier: "Sightings", intact: Container[str]) -> bool:
+    def adopt(self, path: str, at: int, earlier: "SeenFiles", intact: Container[str]) -> bool:
         """Reuse the file's entry in `earlier` if its stamp matches and its blob is `intact`."""
         line = earlier._line(path)
         if not (line.startswith(f"{at} ") and line[-40:] in intact):
@@ -84,7 +84,7 @@ class Sightings:
             paths += (f"{each}/{name}" for name in self.folders.get(each, ()))
             yield each
 
-    def contents(self) -> Iterator[str]:
+    def content_ids(self) -> Iterator[str]:
         lines = (line for entries in self.folders.values() for line in entries.values())
         return filter(None, (line.rpartition(" ")[2] for line in lines))
 

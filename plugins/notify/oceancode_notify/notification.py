@@ -12,7 +12,7 @@ _LONGEST_LINE = 300
 
 
 @dataclass
-class News:
+class Notification:
     event: Occasion
     reason: str
     """The reason why the run ended, or the kind of the card that is waiting."""
@@ -22,7 +22,7 @@ class News:
     session: str = ""
 
 
-def of_result(result: Mapping[str, Any], root: Path) -> News:
+def of_result(result: Mapping[str, Any], root: Path) -> Notification:
     reason, plan, files = result["reason"], result["plan"], len(result["files"])
     facts = [
         format_duration(result["seconds"]),
@@ -31,7 +31,7 @@ def of_result(result: Mapping[str, Any], root: Path) -> News:
         any(plan.values()) and f"plan: {plan['done']} done, {plan['open']} open",
     ]
     words = result["text"] if reason == "done" else result["detail"]
-    return News(
+    return Notification(
         "done" if reason == "done" else "stopped",
         reason,
         _title(root, reason),
@@ -41,9 +41,9 @@ def of_result(result: Mapping[str, Any], root: Path) -> News:
     )
 
 
-def of_card(card: Mapping[str, Any], root: Path) -> News:
+def of_card(card: Mapping[str, Any], root: Path) -> Notification:
     """Announce a card without its body, which may be a diff or a command with a password in it."""
-    return News(
+    return Notification(
         "ask", card["kind"], _title(root, "needs an answer"), _lines(card["title"]), str(root)
     )
 

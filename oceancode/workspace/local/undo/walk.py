@@ -10,31 +10,31 @@ from dataclasses import field
 from pathlib import Path
 
 from oceancode.records import record
-from oceancode.workspace.local.generated import has_generated_name, is_marked
+from oceancode.workspace.local.generated import has_generated_marker, has_generated_name
 from oceancode.workspace.local.snapshots.applying import Version
-from oceancode.workspace.local.undo.feed import Feed
-from oceancode.workspace.local.undo.identity import birth
-from oceancode.workspace.local.undo.sightings import UNSETTLED, Sightings, stamp
+from oceancode.workspace.local.undo.feed import ChangeFeed
+from oceancode.workspace.local.undo.identity import birth_time
+from oceancode.workspace.local.undo.seen_files import UNSETTLED, SeenFiles, stamp
 
 MOST_UNTRACKED = 200_000
 """One walk follows at most this many files in folders of which git tracks nothing."""
 
 
 @record
-class Ground:
+class WalkContext:
     """The state that all the walks of one run share."""
 
     root: Path
-    feed: Feed
+    feed: ChangeFeed
     never: Container[str]
     only_tracked: bool
     """If true, a folder of which git tracks nothing is not followed."""
     tracked_folders: Container[str] = ()
-    seen: Sightings = field(default_factory=Sightings)
+    seen: SeenFiles = field(default_factory=SeenFiles)
     abandoned: threading.Event = field(default_factory=threading.Event)
 
 
-class Look:
+class Walk:
     """One pass over the files.
 
     Only a run's first walk is given `earlier`, the files that the last run saw. That walk reports
@@ -42,7 +42,7 @@ class Look:
     """
 
     def __init__(
-        self, ground: Ground, earlier: Sightings | None = None, intact: Container[str] = ()
+        self, context: WalkContext, earlier: SeenFiles | None = None, intact: Container[str] = ()
     ) -> None:
         self.began = time.time_ns()
         self.before: dict[str, Version | None] = {}
@@ -52,18 +52,18 @@ class Look:
         self.maybe_generated: dict[str, os.stat_result] = {}
         """The new folders that the caller has yet to `admit` or `set_aside`."""
         self.earlier, self._intact = earlier, intact
-        self._ground, self._seen = ground, ground.seen
+        self._context, self._seen = context, context.seen
         self._to_scan: deque[str] = deque()
         self._scanned: set[str] = set()
         self._new_folders: set[str] = set()
-        self._taken_on = 0
+        self._untracked_count = 0
 
     @property
     def has_folders_to_scan(self) -> bool:
         return bool(self._to_scan)
 
     def visit(self, touched: Mapping[str, bool] | None) -> None:
-        """Check the paths that `ChangeFeed.take` returned, and queue doubtful folders for `scan`."""
+        """Check the paths from `ChangeFeed.take`, and queue doubtful folders for `scan`."""
         if touched is None:
             self._scanned.clear()
             self._to_scan.append("")
@@ -72,7 +72,7 @@ class Look:
                 self._visit(path, deep=deep)
 
     def scan(self) -> None:
-        while self._to_scan and not self._ground.abandoned.is_set():
+        while self._to_scan and not self._context.abandoned.is_set():
             self._scan(self._to_scan.popleft())
 
     def admit(self, folder: str, status: os.stat_result) -> None:
@@ -81,44 +81,44 @@ class Look:
             # it back.
             self.set_aside(folder, status, is_named=True)
             return
-        self.note(folder, Version(status.st_mode))
+        self.update(folder, Version(status.st_mode))
         self._new_folders.add(folder)
         self._to_scan.append(folder)
 
     def set_aside(self, folder: str, status: os.stat_result, *, is_named: bool) -> None:
-        self.note(folder, None)
-        self._seen.aside[folder] = [status.st_ino, birth(self._ground.root / folder)]
+        self.update(folder, None)
+        self._seen.aside[folder] = [status.st_ino, birth_time(self._context.root / folder)]
         if is_named:
             self._seen.unfollowed.append(folder)
 
     def forget(self, path: str) -> None:
         for each in reversed(list(self._seen.at_and_below(path))):
-            self.note(each, None)
+            self.update(each, None)
 
-    def note(self, path: str, version: Version | None, at: int = UNSETTLED) -> None:
+    def update(self, path: str, version: Version | None, at: int = UNSETTLED) -> None:
         if not self.earlier and path not in self.before:
             self.before[path] = self._seen.get(path)
         self._seen.set(path, version, at)
 
     def _scan(self, folder: str) -> None:
-        ground = self._ground
+        context = self._context
         if folder in self._scanned or folder not in self._seen.folders:
             return
         self._scanned.add(folder)
-        ground.feed.follow(folder)
+        context.feed.follow(folder)
         try:
-            status, names = os.lstat(ground.root / folder), os.listdir(ground.root / folder)  # noqa: PTH208
+            status, names = os.lstat(context.root / folder), os.listdir(context.root / folder)  # noqa: PTH208
         except (FileNotFoundError, NotADirectoryError):
             self.forget(folder)
             return
         except PermissionError:  # The folder's files are hidden from us, not gone.
-            self._lose_sight_of(folder)
+            self._mark_unfollowed(folder)
             return
-        if folder in self._new_folders and folder not in ground.tracked_folders:
-            if ground.only_tracked or self._taken_on + len(names) > MOST_UNTRACKED:
+        if folder in self._new_folders and folder not in context.tracked_folders:
+            if context.only_tracked or self._untracked_count + len(names) > MOST_UNTRACKED:
                 self.set_aside(folder, status, is_named=True)
                 return
-            self._taken_on += len(names)
+            self._untracked_count += len(names)
         prefix = f"{folder}/" if folder else ""
         for name in self._seen.folders[folder].keys() - names:
             self.forget(prefix + name)
@@ -127,15 +127,15 @@ class Look:
 
     def _visit(self, path: str, *, deep: bool) -> None:
         try:
-            status = os.lstat(f"{self._ground.root}/{path}")
+            status = os.lstat(f"{self._context.root}/{path}")
         except (FileNotFoundError, NotADirectoryError):
             self.forget(path)
             return
         except PermissionError:
-            self._lose_sight_of(path.rpartition("/")[0])
+            self._mark_unfollowed(path.rpartition("/")[0])
             return
         mode, at = status.st_mode, stamp(status)
-        if path in self._ground.never or self._seen.has(path, at):
+        if path in self._context.never or self._seen.has(path, at):
             return
         if path.endswith("/.git") and path[:-5] not in self._seen.repositories:
             self._seen.repositories.append(path[:-5])
@@ -151,27 +151,27 @@ class Look:
     def _visit_folder(self, path: str, status: os.stat_result, *, deep: bool) -> None:
         if path in self._seen.folders:
             if self._seen.get(path) != Version(status.st_mode):
-                self.note(path, Version(status.st_mode))
+                self.update(path, Version(status.st_mode))
                 deep = True  # The folder may have been unreadable under its old mode.
             if deep:
                 self._to_scan.append(path)
         elif path in self._seen.aside:
             self.forget(path)
-        elif self.earlier and not is_readable(self._ground.root / path):
+        elif self.earlier and not is_readable(self._context.root / path):
             self.set_aside(path, status, is_named=False)
             self._seen.unreadable.append(path)
-        elif has_generated_name(path) or is_marked(self._ground.root / path):
+        elif has_generated_name(path) or has_generated_marker(self._context.root / path):
             self.maybe_generated[path] = status
         else:
             self.admit(path, status)
 
-    def _lose_sight_of(self, folder: str) -> None:
+    def _mark_unfollowed(self, folder: str) -> None:
         if folder not in self._seen.unfollowed:
             self._seen.unfollowed.append(folder)
 
     def _was_aside(self, folder: str, status: os.stat_result) -> bool:
         births = [born for inode, born in self._seen.aside.values() if inode == status.st_ino]
-        return bool(births) and birth(self._ground.root / folder) in births
+        return bool(births) and birth_time(self._context.root / folder) in births
 
 
 def is_readable(folder: Path) -> bool:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from oceancode.paths import private_dir
 from oceancode.workspace.local.copies import copy_startup
-from oceancode.workspace.local.generated import is_marked
+from oceancode.workspace.local.generated import has_generated_marker
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.reflinks import reflink
 from oceancode.workspace.local.snapshots import Baseline
@@ -21,7 +21,7 @@ from oceancode.workspace.local.snapshots.store import folders_above
 from oceancode.workspace.place import Place
 
 _PATH_LISTS = ("PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
-_NAMING_THE_PROJECT = (
+_FILES_WITH_PROJECT_PATHS = (
     "bin/*",
     "lib/*/site-packages/*.pth",
     "lib/*/site-packages/*.egg-link",
@@ -65,7 +65,7 @@ def dependency_folders(root: Path, ignored: Iterable[str]) -> list[Path]:
     return sorted(p for p in paths if p.name == "node_modules" or (p / "pyvenv.cfg").is_file())
 
 
-class Carrier:
+class FileCopier:
     """Copies ignored files into a copy, and rewrites their paths to the origin to lead there."""
 
     def __init__(self, origin: Path, root: Path) -> None:
@@ -73,7 +73,7 @@ class Carrier:
         self._root = root
         self._cancelled = threading.Event()
 
-    async def carry(self, sources: Sequence[Path]) -> None:
+    async def copy_all(self, sources: Sequence[Path]) -> None:
         def work() -> None:
             for source in sources:
                 target = self._root / source.relative_to(self._origin)
@@ -105,7 +105,7 @@ class Carrier:
                 if child.name != ".git":
                     self._copy(child, target / child.name)
             if is_new and (target / "pyvenv.cfg").is_file():
-                self._relocate(target, _NAMING_THE_PROJECT)
+                self._relocate(target, _FILES_WITH_PROJECT_PATHS)
             elif is_new and target.name == ".bin":
                 self._relocate(target, ["*"])
         elif source.is_file() and os.access(source, os.R_OK):
@@ -138,7 +138,8 @@ class Carrier:
             inner[:] = [
                 n
                 for n in inner
-                if n != ".git" and not (base.hides(f"{paths[n]}/") or is_marked(Path(top, n)))
+                if n != ".git"
+                and not (base.hides(f"{paths[n]}/") or has_generated_marker(Path(top, n)))
             ]
             for path in {paths[name] for name in inner} - folders:
                 if not ((self._origin / path).is_symlink() or os.path.lexists(self._root / path)):
@@ -205,7 +206,7 @@ def environment(origin: Place, root: Path, startup: Path) -> dict[str, str]:
     env = dict(origin.env)
     for name in _PATH_LISTS:
         if value := env.get(name, os.environ.get(name)):
-            entries = (_twin(entry, origin.root, root) for entry in value.split(os.pathsep))
+            entries = (_path_in_copy(entry, origin.root, root) for entry in value.split(os.pathsep))
             if (moved := os.pathsep.join(entries)) != value:
                 env[name] = moved
 
@@ -219,8 +220,8 @@ def environment(origin: Place, root: Path, startup: Path) -> dict[str, str]:
     return env
 
 
-def _twin(entry: str, origin: Path, root: Path) -> str:
+def _path_in_copy(entry: str, origin: Path, root: Path) -> str:
     if not Path(entry).is_relative_to(origin):
         return entry
-    twin = root / Path(entry).relative_to(origin)
-    return str(twin) if twin.exists() else entry
+    in_copy = root / Path(entry).relative_to(origin)
+    return str(in_copy) if in_copy.exists() else entry
