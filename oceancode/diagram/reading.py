@@ -1,4 +1,4 @@
-"""From plain data, a file's or the `workflow` tool's, to a diagram that may run."""
+"""Turns plain data, from a file or the `workflow` tool, into a diagram that may run."""
 
 from __future__ import annotations
 
@@ -26,18 +26,21 @@ _Path = tuple[str | int, ...]
 _CHECK_KEYS = ("check", "id", "from")
 _KIND_NAMES = '"run", "check", "times", "branches" or "loop"'
 _WIDEST = -1
-"""Stands for a script's `at_once` from `shape` to `settle`, since that depends on its checks."""
+"""Stands for a script's `at_once` until `check_rules`, since the value depends on its checks."""
 
 
 def diagram_from(data: dict[str, Any], source: str, checks: Checks, *, id: str = "") -> Diagram:
-    """Raises CannotRun with `source`, the place and the cause. `id` is the default id."""
-    return settle(shape(data, source, id), source, checks)
+    """Build and check a diagram. `id` is used if the data has none.
+
+    Raises `CannotRun` with `source`, the path to the faulty value and the cause.
+    """
+    return check_rules(parse_structure(data, source, id), source, checks)
 
 
-def shape(data: dict[str, Any], source: str, id: str) -> Diagram:
-    """The slow half of reading. It depends on the data alone, so its result can be remembered."""
+def parse_structure(data: dict[str, Any], source: str, id: str) -> Diagram:
+    """Validate the data's structure. This is slow, but needs only the data, so it can be cached."""
     data = {"id": id, **{key: value for key, value in data.items() if key != "$schema"}}
-    diagram = jsonc.validate(Diagram, _Sorter(source).diagram(data), source)
+    diagram = jsonc.validate(Diagram, _StepClassifier(source).diagram(data), source)
     diagram.name = diagram.name or diagram.id.replace("-", " ").replace("_", " ").capitalize()
     for name, agent in diagram.agents.items():
         if "role" not in data["agents"][name]:
@@ -48,8 +51,8 @@ def shape(data: dict[str, Any], source: str, id: str) -> Diagram:
     return diagram
 
 
-def settle(diagram: Diagram, source: str, checks: Checks) -> Diagram:
-    """The quick half, which depends on the checks that are installed now."""
+def check_rules(diagram: Diagram, source: str, checks: Checks) -> Diagram:
+    """Enforce the rules. This is quick, and depends on the checks that are installed now."""
     limits = diagram.limits
     derived = limits.at_once == _WIDEST
     if derived:
@@ -64,7 +67,7 @@ def settle(diagram: Diagram, source: str, checks: Checks) -> Diagram:
 
 
 def json_schema(checks: Checks) -> dict[str, Any]:
-    """The format of a file, with the options of these checks, for editors to complete."""
+    """Return the JSON Schema of a mode file, with the options of `checks`, for editors to use."""
     from pydantic import TypeAdapter
 
     schema = TypeAdapter(Diagram).json_schema()
@@ -91,8 +94,8 @@ def _with_step_keys(options: Mapping[str, Any], summary: str) -> dict[str, Any]:
     return {"additionalProperties": False, **options, "properties": properties}
 
 
-class _Sorter:
-    """Sorts steps into kinds before pydantic sees them, and words what it would word poorly."""
+class _StepClassifier:
+    """Finds each step's kind before pydantic runs, and reports faults that it words poorly."""
 
     def __init__(self, source: str) -> None:
         self._source = source

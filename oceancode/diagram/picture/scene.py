@@ -8,7 +8,7 @@ from functools import partial
 from oceancode.diagram.picture import shapes
 from oceancode.diagram.picture.canvas import Block
 from oceancode.diagram.picture.labels import PICKED, PICKERS, QUIET, YOU, Label, Labels
-from oceancode.diagram.picture.shapes import GAP, GHOST, WIRE, Shape, node
+from oceancode.diagram.picture.shapes import DASHED_WIRE, GAP, WIRE, Shape, node
 from oceancode.diagram.tree import Agent, Check, Loop, Placed, Run, Times, placed, written_lanes
 
 _RAILS = 2 * GAP
@@ -16,7 +16,7 @@ _INDENT = 5
 _NARROW = 60
 """Below this width pictures grow tall, so each row counts."""
 _MOST_LEVELS = 3
-"""Of agents asking agents. A chain may be as long as the cast, or a circle."""
+"""Only this many levels of helpers are drawn. A chain may include every agent, or be a circle."""
 
 
 class Scene:
@@ -40,12 +40,12 @@ class Scene:
         done = Block()
         done.write(0, 0, [("▶ done", QUIET)])
         steps = placed(self._diagram.steps)
-        pill = you(width)
-        # A first step that does not fit beside the pill hangs from it, which saves a turn.
+        you_box = you(width)
+        # A first step that does not fit beside the "you" box hangs below it, which saves a turn.
         first = Scene(self._labels)._step(steps[0], (), width - GAP - 1)
-        if pill.width + GAP + first.width + (GAP if steps[1:] else 0) > width:
+        if you_box.width + GAP + first.width + (GAP if steps[1:] else 0) > width:
             rest = shapes.chain(self._shapes(steps, ()), width - GAP - 1, done)
-            return shapes.beneath(pill, rest, 1)
+            return shapes.beneath(you_box, rest, 1)
         return shapes.chain([you, *self._shapes(steps, ())], width, done)
 
     def _lead(self, you: Shape, width: int) -> Block:
@@ -55,18 +55,21 @@ class Scene:
         helpers = self._helpers(agent, width - GAP - _INDENT, 1, not self._diagram.steps)
         if not helpers:
             return row
-        beside = shapes.asking_beside(row, helpers)
+        beside = shapes.helpers_beside(row, helpers)
         if beside.width <= width and row.exit[1] == 0:
             return beside
-        return shapes.chain([you, lambda w: shapes.asking_below(node(label, w), helpers)], width)
+        return shapes.chain([you, lambda w: shapes.helpers_below(node(label, w), helpers)], width)
 
     def _add_shown_steps(self, block: Block, width: int) -> None:
-        """A lead's steps are not run, so they hang from a dashed line."""
+        """Draw a lead flow's steps.
+
+        They are only shown, not run, so they hang from a dashed line.
+        """
         steps = self._lane(placed(self._diagram.steps), (), width - GAP)
         top = block.bottom + 1
         y = top + 1 - steps.top
-        block.place(steps, GAP, y)
-        block.stroke(GHOST, (GAP, top), (0, top), (0, y), (GAP, y))
+        block.put(steps, GAP, y)
+        block.stroke(DASHED_WIRE, (GAP, top), (0, top), (0, y), (GAP, y))
         verb = "composes a workflow" if self._diagram.lead[1].workflows else "works"
         block.write(GAP, top, [(f" the lead {verb} in this shape"[: width - GAP], QUIET)])
 
@@ -94,7 +97,7 @@ class Scene:
         return shapes.parallel(inner, labels.fan_out(step))
 
     def _with_helpers(self, label: Label, name: str | None, width: int, level: int) -> Block:
-        """Whom an agent asks is drawn once, where it first appears."""
+        """Draw an agent's box, with its helpers below if this is its first appearance."""
         box = node(label, width)
         if name is None or name in self._expanded or level > _MOST_LEVELS:
             return box
@@ -103,7 +106,7 @@ class Scene:
             return box
         self._expanded.add(name)
         helpers = self._helpers(agent, width - _INDENT, level)
-        return shapes.asking_below(box, helpers) if helpers else box
+        return shapes.helpers_below(box, helpers) if helpers else box
 
     def _helpers(self, agent: Agent, width: int, level: int, workflows: bool = True) -> list[Block]:
         labels = self._labels
@@ -115,11 +118,11 @@ class Scene:
 
 
 def _choice(width: int) -> Block:
-    """One way is taken, of several."""
+    """Draw Auto's choice of one mode among several."""
     block = Block()
-    block.exit = block.place(node(PICKED, width - GAP), GAP, 0)
+    block.exit = block.put(node(PICKED, width - GAP), GAP, 0)
     block.stroke(WIRE, (0, 0), (GAP, 0))
     for y in (-2, 2):
-        block.stroke(GHOST, (0, 0), (0, y), (GAP, y))
+        block.stroke(DASHED_WIRE, (0, 0), (0, y), (GAP, y))
         block.write(GAP, y, [("▷  another mode", QUIET)])
     return block

@@ -1,4 +1,4 @@
-"""The names under which tools keep what they can fetch or make again."""
+"""Recognises the files and folders that tools can download or generate again."""
 
 import os
 from pathlib import Path
@@ -12,13 +12,13 @@ DEPENDENCY_FOLDERS = _names(
     ".cache .gradle .hypothesis .mypy_cache .next .nox .pytest_cache .ruff_cache .terraform .tox "
     ".venv __pycache__ bower_components node_modules site-packages target venv"
 )
-"""Outside a git repository, these count as ignored."""
+"""Outside a git repository, folders with these names count as ignored."""
 _BUILD_FOLDERS = _names(
     ".angular .build .dart_tool .eggs .nuxt .parcel-cache .stack-work .svelte-kit .turbo "
     ".zig-cache DerivedData Pods _build build dist dist-newstyle htmlcov obj zig-out"
 )
 _FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt")
-"""A file of one of these names shows what its folder is, whatever that is called."""
+"""A folder that holds one of these files is generated, whatever the folder is called."""
 _FILES = _names(".coverage .DS_Store .eslintcache")
 _FILE_ENDINGS = (".pyc", ".tsbuildinfo")
 
@@ -28,14 +28,14 @@ def has_generated_name(folder: str) -> bool:
     return name in DEPENDENCY_FOLDERS or name in _BUILD_FOLDERS or name.endswith(".egg-info")
 
 
-def is_marked(folder: Path) -> bool:
+def has_generated_marker(folder: Path) -> bool:
     return any(os.path.lexists(f"{folder}/{mark}") for mark in _FOLDER_MARKS)
 
 
-def is_test_litter(path: str) -> bool:
+def is_test_output(path: str) -> bool:
     return path.rpartition("/")[2] in _FILES or path.endswith(_FILE_ENDINGS) or ".egg-info/" in path
 
 
-def is_litter(path: str) -> bool:
-    """Whether a path is one that merely building or testing leaves, should git ignore it."""
-    return is_test_litter(path) or any(map(has_generated_name, path.split("/")[:-1]))
+def is_generated(path: str) -> bool:
+    """Return whether an ignored `path` looks like a by-product of building or testing."""
+    return is_test_output(path) or any(map(has_generated_name, path.split("/")[:-1]))

@@ -1,4 +1,4 @@
-"""The commands that are known to only read, and which of their arguments are paths."""
+"""Knows which commands only read, and which of their arguments are paths."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,48 +10,52 @@ from oceancode.records import record
 _ADDRESS = r"(?:\d+(?:~\d+)?|\$|\+\d+|/(?:[^/\\\[\n]|\\.|\[[^]/\\\[\n]+\])*+/I?)"
 _PART = r"(?:(?!(?P=mark))[^\\\[\n]|\\.|\[(?:(?!(?P=mark))[^]\\\[\n])+\])*+"
 _SUBSTITUTE = rf"s(?P<mark>[/|#,:@]){_PART}(?P=mark){_PART}(?P=mark)[gpiI\d]*"
-# Prints, deletes and substitutes. sed's other commands can write files and run programs.
-_TAME_SED = re.compile(
+# This matches scripts that only print, delete and substitute. sed's other commands can write files
+# and run programs.
+_SAFE_SED = re.compile(
     rf"(?:[\s;{{}}]*+(?:{_ADDRESS}(?:,{_ADDRESS})?)? *!? *"
     rf"(?:\{{|(?:[pdq=l]|{_SUBSTITUTE}) *(?=[;}}\n]|$)))*[\s;}}]*"
 )
-_WILD_AWK = re.compile(r"system|getline|ARG[VC]|SYMTAB|[|@]|\\\n|print.*>", re.DOTALL)
+_UNSAFE_AWK = re.compile(r"system|getline|ARG[VC]|SYMTAB|[|@]|\\\n|print.*>", re.DOTALL)
 _MOST_SCRIPT = 2000
 
 
 @record
-class Reading:
+class Effect:
     """What one call of a known command does."""
 
     paths: list[str] = field(default_factory=list)
     use: Literal["read", "list"] = "read"
     risky: str = ""
-    """An option with which it writes or runs something."""
+    """An option that makes the command write or run something, if the call has one."""
     reads_only: bool = True
 
 
 @dataclass(frozen=True)
 class _Reader:
-    """Options are listed with spaces between. An argument not known to be text counts as a path."""
+    """Describes a command's options, in lists separated by spaces.
+
+    An argument that is not known to be text counts as a path.
+    """
 
     risky: str = ""
     text: str = ""
-    """Options whose value is no path."""
+    """The options whose value is not a path."""
     files: str = ""
-    """Options whose value is a path."""
+    """The options whose value is a path."""
     use: Literal["read", "list"] = "read"
     script: Callable[[str], object] | None = None
-    """Set if the first operand is a pattern or a program. Says whether that one only reads."""
+    """If the first operand is a pattern or a program, this function says whether it only reads."""
     writes_last: bool = False
-    """A word after its first operand names a file to write."""
+    """True if a word after the first operand names a file to write."""
 
 
-def _is_tame_sed(script: str) -> bool:
-    return 0 < len(script) < _MOST_SCRIPT and bool(_TAME_SED.fullmatch(script))
+def _is_safe_sed(script: str) -> bool:
+    return 0 < len(script) < _MOST_SCRIPT and bool(_SAFE_SED.fullmatch(script))
 
 
-def _is_tame_awk(script: str) -> bool:
-    return len(script) < _MOST_SCRIPT and not _WILD_AWK.search(script.replace("||", ""))
+def _is_safe_awk(script: str) -> bool:
+    return len(script) < _MOST_SCRIPT and not _UNSAFE_AWK.search(script.replace("||", ""))
 
 
 def _any_script(_: str) -> bool:
@@ -74,7 +78,7 @@ _READERS = {
         "-f -e -E -i -l -o -p -d -D -W --file --source --exec --include --load"
         " --pretty-print --profile --dump-variables --debug",
         text="-F -v",
-        script=_is_tame_awk,
+        script=_is_safe_awk,
     ),
     "column": _Reader(text="-s"),
     "cut": _Reader(text="-d -f -c -b --delimiter"),
@@ -89,7 +93,7 @@ _READERS = {
         files="-f -g --glob --iglob --ignore-file",
         script=_any_script,
     ),
-    "sed": _Reader("-i -I -f -l --in-place --file", text="-e --expression", script=_is_tame_sed),
+    "sed": _Reader("-i -I -f -l --in-place --file", text="-e --expression", script=_is_safe_sed),
     "sort": _Reader(
         f"-o -T --output --temporary-directory --compress-program {_NAMES_FROM_FILE}", text="-t -k"
     ),
@@ -98,12 +102,12 @@ _READERS = {
     "wc": _Reader(_NAMES_FROM_FILE, use="list"),
     "xxd": _Reader(writes_last=True),
 }
-# Whatever their arguments, these open no file.
+# These commands open no file, whatever their arguments.
 HARMLESS = frozenset(
     {"echo", "true", "false", ":", "pwd", "exit", "sleep", "seq", "yes", "tr", "basename"}
     | {"dirname", "which", "type", "uname", "whoami", "id", "nproc"}
 )
-# These open no file as long as their arguments have this form.
+# These commands open no file as long as their arguments have the given form.
 _HARMLESS_FORMS = {
     "command": re.compile(r"-[vV] .*"),
     "date": re.compile(r"(-[uR] ?|-I\w* ?)*(\+(?!.* -).*)?"),
@@ -137,10 +141,10 @@ _GIT_LISTINGS = re.compile(
 )
 
 
-def reading(name: str, arguments: list[str]) -> Reading | None:
-    """None for a command that is not known to read."""
+def effect_of(name: str, arguments: list[str]) -> Effect | None:
+    """Return what this call does, or None if the command is not known to read."""
     if name in _HARMLESS_FORMS:
-        return Reading() if _HARMLESS_FORMS[name].fullmatch(" ".join(arguments)) else None
+        return Effect() if _HARMLESS_FORMS[name].fullmatch(" ".join(arguments)) else None
     if name in _READERS:
         return _read_arguments(_READERS[name], arguments)
     return _OWN_GRAMMARS[name](arguments) if name in _OWN_GRAMMARS else None
@@ -157,11 +161,11 @@ def reads_with_any_arguments(name: str) -> bool:
     )
 
 
-def _read_arguments(reader: _Reader, arguments: list[str]) -> Reading:
-    # Each word by itself, in case we are wrong about which of them are only values.
+def _read_arguments(reader: _Reader, arguments: list[str]) -> Effect:
+    # Each word is also checked alone, in case we mistake a risky option for another's value.
     alone = (option for each in arguments for option, _ in _options(reader, [each]) if option)
     risky = next((option for option in alone if _is_among(option, reader.risky)), "")
-    result = Reading(use=reader.use, risky=risky)
+    result = Effect(use=reader.use, risky=risky)
     operands, scripts = [], []
     script_given = False
     for option, value in _options(reader, arguments):
@@ -186,7 +190,7 @@ def _read_arguments(reader: _Reader, arguments: list[str]) -> Reading:
 
 
 def _options(reader: _Reader, arguments: list[str]) -> Iterator[tuple[str, str]]:
-    """Each option with its value, as getopt reads them. An operand has an empty option."""
+    """Yield each option with its value, as getopt reads them. An operand's option is ""."""
     valued = f"{reader.text} {reader.files}".split()
     rest = iter(arguments)
     for argument in rest:
@@ -208,35 +212,36 @@ def _options(reader: _Reader, arguments: list[str]) -> Iterator[tuple[str, str]]
 
 
 def _is_among(option: str, options: str) -> bool:
-    """A long option may be cut short."""
+    """Return whether `option` is one of `options`, or an abbreviation of one."""
     return any(each.startswith(option) for each in options.split() if each[:2] == option[:2])
 
 
-def _find(arguments: list[str]) -> Reading:
+def _find(arguments: list[str]) -> Effect:
     risky = next(filter(_FIND_RISKY.fullmatch, arguments), "")
     paths = [
         argument
         for before, argument in zip(["", *arguments], arguments, strict=False)
         if not argument.startswith("-") and not _FIND_TEXT.fullmatch(before)
     ]
-    return Reading(paths, "list", risky, reads_only=not risky)
+    return Effect(paths, "list", risky, reads_only=not risky)
 
 
-def _test(arguments: list[str]) -> Reading:
-    risky = "-v" if "-v" in arguments else ""  # it evaluates an array's subscript
-    return Reading(arguments, "list", risky, reads_only=not risky)
+def _test(arguments: list[str]) -> Effect:
+    # `test -v` evaluates an array's subscript, which can run a command.
+    risky = "-v" if "-v" in arguments else ""
+    return Effect(arguments, "list", risky, reads_only=not risky)
 
 
-def _git(arguments: list[str]) -> Reading | None:
+def _git(arguments: list[str]) -> Effect | None:
     folder = ""
     if arguments[:1] == ["-C"] and arguments[1:]:
         folder, arguments = f"{arguments[1]}/", arguments[2:]
     if arguments[:1] == ["--no-pager"]:
         arguments = arguments[1:]
     if _GIT_LISTINGS.fullmatch(" ".join(arguments)):
-        return Reading([folder] if folder else [], "list")
+        return Effect([folder] if folder else [], "list")
     if arguments and re.match(r"-c|--config-env|--exec-path", arguments[0]):
-        return Reading(risky=arguments[0], reads_only=False)
+        return Effect(risky=arguments[0], reads_only=False)
     for length in (1, 2):
         if reader := _GIT_READERS.get(" ".join(arguments[:length])):
             result = _read_arguments(reader, arguments[length:])

@@ -1,4 +1,4 @@
-"""The two ways to reach a server. Each remembers what would explain a failure."""
+"""The two ways to reach a server: stdio and HTTP. Each remembers the likely cause of a failure."""
 
 import asyncio
 import math
@@ -22,8 +22,8 @@ from oceancode_mcp.settings import ServerSettings
 LARGEST_MESSAGE = 32_000_000
 _TOO_LARGE = f"it sent a message of over {LARGEST_MESSAGE // 10**6} MB"
 _MOST_STRAY_LINES = 50_000
-"""In a row. Some servers log to stdout by mistake, and work all the same."""
-_PARTING_SECONDS = 1
+"""The limit on consecutive non-MCP lines. Some servers log to stdout by mistake but still work."""
+_SHUTDOWN_SECONDS = 1
 _DYING_SECONDS = 5
 _STDERR_KEPT = 8000
 Streams = tuple[Any, Any]
@@ -31,7 +31,10 @@ Sender = MemoryObjectSendStream[SessionMessage]
 
 
 class Stdio:
-    """The SDK's own transport would not end a server if we were killed, nor bound a line."""
+    """Runs a server as a child process.
+
+    The SDK's own transport would not end the server if we were killed, nor limit a line's length.
+    """
 
     def __init__(
         self,
@@ -40,7 +43,7 @@ class Stdio:
         warn: Callable[[str], None],
         on_end: Callable[[], None],
     ) -> None:
-        self.clue = ""
+        self.failure_cause = ""
         self._settings, self._ctx, self._warn, self._on_end = settings, ctx, warn, on_end
         self._stderr = b""
 
@@ -52,7 +55,7 @@ class Stdio:
         env = {name: ctx.expand(value, name) for name, value in settings.env.items()}
         cwd = ctx.project.root / folder
         to_client, incoming = anyio.create_memory_object_stream[SessionMessage]()
-        # Buffered, so that a server that has stopped reading cannot hold up a cancellation.
+        # The stream is buffered, so a server that has stopped reading cannot delay a cancellation.
         outgoing, from_client = anyio.create_memory_object_stream[SessionMessage](math.inf)
         try:
             async with to_client, from_client, ctx.program(argv, env, cwd) as process:
@@ -64,7 +67,7 @@ class Stdio:
                 finally:
                     for task in (reader, writer, errors):
                         task.cancel()
-                    await _ask_to_leave(process)
+                    await _shut_down(process)
         except OSError as error:
             hint = '; put its arguments in "args"' if " " in str(error.filename) else ""
             cause = f"{shlex.quote(str(error.filename or argv[0]))}: {error.strerror}{hint}"
@@ -72,11 +75,16 @@ class Stdio:
 
     async def _read(self, process: Process, to_client: Sender, errors: asyncio.Task[None]) -> None:
         with to_client, suppress(anyio.BrokenResourceError):
-            self.clue = await self._relay(process, to_client) or await self._end(process, errors)
+            self.failure_cause = await self._relay(process, to_client) or await self._end(
+                process, errors
+            )
             self._on_end()
 
     async def _relay(self, process: Process, to_client: Sender) -> str | None:
-        """Until stdout ends, or cannot be MCP: then it says why."""
+        """Pass messages to the client until stdout ends.
+
+        If the output is not MCP, return why not.
+        """
         assert process.stdout
         strays, warned = 0, False
         try:
@@ -97,11 +105,11 @@ class Stdio:
         with suppress(TimeoutError):
             async with asyncio.timeout(_DYING_SECONDS):
                 await asyncio.wait([errors])
-                return f"it exited with code {await process.wait()}{self.last_words}"
-        return f"it closed its stdout{self.last_words}"
+                return f"it exited with code {await process.wait()}{self.stderr_summary}"
+        return f"it closed its stdout{self.stderr_summary}"
 
     @property
-    def last_words(self) -> str:
+    def stderr_summary(self) -> str:
         lines = self._stderr.decode(errors="replace").strip().splitlines()
         said = " | ".join(line.strip()[:300] for line in lines[-4:] if line.strip())
         return said and f", saying: {said}"
@@ -122,26 +130,26 @@ def _message(line: bytes) -> SessionMessage | None:
 async def _write(process: Process, from_client: MemoryObjectReceiveStream[SessionMessage]) -> None:
     assert process.stdin
     async for each in from_client:
-        with suppress(OSError):  # the reader tells how the server ended
+        with suppress(OSError):  # The reading task reports how the server ended.
             line = each.message.model_dump_json(by_alias=True, exclude_unset=True)
             process.stdin.write(f"{line}\n".encode())
             await process.stdin.drain()
 
 
-async def _ask_to_leave(process: Process) -> None:
+async def _shut_down(process: Process) -> None:
     assert process.stdin
-    for ask in (process.stdin.close, process.terminate):
+    for stop in (process.stdin.close, process.terminate):
         with suppress(TimeoutError, ProcessLookupError):
-            ask()
-            await asyncio.wait_for(process.wait(), _PARTING_SECONDS)
+            stop()
+            await asyncio.wait_for(process.wait(), _SHUTDOWN_SECONDS)
             return
 
 
 class Http:
-    last_words = ""
+    stderr_summary = ""
 
     def __init__(self, settings: ServerSettings, ctx: SessionContext) -> None:
-        self.clue = ""
+        self.failure_cause = ""
         self._settings, self._ctx = settings, ctx
 
     @asynccontextmanager
@@ -149,7 +157,7 @@ class Http:
         ctx, settings = self._ctx, self._settings
         headers = {name: ctx.expand(text, name).strip() for name, text in settings.headers.items()}
         http = httpx2.AsyncClient(
-            headers=headers, timeout=None, event_hooks={"response": [self._look_at]}
+            headers=headers, timeout=None, event_hooks={"response": [self._inspect]}
         )
         transport = streamable_http_client(
             ctx.expand(settings.url),
@@ -160,13 +168,16 @@ class Http:
         async with http, transport as streams:
             yield streams
 
-    async def _look_at(self, response: httpx2.Response) -> None:
-        """The SDK's errors do not give the status, and it reads a JSON body of any size."""
+    async def _inspect(self, response: httpx2.Response) -> None:
+        """Remember an error status and limit the body's size.
+
+        The SDK's errors do not give the status, and the SDK reads a JSON body of any size.
+        """
         if response.request.method != "POST":
             return
         status = response.status_code
         hint = '; check the token in its "headers"' if status in (401, 403) else ""
-        self.clue = f"it answered HTTP {status}{hint}" if status >= 300 else ""
+        self.failure_cause = f"it answered HTTP {status}{hint}" if status >= 300 else ""
         if "event-stream" not in response.headers.get("content-type", ""):
             assert isinstance(response.stream, httpx2.AsyncByteStream)
             response.stream = _Bounded(response.stream)

@@ -1,4 +1,4 @@
-"""Keeps a command's output: its two ends in memory and, once it is long, a capped copy on disk."""
+"""Keeps the head and tail of a command's output in memory, and saves long output to disk."""
 
 import os
 from collections import deque
@@ -12,11 +12,11 @@ SHOWN = 20_000
 SAVED_PER_COMMAND = 16 * 2**20
 SAVED_IN_ALL = 256 * 2**20
 
-_END = SHOWN // 2 - 250  # leaves room for the note between the ends
+_END = SHOWN // 2 - 250  # This leaves room for the note between the head and the tail.
 
 
 class OutputFolder:
-    """Where long output is saved. The oldest files make room for new ones."""
+    """The folder in which long output is saved. The oldest files make room for new ones."""
 
     def __init__(self, path: Path, secrets: Secrets) -> None:
         self.secrets = secrets
@@ -66,11 +66,11 @@ class Capture:
         # Cut at a line's end where one is near.
         head = self._head[: self._head.rfind(b"\n", _END // 2, _END) + 1 or _END]
         tail = self._tail[self._tail.find(b"\n", 0, _END // 2) + 1 :]
-        note = f"[… {self.size - len(head) - len(tail):,} bytes left out; {self._whereabouts()} …]"
+        note = f"[… {self.size - len(head) - len(tail):,} bytes left out; {self._where_saved()} …]"
         start = head.decode(errors="replace").removesuffix("\n")
         return f"{start}\n{note}\n{tail.decode(errors='replace')}"
 
-    def _whereabouts(self) -> str:
+    def _where_saved(self) -> str:
         if self._saved == self.size:
             return f"the whole output is in {self._path}"
         if self._saved:
@@ -90,7 +90,10 @@ class Capture:
 
 
 def _append_masked(path: Path, size: int, data: bytes, secrets: Secrets) -> None:
-    """A secret may come in two pieces, so the file's end is written again."""
+    """Append `data` to the file with its secrets masked.
+
+    A secret may be split across two chunks, so the end of the file is masked again too.
+    """
     with path.open("r+b") as file:
         start = file.seek(max(0, size - secrets.longest))
         data = secrets.mask(file.read() + data)

@@ -15,7 +15,7 @@ _DYING_SECONDS = 5
 
 @asynccontextmanager
 async def program(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> AsyncIterator[Process]:
-    loop, watcher = asyncio.get_running_loop(), OrphanGuard()
+    loop, guard = asyncio.get_running_loop(), OrphanGuard()
     exited = asyncio.Event()
 
     class Pipes(SubprocessStreamProtocol):
@@ -24,23 +24,26 @@ async def program(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> Asy
             exited.set()
 
     async def clear_up_after(pid: int) -> None:
-        """A child that kept the pipes would make a dead program look like a silent one."""
+        """End the program's children once it exits.
+
+        A child that kept the pipes open would make a dead program look like a silent one.
+        """
         await exited.wait()
         reaper.end({pid})
-        watcher.stop()
+        guard.stop()
 
-    watcher.start(env)
+    guard.start(env)
     try:
-        watcher.starting()
+        guard.starting()
         transport, pipes = await loop.subprocess_exec(
             lambda: Pipes(LONGEST_LINE, loop),
             *argv,
-            env={**env, reaper.MARK_VARIABLE: watcher.mark},
+            env={**env, reaper.MARK_VARIABLE: guard.mark},
             cwd=cwd,
             start_new_session=True,
         )
         process = Process(transport, pipes, loop)
-        watcher.started(process.pid)
+        guard.started(process.pid)
         clearing = asyncio.create_task(clear_up_after(process.pid))
         try:
             yield process
@@ -48,9 +51,9 @@ async def program(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> Asy
             if not clearing.done():
                 reaper.end({process.pid})
             try:
-                with suppress(TimeoutError):  # stuck in the kernel
+                with suppress(TimeoutError):  # A process that is stuck in the kernel may never end.
                     await asyncio.wait_for(clearing, _DYING_SECONDS)
             finally:
                 transport.close()
     finally:
-        watcher.stop()
+        guard.stop()

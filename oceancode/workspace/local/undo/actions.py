@@ -1,4 +1,4 @@
-"""Shows what a run changed, takes that back, and brings it back again."""
+"""Shows what a run changed, undoes those changes, and redoes them."""
 
 import asyncio
 import shutil
@@ -13,12 +13,12 @@ from oceancode.paths import private_dir
 from oceancode.text import name_files
 from oceancode.workspace.local.git import GitError, disk_errors
 from oceancode.workspace.local.snapshots.applying import Change, Version, is_file, same_content
-from oceancode.workspace.local.snapshots.landing import Conflict, write_whole
+from oceancode.workspace.local.snapshots.write_back import Conflict, write_atomically
 from oceancode.workspace.local.undo import wording
 from oceancode.workspace.local.undo.diffing import RunDiff
 from oceancode.workspace.local.undo.history import History
 from oceancode.workspace.local.undo.identity import is_same_project, project_marks
-from oceancode.workspace.local.undo.inventory import forget_sightings
+from oceancode.workspace.local.undo.inventory import forget_seen_files
 from oceancode.workspace.local.undo.journal import Changes, Journal, Receipt, layers
 from oceancode.workspace.local.undo.planning import Plan, Planner
 
@@ -27,49 +27,57 @@ class Outcome(TypedDict):
     """What an undo or a redo does."""
 
     prompt: str
-    """The first line of the run's."""
+    """The first line of the run's prompt."""
     files: dict[str, str]
-    """`change`, `restore` or `remove`, by path. A folder's ends in a slash."""
+    """The action for each path: `change`, `restore` or `remove`.
+
+    A folder's path ends in a slash.
+    """
     notes: list[str]
-    """What it leaves, and why."""
+    """Sentences that tell the user what is left as it is, and why."""
     complete: bool
     """False if the run has destroyed something that cannot be restored."""
 
 
 class Undo:
-    """For the runs of one `session`, or else of the whole project. See `History.runs`.
+    """Shows, undoes and redoes the runs of one `session`, or else of the whole project.
 
-    Whatever cannot be done raises `CannotRun`, and changes nothing.
+    `History.runs` explains `logged`. An action that cannot be done raises `CannotRun` and changes
+    nothing.
     """
 
     def __init__(
         self, root: Path, logged: Mapping[str, tuple[str, str]], session: str | None = None
     ) -> None:
         self._history, self._logged, self._session = History(root), logged, session
-        self._vault = self._history.vault
+        self._contents = self._history.contents
         self._runs: list[Journal] = []
 
     async def diff(self) -> bytes | None:
-        """What the last run changed, or has changed so far. None if there is no such run."""
+        """Return a patch of the last run's changes so far, or None if there is no such run."""
         async with self._opened("Cannot show the last run's changes"):
             if not (run := self._last_run()) or not self._is_of_this_project(run):
                 return None
             if run.failure:
                 raise GitError(f"they were not recorded, because {run.failure}")
-            return await (await RunDiff.of(self._vault, run)).patch()
+            return await (await RunDiff.of(self._contents, run)).patch()
 
     async def diffs(self) -> list[RunDiff]:
-        """Of each run that is recorded and not undone, oldest first."""
+        """Return the changes of each run that is recorded and not undone, oldest first."""
         async with self._opened("Cannot show the changes"):
             standing = (
                 run for run in self._own_runs() if not (run.failure or run.receipt.exists())
             )
-            return [await RunDiff.of(self._vault, run) for run in reversed(list(standing))]
+            return [await RunDiff.of(self._contents, run) for run in reversed(list(standing))]
 
     async def undo(
         self, *, force: bool = False, dry_run: bool = False, shown: Outcome | None = None
     ) -> Outcome:
-        """Take back the last run that is not yet undone. With `shown`, only if that still holds."""
+        """Undo the last run that is not yet undone.
+
+        `shown` is the outcome of an earlier dry run. If the outcome would now differ, nothing is
+        undone.
+        """
         async with self._opened("Nothing was undone") as held:
             run = self._run_to_undo()
             self._require_this_project(run, "undo", force=force)
@@ -88,7 +96,10 @@ class Undo:
             return outcome
 
     async def skip(self) -> str:
-        """Leave the last run's changes, and go on to the run before it. Returns its prompt."""
+        """Keep the last run's changes and make the run before it the next to undo.
+
+        Returns the prompt of the run that was skipped.
+        """
         async with self._opened("Nothing was skipped"):
             run = self._run_to_undo()
             Receipt(time.time(), {}, skipped=True).save(run.receipt)
@@ -108,9 +119,11 @@ class Undo:
             plan = await self._planner(run, [receipt.changes], force).plan()
             outcome = _outcome(run, plan, shown, complete=True)
             if not dry_run:
-                spent = self._vault.folder / "scratch" / run.receipt.name
+                spent = self._contents.folder / "scratch" / run.receipt.name
                 await self._carry_out(plan, (run.receipt, spent), held)
-                with suppress(OSError):  # It only tells another session's run whose change this is.
+                # Losing this file is harmless: it only tells a run in another session who made the
+                # change.
+                with suppress(OSError):
                     Receipt(time.time(), plan.changes).save(run.file.with_suffix(".redone"))
             return outcome
 
@@ -150,7 +163,7 @@ class Undo:
         return run
 
     def _is_of_this_project(self, run: Journal) -> bool:
-        return is_same_project(run.project, project_marks(self._vault.root))
+        return is_same_project(run.project, project_marks(self._contents.root))
 
     def _require_this_project(self, run: Journal, verb: str, *, force: bool) -> None:
         if not (force or self._is_of_this_project(run)):
@@ -160,44 +173,49 @@ class Undo:
             )
 
     def _planner(self, run: Journal, stack: list[Changes], force: bool) -> Planner:
-        return Planner(self._vault, run, stack, self._history.kept / run.id, force=force)
+        return Planner(self._contents, run, stack, self._history.kept / run.id, force=force)
 
     async def _carry_out(self, plan: Plan, then_rename: tuple[Path, Path], held: BinaryIO) -> None:
-        vault = self._vault
+        contents = self._contents
         replaced = {p: each for p, each in plan.changes.items() if not same_content(*each)}
         versions = [new for _, new in replaced.values() if new and is_file(new)]
         try:
             await asyncio.to_thread(self._keep_bulky_files, replaced)
-            async with vault.store.scratch() as scratch:
+            async with contents.store.scratch() as scratch:
                 sources = await self._sources([*versions, *plan.copies.values()], scratch)
                 for file, version in plan.copies.items():
                     copy = private_dir(file.parent) / file.name
                     await asyncio.to_thread(shutil.copyfile, sources[version.content], copy)
-                await write_whole(vault.root, plan.changes, sources, scratch, then_rename, held)
+                await write_atomically(
+                    contents.root, plan.changes, sources, scratch, then_rename, held
+                )
         finally:
             for path, change in replaced.items():
                 for version in (each for each in change if each and each.is_bulky):
-                    vault.let_go(path, version)
+                    contents.drop_link(path, version)
 
     def _keep_bulky_files(self, replaced: Changes) -> None:
-        """Those that are about to go. Blobs were kept as they were looked at."""
-        vault = self._vault
+        """Store the bulky files that are about to be replaced.
+
+        Planning already stored the blobs.
+        """
+        contents = self._contents
         for path, (now, _) in replaced.items():
-            if now and now.is_bulky and not (vault.source(now) or vault.link(path, now)):
-                vault.copy(path, now, float("inf"))
-                if not vault.source(now):
+            if now and now.is_bulky and not (contents.source(now) or contents.link(path, now)):
+                contents.copy(path, now, float("inf"))
+                if not contents.source(now):
                     raise GitError(
                         f"{path} could not be kept for a redo; check that it can be read"
                     )
 
     async def _sources(self, versions: list[Version], scratch: Path) -> dict[str, Path]:
         blobs = {each.content for each in versions if each.is_blob}
-        bulky = {each.content: self._vault.source(each) for each in versions if each.is_bulky}
+        bulky = {each.content: self._contents.source(each) for each in versions if each.is_bulky}
         try:
-            files = await self._vault.store.write_out(blobs, scratch)
+            files = await self._contents.store.write_out(blobs, scratch)
         except GitError as error:
-            forget_sightings(self._vault)  # So the next run keeps every file anew.
-            folder = self._vault.folder
+            forget_seen_files(self._contents)  # The next run then stores every file afresh.
+            folder = self._contents.folder
             raise GitError(
                 f"the store in {folder} is damaged, or its disk is full: {error}"
             ) from None
@@ -205,7 +223,7 @@ class Undo:
 
 
 def _with_earlier_try(changes: Changes, draft: Path) -> Changes:
-    """An undo that was cut short has made some changes already, and redo must know those too."""
+    """Add to `changes` those that an interrupted undo already made, since redo needs both."""
     earlier = Receipt.load(draft).changes if draft.exists() else {}
     made = {
         p: each for p, each in earlier.items() if p not in changes or changes[p].old == each.new

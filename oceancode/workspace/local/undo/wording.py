@@ -1,9 +1,9 @@
-"""What users are told of a run's changes."""
+"""Words a run's changes for the user."""
 
 from collections.abc import Iterable
 
 from oceancode.text import name_files
-from oceancode.workspace.local.generated import is_test_litter
+from oceancode.workspace.local.generated import is_test_output
 from oceancode.workspace.local.snapshots.applying import is_file
 from oceancode.workspace.local.snapshots.store import folders_above
 from oceancode.workspace.local.undo.checkouts import short
@@ -29,13 +29,16 @@ _REMARKS: dict[Remark, str] = {
 
 
 def changed_files(journal: Journal) -> list[str]:
-    """Not those that git ignores and a command made, nor what testing leaves behind."""
+    """Return the files that the run changed, without ignored ones that commands created.
+
+    Ignored files that testing rewrites are left out too.
+    """
     return sorted(
         path
         for path, (old, new) in overall(layers(journal.steps)).items()
         if (is_file(old) or is_file(new))
         and git_folder_of(path) is None
-        and (path not in journal.ignored or (old and not is_test_litter(path)))
+        and (path not in journal.ignored or (old and not is_test_output(path)))
     )
 
 
@@ -59,7 +62,7 @@ def checkout_stays(checkout: Checkout, head: str, paths: Iterable[str]) -> str:
 
 
 def actions(changes: Changes) -> dict[str, str]:
-    """What is done to each file. A folder is listed only if nothing in it is."""
+    """Return the action for each path. A folder is listed only if nothing inside it is."""
     listed, above = {}, folders_above(changes)
     for path, (now, wanted) in sorted(changes.items()):
         is_plain = is_file(now) or is_file(wanted)

@@ -1,4 +1,4 @@
-"""Takes out of a run's steps what other sessions did while one of its commands was running."""
+"""Removes from a run's steps what other sessions did while one of its commands was running."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,9 +10,12 @@ from oceancode.workspace.local.undo.journal import Changes, Journal, Receipt, St
 
 
 def own_steps(run: Journal) -> list[Step]:
-    """A change that two of them saw belongs to the one that had less time to make it."""
-    rivals = sorted(_steps_of_others(run), key=lambda step: step.ended)
-    return [own for step in run.steps for own in _without(step, rivals)] if rivals else run.steps
+    """Return the run's steps without the changes of other runs.
+
+    A change that two overlapping steps both saw belongs to the shorter step.
+    """
+    others = sorted(_steps_of_others(run), key=lambda step: step.ended)
+    return [own for step in run.steps for own in _without(step, others)] if others else run.steps
 
 
 def _steps_of_others(run: Journal) -> Iterator[Step]:
@@ -27,10 +30,10 @@ def _steps_of_others(run: Journal) -> Iterator[Step]:
                 yield from Journal.load(file).steps
 
 
-def _without(step: Step, rivals: Sequence[Step]) -> Iterator[Step]:
+def _without(step: Step, others: Sequence[Step]) -> Iterator[Step]:
     theirs = overall(
         other.changes
-        for other in rivals
+        for other in others
         if other.began <= step.ended
         and step.began <= other.ended
         and other.ended - other.began < step.ended - step.began

@@ -1,4 +1,4 @@
-"""The words of a notification: short enough for a lock screen, and nothing but text."""
+"""Words a notification as plain text that is short enough for a lock screen."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,17 +12,17 @@ _LONGEST_LINE = 300
 
 
 @dataclass
-class News:
+class Notification:
     event: Occasion
     reason: str
-    """The run's, or the kind of card that waits."""
+    """The reason why the run ended, or the kind of the card that is waiting."""
     title: str
     body: str
     project: str
     session: str = ""
 
 
-def of_result(result: Mapping[str, Any], root: Path) -> News:
+def of_result(result: Mapping[str, Any], root: Path) -> Notification:
     reason, plan, files = result["reason"], result["plan"], len(result["files"])
     facts = [
         format_duration(result["seconds"]),
@@ -31,7 +31,7 @@ def of_result(result: Mapping[str, Any], root: Path) -> News:
         any(plan.values()) and f"plan: {plan['done']} done, {plan['open']} open",
     ]
     words = result["text"] if reason == "done" else result["detail"]
-    return News(
+    return Notification(
         "done" if reason == "done" else "stopped",
         reason,
         _title(root, reason),
@@ -41,9 +41,9 @@ def of_result(result: Mapping[str, Any], root: Path) -> News:
     )
 
 
-def of_card(card: Mapping[str, Any], root: Path) -> News:
-    """The card's body stays at home: it may be a diff, or a command with a password in it."""
-    return News(
+def of_card(card: Mapping[str, Any], root: Path) -> Notification:
+    """Announce a card without its body, which may be a diff or a command with a password in it."""
+    return Notification(
         "ask", card["kind"], _title(root, "needs an answer"), _lines(card["title"]), str(root)
     )
 
