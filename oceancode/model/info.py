@@ -4,14 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from oceancode.records import record
 
-if TYPE_CHECKING:
-    from oceancode.model.provider import Usage
-
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+@record(slots=True)
+class Usage:
+    """Totals so far: a later one replaces an earlier one."""
+
+    input: int = 0
+    """The whole prompt, including what was read from or written to the cache."""
+    output: int = 0
+    """Thinking included."""
+    cached: int = 0
+    cache_write: int = 0
+    cache_write_long: int = 0
+    cost: float | None = None
+    """US dollars, if the service states them."""
 
 
 @record

@@ -8,6 +8,7 @@ from typing import Literal
 
 from oceancode.errors import CannotRun
 from oceancode.model.info import ModelInfo
+from oceancode.model.info import Usage as Usage
 from oceancode.model.messages import Json, Message, Text, Thinking, ToolCall
 from oceancode.records import record
 
@@ -76,21 +77,6 @@ class CallDelta:
     """A piece of a call's arguments, for the bill if the stream breaks. The `ToolCall` follows."""
 
     text: str
-
-
-@record(slots=True)
-class Usage:
-    """Totals so far: a later one replaces an earlier one."""
-
-    input: int = 0
-    """The whole prompt, including what was read from or written to the cache."""
-    output: int = 0
-    """Thinking included."""
-    cached: int = 0
-    cache_write: int = 0
-    cache_write_long: int = 0
-    cost: float | None = None
-    """US dollars, if the service states them."""
 
 
 @record(slots=True)
