@@ -1,4 +1,4 @@
-"""`fetch`: a web page as text."""
+"""The `fetch` tool gives the model a web page as text."""
 
 import asyncio
 from http.client import responses
@@ -14,13 +14,14 @@ from oceancode import (
     http_request,
 )
 from oceancode_tools import lines
-from oceancode_tools.html_text import page_text
+from oceancode_tools.html_text import page_text, section_start
 
 SECONDS = 60
 MOST_REDIRECTS = 10
 MOST_CHARACTERS = 40_000
 
 _REDIRECTS = (301, 302, 303, 307, 308)
+_HTML = ("text/html", "application/xhtml+xml")
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _HEADERS = {
     "accept": "text/markdown, text/html;q=0.9, text/plain;q=0.9, */*;q=0.5",
@@ -38,10 +39,14 @@ class Fetch:
             return ToolOutput(f"[The image {url}]", images=[await ctx.fit_image(response.body)])
         binary = lines.is_binary(response.text[:8192].encode()) or kind == "application/pdf"
         text = "" if binary else response.text.removeprefix(lines.BOM)
-        section = 0
-        if kind in ("text/html", "application/xhtml+xml"):
-            text, anchors = await asyncio.to_thread(page_text, text, url)
-            section = anchors.get(unquote(urlsplit(url).fragment or urlsplit(first).fragment), 0)
+        html = text if kind in _HTML else ""
+        if html:
+            try:
+                text = await asyncio.to_thread(page_text, html, url)
+            except ToolError as error:
+                if not failed:
+                    raise
+                text = str(error)
         if failed:
             status = f"{response.status} {responses.get(response.status, '')}".strip()
             raise ToolError(f"{url} answered {status}\n{text[:1000]}".strip())
@@ -49,6 +54,9 @@ class Fetch:
             raise ToolError(f"{url} is not text ({kind or 'no type given'}); download it with curl")
         notes = [f"[Redirected to {url}]"] if url != first else []
         if len(text) > MOST_CHARACTERS:
+            section = 0
+            if html and (fragment := unquote(urlsplit(url).fragment or urlsplit(first).fragment)):
+                section = await asyncio.to_thread(section_start, html, url, text, fragment)
             end = min(len(text), section + MOST_CHARACTERS)
             notes.append(
                 f"[Characters {section + 1:,} to {end:,} of {len(text):,}. For others, add a "
@@ -60,7 +68,7 @@ class Fetch:
 
 async def _follow(ctx: ToolContext, url: str) -> tuple[str, HttpResponse]:
     for _ in range(MOST_REDIRECTS + 1):
-        if not ctx.allows("fetch", url):  # one yes covers the redirects within a site
+        if not ctx.allows("fetch", url):  # One yes covers the redirects within a site.
             await ctx.permit("fetch", url)
         try:
             async with asyncio.timeout(SECONDS):

@@ -1,129 +1,88 @@
-"""A page's HTML as light Markdown: headings, lists, tables, links and code, without the chrome."""
+"""This module turns a web page into Markdown, without its scripts, styles and navigation."""
 
 import re
-from contextlib import suppress
-from html.parser import HTMLParser
-from urllib.parse import urljoin
+from html import escape, unescape
+from urllib.parse import urldefrag
 
-_SKIPPED = {"script", "style", "template", "svg", "nav", "iframe", "select"}
-_HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
-_LINES = {"br", "div", "li", "tr", "dt", "dd", "summary", "figcaption", "caption"}
-_PARAGRAPHS = {"p", "pre", "title", "table", "blockquote", "hr", "dl", "details", *_HEADINGS}
-_PARAGRAPHS |= {"main", "article", "section", "header", "footer", "aside", "form", "figure"}
-_SPACES = re.compile(r"\s+")
-_DEEPEST_INDENT = 8
+from oceancode import ToolError
 
+DEEPEST = 256
+"""Deeper nesting is refused, because the library's time can grow with the cube of the depth."""
 
-def page_text(html: str, url: str) -> tuple[str, dict[str, int]]:
-    """The text, and the place in it of each anchor."""
-    page = _Page(url)
-    # Without `close`, whose time is quadratic on some broken pages. The last tag flushes the text.
-    with suppress(AssertionError):  # its way of giving up on an unknown `<![`
-        page.feed(f"{html}<p>")
-    return "".join(page.pieces), page.anchors
+_LEFT_OUT = ["script", "style", "template", "svg", "nav", "iframe", "select", "title"]
+_TITLE = re.compile(r"<svg\b|<body\b|<title\b[^<>]*>([^<]*)", re.IGNORECASE)
+"""The search ends at the body or at a drawing, since a drawing may have a title of its own."""
+_SCRIPT_LINK = re.compile(r"""(<a\s[^<>]*?)\bhref(?=\s*=\s*["']?javascript:)""", re.IGNORECASE)
+_TABLE_OR_CODE = re.compile(r"<(/?table|pre)(?=[\s>])", re.IGNORECASE)
+_TABLE_TAG = re.compile(r"<(/?)(?:table|thead|tbody|tfoot|tr|td|th)(?=[\s>])", re.IGNORECASE)
 
 
-class _Page(HTMLParser):
-    def __init__(self, url: str) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self.anchors: dict[str, int] = {}
-        self._url = url
-        self._length = 0
-        self._gap = ""
-        """The white space that is owed before the next text."""
-        self._opening = ""
-        """Marks that are written only if some text follows."""
-        self._skipping, self._skip_depth = "", 0
-        self._lists = self._pre = 0
-        self._link = ""
+def page_text(html: str, url: str) -> str:
+    """Return the page as Markdown, or raise `ToolError` if only a part of it can be converted."""
+    # The library is imported late, so that a fetch of plain text does not pay for it.
+    import html_to_markdown as library
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if self._skipping or tag in _SKIPPED:
-            self._skipping = self._skipping or tag
-            self._skip_depth += tag == self._skipping
-            return
-        values = dict(attrs)
-        if anchor := values.get("id") or (tag == "a" and values.get("name")):
-            self.anchors.setdefault(anchor, self._length)
-        self._part(tag)
-        if tag in _HEADINGS:
-            self._opening = _HEADINGS[tag]
-        elif tag in ("ul", "ol"):
-            self._lists += 1
-        elif tag == "li":
-            self._opening = "  " * min(self._lists - 1, _DEEPEST_INDENT) + "- "
-        elif tag in ("td", "th") and "\n" not in self._gap:
-            self._write(" |")
-            self._gap = " "
-        elif tag == "pre":
-            self._pre += 1
-            self._write("```\n")
-        elif tag == "img" and (description := values.get("alt")):
-            self.handle_data(f"[image: {description}]")
-        elif not self._pre:
-            self._open_inline(tag, values.get("href") or "")
+    options = library.ConversionOptions(
+        base_url=url,
+        exclude_selectors=_LEFT_OUT,
+        # The library's own clean-up would also drop forms, which on some sites hold the whole page.
+        preprocessing=library.PreprocessingOptions(enabled=False),
+        hidden_content="all",
+        inline_data_media="alt_text_only",
+        extract_metadata=False,
+        compact_tables=True,
+        br_in_tables=True,
+        bullets="-",
+        max_depth=DEEPEST,
+    )
+    html = _SCRIPT_LINK.sub(r"\1data-href", _with_code_out_of_tables(html))
+    # The library refuses half a character, which a page in UTF-7 can hold.
+    html = html.encode(errors="replace").decode()
+    try:
+        result = library.convert(html, options)
+    except Exception as error:
+        raise ToolError(f"{url} cannot be read as HTML ({error}); download it with curl") from error
+    if any(each.kind == library.WarningKind.DEPTH_LIMIT_EXCEEDED for each in result.warnings):
+        raise ToolError(f"{url} is nested too deeply to be read whole; download it with curl")
+    # Links within the page stay short, since a reference page may have thousands of them.
+    text = (result.content or "").strip().replace(f"]({urldefrag(url).url}#", "](#")
+    return "\n\n".join(filter(None, [_title(html), text]))
 
-    def handle_endtag(self, tag: str) -> None:
-        if self._skipping:
-            self._skip_depth -= tag == self._skipping
-            self._skipping = self._skipping if self._skip_depth else ""
-            return
-        if tag in ("ul", "ol"):
-            self._lists = max(0, self._lists - 1)
-        elif tag == "pre" and self._pre:
-            self._pre -= 1
-            self._write("```" if self.pieces[-1].endswith("\n") else "\n```")
-        elif tag == "code" and not self._pre:
-            self._close_inline("`", "`")
-        elif tag == "a" and self._link:
-            self._close_inline("[", f"]({self._link})")
-            self._link = ""
-        elif tag == "li" or tag in _HEADINGS:
-            self._opening = ""
-        self._part(tag)
 
-    def handle_data(self, data: str) -> None:
-        if self._skipping:
-            return
-        if self._pre:
-            self._write(data.replace("\r\n", "\n"))
-            return
-        text = _SPACES.sub(" ", data)
-        self._gap = self._gap or " " * text.startswith(" ")
-        if text.strip():
-            self._write(text.strip())
-            self._gap = " " * text.endswith(" ")
+def section_start(html: str, url: str, text: str, fragment: str) -> int:
+    """Return where the section that `fragment` names starts in the page's `text`, or else 0.
 
-    def _open_inline(self, tag: str, href: str) -> None:
-        if tag == "code" and not self._opening.endswith("`"):
-            self._opening += "`"
-        elif (
-            tag == "a" and href and not self._link and not href.startswith(("javascript:", "data:"))
-        ):
-            with suppress(ValueError):
-                self._link = href if href.startswith("#") else urljoin(self._url, href)
-                self._opening += "["
+    Markdown keeps no anchors, so this measures the text of the HTML that precedes the section.
+    """
+    name = "|".join(map(re.escape, {fragment, escape(fragment)}))
+    attribute = r"(?i:<[a-z][^<>]*?\sid|<a(?=\s)[^<>]*?\sname)"
+    value = rf"""(?:"(?:{name})"|'(?:{name})'|(?:{name})[\s>])"""
+    if not (anchor := re.search(rf"{attribute}\s*=\s*{value}", html)):
+        return 0
+    before = page_text(html[: anchor.start()], url)
+    return text.rfind("\n", 0, len(before) + 2) + 1
 
-    def _close_inline(self, opening: str, closing: str) -> None:
-        if self._opening.endswith(opening):
-            self._opening = self._opening.removesuffix(opening)
-        else:
-            self._append(closing)
 
-    def _part(self, tag: str) -> None:
-        if self._pre:
-            self._append("\n" * (tag == "br"))
-        elif tag in _PARAGRAPHS and not self._lists:
-            self._gap = "\n\n"
-        elif tag in _LINES or tag in _PARAGRAPHS or tag in ("ul", "ol"):
-            self._gap = self._gap if "\n" in self._gap else "\n"
+def _with_code_out_of_tables(html: str) -> str:
+    """Turn each table that holds a code block into plain blocks, since a cell is only one line."""
+    pieces, copied, start, depth, has_code = [], 0, 0, 0, False
+    for tag in _TABLE_OR_CODE.finditer(html):
+        match tag[1].lower():
+            case "table":
+                if not depth:
+                    start, has_code = tag.start(), False
+                depth += 1
+            case "pre":
+                has_code = True
+            case "/table" if depth:
+                depth -= 1
+                if has_code and not depth:
+                    end = tag.end() + 1
+                    pieces += [html[copied:start], _TABLE_TAG.sub(r"<\1div", html[start:end])]
+                    copied = end
+    return "".join([*pieces, html[copied:]])
 
-    def _write(self, text: str) -> None:
-        self._append((self._gap if self._length else "") + self._opening + text)
-        self._gap = self._opening = ""
 
-    def _append(self, text: str) -> None:
-        if text:
-            self.pieces.append(text)
-            self._length += len(text)
+def _title(html: str) -> str:
+    found = _TITLE.search(html)
+    return " ".join(unescape(found[1] or "").split()) if found else ""

@@ -1,4 +1,4 @@
-"""`fetch`, through the engine, against two sites of the test's own on loopback."""
+"""These tests run `fetch` through the engine, against two sites of their own on loopback."""
 
 import gzip
 import io
@@ -45,7 +45,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def site(project):
-    """The rules allow it."""
+    """The permission rules allow this site."""
     with Site() as site:
         project.configure(permissions={"fetch": {site.origin: "allow"}})
         yield site
@@ -124,6 +124,8 @@ async def test_what_cannot_be_fetched_says_why(site, use):
         cases = {
             f"http://127.0.0.1:{closed.getsockname()[1]}/": "cannot reach",
             site.page("/gone", b"<p>No such page", "text/html", 404): "404 Not Found\nNo such page",
+            site.page("/deep", b"<p>a</p>" + b"<div>" * 3000 + b"b", "text/html"): "too deeply",
+            site.page("/deep404", b"<div>" * 3000, "text/html", 404): "404 Not Found",
             site.page("/round", status=302, location="/round"): "gave up after 10 redirects",
             site.page("/file", status=302, location="file:///a.txt"): "only http",
             site.page("/zip", b"PK\0\0", "application/zip"): "not text (application/zip)",
