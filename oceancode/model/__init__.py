@@ -1,1 +1,1 @@
-"""Talking to models: messages, the provider contract, HTTP, retries and prices."""
+"""This package talks to models: it has messages, the provider contract, HTTP and prices."""

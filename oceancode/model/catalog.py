@@ -1,4 +1,4 @@
-"""Turns a name such as `PROVIDER/ID` into a model that can be asked."""
+"""The catalog turns a name such as `PROVIDER/ID` into a model that can be asked."""
 
 from __future__ import annotations
 
@@ -7,16 +7,21 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from typing import cast
 
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, Stop, describe, unknown
-from oceancode.model.info import ModelInfo, Price, write_rate
+from oceancode.model.borrowing import BorrowedWire
+from oceancode.model.info import UNSTATED, ModelInfo, Price, write_rate
+from oceancode.model.list_prices import list_price, without_date
 from oceancode.model.provider import Endpoint, Progress, Provider, ProviderError
 from oceancode.plugin.specs import ProviderSpec, load
 from oceancode.records import record
 from oceancode.redaction import Secrets
 from oceancode.settings.project import Project
 from oceancode.settings.schema import PriceSettings
+
+_LIMITS = ("context", "max_output", "image_edge", "image_pixels")
 
 
 @record
@@ -42,12 +47,13 @@ class Catalog:
         self._secrets = Secrets() if secrets is None else secrets
         self._installed, self._project = installed, project
         self._providers: dict[str, Provider] = {}
+        self._borrowed: dict[tuple[str, str], BorrowedWire] = {}
         self._ready: dict[str, Model] = {}
         self._preparing = asyncio.Lock()
 
     @property
     def specs(self) -> dict[str, ProviderSpec]:
-        """The installed providers by rank, then the endpoints that the settings name."""
+        """The installed providers come first, by rank, then the endpoints in the settings."""
         specs = dict(sorted(self._installed.items(), key=lambda item: item[1].rank))
         for prefix, named in self._project.settings.providers.items():
             if prefix not in specs and named.like not in specs:
@@ -63,9 +69,9 @@ class Catalog:
         return specs
 
     def default(self) -> tuple[str, str]:
-        """The model for a user who names none, and anything that they should be told of it."""
+        """Return the model for a user who names none, and a note for them, which may be empty."""
         specs = [spec for spec in self.specs.values() if spec.default_model]
-        for is_set_up in (_key, _url):
+        for is_set_up in (_key_variable, _url_from_environment):
             for spec in filter(is_set_up, specs):
                 return f"{spec.prefix}/{spec.default_model}", ""
         for spec in () if os.environ.get("OCEANCODE_NO_FALLBACK") else specs:
@@ -84,42 +90,52 @@ class Catalog:
         raise CannotRun(f"no model is set up. Any one of these gets you one:{hints}")
 
     def info(self, name: str) -> ModelInfo:
-        """What is known of a model, without asking its provider."""
+        """Return what is known of a model, without asking its provider."""
         if name in self._ready:
             return self._ready[name].info
         spec, model = self._split(name)
-        known = spec.models.get(model) or spec.unknown_model or ModelInfo()
-        return self._with_settings(name, replace(known, family=known.family or spec.prefix))
+        info = self._stated_info(name)
+        # The lookup is slow, so it waits for the first request unless a cap needs the price now.
+        # A snapshot of a model in the table gets that model's price when it is prepared.
+        is_capped = self._project.settings.bounds.max_cost is not None
+        if is_capped and info.price is None and without_date(model) not in spec.models:
+            return replace(info, price=self._list_price(model, info, _address(spec)))
+        return info
 
     def usable(self) -> Iterator[str]:
-        """The names of the known models whose provider is set up, each provider's default first."""
+        """Yield the known models of each provider that is set up, with its default first."""
         for spec in self.specs.values():
             if self.is_set_up(spec):
                 ids = dict.fromkeys(filter(None, [spec.default_model, *spec.models]))
                 yield from (f"{spec.prefix}/{model}" for model in ids)
 
     def is_set_up(self, spec: ProviderSpec) -> bool:
-        return bool(_key(spec) or _url(spec) or spec.prefix in self._project.settings.providers)
+        return bool(
+            _key_variable(spec)
+            or _url_from_environment(spec)
+            or spec.prefix in self._project.settings.providers
+        )
 
     def other_family(self, name: str) -> str | None:
         own = self.info(name).family
         return next((other for other in self.usable() if self.info(other).family != own), None)
 
     def endpoint(self, name: str) -> Endpoint:
-        """Where a model is served. Raises `CannotRun` if its address or key is missing."""
+        """Return where a model is served, or raise `CannotRun` if its address or key is missing."""
         spec, _ = self._split(name)
-        url, variable = _url(spec) or spec.base_url, _key(spec)
+        url, variable = _address(spec), _key_variable(spec)
         if spec.url_variable and not url:
             raise CannotRun(f"{name} needs a server: set {spec.url_variable} to its address")
-        if spec.key_variables and spec.key_required and not variable and not _url(spec):
+        needs_key = spec.key_variables and spec.key_required and not _url_from_environment(spec)
+        if needs_key and not variable:
             raise CannotRun(f"{name} needs a key: set {' or '.join(spec.key_variables)}")
         return Endpoint(
             spec.prefix,
-            url.rstrip("/"),
+            url,
             os.environ[variable].strip() if variable else "",
             variable or next(iter(spec.key_variables), ""),
             self._project.settings.retry.stall_seconds,
-            self._provider,
+            partial(self._wire, name),
         )
 
     async def ready(self, name: str, progress: Progress) -> Model:
@@ -130,8 +146,9 @@ class Catalog:
         return self._ready[name]
 
     def forget(self) -> None:
-        """The settings have changed."""
+        """Drop the prepared models, so that changed settings apply to them."""
         self._ready.clear()
+        self._borrowed.clear()
 
     async def close(self) -> None:
         for provider in self._providers.values():
@@ -139,7 +156,7 @@ class Catalog:
                 await provider.close()
 
     async def _prepare(self, name: str, progress: Progress) -> Model:
-        endpoint, info, model = self.endpoint(name), self.info(name), self._split(name)[1]
+        endpoint, info, model = self.endpoint(name), self._stated_info(name), self._split(name)[1]
         if prepare := getattr(self._provider(endpoint.prefix), "prepare", None):
             try:
                 model, info = await prepare(model, info, endpoint, progress)
@@ -147,7 +164,71 @@ class Catalog:
                 raise Stop("failed", f"{name}: {error}") from error
         real_name = f"{endpoint.prefix}/{model}"
         info = self._with_settings(name, self._with_settings(real_name, info))
+        if info.price is None and endpoint.base_url in info.price_lists:
+            price = await asyncio.to_thread(self._list_price, model, info, endpoint.base_url)
+            info = replace(info, price=price)
         return Model(real_name, model, info, endpoint)
+
+    def _stated_info(self, name: str) -> ModelInfo:
+        """Return what the provider's table and the user's settings say of a model."""
+        spec, model = self._split(name)
+        known = self._table_row(spec, model) or ModelInfo()
+        return self._with_settings(name, replace(known, family=known.family or spec.prefix))
+
+    def _table_row(self, spec: ProviderSpec, model: str) -> ModelInfo | None:
+        """A named endpoint has the table of the provider that it is like, without the prices."""
+        if spec.prefix in self._installed:
+            return spec.models.get(model) or spec.unknown_model
+        like = self.specs[self._project.settings.providers[spec.prefix].like]
+        row = self._table_row(like, model)
+        return row if row is None or row is spec.unknown_model else replace(row, price=None)
+
+    def _list_price(self, model: str, info: ModelInfo, address: str) -> Price | None:
+        """Return the price that the seller at `address` lists. A prefix proves nothing of that."""
+        if address not in info.price_lists:
+            return None
+        for spec in self._installed.values():
+            row = spec.models.get(model) or spec.models.get(without_date(model))
+            if address == spec.base_url and row and row.price:
+                return row.price
+        return list_price(info.price_lists[address], model)
+
+    def _wire(self, name: str, prefix: str) -> Provider:
+        """Return the provider of `prefix`, as the provider of the model `name` is to use it."""
+        if prefix == self._split(name)[0].prefix:
+            return self._provider(prefix)
+        if (name, prefix) not in self._borrowed:
+            spec = self._split(f"{prefix}/-")[0]
+            self._borrowed[name, prefix] = BorrowedWire(
+                self._provider(prefix),
+                self._secrets,
+                lambda model: replace(self._table_row(spec, model) or ModelInfo(), price=None),
+                partial(self._add_limits, name),
+                partial(self._learn, name),
+            )
+        return self._borrowed[name, prefix]
+
+    def _add_limits(self, name: str, own: ModelInfo, known: ModelInfo) -> ModelInfo:
+        """Fill in what is `known` to a wire, unless its borrower describes the model itself."""
+        spec, model = self._split(name)
+        if self._table_row(spec, model):
+            return own
+        known = self._with_settings(name, known)
+        gaps = [key for key in _LIMITS if getattr(own, key) == getattr(ModelInfo, key)]
+        facts = {key: getattr(known, key) for key in gaps}
+        if known.family and own.family == spec.prefix:
+            facts["family"] = known.family
+        borrower = type(self._provider(spec.prefix))
+        if getattr(borrower, "refresh", Provider.refresh) is not Provider.refresh:
+            facts["cache_seconds"] = own.cache_seconds or known.cache_seconds
+        return replace(own, price=known.price or own.price, **facts)
+
+    def _learn(self, name: str, known: ModelInfo) -> None:
+        """Complete a ready model's facts with those that are `known` to a wire that it borrows."""
+        if model := self._ready.get(name):
+            model.info = self._add_limits(name, model.info, known)
+            if model.info.efforts is UNSTATED and not (known.efforts or known.efforts is UNSTATED):
+                model.info = replace(model.info, efforts=())
 
     def _provider(self, prefix: str) -> Provider:
         if prefix not in self._providers:
@@ -195,10 +276,14 @@ def _own_price(own: PriceSettings, info: ModelInfo) -> Price:
     )
 
 
-def _key(spec: ProviderSpec) -> str | None:
-    """The variable that holds the provider's key."""
+def _key_variable(spec: ProviderSpec) -> str | None:
+    """Return the name of the first of the provider's key variables that is set."""
     return next((name for name in spec.key_variables if os.environ.get(name, "").strip()), None)
 
 
-def _url(spec: ProviderSpec) -> str:
+def _address(spec: ProviderSpec) -> str:
+    return (_url_from_environment(spec) or spec.base_url).rstrip("/")
+
+
+def _url_from_environment(spec: ProviderSpec) -> str:
     return os.environ.get(spec.url_variable or "", "").strip()

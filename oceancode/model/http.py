@@ -1,9 +1,11 @@
-"""HTTP and server-sent events for plugins. The only module that knows httpx."""
+"""This module gives plugins HTTP and server-sent events. No other module knows httpx."""
 
 from __future__ import annotations
 
 import asyncio
 import json
+import os
+import ssl
 import sys
 import time
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping
@@ -27,7 +29,7 @@ from httpx_sse import EventSource  # noqa: E402
 MAX_BODY = 10_000_000
 _HEADERS = {"accept": "*/*", "accept-encoding": "gzip", "user-agent": "oceancode"}
 _GATEWAY_GAVE_UP = (504, 524)
-"""The model behind it may have gone on with the request, and bill it."""
+"""After these statuses, the model behind the gateway may still answer the request and bill it."""
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _as_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 _pools: WeakKeyDictionary[object, dict[tuple[bool, str], httpx.AsyncHTTPTransport]] = (
@@ -39,13 +41,13 @@ _pools: WeakKeyDictionary[object, dict[tuple[bool, str], httpx.AsyncHTTPTranspor
 class HttpResponse:
     status: int
     headers: Mapping[str, str]
-    """Letter case does not matter."""
+    """A header is found whatever the letter case of its name."""
     body: bytes
-    """The first 10 MB."""
+    """The body is cut off after 10 MB."""
     text: str
 
     def json(self) -> Json:
-        """The body if it is a JSON object, else an empty one: error pages are often HTML."""
+        """Return the body's JSON object, or else an empty one, since error pages are often HTML."""
         with suppress(ValueError, RecursionError):
             if isinstance(value := json.loads(self.body), dict):
                 return value
@@ -53,7 +55,7 @@ class HttpResponse:
 
     @property
     def retry_after(self) -> float | None:
-        """The seconds that the server asks us to wait."""
+        """The server asks us to wait this many seconds before another try."""
         with suppress(KeyError, ValueError):
             return float(self.headers["retry-after-ms"]) / 1000
         with suppress(KeyError, ValueError):
@@ -66,7 +68,7 @@ class HttpResponse:
 
     @property
     def transient(self) -> bool:
-        """Whether status and headers, by common convention, invite another try."""
+        """A response is transient if its status or headers, by convention, invite another try."""
         if (advice := self.headers.get("x-should-retry")) in ("true", "false"):
             return advice == "true"
         return self.status in (408, 409, 429) or self.status >= 500
@@ -75,7 +77,7 @@ class HttpResponse:
 def wire_items(
     messages: Iterable[Message], convert: Callable[[Message], list[Json]]
 ) -> list[bytes]:
-    """The history as encoded items, for a list at the top level of a request's body.
+    """Return the history as encoded items, for a list at the top level of a request's body.
 
     Each message is converted once per `convert`, so a step costs no more late in a long session.
     """
@@ -97,9 +99,9 @@ async def http_request(
     body: Json | None = None,
     timeout: float = 60,
 ) -> HttpResponse:
-    """One exchange, whatever its status. Redirects are not followed.
+    """Send one request and return its response, whatever the status. Redirects are not followed.
 
-    Raises `ProviderError` if there is no answer, or none for `timeout` seconds.
+    `ProviderError` is raised if there is no answer, or none for `timeout` seconds.
     """
     with _translated_errors(url):
         response = await _send(method, url, headers or {}, body, timeout)
@@ -131,6 +133,7 @@ async def stream_events(
                 whole = await _read(response)
                 if not response.is_success or "error" in whole.json():
                     error = classify(whole)
+                    error.status = whole.status
                     error.unanswered |= whole.status in _GATEWAY_GAVE_UP
                     raise error
                 raise _garbled(url, whole.text)
@@ -147,8 +150,9 @@ async def close_connections() -> None:
 
 
 def _pool(url: httpx.URL) -> httpx.AsyncHTTPTransport:
-    """Not a client, whose cookies and redirects are unwanted and would cost a tenth of each step.
+    """Return the pool of connections that serves an address.
 
+    A full client's cookies and redirects are unwanted, and would cost a tenth of each step.
     Plain HTTP is spared the loading of certificates.
     """
     secure, proxy = url.scheme == "https", _proxy(url)
@@ -156,7 +160,12 @@ def _pool(url: httpx.URL) -> httpx.AsyncHTTPTransport:
     if (secure, proxy) not in pools:
         limits = httpx.Limits(max_connections=None, keepalive_expiry=60)
         try:
-            transport = httpx.AsyncHTTPTransport(verify=secure, proxy=proxy or None, limits=limits)
+            proxy_trust = _trusted_authorities() if proxy.startswith("https://") else None
+            transport = httpx.AsyncHTTPTransport(
+                verify=_trusted_authorities() if secure else False,
+                proxy=httpx.Proxy(proxy, ssl_context=proxy_trust) if proxy else None,
+                limits=limits,
+            )
         except (ImportError, ValueError, httpx.InvalidURL) as error:
             remedy = "name an http:// one in HTTPS_PROXY, or install socksio for socks5://"
             message = f"the proxy {_origin(proxy)} cannot be used; {remedy}"
@@ -168,8 +177,18 @@ def _pool(url: httpx.URL) -> httpx.AsyncHTTPTransport:
     return pools[secure, proxy]
 
 
+def _trusted_authorities() -> ssl.SSLContext:
+    """Trust the certificates that the environment names, or else those that the system trusts."""
+    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    if file or folder:
+        return ssl.create_default_context(cafile=file or None, capath=folder or None)
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
 def _proxy(url: httpx.URL) -> str:
-    """Left to itself, httpx fails on any proxy variable that it cannot use, needed or not."""
+    """Choose the proxy here, since httpx fails on any unusable proxy variable, needed or not."""
     proxies = {} if url.host in _LOOPBACK else getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
     if not proxy or proxy_bypass(url.netloc.decode()):
@@ -234,7 +253,7 @@ def _garbled(url: str, text: str) -> ProviderError:
 
 
 def _origin(url: str) -> str:
-    """Scheme and host alone, since the rest of an address may hold a secret."""
+    """Return only the scheme and host, since the rest of an address may hold a secret."""
     scheme, _, rest = url.partition("://")
     return f"{scheme}://{rest.partition('/')[0].rpartition('@')[2]}" if rest else repr(url[:80])
 
@@ -250,7 +269,10 @@ def _translated_errors(url: str) -> Iterator[None]:
         message = "a header holds characters that HTTP forbids; check the key for stray ones"
         raise ProviderError("fatal", message) from error
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-        message = f"cannot reach {_origin(url)} ({describe(error)}); check the address and network"
+        remedy = "check the address and network"
+        if "certificate" in str(error).lower():
+            remedy = "if you trust it, add its authority to the system's store or to SSL_CERT_FILE"
+        message = f"cannot reach {_origin(url)} ({describe(error)}); {remedy}"
         raise ProviderError("unreachable", message) from error
     except httpx.TimeoutException as error:
         raise ProviderError("transient", f"{_origin(url)} went silent", unanswered=True) from error

@@ -1,4 +1,4 @@
-"""Fits an image, once, to the size that the model reads."""
+"""This module fits an image, once, to the size that the model reads."""
 
 import base64
 import io
@@ -16,7 +16,7 @@ _READ_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 
 
 def read_image(path: Path) -> bytes:
-    """Raises ValueError with the cause."""
+    """Return the file's bytes, or raise ValueError with the cause."""
     try:
         if not path.is_file():
             raise ValueError("there is no such file")
@@ -27,7 +27,7 @@ def read_image(path: Path) -> bytes:
 
 
 def fit_image(data: bytes, info: ModelInfo) -> Image:
-    """Raises ValueError with the cause, for one that is damaged or enormous."""
+    """Scale an image for the model, or raise ValueError if it is damaged or enormous."""
     from PIL import Image as Pillow
     from PIL import ImageFile, ImageOps
 
@@ -35,7 +35,7 @@ def fit_image(data: bytes, info: ModelInfo) -> Image:
         raise ValueError(f"the image is over {MAX_FILE_BYTES // 1_000_000} MB; make it smaller")
     too_large = f"the image has over {MAX_PIXELS // 1_000_000} megapixels; crop or shrink it"
     try:
-        # On for the header alone, this passes over a bad checksum in an optional chunk.
+        # While the header is read, this flag passes over a bad checksum in an optional chunk.
         ImageFile.LOAD_TRUNCATED_IMAGES = True
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -45,7 +45,8 @@ def fit_image(data: bytes, info: ModelInfo) -> Image:
         (width, height), was_photo = picture.size, picture.format in ("JPEG", "MPO")
         if width * height > MAX_PIXELS:
             raise Pillow.DecompressionBombError
-        edge = info.image_edge or ModelInfo.image_edge  # the session may move to one that sees
+        # Even if this model reads no images, the session may move to one that does.
+        edge = info.image_edge or ModelInfo.image_edge
         scale = min(1, edge / max(width, height), math.sqrt(info.image_pixels / (width * height)))
         picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
         picture.thumbnail((max(1, int(width * scale)), max(1, int(height * scale))))

@@ -1,4 +1,4 @@
-"""What is known of a model: its sizes and its prices."""
+"""These records hold a model's limits and prices, and the tokens that a request used."""
 
 from __future__ import annotations
 
@@ -11,24 +11,32 @@ from oceancode.records import record
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
+class _Unstated(tuple[str, ...]):
+    """This type exists so that `UNSTATED` can be told from `()`, which it equals."""
+
+
+UNSTATED = _Unstated()
+"""These are the efforts of a model whose provider has not said which levels it accepts."""
+
+
 @record(slots=True)
 class Usage:
-    """Totals so far: a later one replaces an earlier one."""
+    """A usage holds a request's token totals so far, so a later one replaces an earlier one."""
 
     input: int = 0
-    """The whole prompt, including what was read from or written to the cache."""
+    """The input is the whole prompt, including what was read from or written to the cache."""
     output: int = 0
-    """Thinking included."""
+    """The output includes thinking."""
     cached: int = 0
     cache_write: int = 0
     cache_write_long: int = 0
     cost: float | None = None
-    """US dollars, if the service states them."""
+    """The cost is in US dollars, and is set only if the service states it."""
 
 
 @record
 class Price:
-    """US dollars per million tokens. A cache rate that is left out is the input rate."""
+    """Rates are US dollars per million tokens. A cache rate that is left out is the input rate."""
 
     input: float
     output: float
@@ -36,7 +44,7 @@ class Price:
     cache_write: float | None = None
     cache_write_long: float | None = None
     above: tuple[int, Price] | None = None
-    """The price of a request whose prompt has more than this many tokens."""
+    """A request whose prompt has more than this many tokens pays this other price."""
 
     def cost(self, usage: Usage) -> float:
         price = price_at(self, usage.input)
@@ -55,26 +63,30 @@ class ModelInfo:
     context: int = 128_000
     max_output: int = 8192
     price: Price | None = None
-    efforts: Sequence[str] = ()
-    """The levels that it accepts, of `none minimal low medium high xhigh max`."""
+    efforts: Sequence[str] = UNSTATED
+    """The model accepts these of `EFFORTS`. If they are left out, a borrowed wire decides."""
     image_edge: int = 1568
-    """The longest side, in pixels, that it reads; 0 if it reads no images."""
+    """The model reads images with sides of up to this many pixels; 0 means that it reads none."""
     image_pixels: int = 1_150_000
     cache_seconds: float = 0
-    """How long its longest-lived cache entry lasts, if `Provider.refresh` can renew it."""
+    """The model's longest-lived cache entry lasts this long, if `Provider.refresh` can renew it."""
     family: str = ""
-    """Who made it, for "another model family". By default, the provider's prefix."""
+    """The family names the model's maker. By default it is the provider's prefix."""
     note: str = ""
-    """Shown beside its name."""
+    """The note is shown beside the model's name."""
     traits: Mapping[str, Any] = field(default_factory=dict)
-    """Facts for its provider alone."""
+    """These facts are for the model's provider alone."""
+    price_lists: Mapping[str, str] = field(default_factory=dict)
+    """A missing price is looked up only at these addresses. Each maps to a `genai-prices` id."""
 
 
 # The engine's own sums are functions, since a method of these classes would be public.
 
 
 def price_at(price: Price, prompt_tokens: int) -> Price:
-    return price.above[1] if price.above and prompt_tokens > price.above[0] else price
+    while price.above and prompt_tokens > price.above[0]:
+        price = price.above[1]
+    return price
 
 
 def read_rate(price: Price) -> float:
@@ -86,7 +98,12 @@ def write_rate(price: Price, *, long: bool) -> float:
 
 
 def nearest_effort(info: ModelInfo, wanted: str | None) -> str | None:
-    """The accepted level closest to `wanted`; the lower one in a tie."""
+    """Return the accepted level that is closest to `wanted`, or the lower one in a tie.
+
+    If the levels are not stated, `wanted` passes unchanged, for a borrowed wire to settle.
+    """
+    if info.efforts is UNSTATED:
+        return wanted
     if wanted is None or not info.efforts:
         return None
     goal = EFFORTS.index(wanted)

@@ -1,4 +1,4 @@
-"""A conversation, in the one form that every provider translates from and to.
+"""A conversation is held in this one form, which every provider translates from and to.
 
 A part's `echo` is whatever its provider must be sent back: a signature, encrypted reasoning, an
 item id. It is JSON, stored as given, and returned only to the same model under the same prefix.
@@ -31,7 +31,7 @@ class Thinking:
 class Image:
     media_type: str
     data: str = field(repr=False)
-    """Base64."""
+    """The image's bytes are encoded as Base64."""
 
 
 @record(slots=True)
@@ -39,10 +39,10 @@ class ToolCall:
     id: str
     name: str
     arguments: str
-    """JSON text. From a provider it may be broken; in a request it is always an object."""
+    """The arguments are JSON text. A provider's may be broken; a request's are always an object."""
     echo: Json | None = None
     complete: bool = True
-    """False if the output limit cut it short."""
+    """A call is incomplete if the output limit cut it short."""
 
 
 @record(slots=True)
@@ -59,7 +59,7 @@ Content = Text | Thinking | Image | ToolCall | ToolResult
 
 @record(slots=True)
 class Message:
-    """Never changed once made, so that its encoding for a wire can be kept."""
+    """A message is never changed once it is made, so that its encoding for a wire can be kept."""
 
     role: Literal["user", "assistant"]
     parts: tuple[Content, ...]
@@ -88,7 +88,7 @@ _ARGUMENTS = json.JSONDecoder(parse_constant=_refuse_constant)
 
 
 def parse_arguments(text: str) -> Json:
-    """A call's arguments. Raises ValueError unless they are a JSON object, or empty."""
+    """Parse a call's arguments, or raise ValueError unless they are a JSON object or empty."""
     try:
         value = _ARGUMENTS.decode(text.strip() or "{}")
     except RecursionError:

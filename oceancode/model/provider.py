@@ -1,4 +1,4 @@
-"""The contract between the engine and a provider."""
+"""This module is the contract between the engine and a provider."""
 
 from __future__ import annotations
 
@@ -21,19 +21,19 @@ def _no_wire(prefix: str) -> Provider:
 class Endpoint:
     prefix: str
     base_url: str = ""
-    """Without a trailing slash."""
+    """The server's address has no trailing slash."""
     key: str = field(default="", repr=False)
     key_variable: str = ""
-    """Where the key came from, or should: for the remedy in an error."""
+    """The key comes from this variable, which an error names in its remedy."""
     stall_seconds: float = 300
     """A stream that is silent for this long has stalled."""
     wire: Callable[[str], Provider] = field(default=_no_wire, repr=False)
-    """The installed provider of another prefix, for one that builds on its wire."""
+    """This function lends another prefix's provider, and hides any key that is passed to it."""
 
 
 @record
 class Request:
-    """One request. The engine has already fitted the history, so a provider only translates.
+    """The engine has already fitted a request's history, so a provider only translates it.
 
     Messages alternate, first and last from the user. Every call has its result in the next
     message, in order and ahead of any text. Call ids are unique and match `[A-Za-z0-9_-]{1,40}`.
@@ -41,40 +41,40 @@ class Request:
     """
 
     model: str
-    """The id, without the prefix."""
+    """The model's id comes without the prefix."""
     info: ModelInfo
     endpoint: Endpoint
     system: str
     messages: Sequence[Message]
     tools: Sequence[Json] = ()
-    """Each has `name`, `description` and `parameters`."""
+    """Each tool has `name`, `description` and `parameters`."""
     max_output: int = 8192
-    """Thinking included. A money cap rests on it: never produce more."""
+    """The output limit includes thinking. A money cap rests on it, so never produce more."""
     effort: str | None = None
-    """One of `info.efforts`, or None for the model's default."""
+    """The effort is one of `info.efforts` if those are stated. None means the model's default."""
     cache_key: str = ""
-    """The same for all requests that extend one another; empty if none will follow."""
+    """Requests that extend one another share a cache key. It is empty if none will follow."""
     long_cache: bool = False
-    """Write to the longest-lived cache, because it will be kept warm."""
+    """If this is set, the request should write to the longest-lived cache, which is kept warm."""
 
 
 @record(slots=True)
 class TextDelta:
-    """For the screen only. The whole `Text` must follow."""
+    """This piece is only for the screen. The whole `Text` must follow."""
 
     text: str
 
 
 @record(slots=True)
 class ThinkingDelta:
-    """For the screen only. The whole `Thinking` must follow."""
+    """This piece is only for the screen. The whole `Thinking` must follow."""
 
     text: str
 
 
 @record(slots=True)
 class CallDelta:
-    """A piece of a call's arguments, for the bill if the stream breaks. The `ToolCall` follows."""
+    """This piece of a call's arguments is billed if the stream breaks. The `ToolCall` follows."""
 
     text: str
 
@@ -84,7 +84,7 @@ class Finish:
     """The answer is whole. A stream that ends without this was dropped, and is retried."""
 
     reason: Literal["end", "length", "pause"] = "end"
-    """`end` with or without calls, `length` at the output limit, `pause` to be asked to go on."""
+    """The reason is `length` at the output limit, `pause` to be asked to go on, or else `end`."""
 
 
 Part = TextDelta | ThinkingDelta | CallDelta | Text | Thinking | ToolCall | Usage | Finish
@@ -95,19 +95,21 @@ ErrorKind = Literal[
 
 
 class ProviderError(Exception):
-    """A failed request. The provider says what kind it is, and the engine decides what follows.
+    """A request has failed. The provider names the kind, and the engine decides what follows.
 
-    `transient`: overload, rate limit, dropped or stalled stream; retried for as long as allowed.
-    `unreachable`: no connection; the same, once the server has answered in this process.
-    `garbled`: an answer that makes no sense; retried a few times.
+    `transient`: an overload, a rate limit or a broken stream is retried for as long as allowed.
+    `unreachable`: a failed connection is retried likewise, once the server has ever answered.
+    `garbled`: an answer that makes no sense is retried a few times.
     `overflow`: the prompt is too long; the history is cut.
     `image`: an image was rejected; notes take the images' place.
     `echo`: echoed reasoning was rejected; it is left out.
-    `refused`: the model or its policy declined; final.
-    `fatal`: a bad key, no credit, a bad request; final. Give the remedy in the message.
+    `refused`: the model or its policy declined, which is final.
+    `fatal`: a bad key, a lack of credit or a bad request is final. Put the remedy in the message.
 
     `unanswered` says that the server may have taken the request, but never said how it ended.
     Such a request is paid for. One that was turned away is not.
+
+    `status` is the HTTP status with which the server turned a stream down, or else None.
     """
 
     def __init__(
@@ -122,10 +124,11 @@ class ProviderError(Exception):
         self.kind: ErrorKind = kind
         self.retry_after = retry_after
         self.unanswered = unanswered
+        self.status: int | None = None
 
 
 Progress = Callable[[str, int, int], None]
-"""Shows a label with the amount done and the total, which is 0 if unknown."""
+"""A progress function shows a label with the amount done and the total, which is 0 if unknown."""
 
 
 class Provider:
@@ -146,4 +149,4 @@ class Provider:
         raise NotImplementedError
 
     async def close(self) -> None:
-        """The session is closing."""
+        """Release whatever the provider holds, because the session is closing."""

@@ -1,4 +1,4 @@
-"""Gathers a provider's stream into one answer."""
+"""This module gathers a provider's stream into one answer."""
 
 from __future__ import annotations
 
@@ -24,14 +24,14 @@ from oceancode.model.provider import (
 from oceancode.records import record
 
 MAX_STREAMED = 4_000_000
-"""Bytes in one answer: several times what any output limit allows."""
+"""One answer may have this many bytes, which is several times what any output limit allows."""
 _VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
 
 
 @record
 class Response:
-    """It is filled as the stream arrives, so that one that fails can still be paid for."""
+    """A response is filled as its stream arrives, so that a failed one can still be paid for."""
 
     parts: list[Text | Thinking | ToolCall] = field(default_factory=list)
     usage: Usage | None = None
@@ -52,7 +52,7 @@ class Response:
 
     @property
     def size(self) -> int:
-        """The bytes that the model has written, as far as they were seen."""
+        """The size counts the bytes that the model has written, as far as they were seen."""
         whole = sum(_bytes(p.arguments if isinstance(p, ToolCall) else p.text) for p in self.parts)
         return max(whole, self.streamed)
 
@@ -62,7 +62,7 @@ class Response:
         request: Request,
         show: Callable[[TextDelta | ThinkingDelta], None],
     ) -> None:
-        """Raises `ProviderError`, whatever the provider raised."""
+        """Read the provider's stream to its end. Any fault is raised as a `ProviderError`."""
         stream = None
         try:
             async for part in (stream := provider.stream(request)):
@@ -121,10 +121,10 @@ def _check(part: Part) -> None:
     if isinstance(part, Usage):
         counts = (part.input, part.output, part.cached, part.cache_write, part.cache_write_long)
         whole = all(isinstance(each, int) for each in counts)
-        sound = whole and all(0 <= each < 1e9 for each in (*counts, part.cost or 0))
+        valid = whole and all(0 <= each < 1e9 for each in (*counts, part.cost or 0))
     elif isinstance(part, ToolCall):
-        sound = all(isinstance(each, str) for each in (part.id, part.name, part.arguments))
+        valid = all(isinstance(each, str) for each in (part.id, part.name, part.arguments))
     else:
-        sound = isinstance(part, Finish) or isinstance(part.text, str)
-    if not sound:
+        valid = isinstance(part, Finish) or isinstance(part.text, str)
+    if not valid:
         raise TypeError(f"a {type(part).__name__} holds a value of the wrong kind")

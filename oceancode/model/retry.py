@@ -1,4 +1,4 @@
-"""The one retry policy. Providers only say what kind of error they met."""
+"""This module is the one retry policy. Providers only say what kind of error they met."""
 
 import random
 
@@ -11,7 +11,7 @@ _GARBLED_TRIES = 6
 
 
 class Backoff:
-    """The waits between the tries of one request."""
+    """A backoff chooses the waits between the tries of one request."""
 
     def __init__(self, give_up_seconds: float) -> None:
         self._left = give_up_seconds
@@ -19,7 +19,7 @@ class Backoff:
         self._garbled = 0
 
     def wait_after(self, error: ProviderError, *, has_answered: bool) -> float | None:
-        """Seconds until the next try, or None to give up."""
+        """Return the seconds until the next try, or None to give up."""
         self._tries += 1
         self._garbled += error.kind == "garbled"
         if error.kind not in ("transient", "unreachable", "garbled"):

@@ -1,9 +1,7 @@
-"""`anthropic/`: Claude, over the Messages API."""
+"""The `anthropic/` provider reaches Claude over the Messages API."""
 
 from oceancode import ProviderSpec, hookimpl
-from oceancode_provider_anthropic.models import MODELS, UNKNOWN
-
-OFFICIAL_URL = "https://api.anthropic.com"
+from oceancode_provider_anthropic.models import MODELS, OFFICIAL_URL, UNKNOWN
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""A stream of events, put together into an answer."""
+"""This module puts a stream of events together into an answer."""
 
 import json
 from collections.abc import Iterator
@@ -57,7 +57,8 @@ class _Block:
 
 class Answer:
     def __init__(self) -> None:
-        self._blocks: dict[int, _Block] = {}  # by index, since some servers overlap them
+        # Blocks are kept by index, since some servers overlap them.
+        self._blocks: dict[int, _Block] = {}
         self._counts: Json = {}
         self._stop: Json = {}
 

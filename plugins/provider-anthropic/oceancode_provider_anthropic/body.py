@@ -1,4 +1,4 @@
-"""A request, as the Messages API takes it."""
+"""This module writes a request as the Messages API takes it."""
 
 import json
 
@@ -106,6 +106,6 @@ def _result(result: ToolResult) -> Json:
     block: Json = {"type": "tool_result", "tool_use_id": result.call_id, "content": text}
     if result.images:
         block["content"] = [{"type": "text", "text": text}, *map(_image, result.images)]
-    elif result.is_error:  # the flag is refused beside an image
+    elif result.is_error:  # The flag is refused beside an image.
         block["is_error"] = True
     return block

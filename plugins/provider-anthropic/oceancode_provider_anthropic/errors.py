@@ -1,4 +1,4 @@
-"""What kind of failure an error is, and what the user can do about it."""
+"""This module tells what kind of failure an error is, and what the user can do about it."""
 
 import re
 
@@ -16,7 +16,7 @@ _ECHO = r"bound to a different conversation|`(redacted_)?thinking` block|thinkin
 
 
 def classify(request: Request, body: Json, response: HttpResponse | None = None) -> ProviderError:
-    """`body` came as `response`, or else as an event in mid-answer."""
+    """Classify the error in `body`, which came in `response` or else as an event in mid-answer."""
     error = body.get("error", body)
     if not isinstance(error, dict):
         error = {"message": error}
@@ -35,7 +35,7 @@ def classify(request: Request, body: Json, response: HttpResponse | None = None)
         return ProviderError("echo", message)
     if "content filtering policy" in clues:
         return ProviderError("refused", f"{message}; reword it or try another model")
-    # llama.cpp gives these the status 500, though no retry would help.
+    # llama.cpp gives the next two errors the status 500, though no retry would help.
     if re.search(r"image|media_processing" if status == 400 else r"image input is not", clues):
         return ProviderError("image", message)
     if "--jinja" in clues:

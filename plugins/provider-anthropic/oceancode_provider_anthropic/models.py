@@ -1,4 +1,4 @@
-"""Current models and their prices, as of December 2026.
+"""This table holds the current models and their prices, as of December 2026.
 
 Two traits say how a model's thinking is set: `budget`, if it takes a number of tokens in place of
 an effort, and `off`, the type of thinking that stands for the effort `none`.
@@ -9,6 +9,8 @@ from dataclasses import replace
 
 from oceancode import Json, ModelInfo, Price
 
+OFFICIAL_URL = "https://api.anthropic.com"
+_PRICE_LISTS = {OFFICIAL_URL: "anthropic"}
 LEVELS = ("low", "medium", "high", "xhigh", "max")
 
 
@@ -27,6 +29,7 @@ def _claude(price: Price, off: str | None = None) -> ModelInfo:
         cache_seconds=3600,
         family="anthropic",
         traits={"off": off},
+        price_lists=_PRICE_LISTS,
     )
 
 
@@ -37,7 +40,13 @@ def _claude_4_6(price: Price) -> ModelInfo:
     )
 
 
-UNKNOWN = ModelInfo(context=200_000, max_output=32_000, family="anthropic")
+UNKNOWN = ModelInfo(
+    context=200_000,
+    max_output=32_000,
+    efforts=(),
+    family="anthropic",
+    price_lists=_PRICE_LISTS,
+)
 
 # The request that renews a cache cannot carry a thinking budget, so these are not kept warm.
 _BUDGETED = replace(
@@ -64,17 +73,20 @@ MODELS = {
 }
 
 
-def listed(model: str, prefix: str) -> ModelInfo | None:
-    """The table's row for a model or a dated snapshot of it. A gateway has prices of its own."""
+def table_row(model: str, prefix: str) -> ModelInfo | None:
+    """Return the row of a model or its dated snapshot. A gateway has prices of its own."""
     info = MODELS.get(re.sub(r"-\d{8}$", "", model))
     return replace(info, price=None) if info and prefix != "anthropic" else info
 
 
-def described(info: ModelInfo, card: Json) -> ModelInfo:
-    """`info`, amended by what the Models API says."""
-    able = card.get("capabilities") or {}
+def with_capabilities(info: ModelInfo, description: Json) -> ModelInfo:
+    """Return `info`, amended by what the Models API says."""
+    able = description.get("capabilities") or {}
     thinking = _supported((able.get("thinking") or {}).get("types"))
-    facts: Json = {"context": card.get("max_input_tokens"), "max_output": card.get("max_tokens")}
+    facts: Json = {
+        "context": description.get("max_input_tokens"),
+        "max_output": description.get("max_tokens"),
+    }
     if "adaptive" in thinking:
         off = next((kind for kind in ("disabled", "between_tools") if kind in thinking), None)
         levels = [level for level in LEVELS if level in _supported(able.get("effort"))]

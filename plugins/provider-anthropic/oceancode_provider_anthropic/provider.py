@@ -1,4 +1,4 @@
-"""The exchanges with the service."""
+"""This module sends the requests to the service."""
 
 import os
 from collections.abc import AsyncIterator, Callable
@@ -16,11 +16,10 @@ from oceancode import (
     http_request,
     stream_events,
 )
-from oceancode_provider_anthropic import OFFICIAL_URL
 from oceancode_provider_anthropic.answer import Answer, read_usage
 from oceancode_provider_anthropic.body import request_body
 from oceancode_provider_anthropic.errors import classify
-from oceancode_provider_anthropic.models import described, listed
+from oceancode_provider_anthropic.models import OFFICIAL_URL, table_row, with_capabilities
 
 
 class Anthropic(Provider):
@@ -61,13 +60,13 @@ class Anthropic(Provider):
         progress: Callable[[str, int, int], None],
     ) -> tuple[str, ModelInfo]:
         """Ask about a Claude that the table lacks. With no answer, it runs on the defaults."""
-        if known := listed(model, endpoint.prefix):
+        if known := table_row(model, endpoint.prefix):
             return model, known
         if model.startswith("claude-"):
             url = f"{endpoint.base_url}/v1/models/{quote(model, safe='')}"
             with suppress(ProviderError):
-                card = await http_request("GET", url, headers=headers(endpoint), timeout=10)
-                info = described(info, card.json())
+                reply = await http_request("GET", url, headers=headers(endpoint), timeout=10)
+                info = with_capabilities(info, reply.json())
         return model, info
 
 

@@ -1,7 +1,7 @@
-"""`gemini/`: Gemini, over generateContent."""
+"""The `gemini/` provider reaches Gemini over generateContent."""
 
 from oceancode import ProviderSpec, hookimpl
-from oceancode_provider_gemini.models import MODELS, UNKNOWN
+from oceancode_provider_gemini.models import MODELS, OFFICIAL_URL, UNKNOWN
 
 
 @hookimpl
@@ -10,9 +10,10 @@ def oceancode_providers() -> list[ProviderSpec]:
         ProviderSpec(
             "gemini",
             "oceancode_provider_gemini.provider:Gemini",
-            key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),  # in the order of Google's SDK
+            # Google's SDK looks for the key in this order too.
+            key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
             url_variable="GOOGLE_GEMINI_BASE_URL",
-            base_url="https://generativelanguage.googleapis.com",
+            base_url=OFFICIAL_URL,
             default_model="gemini-4-hydrogen",
             models=MODELS,
             unknown_model=UNKNOWN,

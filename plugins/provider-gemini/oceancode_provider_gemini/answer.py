@@ -1,4 +1,4 @@
-"""A stream of chunks, put together into an answer."""
+"""This module puts a stream of chunks together into an answer."""
 
 import json
 import os
@@ -35,7 +35,7 @@ _BLOCKED = (
 
 @dataclass
 class _Passage:
-    """Consecutive increments of text, or of thought."""
+    """A passage joins consecutive pieces of text, or of thought."""
 
     thought: bool
     pieces: list[str] = field(default_factory=list)
@@ -77,7 +77,7 @@ class Answer:
                 self._ending = candidate
 
     def finish(self) -> Iterator[Part]:
-        """To be called when the stream has closed, since no event says that it is the last."""
+        """Yield the whole parts once the stream has closed, since no event marks its end."""
         if self._ending:
             finish = self._outcome(self._ending["finishReason"], self._ending.get("finishMessage"))
             for part in self._parts:

@@ -1,4 +1,4 @@
-"""A request, as generateContent takes it."""
+"""This module writes a request as generateContent takes it."""
 
 import json
 from typing import Any
@@ -43,7 +43,7 @@ def _declaration(tool: Json) -> Json:
 
 
 def _plain_schema(schema: Any) -> Any:
-    """The same schema without `$schema` and `const`, which the service does not know."""
+    """Return the same schema without `$schema` and `const`, which the service does not know."""
     if isinstance(schema, list):
         return [_plain_schema(each) for each in schema]
     if not isinstance(schema, dict):

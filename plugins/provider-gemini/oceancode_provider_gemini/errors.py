@@ -1,4 +1,4 @@
-"""What kind of failure an error is, and what the user can do about it."""
+"""This module tells what kind of failure an error is, and what the user can do about it."""
 
 import re
 
@@ -9,7 +9,7 @@ _IMAGE = r"image|inline_data|multimodal function response"
 
 
 def classify(request: Request, body: Json, response: HttpResponse | None = None) -> ProviderError:
-    """`body` came as `response`, or else as a chunk in mid-answer."""
+    """Classify the error in `body`, which came in `response` or else as a chunk in mid-answer."""
     error = body.get("error", {})
     if not isinstance(error, dict):
         error = {"message": error}

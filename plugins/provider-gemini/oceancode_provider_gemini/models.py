@@ -1,4 +1,4 @@
-"""Current models and their prices, as of December 2026."""
+"""This table holds the current models and their prices, as of December 2026."""
 
 import re
 import time
@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from oceancode import ModelInfo, Price
 
+OFFICIAL_URL = "https://generativelanguage.googleapis.com"
 _LEVELS = ("low", "medium", "high")
 _NEW_YEAR_2027 = 1_798_761_600
 
@@ -13,9 +14,11 @@ UNKNOWN = ModelInfo(
     context=1_048_576,
     # Gemini 4 can go on past this, but each further segment bills the whole prompt again.
     max_output=65_536,
+    efforts=(),
     image_edge=2048,
     image_pixels=2_500_000,
     family="google",
+    price_lists={OFFICIAL_URL: "google"},
 )
 
 
@@ -36,7 +39,7 @@ MODELS = {
 
 
 def recognised(model: str, prefix: str, info: ModelInfo) -> ModelInfo:
-    """What a model's name tells. A gateway has prices of its own."""
+    """Return what a model's name tells. A gateway has prices of its own."""
     if known := MODELS.get(model):
         return known if prefix == "gemini" else replace(known, price=None)
     if re.match(r"gemini-([3-9]|[a-z-]+-latest)", model):

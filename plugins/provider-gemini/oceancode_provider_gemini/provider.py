@@ -1,4 +1,4 @@
-"""The exchange with the service. Its cache is automatic, and no request renews it."""
+"""This module sends the requests to Gemini. Its cache is automatic, and no request renews it."""
 
 import os
 from collections.abc import AsyncIterator, Callable

@@ -1,4 +1,4 @@
-"""Models that run on this machine, with no key."""
+"""The `local/` provider runs models on this machine, with no key."""
 
 from importlib.util import find_spec
 
@@ -14,6 +14,7 @@ def _smollm2(size: str, note: str) -> ModelInfo:
         context=8192,
         max_output=3072,
         price=_FREE,
+        efforts=(),
         image_edge=0,
         family="smollm",
         note=note,
@@ -38,7 +39,7 @@ def oceancode_providers() -> list[ProviderSpec]:
                 "smollm2-360m": _smollm2("360M", "A very small model, wrong more often than not."),
                 "smollm2-135m": _smollm2("135M", "A tiny model, for testing an installation."),
             },
-            unknown_model=ModelInfo(context=32_768, price=_FREE, image_edge=0),
+            unknown_model=ModelInfo(context=32_768, price=_FREE, efforts=(), image_edge=0),
             rank=200,
             last_resort=has_extra,
             setup_hint=f"for a small model that needs no key, {INSTALL}",

@@ -1,4 +1,4 @@
-"""The process that fetches a model and serves it. `server` starts it and says how they talk."""
+"""This process fetches a model and serves it. `server` starts it and says how they talk."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from oceancode import CannotRun
 from oceancode_provider_local import weights
 
 _MOST_THREADS = 16
-"""Beyond this, memory is the limit and more threads only wait."""
+"""With more threads than this, memory is the limit and they only wait."""
 
 
 def main() -> None:

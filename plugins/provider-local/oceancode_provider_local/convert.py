@@ -1,4 +1,4 @@
-"""Turns a Llama-shaped model from safetensors into 8-bit GGUF, one tensor at a time.
+"""This module turns a Llama-shaped model from safetensors into 8-bit GGUF, tensor by tensor.
 
 A wrong tokenizer or position encoding gives a model that runs and talks nonsense, so anything
 but the form that was tried is refused.
@@ -21,7 +21,7 @@ _STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 
 
 def obstacle(config: Json, tokenizer: Json) -> str | None:
-    """Why the model cannot be converted, if it cannot."""
+    """Return the reason why the model cannot be converted, or None if it can."""
     if config.get("architectures") != ["LlamaForCausalLM"]:
         return "it does not have the Llama architecture"
     unusual = ("rope_scaling", "quantization_config", "attention_bias", "mlp_bias")

@@ -1,4 +1,4 @@
-"""Starts a server for each model, and talks to it over the Chat Completions wire."""
+"""This provider starts a server for each model, and talks to it over the Chat Completions wire."""
 
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
@@ -10,7 +10,7 @@ from oceancode_provider_local.small import HISTORY_TOKENS, SmallModel
 
 WIRE = "openai-compatible"
 SMALL_PARAMETERS = 3_000_000_000
-"""Below this, a model does better with whole files than with tools."""
+"""With fewer parameters than this, a model does better with whole files than with tools."""
 
 _STALL_SECONDS = 3600
 """On a CPU, a long prompt takes many minutes before the first token."""
@@ -44,7 +44,7 @@ class Local(Provider):
 
     async def stream(self, request: Request) -> AsyncIterator[Part]:
         try:
-            # Starts it afresh if it has died, as it may when memory runs out.
+            # The server is started afresh if it has died, as it may when memory runs out.
             address = await self._servers[request.model].start(lambda *_: None)
         except CannotRun as error:
             raise ProviderError("fatal", str(error)) from error

@@ -1,4 +1,4 @@
-"""The child process that fetches and serves one model, as its parent sees it.
+"""This module controls the child process that fetches and serves one model.
 
 The order goes down its stdin, which then stays open: when we end, by whatever signal, the pipe
 closes and the child exits. Reports come back on its stdout, one JSON object a line.
@@ -45,7 +45,7 @@ class Server:
         self._starting = asyncio.Lock()
 
     async def start(self, progress: Callable[[str, int, int], None]) -> Address:
-        """Where it listens, once it does. Nothing is started if it is running already."""
+        """Start the server unless it is running, and return its address once it listens."""
         async with self._starting:
             if not (self._address and self._process and self._process.returncode is None):
                 try:
@@ -57,7 +57,7 @@ class Server:
             return self._address
 
     async def stop(self) -> None:
-        """It holds nothing that is worth a gentle end: unfinished files are never used."""
+        """Kill the server. That is safe, because its unfinished files are never used."""
         process, self._process = self._process, None
         if process:
             with suppress(ProcessLookupError):

@@ -1,4 +1,4 @@
-"""From a model's name to a GGUF file on this machine. Runs in the child."""
+"""This module, which runs in the child process, finds or fetches a model's GGUF file."""
 
 import fcntl
 import json
@@ -24,7 +24,7 @@ _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat
 
 
 def obtain(source: str, progress: Progress) -> Path:
-    """`source` is a path, or `OWNER/REPOSITORY[:QUANT]`."""
+    """Return the GGUF file for `source`, which is a path or `OWNER/REPOSITORY[:QUANT]`."""
     try:
         path = Path(source).expanduser()
         if path.is_file() or source.lower().endswith(".gguf"):
@@ -75,7 +75,7 @@ def _from_hub(repository: str, quant: str | None, progress: Progress) -> Path:
             target = _fetch(repository, quant, converted, progress)
             link.unlink(missing_ok=True)
             link.symlink_to(target)
-    # Followed one step only, since a shard finds its siblings by its own name.
+    # The link is followed one step only, since a shard finds its siblings by its own name.
     return link.readlink()
 
 
@@ -114,7 +114,7 @@ def _fetch(repository: str, quant: str | None, converted: Path, progress: Progre
 
 
 def choose_gguf(names: Sequence[str], quant: str | None, repository: str) -> list[str]:
-    """The shards of one build, in order. None if the repository has no GGUF files."""
+    """Return the shards of one build in order, or none if the repository has no GGUF files."""
     builds: dict[str, list[str]] = {}
     for name in sorted(names):
         if name.endswith(".gguf") and not re.search("mmproj|imatrix", name):
@@ -133,7 +133,7 @@ def choose_gguf(names: Sequence[str], quant: str | None, repository: str) -> lis
 
 def _bar(label: str, progress: Progress) -> type[tqdm]:
     class Bar(tqdm):
-        """Counts for `progress` and draws nothing."""
+        """This bar counts for `progress` and draws nothing."""
 
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]

@@ -1,11 +1,24 @@
-"""Models from servers that speak OpenAI's Chat Completions."""
+"""These providers reach servers that speak OpenAI's Chat Completions."""
 
 from oceancode import ModelInfo, Price, ProviderSpec, hookimpl
 
 FIRST_LISTED = "default"
-"""Stands for whichever model the server lists first."""
+"""This id stands for whichever model the server lists first."""
 
 _COMMON_EFFORTS = ("low", "medium", "high")
+_PRICE_LISTS = {
+    "https://api.cerebras.ai/v1": "cerebras",
+    "https://api.deepseek.com": "deepseek",
+    "https://api.deepseek.com/v1": "deepseek",
+    "https://api.fireworks.ai/inference/v1": "fireworks",
+    "https://api.groq.com/openai/v1": "groq",
+    "https://api.mistral.ai/v1": "mistral",
+    "https://api.moonshot.ai/v1": "moonshotai",
+    "https://api.openai.com/v1": "openai",
+    "https://api.together.xyz/v1": "together",
+    "https://api.x.ai/v1": "x-ai",
+}
+"""These sellers bill each model at one public price. A router's price depends on its upstream."""
 
 
 def _deepseek(price: Price | None = None) -> ModelInfo:
@@ -16,6 +29,7 @@ def _deepseek(price: Price | None = None) -> ModelInfo:
         efforts=("none", "low", "high", "max"),
         image_edge=0,
         family="deepseek",
+        price_lists=_PRICE_LISTS,
     )
 
 
@@ -55,7 +69,7 @@ def oceancode_providers() -> list[ProviderSpec]:
             key_required=False,
             url_variable="OPENAI_COMPATIBLE_BASE_URL",
             default_model=FIRST_LISTED,
-            unknown_model=ModelInfo(efforts=_COMMON_EFFORTS),
+            unknown_model=ModelInfo(efforts=_COMMON_EFFORTS, price_lists=_PRICE_LISTS),
             rank=60,
             setup_hint="set OPENAI_COMPATIBLE_BASE_URL to a server such as vLLM or LM Studio",
         ),

@@ -1,4 +1,4 @@
-"""Puts the chunks of a stream together into one answer."""
+"""This module puts the chunks of a stream together into one answer."""
 
 import json
 from collections.abc import Iterator
@@ -56,7 +56,7 @@ class Answer:
             self._reason = "content_filter"
 
     def whole(self) -> Iterator[Part]:
-        """The finished parts; none if the stream was dropped before it gave a reason."""
+        """Yield the finished parts, or none if the stream was dropped before it gave a reason."""
         if self._refusal or self._reason == "content_filter":
             words = "".join(self._refusal) or "a content filter stopped the answer"
             raise ProviderError("refused", f"the model declined: {words}")
@@ -71,7 +71,7 @@ class Answer:
             yield Text(text)
         cut = self._reason in ("length", "model_length")
         for number, call in enumerate(self._calls, 1):
-            # Even if its JSON is whole: some servers close the brackets of a call that was cut.
+            # A cut call is incomplete even if its JSON is whole: some servers close the brackets.
             complete = not (cut and number == len(self._calls))
             arguments = "".join(call.arguments) or "{}"
             yield ToolCall(call.id or f"call_{number}", call.name, arguments, call.echo, complete)
@@ -127,7 +127,7 @@ class _Call:
     echo: Json | None = None
 
     def is_followed_by(self, call_id: str | None, name: str | None) -> bool:
-        """Whether a fragment starts another call, on a server that gives them all one index."""
+        """Tell whether a fragment starts another call, where all calls share one index."""
         if not (name and self.name):
             return False
         return call_id != self.id if call_id else self._is_closed()
@@ -140,7 +140,7 @@ class _Call:
 
 
 class _Content:
-    """Tells a leading `<think>` block from the text, wherever the chunks happen to be cut."""
+    """This class tells a leading `<think>` block from the text, wherever the chunks are cut."""
 
     def __init__(self) -> None:
         self._state = "start"

@@ -1,4 +1,4 @@
-"""Chat Completions as most servers speak it. The presets build on this."""
+"""This provider speaks Chat Completions as most servers do. The presets build on it."""
 
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable

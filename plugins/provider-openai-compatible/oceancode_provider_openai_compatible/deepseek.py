@@ -1,4 +1,4 @@
-"""DeepSeek, which thinks unless told not to and insists on getting its reasoning back."""
+"""DeepSeek thinks unless it is told not to, and insists on getting its reasoning back."""
 
 from oceancode import Json, Message, Request, wire_items
 from oceancode_provider_openai_compatible.chat import Chat, system_message

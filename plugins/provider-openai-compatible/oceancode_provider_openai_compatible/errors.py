@@ -1,4 +1,4 @@
-"""What a server's error means. Servers agree on little but the words, so those decide first."""
+"""This module classifies errors. Servers agree on little but the words, so those decide first."""
 
 import re
 
@@ -34,7 +34,7 @@ _ECHO = _any_of(
     r"reasoning_(content|details)",
     r"messages\W.{0,40}\breasoning\b",
 )
-# llama.cpp reports the first three with status 500, though no retry can mend them.
+# llama.cpp reports the first three with status 500, though no retry can help.
 _REMEDIES = {
     "requires --jinja": "start llama-server with --jinja",
     "Failed to parse tool call arguments": "start a new session",
@@ -74,7 +74,7 @@ def from_response(response: HttpResponse, endpoint: Endpoint) -> ProviderError:
 
 
 def from_event(error: Json | str, endpoint: Endpoint) -> ProviderError:
-    """An error under status 200. One that names no cause is most likely a passing one."""
+    """Classify an error sent under status 200. If it names no cause, it is likely to pass."""
     error = _as_object(error)
     code, kind = str(error.get("code")), str(error.get("type"))
     named = _STATUS_OF_CODE.get(code) or _STATUS_OF_CODE.get(kind)
@@ -124,7 +124,7 @@ def _bad_request(said: str, clues: str) -> ProviderError:
 
 
 def _words(error: Json, key: str) -> str:
-    """The message and, from OpenRouter, the upstream's own; never the key."""
+    """Return the error's message and that of OpenRouter's upstream, with the key removed."""
     upstream = _as_object(error.get("metadata")).get("raw") or ""
     words = f"{error.get('message') or error.get('detail') or ''} {upstream}"
     return " ".join((words.replace(key, "…") if len(key) > 7 else words)[:4000].split())

@@ -1,4 +1,4 @@
-"""Our messages as Chat Completions has them."""
+"""This module writes our messages as Chat Completions takes them."""
 
 from oceancode import Image, Json, Message, Text, Thinking, ToolCall, ToolResult
 

@@ -1,4 +1,4 @@
-"""Ollama, which cuts a prompt down to its context and does not say so."""
+"""Ollama cuts a prompt down to its context, and does not say so."""
 
 import re
 from collections.abc import AsyncGenerator

@@ -1,4 +1,4 @@
-"""OpenRouter: many makers' models behind one key, each served by several upstreams."""
+"""OpenRouter offers many makers' models behind one key, each served by several upstreams."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -39,7 +39,7 @@ class OpenRouter(Chat):
     def body(self, request: Request) -> Json:
         body = super().body(request)
         if request.cache_key:
-            # Keeps the conversation with one upstream, and so with one cache.
+            # The id keeps the conversation with one upstream, and so with one cache.
             body["session_id"] = request.cache_key
         return body
 
@@ -70,7 +70,7 @@ def _marked(item: Json) -> Json:
 
 
 def _described(info: ModelInfo, listing: Json) -> ModelInfo:
-    """Any upstream may serve, so the price is the dearest. One that is too small is passed over."""
+    """Any upstream that is large enough may serve, so take the dearest price and largest window."""
     upstreams = listing["endpoints"]
 
     def rate(name: str) -> float:

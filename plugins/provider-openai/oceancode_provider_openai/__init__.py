@@ -1,7 +1,7 @@
-"""`openai/`: GPT, over the Responses API."""
+"""The `openai/` provider reaches GPT over the Responses API."""
 
 from oceancode import ProviderSpec, hookimpl
-from oceancode_provider_openai.models import MODELS, UNKNOWN
+from oceancode_provider_openai.models import MODELS, OFFICIAL_URL, UNKNOWN
 
 
 @hookimpl
@@ -12,7 +12,7 @@ def oceancode_providers() -> list[ProviderSpec]:
             "oceancode_provider_openai.provider:OpenAI",
             key_variables=("OPENAI_API_KEY",),
             url_variable="OPENAI_BASE_URL",
-            base_url="https://api.openai.com/v1",
+            base_url=OFFICIAL_URL,
             default_model="gpt-6.2-sol",
             models=MODELS,
             unknown_model=UNKNOWN,

@@ -1,4 +1,4 @@
-"""A stream of events, put together into an answer."""
+"""This module puts a stream of events together into an answer."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""A request, as the Responses API takes it."""
+"""This module writes a request as the Responses API takes it."""
 
 from typing import Any
 
@@ -47,7 +47,7 @@ def _tool(tool: Json) -> Json:
         "name": tool["name"],
         "description": tool["description"],
         "parameters": _with_items(_one_object(tool["parameters"])),
-        # Strict, the default, has no optional arguments.
+        # Strict mode, which is the default, allows no optional arguments.
         "strict": False,
     }
 
@@ -92,7 +92,7 @@ def _content(part: Text | Image) -> Json:
 
 
 def _result(result: ToolResult) -> Json:
-    text = f"Error: {result.text}" if result.is_error else result.text  # the wire has no flag
+    text = f"Error: {result.text}" if result.is_error else result.text  # The wire has no flag.
     output = [_content(Text(text)), *map(_content, result.images)] if result.images else text
     return {"type": "function_call_output", "call_id": result.call_id, "output": output}
 

@@ -1,4 +1,4 @@
-"""What kind of failure an error is, and what the user can do about it."""
+"""This module tells what kind of failure an error is, and what the user can do about it."""
 
 import re
 
@@ -22,7 +22,7 @@ def refusal(what: str) -> ProviderError:
 
 
 def classify(request: Request, body: Json, response: HttpResponse | None = None) -> ProviderError:
-    """`body` came as `response`, or else as an event in mid-answer."""
+    """Classify the error in `body`, which came in `response` or else as an event in mid-answer."""
     error = body.get("error") or body
     if not isinstance(error, dict):
         error = {"message": error}

@@ -1,16 +1,23 @@
-"""Current models and their prices, as of December 2026."""
+"""This table holds the current models and their prices, as of December 2026."""
 
 import re
 from dataclasses import replace
 
 from oceancode import ModelInfo, Price
 
+OFFICIAL_URL = "https://api.openai.com/v1"
 _ALWAYS = ("low", "medium", "high", "xhigh", "max")
 _OPTIONAL = ("none", *_ALWAYS)
 _LONG_PROMPT = 272_000
 
 UNKNOWN = ModelInfo(
-    context=128_000, max_output=16_384, image_edge=2048, image_pixels=2_450_000, family="openai"
+    context=128_000,
+    max_output=16_384,
+    efforts=(),
+    image_edge=2048,
+    image_pixels=2_450_000,
+    family="openai",
+    price_lists={OFFICIAL_URL: "openai"},
 )
 
 
@@ -51,7 +58,7 @@ MODELS = {
 
 
 def recognised(model: str, prefix: str, info: ModelInfo) -> ModelInfo:
-    """What a model's name tells. A gateway has prices of its own, and perhaps no cache options."""
+    """Return what a model's name tells. A gateway has its own prices and may lack cache options."""
     if known := MODELS.get(re.sub(r"-\d{4}-\d\d-\d\d$", "", model)):
         return known if prefix == "openai" else replace(known, price=None, cache_seconds=0)
     if re.match(r"gpt-[5-9](?!.*-(chat|pro))|o[3-9]", model):

@@ -1,4 +1,4 @@
-"""The exchanges with the service."""
+"""This module sends the requests to the service."""
 
 import os
 from collections.abc import AsyncIterator, Callable

@@ -1,4 +1,4 @@
-"""Lets a model that is too small for tools do simple work, by making the calls on its behalf.
+"""This package makes calls on behalf of a model that is too small to use tools itself.
 
 Files that the prompt names are read and attached; the model writes a whole file in a code block,
 which becomes a write. These are ordinary calls, so permissions, the log and undo all apply. The
@@ -31,7 +31,7 @@ from oceancode_provider_local.small import wording
 from oceancode_provider_local.small.turn import File, Turn
 
 HISTORY_TOKENS = 128_000
-"""The window to tell the engine of. The model sees only this turn's task and files; counting the
+"""The engine is told of this window. The model sees only this turn's task and files; counting the
 engine's own prompt and tools against the real window would fold those files away."""
 
 _MOST_ATTACHED = 10_000
@@ -43,7 +43,7 @@ _PLAN = "To do this, I need to", "updated"
 
 
 class SmallModel:
-    """One step of a turn. `wire` reaches the model."""
+    """This class plays one step of a turn, and reaches the model through `wire`."""
 
     def __init__(self, wire: Provider, request: Request) -> None:
         self._wire, self._request = wire, request
@@ -117,7 +117,7 @@ class SmallModel:
                 yield piece
             if self._cut or self._reply.strip() != file.text.strip():
                 return
-        # It tends to copy the old text, fault and all, unless it has first said what must change.
+        # The model tends to copy the old text, fault and all, unless it first says what to change.
         start, adjective = _DIAGNOSIS if fixing else _PLAN
         yield start if fixing else f"\n\n{start}"
         async for piece in self._ask("reason", shown, 80, opening=start, stop=["\n"]):
@@ -130,7 +130,7 @@ class SmallModel:
             yield piece
 
     def _targets(self) -> tuple[list[File], list[str]]:
-        """The files to write, and why others will not be. The rest are there to be read."""
+        """Return the files to write, and a note for each one that was meant but cannot be."""
         prompt, named = self._turn.prompt, self._turn.files
         if any(wording.moves_or_deletes(prompt, file.name) for file in named):
             return [], ["This small model can write files, but not move or delete them."]
@@ -204,7 +204,7 @@ class SmallModel:
         opening: str = "",
         **body: object,
     ) -> AsyncIterator[str]:
-        """Yield the reply in pieces. It is made to start with `opening`, which is left out."""
+        """Yield the reply in pieces. The reply is made to start with `opening`, left out here."""
         request = self._request
         system, _, form = files(__name__).joinpath(f"{prompt}.md").read_text().partition("\n\n")
         attached = _attachments(shown)
@@ -242,7 +242,7 @@ class SmallModel:
 
 
 def _attachments(shown: Sequence[File]) -> str:
-    """As many as the real window holds. The last is the one that cannot be left out."""
+    """Attach as many files as the real window holds. The last file has the first claim."""
     kept, room = [], _MOST_ATTACHED
     for file in reversed(shown):
         if 0 < len(file.text) <= room:

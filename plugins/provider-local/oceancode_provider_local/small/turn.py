@@ -1,4 +1,4 @@
-"""The turn so far, read from the history: the task, the files that were read, the calls made."""
+"""This module reads the turn so far from the history: its task, its files and its calls."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from oceancode import Json, Message, ToolResult
 from oceancode_provider_local.small import wording
 
 MOST_CHARACTERS = 6000
-"""Of one file. Written out again beside the original, it must still fit the context."""
+"""A file may be this long, so that it fits the context when it is written out a second time."""
 
 _NUMBERED = re.compile(r"\d+\t(.*)")
 _EMPTY = "[The file is empty.]"
@@ -22,7 +22,7 @@ class File:
     text: str = ""
     missing: bool = False
     problem: str = ""
-    """Why `text` is not the whole file, which must then not be overwritten."""
+    """A problem says why `text` is not the whole file, which must then not be overwritten."""
 
     @property
     def fence(self) -> str:
@@ -56,7 +56,7 @@ class Turn:
         ]
 
     def results(self, tool: str) -> list[tuple[Json, ToolResult]]:
-        """Each call's arguments, and what came of it."""
+        """Return the arguments and the result of each call to `tool`."""
         return [
             (json.loads(call.arguments), result) for call, result in self._done if call.name == tool
         ]

@@ -1,4 +1,4 @@
-"""What a prompt asks for, judged by its words: a small model cannot be trusted to tell."""
+"""This module judges by its words what a prompt asks for, since a small model cannot tell."""
 
 import re
 from pathlib import PurePosixPath
