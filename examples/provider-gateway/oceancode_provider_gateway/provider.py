@@ -1,26 +1,33 @@
 import asyncio
 import os
-import time
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from subprocess import DEVNULL, PIPE
 
 from oceancode import Part, Provider, ProviderError, Request
 
-TOKEN_SECONDS = 300
-
 
 class Gateway(Provider):
-    def __init__(self) -> None:
-        self._token, self._expires = "", 0.0
+    _token = ""
 
     async def stream(self, request: Request) -> AsyncIterator[Part]:
-        if time.time() >= self._expires:
-            self._token, self._expires = await new_token(), time.time() + TOKEN_SECONDS
-        endpoint = replace(request.endpoint, key=self._token, key_variable="GATEWAY_TOKEN_COMMAND")
-        chat = endpoint.wire("openai-compatible")
-        async for part in chat.stream(replace(request, endpoint=endpoint)):
+        if self._token:
+            try:
+                async for part in send(request, self._token):
+                    yield part
+                return
+            except ProviderError as error:
+                if error.status not in (401, 403):
+                    raise
+        # There is no token yet, or the server has ended it. If it refuses a new one, that is final.
+        self._token = await new_token()
+        async for part in send(request, self._token):
             yield part
+
+
+def send(request: Request, token: str) -> AsyncIterator[Part]:
+    endpoint = replace(request.endpoint, key=token, key_variable="GATEWAY_TOKEN_COMMAND")
+    return endpoint.wire("openai-compatible").stream(replace(request, endpoint=endpoint))
 
 
 async def new_token() -> str:

@@ -1,8 +1,11 @@
 import pytest
-from oceancode_provider_gateway import oceancode_providers, provider
+from oceancode_provider_gateway import oceancode_providers
 
+from oceancode.testing import Reply, call
 from oceancode.testing.conformance import ProviderConformance, Subject
 from oceancode.testing.server import ScriptedServer
+
+REFUSED = Reply(fault="bad-key")
 
 
 @pytest.fixture
@@ -12,15 +15,28 @@ def subject(home, monkeypatch):
 
 
 class TestGateway(ProviderConformance):
-    """What the engine relies on in any provider."""
+    """The gateway does what the engine relies on in any provider."""
 
 
-@pytest.mark.parametrize(("lifetime", "fetched"), [(300, 1), (0, 2)])
-async def test_a_token_is_kept_until_it_expires(subject, home, monkeypatch, lifetime, fetched):
-    monkeypatch.setattr(provider, "TOKEN_SECONDS", lifetime)
-    async with subject.serving(["One", "Two"]) as caller:
-        await caller.converse(2)
-    assert (home / "calls").read_text() == "\n" * fetched
+@pytest.mark.parametrize(
+    ("replies", "reason", "tokens"),
+    [
+        (["Done."], "done", 1),
+        ([REFUSED, "Done."], "done", 2),
+        ([REFUSED, REFUSED], "failed", 2),
+        ([Reply(fault="no-credit")], "failed", 1),
+    ],
+)
+async def test_a_token_that_ends_is_replaced_once(project, monkeypatch, replies, reason, tokens):
+    command = "echo >> ~/calls; echo token-number-$(grep -c '' ~/calls)"
+    monkeypatch.setenv("GATEWAY_TOKEN_COMMAND", command)
+    with ScriptedServer([call("glob", pattern="*"), *replies]) as server:
+        monkeypatch.setenv("GATEWAY_URL", server.base_url("openai-compatible"))
+        run = await project.run("Look around", model="gateway/m", effort="high")
+    assert run.result["reason"] == reason
+    assert server.headers["authorization"] == f"Bearer token-number-{tokens}"
+    assert server.requests[-1].body["reasoning_effort"] == "high"
+    assert ("check GATEWAY_TOKEN_COMMAND" in str(run.result)) == (replies[-1] == REFUSED)
 
 
 async def test_a_command_that_fails_is_final(subject, monkeypatch):
