@@ -9,11 +9,12 @@ import click
 
 from oceancode.cli.shared import completer, project_root, say
 from oceancode.host.undoing import project_undo, session_undo
+from oceancode.protocol.queries import UndoOutcome
 from oceancode.session import checkpoint
 from oceancode.session.log import Log
 from oceancode.session.store import Store
 from oceancode.text import count, printable
-from oceancode.workspace.local.undo.actions import Outcome, Undo
+from oceancode.workspace.local.undo.actions import Undo
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -97,7 +98,7 @@ def _one_line(path: str) -> str:
     return path.replace("\n", "\\n")
 
 
-def _show(outcome: Outcome, verb: str) -> None:
+def _show(outcome: UndoOutcome, verb: str) -> None:
     files, run = outcome["files"], _run(outcome["prompt"])
     if files:
         say(f"{verb} the changes of {run} to {count(len(files), 'file')}:")

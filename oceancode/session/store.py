@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING
 
 from oceancode.errors import CannotRun
 from oceancode.paths import project_data_dir
@@ -18,16 +18,8 @@ from oceancode.session.log import Log
 from oceancode.session.session import is_open, lock
 from oceancode.session.state import State
 
-
-class Summary(TypedDict):
-    id: str
-    title: str
-    created: float
-    updated: float
-    steps: int
-    cost: float | None
-    reason: str | None
-    """How the session's last run ended, or None if that run is still going or was killed."""
+if TYPE_CHECKING:
+    from oceancode.protocol.queries import SessionSummary
 
 
 class Store:
@@ -64,7 +56,7 @@ class Store:
                 continue  # A newer version wrote this session. Opening it by its id says so.
             yield folder, state
 
-    def summaries(self) -> Iterator[Summary]:
+    def summaries(self) -> Iterator[SessionSummary]:
         """Yield a summary of each session in which the lead has any entries, newest first."""
         for folder, state in self.states():
             if state.agents[LEAD].entries:

@@ -50,7 +50,9 @@ def size(parts: Iterable[Content]) -> int:
     return total
 
 
-def place_line(entries: Sequence[Entry], room: float, carried: int, end: int) -> tuple[int, int]:
+def choose_offsets(
+    entries: Sequence[Entry], room: float, carried: int, end: int
+) -> tuple[int, int]:
     """Return two offsets in the log: entries before the first are folded, before the second
     dropped.
 

@@ -74,7 +74,7 @@ class Workspace:
 
     async def stat(self, path: str | Path) -> FileInfo:
         """Tell what is at a path. No rule is asked, so do not tell a model what it may not read."""
-        with _explaining("open", path):
+        with _explaining("read", path):
             return await self._backend.stat(self.cwd / _expanded(path))
 
     # Reading

@@ -1,5 +1,6 @@
 """The blocks of a diagram, in custom modes."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -188,21 +189,58 @@ async def asks_nobody(ctx):
 
 
 @pytest.mark.parametrize(
-    ("check", "words", "passes"),
+    ("check", "words"),
     [
-        (raises, "KeyError: 'oops'", 2),
-        (exits, "SystemExit", 2),
-        (gives_an_exit_code, "of type int", 2),
-        (returns_true, "returned bool", 2),
-        (asks_nobody, "nobody is here", 2),
-        (aborts, "out of licences", 1),
+        (raises, "KeyError: 'oops'"),
+        (exits, "SystemExit"),
+        (gives_an_exit_code, "of type int"),
+        (returns_true, "returned bool"),
+        (asks_nobody, "nobody is here"),
+        (aborts, "out of licences"),
     ],
 )
-async def test_a_check_that_errors_has_not_passed(project, cast, custom, check, words, passes):
-    mode = custom([{"loop": [{"run": "ann"}], "until": [{"check": "mine"}], "max": 2}], ann={})
+async def test_a_check_that_errors_buys_no_second_pass(project, cast, custom, check, words):
+    mode = custom([{"loop": [{"run": "ann"}], "until": [{"check": "mine"}], "max": 8}], ann={})
     run = await project.run("go", cast(ann="One."), mode=mode, plugins=plugin(check))
-    assert (run.result["reason"], len(run.requests)) == ("check-failed", passes)
+    assert (run.result["reason"], len(run.requests)) == ("check-failed", 1)
     assert words in run.result["detail"]
+
+
+@pytest.mark.parametrize("debug", [False, True])
+async def test_a_check_that_raises_is_located(project, cast, custom, monkeypatch, debug):
+    async def parses(ctx):
+        json.loads("{")
+
+    if debug:
+        monkeypatch.setenv("OCEANCODE_DEBUG", "1")
+    run = await project.run("go", [], mode=custom([{"check": "mine"}]), plugins=plugin(parses))
+    line = parses.__code__.co_firstlineno + 1
+    where = f'{__file__}", line {line}' if debug else f"(at {__file__}:{line})"
+    assert where in run.result["detail"]
+    assert ("Traceback" in run.result["detail"]) == debug
+
+
+async def test_a_resume_checks_again_and_keeps_the_work(project, cast, custom):
+    async def passes(ctx):
+        return CheckResult(True)
+
+    mode = custom([{"loop": [{"run": "ann"}], "until": [{"check": "mine"}], "max": 8}], ann={})
+    await project.run("go", cast(ann="One."), mode=mode, plugins=plugin(raises))
+    run = await project.run("", [], resume="last", plugins=plugin(passes))
+    assert (run.result["reason"], run.requests) == ("done", [])
+
+
+async def test_a_check_that_raises_ends_only_its_own_branch(project, cast, custom):
+    async def picky(ctx):
+        if (await ctx.workspace.read("a.txt")) == b"1":
+            raise KeyError("oops")
+        return CheckResult(True)
+
+    loop = {"loop": [{"run": "ann"}], "until": [{"check": "mine"}], "max": 8}
+    mode = custom([{"times": 2, "copy": True, "steps": [loop]}], ann=WRITER)
+    script = cast(ann=cast.writes("a.txt", lambda seen: str(cast.copy_of(seen))))
+    run = await project.run("go", script, mode=mode, plugins=plugin(picky))
+    assert (run.result["reason"], len(run.requests), project.read("a.txt")) == ("done", 4, "2")
 
 
 async def test_a_plugin_selects_a_branch_with_no_user(project, cast, custom):

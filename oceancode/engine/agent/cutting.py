@@ -42,7 +42,7 @@ class Cutter:
         standing = len(summary) + len(
             self._carried(agent, entries[0].event["at"] if entries else 0, room)
         )
-        fold_before, keep_from = tideline.place_line(entries, room, standing, session.log.end)
+        fold_before, keep_from = tideline.choose_offsets(entries, room, standing, session.log.end)
         if dropped := [entry for entry in entries if entry.event["at"] < keep_from]:
             written = await self._summary(turn, summary, dropped, room) if summarise else ""
             summary = (
@@ -117,7 +117,7 @@ class Cutter:
             prompt_text("summary"),
             [Message("user", (Text(f"<record>\n{transcript}\n</record>"),))],
             max_output=min(model.info.max_output, _SUMMARY_TOKENS, limit),
-            effort=nearest_effort(model.info, "none"),
+            effort=nearest_effort(model.info, "none") if model.info.efforts else None,
         )
         size = len(request.system) + tideline.size(request.messages[0].parts)
         tokens = PromptSize(int(size / BYTES_PER_TOKEN), size)

@@ -72,6 +72,7 @@ class Requester:
 
     async def _request(self, turn: Turn) -> Response:
         agent, model, size = turn.agent, turn.model, turn.prompt_size()
+        effort = self._models.effort_for(agent.profile)
         # Some servers refuse a limit that does not fit the window beside the prompt.
         fits_window = max(256, int((model.info.context - size.likely) * 0.9))
         request = Request(
@@ -82,13 +83,19 @@ class Requester:
             tuple(turn.context.messages),
             tuple(turn.tools.values()),
             max_output=min(model.info.max_output, MAX_OUTPUT, fits_window),
-            effort=nearest_effort(model.info, self._models.effort_for(agent.profile)),
+            effort=nearest_effort(model.info, effort),
             cache_key=f"{self._session.id}-{agent.id}",
             long_cache=agent.parent is None and self._keep_warm.is_wanted(model),
         )
         started = self._clock.now()
         response = await self._exchange.send(agent, model, request, size)
         assert response.usage is not None
+        # What a borrowed wire can send is known only once it has been used.
+        if effort not in (None, "none") and nearest_effort(model.info, effort) is None:
+            self._session.warn(
+                f'{model.name} takes no effort level, so "{effort}" was not sent. If it does take '
+                f'them, list its levels under models."{model.name}".efforts'
+            )
         agent.memory.largest_answered = max(agent.memory.largest_answered, size.likely)
         response.make_calls_portable(turn.context.call_ids)
         self._session.record(

@@ -135,7 +135,7 @@ class WorkOff:
             raise
         # A turn is not idle if it waits for work, or met the step cap while changing files.
         waits = settled and self._tree.awaited(self._lead, watches=False)
-        busy = not settled and await self._lead.run.undo.recorder.changed_since_last_asked()
+        busy = not settled and await self._lead.run.undo.recorder.changed_since_last_call()
         counts = continued and not (waits or busy) and bool(self._state.open_rows)
         self._guard.observe(moved=self._state.plan_moves > moves, counts=counts)
         return settled

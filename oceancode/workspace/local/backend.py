@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from oceancode.errors import ToolError
 from oceancode.workspace.backend import Backend, Fate, FileInfo, FileKind, Found, Listing, Process
-from oceancode.workspace.local import processes
+from oceancode.workspace.local.processes import LocalProcess, Processes
 from oceancode.workspace.local.spelling import Speller
 from oceancode.workspace.place import Place
 
@@ -34,12 +34,12 @@ class LocalBackend:
     """What the first request does not need is imported on first use, to keep the start short."""
 
     def __init__(
-        self, place: Place, commands: processes.Processes, snapshots: Callable[[], Snapshots]
+        self, place: Place, commands: Processes, snapshots: Callable[[], Snapshots]
     ) -> None:
         self.place, self._commands, self._snapshots = place, commands, snapshots
 
     @classmethod
-    def for_project(cls, place: Place, commands: processes.Processes) -> Backend:
+    def for_project(cls, place: Place, commands: Processes) -> Backend:
         @cache
         def snapshots() -> Snapshots:
             from oceancode.workspace.local.snapshots import Snapshots
@@ -100,7 +100,7 @@ class LocalBackend:
         return self._commands.spawn(command, self.place, read_only=read_only)
 
     def is_over(self, process: Process) -> bool:
-        assert isinstance(process, processes.Process)
+        assert isinstance(process, LocalProcess)
         return self._commands.is_over(process)
 
     async def snapshot(self) -> str:

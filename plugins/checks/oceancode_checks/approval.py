@@ -4,9 +4,9 @@ from oceancode import CheckContext, CheckResult, Option
 
 _APPROVE, _NO = 0, 2
 _OPTIONS: list[Option] = [
-    {"label": "Approve"},
+    {"label": "Approve", "kind": "allow_once"},
     {"label": "Send it back with notes", "takes_text": True},
-    {"label": "No, stop here"},
+    {"label": "No, stop here", "kind": "reject"},
 ]
 
 

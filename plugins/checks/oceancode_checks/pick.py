@@ -6,7 +6,10 @@ from oceancode import Attempt, CheckContext, CheckResult, Option, clip
 class Pick:
     async def run(self, ctx: CheckContext) -> CheckResult:
         attempts = sorted(ctx.attempts, key=_standing)
-        options: list[Option] = [*map(_option, attempts), {"label": "None of them"}]
+        options: list[Option] = [
+            *map(_option, attempts),
+            {"label": "None of them", "kind": "reject"},
+        ]
         title = "Which attempt should reach your files?"
         choice = (await ctx.ask(title, options, body=ctx.evidence))["choice"]
         if choice is None or choice == len(attempts):

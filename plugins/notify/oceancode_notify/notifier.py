@@ -14,34 +14,36 @@ class Notifier:
         self._settings: NotifySettings = ctx.project.sections.get("notify") or NotifySettings()
         self._urls = channels.usable_urls(ctx, self._settings.urls)
         self._run_started = 0.0
-        self._closed: dict[str, asyncio.Event] = {}
-        """An event for each open card that is not yet announced. It is set when the card closes."""
+        self._open_cards: dict[str, tuple[asyncio.Event, asyncio.Task[None]]] = {}
+        """For each open card, an event that is set when it closes, and the task to announce it."""
 
     async def notice(self, event: Event) -> None:
         quiet, root = self._settings.quiet_seconds, self._ctx.project.root
         match event["type"]:
             case "run_started" if not event["continues"]:
                 self._run_started = event["t"]
-            case "ask" if await self._stays_open(
-                event["id"], self._run_started + quiet - event["t"]
-            ):
-                await self._send(notification.of_card(event, root))
-            case "ask_closed" if event["id"] in self._closed:
-                self._closed[event["id"]].set()
+            case "ask":  # The wait is a task, since the card's closing must be heard meanwhile.
+                closed, delay = asyncio.Event(), self._run_started + quiet - event["t"]
+                announcing = self._send_unless(closed, delay, notification.of_card(event, root))
+                self._open_cards[event["id"]] = closed, asyncio.create_task(announcing)
+            case "ask_closed" if event["id"] in self._open_cards:
+                closed, task = self._open_cards.pop(event["id"])
+                closed.set()
+                await task
             case "result" if event["seconds"] >= quiet:
                 by_hand = event["reason"] == "interrupted" and "the user" in event["detail"]
                 # A user who has just stopped the run is not away.
                 if not (by_hand and self._ctx.interactive):
                     await self._send(notification.of_result(event, root))
 
-    async def _stays_open(self, card: str, seconds: float) -> bool:
-        if seconds <= 0:
-            return True
-        closed = self._closed[card] = asyncio.Event()
+    async def _send_unless(
+        self, closed: asyncio.Event, seconds: float, item: notification.Notification
+    ) -> None:
+        """Send a notification after this many seconds, unless its card has closed by then."""
         with suppress(TimeoutError):
             await asyncio.wait_for(closed.wait(), seconds)
-        del self._closed[card]
-        return not closed.is_set()
+        if seconds <= 0 or not closed.is_set():
+            await self._send(item)
 
     async def _send(self, item: notification.Notification) -> None:
         ctx, settings = self._ctx, self._settings

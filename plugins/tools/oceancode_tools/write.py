@@ -9,9 +9,9 @@ class Write:
     async def run(self, ctx: ToolContext, arguments: Json) -> ToolOutput:
         changing.check_text(arguments, "content")
         name, content = arguments["path"], arguments["content"]
+        path = ctx.workspace.resolve(name)
         if name.endswith("/"):
             raise ToolError(f"{name} names a folder; add the file's name")
-        path = ctx.workspace.resolve(name)
 
         def change(before: bytes | None) -> bytes:
             if before is None:

@@ -209,13 +209,13 @@ async def test_nothing_is_done_that_was_not_shown(repo):
 
 async def test_changed_since_last_asked(repo):
     run = start(repo)
-    assert not await run.changed_since_last_asked()
+    assert not await run.changed_since_last_call()
     await step(run, lambda: repo.write("test.log", "noise"))
-    assert not await run.changed_since_last_asked()
+    assert not await run.changed_since_last_call()
     for content in ("other", repo.lines):
         await step(run, lambda content=content: repo.write("text.txt", content))
-        assert await run.changed_since_last_asked()
-        assert not await run.changed_since_last_asked()
+        assert await run.changed_since_last_call()
+        assert not await run.changed_since_last_call()
     assert await run.finish() == []
 
 

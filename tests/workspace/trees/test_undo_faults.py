@@ -73,7 +73,7 @@ async def test_a_run_that_is_not_recorded_warns_once_and_is_never_passed_over(
         run = start(repo, warnings.append, log=lambda id, why: logged.update({id: ("s", why)}))
         for path in (None, repo / "a", None):
             await step(run, lambda: repo.write("a", "x"), path)
-        assert await run.changed_since_last_asked()
+        assert await run.changed_since_last_call()
         assert await run.finish() == ["a"]
     assert len(warnings) == 1 and "Undo is off" in warnings[0] and fault in warnings[0]
     for _ in range(2):

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from oceancode.errors import ToolError
 from oceancode.redaction import Secrets
+from oceancode.workspace.backend import Process
 from oceancode.workspace.local.processes import environment, reaper
 from oceancode.workspace.local.processes.orphan_guard import OrphanGuard
 from oceancode.workspace.local.processes.output import Capture, OutputFolder
@@ -35,18 +36,7 @@ _OPEN_FILES = 10_240
 """This is the most open files that macOS grants a process."""
 
 
-class Process:
-    """A command that was started. Its stdout and stderr arrive as one stream."""
-
-    exited: asyncio.Future[int]
-    """Resolves to the exit code (128 + N after signal N) once the shell has exited and its output
-    is read.
-
-    A child left in the background does not delay the result.
-    """
-    on_output: Callable[[bytes], None] | None
-    """This callback gets each piece of output. Set it before the next `await` to miss none."""
-
+class LocalProcess(Process):
     def __init__(
         self, shell: subprocess.Popen[bytes], pipe: int, capture: Capture, owner: "Processes"
     ) -> None:
@@ -63,22 +53,13 @@ class Process:
         _when_exited(shell, self._loop, self._finish)
 
     async def wait(self) -> int:
-        """Wait for the exit code.
-
-        Cancelling the wait, as a timeout does, leaves the command running.
-        """
         await self._ended.wait()
         return self._exit_code()
 
     def kill(self) -> None:
-        """End the command and all that it started. A repeated or late call does no harm."""
         self._owner._kill(self)
 
     def output(self) -> str:
-        """Return the output so far.
-
-        Past 20 kB, return its head, its tail and where to read the rest.
-        """
         return self._capture.text()
 
     def _exit_code(self) -> int:
@@ -143,14 +124,14 @@ class Processes:
         self._hidden = hidden_variables
         self._outputs = OutputFolder(output_dir, secrets)
         self._orphan_guard = OrphanGuard()
-        self._sessions: dict[int, Process] = {}
+        self._sessions: dict[int, LocalProcess] = {}
         """The commands that may still have processes, by the id of the Unix session each leads."""
-        self._detached: list[Process] = []
+        self._detached: list[LocalProcess] = []
         """The commands of which only a daemon is left, still holding the output pipe."""
         self._sweeper: asyncio.TimerHandle | None = None
         self._temp: Path | None = None
 
-    def spawn(self, command: str, place: Place, *, read_only: bool = False) -> Process:
+    def spawn(self, command: str, place: Place, *, read_only: bool = False) -> LocalProcess:
         """Start `command`. The caller must already have checked it against the permission rules."""
         if "\0" in command:
             raise ToolError("the command holds a NUL byte; write it as an escape: printf '\\0'")
@@ -158,7 +139,9 @@ class Processes:
             shell, pipe = self._start(command, place, read_only)
         except (OSError, ValueError) as error:
             raise ToolError(_why_not_started(error, place)) from None
-        process = self._sessions[shell.pid] = Process(shell, pipe, Capture(self._outputs), self)
+        process = self._sessions[shell.pid] = LocalProcess(
+            shell, pipe, Capture(self._outputs), self
+        )
         self._sweep_later()
         return process
 
@@ -166,7 +149,7 @@ class Processes:
     def lifeline(self) -> int:
         return self._orphan_guard.lifeline
 
-    def is_over(self, process: Process) -> bool:
+    def is_over(self, process: LocalProcess) -> bool:
         """Return whether the command's shell and all its background processes have exited."""
         if not process._ended.is_set():
             return False
@@ -265,7 +248,7 @@ class Processes:
         self._orphan_guard.remove_afterwards(self._temp)
         return self._temp
 
-    def _kill(self, process: Process) -> None:
+    def _kill(self, process: LocalProcess) -> None:
         if self._sessions.get(process._shell.pid) is process:
             reaper.end({process._shell.pid})
 

@@ -6,10 +6,11 @@ import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypedDict
+from typing import BinaryIO
 
 from oceancode.errors import CannotRun
 from oceancode.paths import private_dir
+from oceancode.protocol.queries import UndoOutcome
 from oceancode.text import name_files
 from oceancode.workspace.local.git import GitError, disk_errors
 from oceancode.workspace.local.snapshots.applying import Change, Version, is_file, same_content
@@ -21,22 +22,6 @@ from oceancode.workspace.local.undo.identity import is_same_project, project_mar
 from oceancode.workspace.local.undo.inventory import forget_seen_files
 from oceancode.workspace.local.undo.journal import Changes, Journal, Receipt, layers
 from oceancode.workspace.local.undo.planning import Plan, Planner
-
-
-class Outcome(TypedDict):
-    """What an undo or a redo does."""
-
-    prompt: str
-    """The first line of the run's prompt."""
-    files: dict[str, str]
-    """The action for each path: `change`, `restore` or `remove`.
-
-    A folder's path ends in a slash.
-    """
-    notes: list[str]
-    """Sentences that tell the user what is left as it is, and why."""
-    complete: bool
-    """False if the run has destroyed something that cannot be restored."""
 
 
 class Undo:
@@ -71,8 +56,8 @@ class Undo:
             return [await RunDiff.of(self._contents, run) for run in reversed(list(standing))]
 
     async def undo(
-        self, *, force: bool = False, dry_run: bool = False, shown: Outcome | None = None
-    ) -> Outcome:
+        self, *, force: bool = False, dry_run: bool = False, shown: UndoOutcome | None = None
+    ) -> UndoOutcome:
         """Undo the last run that is not yet undone.
 
         `shown` is the outcome of an earlier dry run. If the outcome would now differ, nothing is
@@ -106,8 +91,8 @@ class Undo:
             return run.prompt
 
     async def redo(
-        self, *, force: bool = False, dry_run: bool = False, shown: Outcome | None = None
-    ) -> Outcome:
+        self, *, force: bool = False, dry_run: bool = False, shown: UndoOutcome | None = None
+    ) -> UndoOutcome:
         """Take back the last undo."""
         async with self._opened("Nothing was redone") as held:
             undone = [(r, Receipt.load(r.receipt)) for r in self._own_runs() if r.receipt.exists()]
@@ -231,7 +216,7 @@ def _with_earlier_try(changes: Changes, draft: Path) -> Changes:
     return made | {p: Change(made.get(p, each).old, each.new) for p, each in changes.items()}
 
 
-def _outcome(run: Journal, plan: Plan, shown: Outcome | None, *, complete: bool) -> Outcome:
+def _outcome(run: Journal, plan: Plan, shown: UndoOutcome | None, *, complete: bool) -> UndoOutcome:
     files = wording.actions(plan.changes)
     if shown and (shown["prompt"], shown["files"]) != (run.prompt, files):
         raise GitError("the files have changed since the list was shown. Look at it again")

@@ -128,7 +128,7 @@ class Recorder:
         await self.settle()
         await self._exclusively(self._sweep_if_commands_run)
 
-    async def changed_since_last_asked(self) -> bool:
+    async def changed_since_last_call(self) -> bool:
         changed, self._wrote_since_check = self._wrote_since_check, False
 
         async def compare() -> None:
