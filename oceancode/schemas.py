@@ -32,7 +32,7 @@ _PLAIN_TYPES = {
 _MAY_ADD_KEYS = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties", "dependentSchemas"}
 
 
-def schema_fault(
+def fit_to_schema(
     schema: Schema, value: dict[str, Any], if_unusable: Callable[[str], None] | None = None
 ) -> str | None:
     """Say what is wrong with `value`, if anything. A `3.0` that stands for an integer becomes `3`.

@@ -30,7 +30,7 @@ from oceancode.diagram.tree import (
     written_lanes,
 )
 from oceancode.errors import PLUGIN_FAULTS, describe, unknown
-from oceancode.schemas import schema_fault
+from oceancode.schemas import fit_to_schema
 from oceancode.settings.schema import OTHER_FAMILY
 
 _Path = Sequence[str | int]
@@ -123,7 +123,7 @@ def _check(step: Check, path: _Path, checks: Checks) -> None:
         closed = not schema.get("properties") and not schema.get("additionalProperties")
         if closed and step.options:
             raise Fault((*path, next(iter(step.options))[:60]), f'"{spec.id}" takes no options')
-        if fault := schema_fault(schema, step.options):
+        if fault := fit_to_schema(schema, step.options):
             raise Fault(path, f'check "{spec.id}": {fault}')
     for key in ("agent", "command"):  # The core itself reads these two options.
         if not isinstance(step.options.get(key, ""), str):

@@ -9,7 +9,7 @@ from oceancode import CannotRun, ModelInfo, Usage
 from oceancode.host.setup import load_setup
 from oceancode.model.catalog import Catalog
 from oceancode.model.info import nearest_effort
-from oceancode.testing import call
+from oceancode.testing import ScriptedModel, call
 
 
 def catalog(project, *, local=False):
@@ -117,3 +117,10 @@ def test_an_untrusted_project_sets_no_price(project, name):
     free = {"models": {name: {"price": {"input": 0, "output": 0}}}}
     project.write("oceancode.json", json.dumps(free))
     assert load_setup(project.root).project.settings.models[name].price is None
+
+
+@pytest.mark.parametrize(("efforts", "warned"), [((), True), (("low",), False)])
+async def test_an_effort_that_cannot_be_sent_is_a_warning(project, efforts, warned):
+    model = ScriptedModel(["Done."], ModelInfo(efforts=efforts))
+    run = await project.run("go", model, effort="high")
+    assert any('"high" was not sent' in each for each in run.result["warnings"]) == warned

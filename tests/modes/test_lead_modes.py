@@ -143,3 +143,10 @@ async def test_a_copy_of_a_built_in_behaves_as_the_original(project, cast, mode)
     original = await observe(mode)
     assert original[1] == "done"
     assert await observe(f"{mode}-copy") == original
+
+
+async def test_a_run_says_that_a_lead_flows_checks_are_only_shown(project):
+    project.write(".oceancode/modes/mine.jsonc", '{"flow": "lead", "steps": [{"check": "tests"}]}')
+    run = await project.run("go", ["Done."], mode="mine")
+    (warning,) = run.result["warnings"]
+    assert "only shown to the lead" in warning and "(tests)" in warning

@@ -17,7 +17,7 @@ from oceancode.errors import PLUGIN_FAULTS, Stop, ToolError, describe_fault, unk
 from oceancode.model.messages import Json, ToolCall, parse_arguments
 from oceancode.protocol.events import CallEnded
 from oceancode.records import record
-from oceancode.schemas import schema_fault, without_nulls
+from oceancode.schemas import fit_to_schema, without_nulls
 from oceancode.session.context import stored_image
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
@@ -144,7 +144,7 @@ class ToolCalls:
             raise ToolError(self._why_not_offered(use, offered))
         schema = offered[use.tool]["parameters"]
         arguments = without_nulls(schema, use.arguments)
-        if fault := schema_fault(schema, arguments, warn):
+        if fault := fit_to_schema(schema, arguments, warn):
             raise ToolError(f"Invalid arguments for {use.tool}: {fault}")
         if self._toolbox.specs[use.tool].writes and (refusal := use.agent.write_refusal()):
             raise ToolError(f"Refused: {refusal}.")
