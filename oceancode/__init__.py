@@ -12,9 +12,13 @@ if TYPE_CHECKING:
     from oceancode._api import *  # noqa: F403
 else:
     _HOMES = {
+        "cli.options": "run_options session_argument",
         "client.client": "Client",
         "host.launch": "Launch",
+        "host.plugin_list": "PluginInfo list_plugins",
+        "host.setup": "load_project",
         "host.slash": "CommandContext",
+        "host.stored_session": "FileChange StoredSession",
         "workflow.checks": "Attempt CheckContext CheckResult",
         "workflow.picking": "Pick PickContext",
         "engine.services.jobs": "Job",
@@ -27,9 +31,9 @@ else:
         "model.messages": "Image Json Message Text Thinking ToolCall ToolResult",
         "model.provider": "CallDelta Endpoint Finish Part Provider ProviderError Request "
         "TextDelta ThinkingDelta Usage",
-        "plugin.hooks": "hookimpl",
+        "plugin.hooks": "API_VERSION hookimpl",
         "plugin.specs": "CheckSpec CommandSpec DockRendererSpec FrontEndSpec PickerSpec "
-        "ProviderSpec SettingsSpec ToolSourceSpec ToolSpec WatcherSpec",
+        "ProviderSpec SettingsSpec SubcommandSpec ToolSourceSpec ToolSpec WatcherSpec",
         "protocol.commands": "Command",
         "protocol.live": "Answer DockRow Event Option",
         "settings.project": "Project",

@@ -1,5 +1,6 @@
 """The public names as type checkers see them. A test keeps this in step with `__init__`."""
 
+from oceancode.cli.options import run_options, session_argument
 from oceancode.client.client import Client
 from oceancode.engine.agent.tool_context import ToolContext
 from oceancode.engine.services.jobs import Job
@@ -7,7 +8,10 @@ from oceancode.engine.services.session_context import SessionContext
 from oceancode.engine.services.toolbox import ToolOutput
 from oceancode.errors import CannotRun, ToolError
 from oceancode.host.launch import Launch
+from oceancode.host.plugin_list import PluginInfo, list_plugins
+from oceancode.host.setup import load_project
 from oceancode.host.slash import CommandContext
+from oceancode.host.stored_session import FileChange, StoredSession
 from oceancode.model.http import HttpResponse, http_request, stream_events, wire_items
 from oceancode.model.info import ModelInfo, Price
 from oceancode.model.messages import Image, Json, Message, Text, Thinking, ToolCall, ToolResult
@@ -23,7 +27,7 @@ from oceancode.model.provider import (
     ThinkingDelta,
     Usage,
 )
-from oceancode.plugin.hooks import hookimpl
+from oceancode.plugin.hooks import API_VERSION, hookimpl
 from oceancode.plugin.specs import (
     CheckSpec,
     CommandSpec,
@@ -32,6 +36,7 @@ from oceancode.plugin.specs import (
     PickerSpec,
     ProviderSpec,
     SettingsSpec,
+    SubcommandSpec,
     ToolSourceSpec,
     ToolSpec,
     WatcherSpec,
@@ -45,6 +50,7 @@ from oceancode.workflow.picking import Pick, PickContext
 from oceancode.workspace.local.processes import Process
 
 __all__ = [
+    "API_VERSION",
     "Answer",
     "Attempt",
     "CallDelta",
@@ -60,6 +66,7 @@ __all__ = [
     "DockRow",
     "Endpoint",
     "Event",
+    "FileChange",
     "Finish",
     "FrontEndSpec",
     "HttpResponse",
@@ -74,6 +81,7 @@ __all__ = [
     "Pick",
     "PickContext",
     "PickerSpec",
+    "PluginInfo",
     "Price",
     "Process",
     "Project",
@@ -83,6 +91,8 @@ __all__ = [
     "Request",
     "SessionContext",
     "SettingsSpec",
+    "StoredSession",
+    "SubcommandSpec",
     "Text",
     "TextDelta",
     "Thinking",
@@ -100,8 +110,12 @@ __all__ = [
     "format_duration",
     "hookimpl",
     "http_request",
+    "list_plugins",
+    "load_project",
     "parse_duration",
     "printable",
+    "run_options",
+    "session_argument",
     "stream_events",
     "terminal_notice",
     "wire_items",

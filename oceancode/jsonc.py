@@ -52,12 +52,12 @@ def read_text(path: Path) -> str:
 
 
 def tokens(text: str) -> Iterator[re.Match[str]]:
-    """Strings, words and punctuation; comments are passed over."""
+    """Yields the strings, words and punctuation of `text`, and skips its comments."""
     return (token for token in TOKEN.finditer(text) if not token[0].startswith(("//", "/*")))
 
 
 def parse(text: str, source: object) -> dict[str, Any]:
-    """The object in `text`, which may have comments and trailing commas, or be empty."""
+    """Returns the object in `text`, which may have comments and trailing commas, or be empty."""
     depth, empty = 0, True
     for token in tokens(text):
         depth, empty = depth + (token[0] in "{[") - (token[0] in "}]"), False
@@ -68,7 +68,7 @@ def parse(text: str, source: object) -> dict[str, Any]:
     import json5
 
     try:
-        # Through JSON, which joins escaped surrogate pairs and refuses numbers of absurd length.
+        # A trip through JSON joins escaped surrogate pairs and refuses absurdly long numbers.
         value = json.loads(json.dumps(json5.loads(text, allow_duplicate_keys=False)))
     except (ValueError, RecursionError) as error:
         place = re.match(r"<string>:(\d+) (.*) at column (\d+)", str(error), re.S)
@@ -80,7 +80,10 @@ def parse(text: str, source: object) -> dict[str, Any]:
 
 
 def validate(kind: type[T], value: object, source: object, at: Sequence[str | int] = ()) -> T:
-    """`value` as a `kind`, strictly: no string passes for a number. `at` is its place."""
+    """Converts `value` to `kind` strictly: no string passes for a number.
+
+    For the error message, `source` names the file and `at` is the value's place in it.
+    """
     from pydantic import ValidationError
 
     value = as_meant(kind, value)
@@ -106,7 +109,7 @@ def validate(kind: type[T], value: object, source: object, at: Sequence[str | in
 
 
 def as_meant(kind: Any, value: T) -> T:
-    """A copy in which `"High"` is `"high"` and `3.0` is `3`, where `kind` takes only the latter."""
+    """Returns a copy with `"High"` as `"high"` and `3.0` as `3`, where `kind` requires that."""
     from pydantic import ValidationError
 
     top = json.loads(json.dumps([value]))
@@ -117,7 +120,7 @@ def as_meant(kind: Any, value: T) -> T:
             *above, key = [0, *_real_path(top[0], fault["loc"], missing=False)]
             holder, given = functools.reduce(operator.getitem, above, top), fault["input"]
             if holder[key] != given:
-                continue  # the fault is in the key
+                continue  # The fault is in the key, not in its value.
             if fault["type"] == "literal_error" and isinstance(given, str):
                 if repr(word := given.strip().lower()) in fault["ctx"]["expected"]:
                     holder[key] = word
@@ -127,19 +130,23 @@ def as_meant(kind: Any, value: T) -> T:
 
 
 def dotted(path: Sequence[str | int]) -> str:
-    """`steps[1].until`"""
+    """Writes a path of keys and indexes in the form `steps[1].until`."""
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).lstrip(".")
 
 
 def remembered(inputs: Sequence[object], compute: Callable[[], T]) -> T:
-    """`compute()`, kept on disk for as long as the `repr` of its inputs stays the same.
+    """Returns `compute()`, which is cached on disk under the `repr` of `inputs`.
 
-    A `Path` among the inputs stands for that file's age: name the modules that define the result.
+    A `Path` among the inputs stands for that file's content. Pass the modules that define the
+    result, so that a change to them renews it.
     """
-    stamps = [each.stat().st_mtime_ns if isinstance(each, Path) else each for each in inputs]
-    digest = hashlib.sha256(ascii([__version__, stamps]).encode()).hexdigest()
+    key = [
+        hashlib.sha256(each.read_bytes()).hexdigest() if isinstance(each, Path) else each
+        for each in inputs
+    ]
+    digest = hashlib.sha256(ascii([__version__, key]).encode()).hexdigest()
     file = cache_dir() / "parsed" / digest[:32]
-    with suppress(Exception):  # missing, damaged or outdated: all mean "compute it"
+    with suppress(Exception):  # A missing, damaged or outdated entry is computed again.
         return typing.cast(T, pickle.loads(file.read_bytes()))
     value = compute()
     with suppress(OSError, pickle.PicklingError, AttributeError):
@@ -148,7 +155,7 @@ def remembered(inputs: Sequence[object], compute: Callable[[], T]) -> T:
 
 
 def defining_files(kind: Any) -> list[Path]:
-    """The source files of a type and of those in its brackets, as inputs for `remembered`."""
+    """Returns the source files of a type and of its type arguments, as inputs for `remembered`."""
     file = getattr(sys.modules.get(getattr(kind, "__module__", "")), "__file__", None)
     inner = [path for member in typing.get_args(kind) for path in defining_files(member)]
     return [Path(file), *inner] if file else inner
@@ -166,7 +173,7 @@ def _adapter(kind: Any) -> Any:
 
 
 def _real_path(value: Any, location: Sequence[str | int], *, missing: bool) -> list[str | int]:
-    """pydantic's location without the labels that it adds for the members of a union."""
+    """Returns pydantic's location without the labels that it adds for the members of a union."""
     path = []
     for key in location:
         with suppress(LookupError, TypeError):

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+from unittest.mock import patch
 
 import click
 
 from oceancode.cli.config import settings_schema
 from oceancode.cli.root import SUBCOMMANDS, oceancode
 from oceancode.plugin.registry import Registry
+from oceancode.plugin.specs import load_command
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 INTRODUCTION = """# Reference
@@ -26,35 +28,42 @@ Schema = dict[str, Any]
 
 
 def page() -> str:
-    table = ["| Key | Type | Default | Meaning |", "|---|---|---|---|", *Keys(_schema()).rows()]
-    blocks = [INTRODUCTION, "## Commands", *_commands(), "## Settings", KEYS_NOTE, "\n".join(table)]
+    registry = _bundled_plugins()
+    keys = Keys(settings_schema(registry.settings, sys.exit))
+    table = "\n".join(["| Key | Type | Default | Meaning |", "|---|---|---|---|", *keys.rows()])
+    blocks = [INTRODUCTION, "## Commands", *_commands(registry), "## Settings", KEYS_NOTE, table]
     return "\n\n".join(blocks) + "\n"
 
 
-def _commands() -> Iterator[str]:
-    yield from _help(oceancode, "oceancode")
-    for name, (target, _) in SUBCOMMANDS.items():
-        yield from _help(resolve_name(target), f"oceancode {name}")
+def _commands(registry: Registry) -> Iterator[str]:
+    # The page must not depend on the settings or the other plugins of whoever writes it.
+    with patch("oceancode.cli.plugin_commands._load_registry", return_value=registry):
+        yield from _help(oceancode, "oceancode", registry)
+        for name, (target, _) in SUBCOMMANDS.items():
+            yield from _help(resolve_name(target), f"oceancode {name}", registry)
 
 
-def _help(command: click.Command, name: str) -> Iterator[str]:
+def _help(command: click.Command, name: str, registry: Registry) -> Iterator[str]:
     context = click.Context(
         command, info_name=name, terminal_width=80, **oceancode.context_settings
     )
     yield f"### {name}\n\n```text\n{command.get_help(context)}\n```"
     for word, inner in getattr(command, "commands", {}).items():
-        yield from _help(inner, f"{name} {word}")
+        yield from _help(inner, f"{name} {word}", registry)
+    for added, spec in registry.subcommands.items():
+        if f"oceancode {added}".rpartition(" ")[0] == name:
+            yield from _help(load_command(spec.target), f"oceancode {added}", registry)
 
 
-def _schema() -> Schema:
+def _bundled_plugins() -> Registry:
     registry = Registry()
     registry.load_installed()
     registry.disable(
         name
         for name, plugin in registry.plugins.items()
-        if plugin.installed and not (plugin.installed.bundled or plugin.installed.replaces_twin)
+        if plugin.installed and not (plugin.installed.bundled or plugin.installed.replaces_bundled)
     )
-    return settings_schema(registry.settings, sys.exit)
+    return registry
 
 
 class Keys:
@@ -87,7 +96,7 @@ class Keys:
                     yield from self._inner_rows(key + suffix, kind[inside])
 
     def _kinds(self, part: Schema) -> list[Schema]:
-        """The alternatives other than null, with references followed."""
+        """Returns a type's alternatives other than null, with their references followed."""
         if "$ref" in part:
             return self._kinds(self._schema["$defs"][part["$ref"].rpartition("/")[2]])
         if members := part.get("anyOf") or part.get("oneOf"):

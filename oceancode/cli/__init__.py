@@ -8,13 +8,13 @@ from oceancode.cli import signals
 
 def main() -> None:
     signals.hold()
-    # Start-up makes many objects that last and little garbage, so no time is spent looking.
+    # Start-up makes many objects that last and little garbage, so garbage collection waits.
     gc.set_threshold(100_000)
     gc.callbacks.append(_after_start_up)
     from oceancode.cli.root import run
 
     code = run(sys.argv[1:])
-    gc.freeze()  # or the exit would look through everything once more
+    gc.freeze()  # Otherwise Python would look for garbage once more as it exits.
     sys.exit(code)
 
 

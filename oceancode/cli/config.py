@@ -1,4 +1,4 @@
-"""`oceancode config`: the settings, described for editors."""
+"""The group `oceancode config`, which describes the settings for editors."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, NoDefault
 from pydantic_core.core_schema import WithDefaultSchema
 
-from oceancode.cli.shared import print_json
+from oceancode.cli.plugin_commands import ExtensibleGroup
+from oceancode.cli.shared import print_json, warn
 from oceancode.errors import PLUGIN_FAULTS, describe
 from oceancode.plugin.registry import Registry
 from oceancode.plugin.specs import SettingsSpec, load
 from oceancode.settings.schema import Settings
-from oceancode.text import printable
 
 
-@click.group()
+@click.group(cls=ExtensibleGroup)
 def config() -> None:
     """Describe oceancode.json."""
 
@@ -31,7 +31,7 @@ def schema() -> None:
     they are broken.
     """
     registry = Registry()
-    registry.warn = lambda warning: click.echo(f"warning: {printable(warning)}", err=True)
+    registry.warn = warn
     registry.load_installed()
     print_json(settings_schema(registry.settings, registry.warn))
 
@@ -47,7 +47,7 @@ def settings_schema(
             warn(f'the section "{key}" cannot be described: {describe(error)}')
             adapter = TypeAdapter(Any)
         adapters[key] = adapter
-    # Together, so that two plugins' classes of one name get a definition each.
+    # The schemas are made together, so that two classes with one name each get a definition.
     parts, shared = TypeAdapter.json_schemas(
         [(key, "validation", adapter) for key, adapter in adapters.items()],
         schema_generator=_WithListDefaults,

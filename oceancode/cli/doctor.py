@@ -1,4 +1,4 @@
-"""`oceancode doctor`: looks at this machine and project. It sends nothing, and shows no key."""
+"""The command `oceancode doctor`. It checks this machine and project, and sends nothing."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ from oceancode.workspace.sandbox import sandbox_level
 
 class Finding(NamedTuple):
     level: Literal["fine", "warning", "problem"]
-    """A problem keeps a run from starting. It and a warning name their remedy."""
+    """A problem keeps a run from starting. The text of a problem or a warning names its remedy."""
     text: str
 
 
@@ -56,7 +56,7 @@ def doctor() -> int:
         levels = _show("Settings", _settings(setup))
     except CannotRun as error:
         levels = [_print("Settings", Finding("problem", error.detail))]
-        _print("", Finding("warning", "until that is mended, the rest assumes the defaults"))
+        _print("", Finding("warning", "until that is fixed, the rest assumes the defaults"))
         setup = _default_setup(root)
     for heading, examine in _EXAMINATIONS.items():
         levels += _show(heading, examine(setup))
@@ -177,7 +177,7 @@ def _storage(_setup: Setup) -> Iterator[Finding]:
         with tempfile.TemporaryFile(dir=private_dir(data_dir()), buffering=0) as file:
             file.write(b"x")
     except OSError as error:
-        remedy = "Make room or mend its permissions, or point XDG_DATA_HOME elsewhere."
+        remedy = "Make room or fix its permissions, or point XDG_DATA_HOME elsewhere."
         raise CannotRun(f"cannot write to {data_dir()}: {error.strerror}.\n{remedy}") from None
     yield Finding("fine", str(data_dir()))
 

@@ -1,4 +1,4 @@
-"""What a script can tell from the exit code alone."""
+"""Maps the reason for which a run ended to the exit code that a script sees."""
 
 from oceancode.errors import Reason
 

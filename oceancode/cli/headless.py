@@ -1,4 +1,4 @@
-"""`oceancode -p`: one run. The answer goes to stdout, and progress to stderr."""
+"""Does the one run of `oceancode -p`. The answer goes to stdout, and progress to stderr."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from contextlib import redirect_stdout, suppress
 
 from oceancode.cli import signals
 from oceancode.cli.exit_codes import exit_code
-from oceancode.cli.progress import Progress, progress_for
+from oceancode.cli.progress import Progress
 from oceancode.client.client import Client
 from oceancode.engine.commands import MAX_PROMPT
 from oceancode.engine.run.results import result
@@ -31,9 +31,9 @@ def run_headless(launch: Launch, output: str) -> int:
     prompt = _with_stdin(launch.prompt)
     if not (prompt.strip() or launch.images or launch.resume):
         raise CannotRun('-p needs a prompt, as in: oceancode -p "fix the bug in calc.py"')
-    progress = progress_for(sys.stderr)
+    progress = _progress_display()
     try:
-        with redirect_stdout(sys.stderr):  # what a plugin prints is no part of the answer
+        with redirect_stdout(sys.stderr):  # What a plugin prints is no part of the answer.
             ending = asyncio.run(_run(launch, prompt, progress, streams=output == "jsonl"))
     finally:
         progress.close()
@@ -43,6 +43,14 @@ def run_headless(launch: Launch, output: str) -> int:
     elif ending["text"]:
         _print(printable(ending["text"]).rstrip())
     return exit_code(ending["reason"])
+
+
+def _progress_display() -> Progress:
+    if sys.stderr.isatty():
+        from oceancode.cli.live import LiveProgress
+
+        return LiveProgress(sys.stderr)
+    return Progress(sys.stderr)
 
 
 async def _run(launch: Launch, prompt: str, progress: Progress, *, streams: bool) -> Result:
@@ -60,7 +68,7 @@ async def _run(launch: Launch, prompt: str, progress: Progress, *, streams: bool
                 await client.submit(prompt, list(launch.images))
             else:
                 client.send({"type": "resume"})
-            if client.running:  # a slash command need not start a run
+            if client.running:  # A slash command need not start a run.
                 async for event in client.events():
                     if event["type"] == "result":
                         ending = event
@@ -75,7 +83,7 @@ def _with_stdin(prompt: str) -> str:
     if prompt == "-":
         return _read_stdin()
     if sys.stdin is None or stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode):
-        return prompt  # a terminal, or /dev/null
+        return prompt  # Stdin is a terminal or /dev/null.
     with signals.let_in(signals.as_ctrl_c):
         ready = select.select([sys.stdin], [], [], STDIN_PATIENCE)[0]
     if not ready:
@@ -101,9 +109,9 @@ def _print_json(value: object) -> bool:
 
 
 def _print(line: str) -> bool:
-    """False if the reader has gone, as `head` does."""
+    """Prints a line to stdout. Returns False if the reader has gone, as `head` does."""
     with suppress(OSError):
         print(line, file=sys.__stdout__, flush=True)
         return True
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or exit would flush again
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Otherwise the flush at exit would fail too.
     return False

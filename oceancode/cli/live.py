@@ -1,4 +1,4 @@
-"""Progress on a terminal: coloured lines, with what is happening now kept below them."""
+"""Shows progress on a terminal: coloured lines, and below them what is happening now."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class LiveProgress(Progress):
         self._download: tuple[int, int] | None = None
         self._rows: dict[str, str] = {}
         self._step = ""
-        """Where a running workflow is."""
+        """The step that the running workflow has reached, or empty if no workflow is running."""
         self._spinner = Spinner("dots", style="sky_blue1")
         self._live = Live(
             console=self._console,
@@ -51,7 +51,7 @@ class LiveProgress(Progress):
             self._step = self._doing = event["row"]["activity"]
         elif event["type"] == "row":
             row = event["row"]
-            if self._step:  # which a download may have covered
+            if self._step:  # A download may have taken the step's place on the screen.
                 self._doing, self._download = self._step, None
             self._rows[row["id"]] = " — ".join(filter(None, [row["title"], row["activity"]]))
             if row["ended"]:

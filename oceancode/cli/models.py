@@ -1,4 +1,4 @@
-"""`oceancode models`: what is known of each model, without asking any provider."""
+"""The command `oceancode models`. It shows what is known of each model, and asks no provider."""
 
 from __future__ import annotations
 
@@ -54,12 +54,12 @@ def models(as_json: bool) -> None:
 
 
 def named_model(setup: Setup) -> str | None:
-    """The one that a run with no flag would use, if the user has named any."""
+    """Returns the model that a run with no flag would use, if the user has named one."""
     return os.environ.get("OCEANCODE_MODEL") or setup.project.settings.model
 
 
 def known_names(setup: Setup) -> list[str]:
-    """Those in the providers' tables, then those that the settings name."""
+    """Returns the models in the providers' tables, and then those that the settings name."""
     settings = setup.project.settings
     listed = [
         f"{spec.prefix}/{model}"

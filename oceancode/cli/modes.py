@@ -1,4 +1,4 @@
-"""`oceancode modes`: list, draw and check diagrams without running one."""
+"""The group `oceancode modes`, which lists, draws and checks diagrams without running one."""
 
 from __future__ import annotations
 
@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from oceancode.cli import completers
+from oceancode.cli.plugin_commands import ExtensibleGroup
 from oceancode.cli.shared import (
-    completer,
     json_flag,
     print_json,
     print_table,
     say,
     setup_with_warnings,
+    warn,
 )
 from oceancode.errors import CannotRun
 from oceancode.text import count, printable
@@ -34,7 +36,7 @@ _NEEDS = {
 }
 
 
-@click.group()
+@click.group(cls=ExtensibleGroup)
 def modes() -> None:
     """List, draw and check work modes."""
 
@@ -62,13 +64,14 @@ def list_modes(as_json: bool) -> None:
 
 
 @modes.command()
-@click.argument("mode_id", metavar="ID", shell_complete=completer("mode_ids"))
+@click.argument("mode_id", metavar="ID", shell_complete=completers.mode_ids)
 def show(mode_id: str) -> None:
     """Draw a mode, with its needs, limits and cost."""
     from rich.console import Console
     from rich.text import Text
 
     from oceancode.diagram.catalog import Catalog
+    from oceancode.diagram.facts import shown_only_warning
     from oceancode.diagram.picture import draw
 
     setup = setup_with_warnings()
@@ -86,7 +89,9 @@ def show(mode_id: str) -> None:
     console.print()
     facts = _facts(diagram, checks, setup.project.settings.test_command)
     print_table(row for row in facts if row[1])
-    say(f"\nFile: {entry.path}")  # unwrapped, so that it can be copied
+    say(f"\nFile: {entry.path}")  # The path is not wrapped, so that it can be copied.
+    if note := shown_only_warning(diagram):
+        warn(note)
 
 
 @modes.command()
@@ -100,6 +105,7 @@ def show(mode_id: str) -> None:
 def check(files: tuple[Path, ...]) -> None:
     """Check diagram files. Exits with 2 if any is invalid."""
     from oceancode.diagram.catalog import read_file
+    from oceancode.diagram.facts import shown_only_warning
 
     checks = setup_with_warnings().registry.checks
     faults = []
@@ -110,6 +116,8 @@ def check(files: tuple[Path, ...]) -> None:
             faults.append(error.detail)
         else:
             say(f'{file}: valid, as the {diagram.flow} mode "{diagram.id}"')
+            if note := shown_only_warning(diagram):
+                warn(f"{file}: {note}")
     if faults:
         raise CannotRun("\n".join(faults))
 
@@ -123,7 +131,7 @@ def schema() -> None:
 
 
 def _as_data(entry: Entry) -> dict[str, Any]:
-    """A broken file has the same keys, with null for what cannot be known."""
+    """Describes a mode for `--json`. A broken one has the same keys, with null for the unknown."""
     diagram = entry.diagram
     return {
         "id": entry.id,

@@ -1,4 +1,4 @@
-"""A headless run's progress, as plain lines. On a terminal, `live` dresses them up."""
+"""Prints a headless run's progress as plain lines. On a terminal, `live` adds colour and motion."""
 
 from __future__ import annotations
 
@@ -11,14 +11,6 @@ from oceancode.text import count, format_duration, headline, printable
 
 _ROW_MARKS = {"done": "✓", "active": "▸", "blocked": "!", "dropped": "–", "open": "○"}
 _MOST_GAPS = 3
-
-
-def progress_for(stream: TextIO) -> Progress:
-    if stream.isatty():
-        from oceancode.cli.live import LiveProgress
-
-        return LiveProgress(stream)
-    return Progress(stream)
 
 
 class Progress:
@@ -44,7 +36,7 @@ class Progress:
             return
         failed = ending["reason"] in ("failed", "refused", "cannot-run")
         detail = ending["detail"]
-        if detail in ending["text"]:  # a workflow's answer has the rest
+        if detail in ending["text"]:  # A workflow's answer already has the rest.
             detail = detail.partition("\n")[0].removesuffix(":")
         self.line(
             "✗" if failed else "■",
@@ -56,11 +48,11 @@ class Progress:
             self.line(" ", " · ".join(facts), "dim")
 
     def line(self, mark: str, text: str, style: str) -> None:
-        with suppress(OSError):  # the terminal may be gone, and the run must not go with it
+        with suppress(OSError):  # The run must go on even if its terminal is gone.
             print(mark, printable(text), file=self._stream, flush=True)
 
     def close(self) -> None:
-        """The run is over."""
+        """Ends the display when the run is over. Plain lines leave nothing to clean up."""
 
     def _lines(self, event: Event) -> list[tuple[str, str, str]]:  # noqa: C901
         match event["type"]:
@@ -113,7 +105,7 @@ def _call(ended: CallEnded) -> str:
 
 
 def _named(name: str, title: str) -> str:
-    """A workflow's titles have the agent's name in them already."""
+    """Puts the agent's name before a title. A workflow's titles already begin with it."""
     return title if title.startswith((f"{name}:", f"{name} ")) else f"{name}: {title}"
 
 

@@ -6,23 +6,22 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from oceancode import __version__
-from oceancode.cli import signals
-from oceancode.cli.shared import completer
+from oceancode.cli import completers, signals
+from oceancode.cli.options import flag, one_of, run_options
 from oceancode.errors import CannotRun, Stop, describe
 from oceancode.host.launch import Launch
-from oceancode.text import parse_duration, printable
+from oceancode.text import printable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 _DASHED_PROSE = re.compile(r"-[^=\s]*\s")
-"""A prompt that begins as a list or with front matter. No flag has a space in its name."""
-_LIFTED = "none"
+"""This matches a prompt that begins as a list or with front matter. No flag has a space in it."""
+_COMMAND_WORD = re.compile(r"[a-z][a-z0-9-]*")
 SUBCOMMANDS = {
     "modes": ("oceancode.cli.modes:modes", "List, draw and check work modes."),
     "sessions": (
@@ -45,20 +44,23 @@ SUBCOMMANDS = {
 
 
 class Root(click.Command):
-    """The run command. A first word that names a subcommand goes to that instead."""
+    """The command that starts a run. If the first word names a subcommand, that runs instead."""
 
     def make_context(
         self,
         info_name: str | None,
         args: list[str],
         parent: click.Context | None = None,
+        on_subcommand: Callable[[str], object] | None = None,
         **extra: Any,
     ) -> click.Context:
-        if args and args[0] in SUBCOMMANDS:
-            command: click.Command = resolve_name(SUBCOMMANDS[args[0]][0])
+        completing = bool(extra.get("resilient_parsing"))
+        if args and (command := _find_subcommand(args[0], completing=completing)):
+            if on_subcommand:
+                on_subcommand(args[0])
             name = f"{info_name} {args[0]}"
             return command.make_context(name, args[1:], parent, **self.context_settings, **extra)
-        typed = list(args)  # parsing uses the list up
+        typed = list(args)  # Parsing empties the list.
         if "--" not in args and (prose := [word for word in args if _DASHED_PROSE.match(word)]):
             args = [*(word for word in args if word not in prose), "--", *prose]
         context = super().make_context(info_name, args, parent, **extra)
@@ -68,106 +70,97 @@ class Root(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         if ctx.command is self:
             return super().invoke(ctx)
-        with signals.let_in():
-            return ctx.command.invoke(ctx)
+        try:
+            with signals.let_in():
+                return ctx.command.invoke(ctx)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, Stop, BrokenPipeError):
+            raise
+        except Exception as error:
+            from oceancode.cli.plugin_commands import RUNNING_COMMAND
+
+            if command := ctx.meta.get(RUNNING_COMMAND):
+                raise _unexpected(error, f"{command.description} failed: ") from None
+            raise
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in SUBCOMMANDS.items()])
+            formatter.write_dl(_summaries(completing=False))
         formatter.write_paragraph()
         formatter.write_text(
             "Each flag has a variable: OCEANCODE_MODEL, OCEANCODE_MAX_COST and so on."
         )
 
 
-def _bound(parse: Callable[[str], object]) -> Callable[[str], object]:
-    """`none` stays a word, so that it differs from no flag."""
-    return lambda text: _LIFTED if text.strip().lower() == _LIFTED else parse(text)
+def _find_subcommand(word: str, *, completing: bool) -> click.Command | None:
+    if word in SUBCOMMANDS:
+        command: click.Command = resolve_name(SUBCOMMANDS[word][0])
+        return command
+    if not _COMMAND_WORD.fullmatch(word):  # A flag or a quoted prompt loads no plugin here.
+        return None
+    from oceancode.cli.plugin_commands import PluginCommands
+
+    added = PluginCommands()
+    if word not in added.by_word and not completing:
+        added.explain_missing(word)
+    return added.by_word.get(word)
 
 
-def _duration(text: str) -> str:
-    parse_duration(text)
-    return text
+def _summaries(*, completing: bool) -> list[tuple[str, str]]:
+    """Returns each top-level command with its summary: the core's first, then the plugins'."""
+    from oceancode.cli.plugin_commands import PluginCommands
+
+    added = PluginCommands()
+    if not completing:
+        added.show_warnings()
+    return [
+        *((name, summary) for name, (_, summary) in SUBCOMMANDS.items()),
+        *((name, added.by_word[name].short_help or "") for name in sorted(added.by_word)),
+    ]
 
 
-def _dollars(text: str) -> float:
-    with suppress(ValueError):
-        if 0 <= (amount := float(text.removeprefix("$"))) < float("inf"):
-            return amount
-    raise ValueError(f'"{text}" is not an amount of dollars; write it like 5 or 0.50')
-
-
-def _steps(text: str) -> int:
-    with suppress(ValueError):
-        if (number := int(text)) >= 1:
-            return number
-    raise ValueError(f'"{text}" is not a number of steps; write it like 200')
-
-
-def _flag(*names: str, **details: Any) -> Callable[[Function], Function]:
-    variable = "OCEANCODE_" + names[0].removeprefix("--").replace("-", "_").upper()
-    return click.option(*names, envvar=variable, **details)
-
-
-def _one_of(words: str) -> click.Choice[str]:
-    return click.Choice(words.split(), case_sensitive=False)
+@completers.completer
+def _subcommand_names(ctx: click.Context) -> completers.Offers:
+    if not ctx.meta["oceancode.arguments"]:  # Only the first word can name a subcommand.
+        yield from _summaries(completing=True)
 
 
 @click.command("oceancode", cls=Root, context_settings={"help_option_names": ["-h", "--help"]})
-@click.argument("words", metavar="[PROMPT]", nargs=-1, shell_complete=completer("subcommands"))
+@click.argument("words", metavar="[PROMPT]", nargs=-1, shell_complete=_subcommand_names)
 @click.option("-p", "--print", "headless", is_flag=True, help="Run PROMPT headless; - reads stdin.")
-@_flag("--model", metavar="PROVIDER/ID", shell_complete=completer("model_names"), help="The model.")
-@_flag(
-    "--effort",
-    type=_one_of("none minimal low medium high xhigh max"),
-    metavar="LEVEL",
-    help="How hard it thinks: none, minimal, low, medium, high, xhigh, max.",
-)
-@_flag("--mode", metavar="ID", shell_complete=completer("mode_ids"), help="The work mode.")
-@_flag("--agent", type=_one_of("build ask plan"), help="The main agent; only build may write.")
-@_flag(
+@run_options
+@flag(
     "--image", "images", type=click.Path(), multiple=True, metavar="FILE", help="Attach an image."
 )
-@_flag("--yes", is_flag=True, help="Allow whatever would be asked. Denials still hold.")
-@_flag(
-    "--max-cost",
-    metavar="USD",
-    type=_bound(_dollars),
-    help="Stop before spending more. A session keeps its bounds; none lifts one.",
+@flag("--continue", "latest", is_flag=True, help="Go on with this project's last session.")
+@flag(
+    "--resume", metavar="ID", shell_complete=completers.session_ids, help="Go on with that session."
 )
-@_flag("--max-time", metavar="TIME", type=_bound(_duration), help="Stop after 90s, 45m, 8h, 1h30m.")
-@_flag("--max-steps", type=_bound(_steps), metavar="N", help="Stop after this many steps.")
-@_flag("--continue", "latest", is_flag=True, help="Go on with this project's last session.")
-@_flag(
-    "--resume",
-    metavar="ID",
-    shell_complete=completer("session_ids"),
-    help="Go on with that session.",
-)
-@_flag("--output", type=_one_of("text json jsonl"), default="text", help="What -p prints.")
+@flag("--output", type=one_of("text json jsonl"), default="text", help="What -p prints.")
 @click.version_option(__version__, message="oceancode %(version)s")
-def oceancode(words: Sequence[str], headless: bool, output: str, **flags: Any) -> int:
+def oceancode(
+    words: Sequence[str],
+    headless: bool,
+    launch: Launch,
+    images: Sequence[str],
+    latest: bool,
+    resume: str | None,
+    output: str,
+) -> int:
     """A coding agent that can be left alone with an afternoon's work.
 
     Opens the full-screen interface or, with -p, does one run and prints the answer.
     """
-    if flags["latest"] and flags["resume"]:
+    if latest and resume:
         source = click.get_current_context().get_parameter_source
         if source("latest") == source("resume"):
             raise click.UsageError("--continue and --resume each name a session; give only one")
-        flags["latest"] = source("latest") == click.core.ParameterSource.COMMANDLINE
-    launch = Launch(
-        " ".join(words),
-        flags["images"],
-        {key: flags[key] for key in ("model", "effort", "mode", "agent") if flags[key]},
-        {
-            key: None if flags[key] == _LIFTED else flags[key]
-            for key in ("max_cost", "max_time", "max_steps")
-            if flags[key] is not None
-        },
-        "last" if flags["latest"] else flags["resume"],
+        latest = source("latest") == click.core.ParameterSource.COMMANDLINE
+    launch = replace(
+        launch,
+        prompt=" ".join(words),
+        images=images,
+        resume="last" if latest else resume,
         interactive=not headless,
-        assume_yes=flags["yes"],
     )
     if headless:
         from oceancode.cli.headless import run_headless
@@ -182,8 +175,12 @@ def run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
+    subcommands: list[str] = []
     try:
-        return int(oceancode.main(arguments, "oceancode", standalone_mode=False) or 0)
+        code = oceancode.main(
+            arguments, "oceancode", standalone_mode=False, on_subcommand=subcommands.append
+        )
+        return int(code) if isinstance(code, int) else 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
@@ -194,20 +191,26 @@ def run(arguments: list[str]) -> int:
             else "oceancode"
         )
         message = re.sub(r"(?<![.?)])\Z", ".", error.format_message())
-        return _fail(CannotRun(f"{message} See `{command} --help`."), arguments)
+        stop: Stop = CannotRun(f"{message} See `{command} --help`.")
     except (click.Abort, KeyboardInterrupt):
-        return _fail(Stop("interrupted", "stopped by the user"), arguments)
-    except Stop as stop:
-        return _fail(stop, arguments)
+        stop = Stop("interrupted", "stopped by the user")
+    except Stop as error:
+        stop = error
     except Exception as error:
-        if os.environ.get("OCEANCODE_DEBUG"):
-            raise
-        hint = "" if isinstance(error, OSError) else "; OCEANCODE_DEBUG=1 shows where"
-        return _fail(Stop("failed", describe(error) + hint), arguments)
+        stop = _unexpected(error)
+    return _fail(stop, arguments, is_run=not subcommands)
 
 
-def _fail(stop: Stop, arguments: list[str]) -> int:
-    """A script that asked for JSON gets its one object, even if the flags could not be read."""
+def _unexpected(error: Exception, preface: str = "") -> Stop:
+    """Turns an unexpected error into a message. With `OCEANCODE_DEBUG`, raises it again."""
+    if os.environ.get("OCEANCODE_DEBUG"):
+        raise error
+    hint = "" if isinstance(error, OSError) else "; OCEANCODE_DEBUG=1 shows where"
+    return Stop("failed", preface + describe(error) + hint)
+
+
+def _fail(stop: Stop, arguments: list[str], *, is_run: bool) -> int:
+    """Reports a failure. A run that asked for JSON gets its result even if its flags were wrong."""
     import json
 
     from oceancode.cli.exit_codes import exit_code
@@ -216,7 +219,7 @@ def _fail(stop: Stop, arguments: list[str]) -> int:
     words = [part for argument in arguments for part in argument.split("=", 1)]
     after_flag = [words[index + 1] for index, word in enumerate(words[:-1]) if word == "--output"]
     output = after_flag[-1] if after_flag else os.environ.get("OCEANCODE_OUTPUT", "")
-    if output.lower() in ("json", "jsonl") and not (arguments and arguments[0] in SUBCOMMANDS):
+    if output.lower() in ("json", "jsonl") and is_run:
         print(json.dumps(result(None, stop)))
     print(f"oceancode: {printable(str(stop))}", file=sys.stderr)
     return exit_code(stop.reason)

@@ -1,4 +1,4 @@
-"""`oceancode sessions`: read what is stored, also while another process is still writing it."""
+"""The group `oceancode sessions`. It can read a session that another process is still writing."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ from pathlib import Path
 
 import click
 
+from oceancode.cli import completers
+from oceancode.cli.plugin_commands import ExtensibleGroup
 from oceancode.cli.progress import Progress
 from oceancode.cli.shared import (
-    completer,
     dollars,
     json_flag,
-    moment,
+    local_time,
     print_json,
     print_table,
     project_root,
@@ -28,10 +29,10 @@ from oceancode.session.session import is_open
 from oceancode.session.store import Store
 from oceancode.text import count, headline
 
-_session_id = click.argument("name", metavar="ID", shell_complete=completer("session_ids"))
+_session_id = click.argument("name", metavar="ID", shell_complete=completers.session_ids)
 
 
-@click.group()
+@click.group(cls=ExtensibleGroup)
 def sessions() -> None:
     """List, read and delete this project's sessions.
 
@@ -66,30 +67,13 @@ def show(name: str) -> None:
     folder = Store(project_root()).find(name)
     state = checkpoint.load(log := Log(folder))
     facts = count(state.totals.steps, "step"), f"cost {dollars(state.totals.cost)}"
-    say(" · ".join([f"Session {folder.name}", moment(state.created), *facts]))
+    say(" · ".join([f"Session {folder.name}", local_time(state.created), *facts]))
     transcript = _Transcript(sys.stdout)
     for event in log.forward():
-        with suppress(LookupError, TypeError, AttributeError):  # damaged by hand or by the disk
+        with suppress(LookupError, TypeError, AttributeError):  # A damaged event is skipped.
             transcript.show(event)
     if state.run.reason is None:
         say(f"■ {_unfinished(folder)}")
-
-
-@sessions.command()
-@_session_id
-def report(name: str) -> None:
-    """Print a session's outcome and evidence, as Markdown.
-
-    It has the final answer, the plan, the files changed, the checks, the warnings and the spend by
-    agent.
-    """
-    from oceancode.cli.report import markdown
-    from oceancode.cli.story import read_story
-
-    root = project_root()
-    folder = Store(root).find(name)
-    story = read_story(folder, root)
-    say(markdown(story, story.state.run.reason or _unfinished(folder)))
 
 
 @sessions.command()
@@ -112,12 +96,12 @@ def delete(name: str) -> None:
 
 
 def _unfinished(folder: Path) -> str:
-    """Why a session's last run has no result."""
+    """Returns the reason why a session's last run has no result."""
     return "running" if is_open(folder) else "killed"
 
 
 class _Transcript(Progress):
-    """A headless run's progress, with all that the user and the lead said."""
+    """Prints the progress lines of a headless run, and all that the user and the lead said."""
 
     def show(self, event: Event) -> None:
         to_lead = event.get("agent") == LEAD

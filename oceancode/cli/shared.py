@@ -1,6 +1,6 @@
-"""What the subcommands have in common: finding the project, and printing text as text.
+"""Helpers that the subcommands share, to find the project and to print text safely.
 
-Every start imports this, so it imports late.
+Every start imports this module, so its functions import what they need only when they are called.
 """
 
 from __future__ import annotations
@@ -9,8 +9,7 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -22,13 +21,8 @@ if TYPE_CHECKING:
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print an array of objects.")
 
 
-def completer(kind: str) -> Any:
-    """One of the functions of `completion`, which is imported only when Tab is pressed."""
-    return lambda *arguments: resolve_name(f"oceancode.cli.completion:{kind}")(*arguments)
-
-
 def project_root() -> Path:
-    """For commands that read no settings, and so still work when those are broken."""
+    """Finds the project without reading its settings, so it also works when those are broken."""
     from oceancode.paths import find_root, working_folder
 
     return find_root(working_folder())
@@ -37,14 +31,15 @@ def project_root() -> Path:
 def setup_with_warnings() -> Setup:
     from oceancode.host.setup import load_setup
 
-    def warn(warning: str) -> None:
-        click.echo(f"warning: {printable(warning)}", err=True)
-
     setup = load_setup()
     for warning in setup.registry.warnings:
         warn(warning)
     setup.registry.warn = warn
     return setup
+
+
+def warn(warning: str) -> None:
+    click.echo(f"warning: {printable(warning)}", err=True)
 
 
 def say(text: str = "") -> None:
@@ -60,7 +55,7 @@ def print_json(value: object) -> None:
 def print_table(
     rows: Iterable[Sequence[str]], headings: Sequence[str] = (), *, wraps: int = -1
 ) -> None:
-    """Only the column `wraps` gives way to a narrow terminal. A piped list is never wrapped."""
+    """Prints a table. Only the column `wraps` wraps on a narrow terminal, and none when piped."""
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
@@ -86,5 +81,5 @@ def dollars(amount: float | None) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
-def moment(seconds: float) -> str:
+def local_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

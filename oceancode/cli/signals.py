@@ -1,4 +1,4 @@
-"""A signal waits while it would cost the result: during start-up, and once the run is over."""
+"""Holds back signals during start-up and after the run, when one would lose the result."""
 
 import signal
 from collections.abc import Callable, Iterator
@@ -13,9 +13,10 @@ def hold() -> None:
 
 @contextmanager
 def let_in(handle: Callable[[signal.Signals], object] | None = None) -> Iterator[None]:
-    """Within this they arrive, any that waited first. `handle` sets the handler of each."""
+    """Lets signals arrive, first any that were held back. `handle` sets each signal's handler."""
     for number in _STOPPING:
-        if handle and signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+        # A signal that is ignored, as SIGHUP is under nohup, stays ignored.
+        if handle and signal.getsignal(number) is not signal.SIG_IGN:
             handle(number)
     held = signal.pthread_sigmask(signal.SIG_BLOCK, ())
     try:

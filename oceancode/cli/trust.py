@@ -1,4 +1,4 @@
-"""`oceancode trust`."""
+"""The command `oceancode trust`."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ def trust(show: bool, yes: bool, revoke: bool) -> int:
     Trust is given to that content. When it changes, it waits again.
     """
     from oceancode.host.setup import load_setup
-    from oceancode.settings import trust as record
+    from oceancode.settings import trust as stored_trust
 
     if revoke:
         if show:
             raise click.UsageError("--show changes nothing and --revoke does; give only one.")
-        record.distrust(root := project_root())
+        stored_trust.distrust(root := project_root())
         say(f"{root} is not trusted.")
         return 0
     setup = load_setup()
@@ -33,13 +33,13 @@ def trust(show: bool, yes: bool, revoke: bool) -> int:
         say(f"Nothing in {root} needs trust.")
         return 0
     say(f"In {root}, {'you have trusted' if setup.project.trusted else 'this waits for trust'}:")
-    for line in lines:  # spelled out, so that no part of it can hide
+    for line in lines:  # Unprintable characters are spelled out, so that nothing can hide.
         say("  " + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
     if show or setup.project.trusted:
         return 0
     if not yes and sys.stdin.isatty() and sys.stdout.isatty() and not click.confirm("Trust it?"):
         say("Not trusted.")
         return 1
-    record.trust(root, setup.withheld)
+    stored_trust.trust(root, setup.withheld)
     say("Trusted, until it changes. `oceancode trust --revoke` takes that back.")
     return 0

@@ -1,4 +1,4 @@
-"""`oceancode diff`, `undo` and `redo`. They read no settings, and work when those are broken."""
+"""The commands `diff`, `undo` and `redo`. They work even if the settings are broken."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import sys
 
 import click
 
-from oceancode.cli.shared import completer, project_root, say
+from oceancode.cli import completers
+from oceancode.cli.shared import project_root, say
 from oceancode.host.undoing import project_undo, session_undo
 from oceancode.session import checkpoint
 from oceancode.session.log import Log
@@ -20,7 +21,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _session = click.option(
     "--session",
     metavar="ID",
-    shell_complete=completer("session_ids"),
+    shell_complete=completers.session_ids,
     help="Only that session's runs, not the whole project's.",
 )
 _dry_run = click.option("--dry-run", "-n", is_flag=True, help="Only show what would be done.")
@@ -71,7 +72,7 @@ def diff(session: str | None) -> None:
     elif not patch:
         click.echo("The last run changed no text; `oceancode undo -n` lists what it did.", err=True)
     elif not sys.stdout.isatty():
-        click.echo(patch, nl=False)  # The very bytes, for `git apply`.
+        click.echo(patch, nl=False)  # `git apply` needs the exact bytes.
     else:
         from rich.console import Console
         from rich.text import Text

@@ -1,7 +1,8 @@
-"""Everything that comes before a session: plugins, settings and trust."""
+"""Loads everything that comes before a session: the plugins, the settings and trust."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from oceancode.diagram.facts import is_no_dearer
 from oceancode.diagram.tree import Limits
 from oceancode.paths import find_root, working_folder
 from oceancode.plugin.registry import Registry
+from oceancode.plugin.specs import load
 from oceancode.records import record
-from oceancode.settings.load import SettingsFile, load_project, read_file, user_settings_path
+from oceancode.settings.load import SettingsFile, apply_settings, read_file, user_settings_path
 from oceancode.settings.project import Project
+from oceancode.settings.sections import SectionType
 from oceancode.settings.spending import Costs
 from oceancode.settings.trust import Withheld
 
@@ -23,7 +26,19 @@ class Setup:
     project: Project
     withheld: Withheld
     key_variables: set[str]
-    """Those of plugins that the project disables too: it cannot uncover a key that way."""
+    """The variables that hold keys. Disabling a plugin in a project does not uncover its key."""
+
+
+def load_project(cwd: Path | None = None, warn: Callable[[str], None] | None = None) -> Project:
+    """Returns the project that holds `cwd`, with its settings. Bad settings raise `CannotRun`.
+
+    `warn` is called with each warning, such as one about a setting that waits for trust.
+    """
+    setup = load_setup(cwd)
+    if warn:
+        for warning in setup.registry.warnings:
+            warn(warning)
+    return setup.project
 
 
 def load_setup(cwd: Path | None = None, plugins: dict[str, object] | None = None) -> Setup:
@@ -38,14 +53,14 @@ def load_setup(cwd: Path | None = None, plugins: dict[str, object] | None = None
     costs = Costs(
         partial(_price, registry, user),
         partial(_is_one_agent, registry, Project(root, cwd)),
-        {
-            name
-            for name, each in registry.plugins.items()
-            if "providers" in dict(each.provides.keys())
-        },
+        {each.id for each in registry.plugins.values() if "oceancode_providers" in each.hooks},
         providers,
     )
-    project, withheld = load_project(root, cwd, user, registry.settings, costs, registry.warnings)
+    sections = {
+        key: SectionType(partial(load, spec.target), spec.needs_trust)
+        for key, spec in registry.settings.items()
+    }
+    project, withheld = apply_settings(root, cwd, user, sections, costs, registry.warnings)
     keys = {name for spec in providers for name in spec.key_variables}
     keys |= {name for spec in registry.pickers.values() for name in spec.key_variables}
     keys |= {each.key_variable for each in project.settings.providers.values() if each.key_variable}

@@ -1,1 +1,1 @@
-"""What plugins are made of: hooks, the descriptors that they return, and the registry."""
+"""The plugin system: the hooks, the specs that they return, and the registry of plugins."""

@@ -1,8 +1,9 @@
 """The hooks. Each is a plain function that describes things and does no work.
 
-A hook is called when its kind of thing is first needed, and may leave out `project`. One that
-raises or returns something else is reported in a warning, and the other plugins go on. Of two
-things with one id, the first stays: bundled plugins come first, then the rest by name.
+A hook is called when its kind of thing is first needed, and may leave out `project`. A hook that
+raises, or returns something other than a list of its specs, is reported in a warning, and the other
+plugins go on. When two things have the same id, the first is kept. Hooks marked `tryfirst` come
+first, then the bundled plugins, then the others by name, and last the hooks marked `trylast`.
 """
 
 from __future__ import annotations
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
     from oceancode.plugin import specs
     from oceancode.settings.project import Project
 
-API_VERSION = 1
-"""Rises when the API gains something. A plugin states the one it needs as `OCEANCODE_API`."""
+API_VERSION = 2
+"""The version of the plugin API. A plugin states the lowest that it needs as `OCEANCODE_API`."""
 
 hookspec = pluggy.HookspecMarker("oceancode")
 hookimpl = pluggy.HookimplMarker("oceancode")
@@ -27,44 +28,54 @@ hookimpl = pluggy.HookimplMarker("oceancode")
 class Hooks(Protocol):
     @hookspec
     def oceancode_settings(self) -> list[specs.SettingsSpec]:
-        """Sections of `oceancode.json`. Called at start, before the settings are read."""
+        """Returns sections of `oceancode.json`. It is called before the settings are read."""
 
     @hookspec
     def oceancode_providers(self) -> list[specs.ProviderSpec]:
-        """Sources of models. Called at start."""
+        """Returns sources of models. It is called at start."""
 
     @hookspec
     def oceancode_pickers(self) -> list[specs.PickerSpec]:
-        """Pickers for Auto; `auto.pickers` says which are asked. Called at start."""
+        """Returns pickers for Auto, which asks those in `auto.pickers`. It is called at start."""
 
     @hookspec
     def oceancode_modes(self) -> list[Path]:
-        """Diagram files. Called when a mode is first looked up."""
+        """Returns diagram files. It is called when a mode is first looked up."""
 
     @hookspec
     def oceancode_checks(self) -> list[specs.CheckSpec]:
-        """Checks for diagrams. Called when a diagram is first loaded."""
+        """Returns checks for diagrams. It is called when a diagram is first loaded."""
 
     @hookspec
     def oceancode_tools(self, project: Project) -> list[specs.ToolSpec]:
-        """Tools for models. Called before the first request."""
+        """Returns tools for models. It is called before the first request."""
 
     @hookspec
     def oceancode_tool_sources(self, project: Project) -> list[specs.ToolSourceSpec]:
-        """Tools that take time to look up. Called before the first request."""
+        """Returns sources of tools that are looked up. It is called before the first request."""
 
     @hookspec
     def oceancode_commands(self, project: Project) -> list[specs.CommandSpec]:
-        """Slash commands. Called when the user first types one."""
+        """Returns slash commands. It is called when the user first types one."""
+
+    @hookspec
+    def oceancode_subcommands(self) -> list[specs.SubcommandSpec]:
+        """Returns commands for the command line.
+
+        It is called for help, for completion, and for a word that names no core command.
+        """
 
     @hookspec
     def oceancode_watchers(self, project: Project) -> list[specs.WatcherSpec]:
-        """Listeners for events. Called when a session opens."""
+        """Returns listeners for events. It is called when a session opens."""
 
     @hookspec
     def oceancode_dock_renderers(self) -> list[specs.DockRendererSpec]:
-        """Painters of dock rows. Called when a front end first draws its dock."""
+        """Returns renderers of dock rows. It is called when a front end first draws its dock."""
 
     @hookspec
     def oceancode_front_ends(self) -> list[specs.FrontEndSpec]:
-        """Interactive interfaces; `front_end` says which opens. Called by plain `oceancode`."""
+        """Returns interactive interfaces. Plain `oceancode` opens the one named by `front_end`."""
+
+
+HOOK_NAMES = [name for name in vars(Hooks) if name.startswith("oceancode_")]

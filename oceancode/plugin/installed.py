@@ -15,7 +15,8 @@ BUNDLED = str(Path(__file__).parents[1] / "_bundled")
 class Installed:
     point: EntryPoint
     bundled: bool
-    replaces_twin: bool = False
+    replaces_bundled: bool = False
+    """Whether this is a separate install of a bundled plugin, which it overrides."""
 
     @property
     def package(self) -> str:
@@ -26,9 +27,9 @@ class Installed:
         return self.point.dist.version if self.point.dist else ""
 
     def load(self) -> object:
-        if not self.replaces_twin:
+        if not self.replaces_bundled:
             return self.point.load()
-        # An editable install is looked for only after all of `sys.path`, where the twin would win.
+        # Python finds an editable install only after `sys.path`, where the bundled copy would win.
         sys.path.remove(BUNDLED)
         try:
             return self.point.load()
@@ -37,27 +38,27 @@ class Installed:
 
 
 def find_installed() -> list[Installed]:
-    """In order of precedence: the bundled ones or their replacements, then the rest by name."""
+    """Returns the bundled plugins or their replacements first, and then the rest by name."""
     if BUNDLED not in sys.path:
         sys.path.append(BUNDLED)
     separate = _scan([entry for entry in sys.path if entry != BUNDLED], bundled=False)
     by_name: dict[str, list[Installed]] = {}
     for found in (*separate, *_scan([BUNDLED], bundled=True)):
-        namesakes = by_name.setdefault(found.point.name, [])
-        # Reading a package's name is slow, so only namesakes are compared.
-        if twin := next((each for each in namesakes if each.package == found.package), None):
-            twin.replaces_twin |= found.bundled
+        same_id = by_name.setdefault(found.point.name, [])
+        # Reading a package's name is slow, so only plugins with the same id are compared.
+        if same := next((each for each in same_id if each.package == found.package), None):
+            same.replaces_bundled |= found.bundled
         else:
-            namesakes.append(found)
+            same_id.append(found)
     return sorted(
-        (found for namesakes in by_name.values() for found in namesakes),
-        key=lambda found: (not (found.bundled or found.replaces_twin), found.point.name),
+        (found for same_id in by_name.values() for found in same_id),
+        key=lambda found: (not (found.bundled or found.replaces_bundled), found.point.name),
     )
 
 
 def _scan(path: list[str], *, bundled: bool) -> Iterator[Installed]:
     for package in distributions(path=path):
-        with suppress(TypeError, ValueError):  # some other package's damaged metadata
+        with suppress(TypeError, ValueError):  # Any package's metadata may be damaged.
             if "[oceancode]" in (package.read_text("entry_points.txt") or ""):
                 for point in package.entry_points.select(group="oceancode"):
                     yield Installed(point, bundled)

@@ -1,33 +1,33 @@
-"""Finds plugins by entry point and collects what their hooks describe.
+"""Loads the plugins and collects what their hooks describe.
 
-Each plugin is loaded and called by itself, so that a broken one costs a warning and nothing more.
+Each plugin is loaded and called separately, so that a broken one costs a warning and nothing more.
 """
 
 from __future__ import annotations
 
-import inspect
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import redirect_stdout
-from dataclasses import field, fields, is_dataclass
+from collections.abc import Callable, Collection, Iterable
+from contextlib import redirect_stdout, suppress
+from dataclasses import field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import pluggy
 
-from oceancode import __version__
-from oceancode.errors import PLUGIN_FAULTS, describe, nearest
+from oceancode import __version__, jsonc
+from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe
 from oceancode.plugin import specs
-from oceancode.plugin.hooks import API_VERSION, Hooks
+from oceancode.plugin.calling import HookCall, Offer
+from oceancode.plugin.hooks import HOOK_NAMES, Hooks
 from oceancode.plugin.installed import Installed, find_installed
+from oceancode.plugin.validation import module_fault, unknown_words
 from oceancode.records import record
 
 if TYPE_CHECKING:
     from oceancode.settings.project import Project
 
 Spec = TypeVar("Spec")
-_HOOKS = [name for name in vars(Hooks) if name.startswith("oceancode_")]
 _REMEDY = "Update or uninstall it, or list it in plugins.disabled"
 
 
@@ -35,11 +35,13 @@ _REMEDY = "Update or uninstall it, or list it in plugins.disabled"
 class Plugin:
     id: str
     installed: Installed | None = None
-    """None for one that was added as an object."""
+    """Where the plugin was found, or None if it was added as an object."""
     disabled: bool = False
     faults: list[str] = field(default_factory=list)
     provides: dict[tuple[str, str], specs.Target] = field(default_factory=dict)
-    """What has been collected from it so far, by kind and id. Modes are the catalog's to tell."""
+    """The targets collected from the plugin so far, by kind and id. Modes are not among them."""
+    hooks: list[str] = field(default_factory=list)
+    """The names of the hooks that the plugin has. The list is empty if it was not loaded."""
 
     @property
     def error(self) -> str | None:
@@ -64,26 +66,27 @@ class Registry:
             elif name in disabled:
                 self.plugins[name] = Plugin(name, found, disabled=True)
             else:
-                self._admit(Plugin(name, found), found.load)
+                self._register(Plugin(name, found), found.load)
 
     def add(self, name: str, plugin: object) -> None:
-        """Register a module or object that is not installed, as tests do."""
-        self._admit(Plugin(name), lambda: plugin)
+        """Registers a module or object that is not installed, as tests do."""
+        self._register(Plugin(name), lambda: plugin)
 
     def disable(self, names: Iterable[str]) -> None:
         for name in names:
             if name in self.plugins:
                 self.plugins[name].disabled = True
                 self._manager.set_blocked(name)
-        for kind in ("providers", "pickers", "settings"):  # collected before settings were known
+        # These kinds are collected before the project's settings say which plugins are disabled.
+        for kind in ("providers", "pickers", "settings", "subcommands"):
             vars(self).pop(kind, None)
 
     @cached_property
     def settings(self) -> dict[str, specs.SettingsSpec]:
         from oceancode.settings.schema import Settings
 
-        core = {each.name: "Ocean Code itself" for each in fields(Settings)}
-        return self._by_id("settings", specs.SettingsSpec, "key", owners=core)
+        core = {each.name for each in fields(Settings)}
+        return self._by_id("settings", specs.SettingsSpec, "key", reserved=core)
 
     @cached_property
     def providers(self) -> dict[str, specs.ProviderSpec]:
@@ -102,13 +105,18 @@ class Registry:
         return self._by_id("front_ends", specs.FrontEndSpec, "id")
 
     @cached_property
+    def subcommands(self) -> dict[str, specs.SubcommandSpec]:
+        return self._by_id("subcommands", specs.SubcommandSpec, "name")
+
+    @cached_property
     def dock_renderers(self) -> dict[str, specs.DockRendererSpec]:
         return self._by_id("dock_renderers", specs.DockRendererSpec, "kind")
 
     @cached_property
     def mode_files(self) -> list[tuple[str, Path]]:
-        """Each diagram file, after the id of the plugin that ships it."""
-        return [(owner, Path(path)) for owner, path in self._call("modes", (str, Path))]
+        """The diagram files, as pairs of a plugin's id and the path of a file that it ships."""
+        offers = _without_overridden_modes(self._call("modes", (str, Path)))
+        return [(offer.plugin, Path(offer.item)) for offer in offers]
 
     def tools(self, project: Project) -> dict[str, specs.ToolSpec]:
         return self._by_id("tools", specs.ToolSpec, "name", project)
@@ -123,18 +131,18 @@ class Registry:
         return self._by_id("watchers", specs.WatcherSpec, "id", project)
 
     def survey(self, project: Project) -> None:
-        """Call every hook now and import what strangers' specs name, so that all faults show."""
-        for kind in (hook.removeprefix("oceancode_") for hook in _HOOKS):
+        """Calls every hook and imports the targets of unbundled plugins, to find every fault."""
+        for kind in (hook.removeprefix("oceancode_") for hook in HOOK_NAMES):
             collected = getattr(self, "mode_files" if kind == "modes" else kind)
             if callable(collected):
                 collected(project)
         for plugin in self.plugins.values():
             if plugin.disabled or (plugin.installed and plugin.installed.bundled):
                 continue
-            for (_, name), target in plugin.provides.items():
+            for (kind, name), target in plugin.provides.items():
                 try:
                     with redirect_stdout(sys.stderr):
-                        specs.load(target)
+                        (specs.load_command if kind == "subcommands" else specs.load)(target)
                 except PLUGIN_FAULTS as error:
                     self.blame(plugin.id, f'"{name}" failed to load {target} ({describe(error)})')
 
@@ -143,13 +151,14 @@ class Registry:
             self.plugins[plugin].faults.append(fault)
             self.warn(f"plugin {plugin}: {fault}")
 
-    def _admit(self, plugin: Plugin, load: Callable[[], object]) -> None:
+    def _register(self, plugin: Plugin, load: Callable[[], object]) -> None:
         self.plugins[plugin.id] = plugin
         try:
-            with redirect_stdout(sys.stderr):  # stdout may be a script's JSON
+            with redirect_stdout(sys.stderr):  # A script may be reading JSON from stdout.
                 module = load()
-            if not (fault := _misfit(module)):
+            if not (fault := module_fault(module)):
                 self._manager.register(module, plugin.id)
+                plugin.hooks = [hook.name for hook in self._manager.get_hookcallers(module) or ()]
         except PLUGIN_FAULTS as error:
             fault = f"failed to load ({describe(error)})"
             if isinstance(error, ImportError) and (error.name or "").split(".")[0] == "oceancode":
@@ -160,25 +169,9 @@ class Registry:
 
     def _call(
         self, kind: str, expected: tuple[type, ...], project: Project | None = None
-    ) -> Iterator[tuple[str, Any]]:
-        hook, order = getattr(self._manager.hook, f"oceancode_{kind}"), list(self.plugins)
-        for impl in sorted(hook.get_hookimpls(), key=lambda each: order.index(each.plugin_name)):
-            try:
-                with redirect_stdout(sys.stderr):
-                    items = impl.function(*[project for _ in impl.argnames]) or ()
-                    items = list(items) if isinstance(items, Iterator) else items
-            except PLUGIN_FAULTS as error:
-                self.blame(impl.plugin_name, f"{hook.name} raised {describe(error)}")
-                continue
-            if not isinstance(items, list | tuple):
-                fault = f"returned a {type(items).__name__}, not a list"
-                self.blame(impl.plugin_name, f"{hook.name} {fault}")
-                continue
-            for item in items:
-                if flaw := _flaw(item, expected):
-                    self.blame(impl.plugin_name, f"{hook.name} returned {flaw}")
-                else:
-                    yield impl.plugin_name, item
+    ) -> list[Offer]:
+        hook = getattr(self._manager.hook, f"oceancode_{kind}")
+        return HookCall(hook, expected, project, self.blame).offers(list(self.plugins))
 
     def _by_id(
         self,
@@ -186,57 +179,38 @@ class Registry:
         expected: type[Spec],
         id_field: str,
         project: Project | None = None,
-        owners: dict[str, str] | None = None,
+        reserved: Collection[str] = (),
     ) -> dict[str, Spec]:
-        found: dict[str, Spec] = {}
-        owners = dict(owners or {})
-        for owner, spec in self._call(kind, (expected,), project):
-            name = str(getattr(spec, id_field))
-            if name in owners:
-                self.blame(owner, f'"{name}" is already among the {kind} of {owners[name]}')
-            else:
-                found[name], owners[name] = spec, owner
-                self.plugins[owner].provides[kind, name] = spec.target
-        return found
+        """Collects the specs of one kind. Of two with the same id, the first is kept."""
+        kept: dict[str, Offer] = {}
+        for offer in self._call(kind, (expected,), project):
+            plugin, name = self.plugins[offer.plugin], str(getattr(offer.item, id_field))
+            if name in reserved:
+                self.blame(plugin.id, f'"{name}" is already among the {kind} of Ocean Code itself')
+            elif (first := kept.setdefault(name, offer)) is offer:
+                plugin.provides[kind, name] = offer.item.target
+                for fault in unknown_words(offer.item, plugin.hooks):
+                    self.blame(plugin.id, f'"{name}" has an {fault}')
+            elif offer.overrides or not first.overrides:
+                self.blame(plugin.id, f'"{name}" is already among the {kind} of {first.plugin}')
+        return {name: offer.item for name, offer in kept.items()}
 
 
-def _misfit(module: object) -> str | None:
-    """Why a plugin that was imported cannot be used."""
-    if (needed := getattr(module, "OCEANCODE_API", 1)) not in range(1, API_VERSION + 1):
-        return f"made for plugin API {needed!r}, but Ocean Code {__version__} has {API_VERSION}"
-    for name in dir(module):
-        if not (name.startswith("oceancode_") and inspect.isroutine(hook := getattr(module, name))):
-            continue
-        marks = getattr(hook, "oceancode_impl", None)
-        if marks is None:
-            if name in _HOOKS:
-                return f"{name} is not marked @hookimpl"
-        elif (marks["specname"] or name) not in _HOOKS and not marks["optionalhook"]:
-            guess = nearest(name, _HOOKS, cutoff=0.9)
-            hint = f" (did you mean {guess}?)" if guess else ""
-            return f"{name} is not a hook in this version of Ocean Code{hint}"
-        elif inspect.iscoroutinefunction(hook) or inspect.isasyncgenfunction(hook):
-            return f"{name} is `async def`, but hooks only describe and must be plain"
-    return None
+def _without_overridden_modes(offers: list[Offer]) -> list[Offer]:
+    """Leaves out each mode that an earlier one replaces on purpose, since that is no conflict."""
+    kept, overridden = [], set()
+    for offer in offers:
+        if offer.overrides:
+            overridden.add(_mode_id(Path(offer.item)))
+        if offer.overrides or not overridden or _mode_id(Path(offer.item)) not in overridden:
+            kept.append(offer)
+    return kept
 
 
-def _flaw(item: object, expected: tuple[type, ...]) -> str | None:
-    """What is wrong with something that a hook returned."""
-    kind = type(item).__name__
-    if not isinstance(item, expected):
-        return f"a {kind}, not a {expected[-1].__name__}"
-    for each in fields(item) if is_dataclass(item) else ():
-        value, declared = getattr(item, each.name), str(each.type)
-        if not _fits(value, declared):
-            return f"a {kind} whose {each.name} is {value!r:.60}, not a {declared}"
-    return None
-
-
-def _fits(value: object, declared: str) -> bool:
-    """Only the plain types are checked, which is where slips happen and crash the core later."""
-    if value is None:
-        return declared.endswith("None")
-    if declared == "Sequence[str]":  # a lone string would pass for a list of letters
-        return isinstance(value, list | tuple) and all(isinstance(each, str) for each in value)
-    plain = {"str": str, "int": int, "Mapping": Mapping}
-    return isinstance(value, plain.get(declared.partition("[")[0], object))
+def _mode_id(path: Path) -> str | Path:
+    """Returns the id in a diagram file, or the path of a broken one, which replaces no mode."""
+    with suppress(CannotRun):
+        text = jsonc.read_text(path)
+        named = jsonc.remembered(["mode id", text], lambda: jsonc.parse(text, path).get("id"))
+        return str(named or path.stem)
+    return path

@@ -1,7 +1,8 @@
-"""The light descriptors that hooks return. Each names a class, which is imported on first use."""
+"""The specs that hooks return. Each is light, and names a class that is imported on first use."""
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
 from pathlib import Path
@@ -11,24 +12,37 @@ from typing import TYPE_CHECKING, Any, Literal
 from oceancode.records import record
 
 if TYPE_CHECKING:
+    import click
+
     from oceancode.model.info import ModelInfo
 
 Target = str | Callable[..., Any]
-"""`"module:Class"`, or the class itself."""
+"""A class, given either by name as `"module:Class"` or as the class itself."""
+Decider = Literal["command", "models", "user", "plugin"]
 
 
 def load(target: Target) -> Any:
     return resolve_name(target) if isinstance(target, str) else target
 
 
+def load_command(target: Target) -> click.Command:
+    import click
+
+    if not isinstance(command := load(target), click.Command):
+        raise TypeError("it is not a click command; decorate it with @click.command()")
+    if command.callback and inspect.iscoroutinefunction(inspect.unwrap(command.callback)):
+        raise TypeError("click cannot run an `async def`; call asyncio.run from a plain function")
+    return command
+
+
 @record(eq=False)
 class ProviderSpec:
-    """Serves the models named `prefix/ID`. The class is a `Provider` and takes no arguments."""
+    """A source of the models named `prefix/ID`. The class is a `Provider` with no arguments."""
 
     prefix: str
     target: Target
     key_variables: Sequence[str] = ()
-    """Where the key is looked for, in order. These never reach a command's environment."""
+    """The variables in which the key is looked for, in order. No command ever sees them."""
     key_required: bool = True
     """Whether the default address refuses a request that has none of `key_variables`."""
     url_variable: str | None = None
@@ -37,11 +51,11 @@ class ProviderSpec:
     """The id to use when the user names no model and this provider is set up."""
     models: Mapping[str, ModelInfo] = field(default_factory=dict)
     unknown_model: ModelInfo | None = None
-    """What to assume of an id that `models` lacks."""
+    """The facts to assume about a model that `models` does not list."""
     rank: int = 100
-    """Among providers that are set up, the lowest gives the default model."""
+    """Among the providers that are set up, the one with the lowest rank gives the default model."""
     last_resort: Callable[[], bool] | None = None
-    """Whether it can serve, with no key, when no provider is set up."""
+    """A function that says whether this provider can serve, with no key, when none is set up."""
     setup_hint: str = ""
     """One line on how to get a model this way, shown to a user who has none."""
 
@@ -60,19 +74,19 @@ class ToolSpec:
     parameters: Mapping[str, Any] = field(
         default_factory=lambda: {"type": "object", "properties": {}}
     )
-    """JSON Schema. The first required string titles the call on screen."""
+    """The JSON Schema of the arguments. The first required string titles the call on screen."""
     writes: bool = False
-    """It changes the project, so a read-only agent is never offered it."""
+    """Whether the tool changes the project. A read-only agent is never offered such a tool."""
     parallel: bool = False
-    """It may run beside other such calls of the same response."""
+    """Whether a call may run at the same time as other parallel calls of the same response."""
     needs: str | None = None
-    """Offer it only to an agent with this ability: `lead`, `agents`, `workflows`, `jobs`,
-    `plan`, `original` (it is not in a copy), or one that a check grants."""
+    """The ability that an agent must have to be offered the tool: `lead`, `agents`, `workflows`,
+    `jobs`, `plan`, `original` (the agent is not in a copy), or one that a check grants."""
 
 
 @record(eq=False)
 class ToolSourceSpec:
-    """Tools that must be looked up first, such as a server's.
+    """A source of tools that must be looked up first, such as a server's.
 
     The class takes a `SessionContext` and has `async tools() -> list[ToolSpec]`, called once before
     the first request, and `async close()`.
@@ -84,39 +98,39 @@ class ToolSourceSpec:
 
 @record(eq=False)
 class CheckSpec:
-    """A `◇` for diagrams. The class has `async run(ctx: CheckContext) -> CheckResult`."""
+    """A check for diagrams. The class has `async run(ctx: CheckContext) -> CheckResult`."""
 
     id: str
     target: Target
     needs: Sequence[str] = ()
-    """Any of `interactive`, `git` and `test_command`. The last is met by a step's own `command`
-    option, and waived by its `optional`."""
+    """What the check needs in order to run: any of `interactive`, `git` and `test_command`. A step
+    meets the last need with its own `command` option, and waives it with `optional`."""
     summary: str = ""
-    decided_by: Literal["command", "models", "user", "plugin"] = "plugin"
+    decided_by: Decider = "plugin"
     selects_branch: bool = False
-    """It chooses which copy of the fan-out before it comes back."""
+    """Whether the check chooses which copy of the preceding fan-out is brought back."""
     options: Mapping[str, Any] | None = None
-    """JSON Schema for the step's other keys; None accepts any. An `agent` option must name an
-    agent of the diagram, and a `command` option must pass the permission rules."""
+    """The JSON Schema of the step's other keys, or None to accept any. An `agent` option must name
+    an agent of the diagram, and a `command` option must pass the permission rules."""
     agents_started: Callable[[Mapping[str, Any]], int] | None = None
-    """How many agents it runs at once, given the step's options."""
+    """A function from the step's options to the number of agents that the check runs at once."""
 
 
 @record(eq=False)
 class PickerSpec:
-    """Chooses a mode for Auto. The class has `async pick(ctx: PickContext) -> Pick | None`."""
+    """A picker of modes for Auto. The class has `async pick(ctx: PickContext) -> Pick | None`."""
 
     id: str
     target: Target
     key_variables: Sequence[str] = ()
-    """These never reach a command's environment."""
+    """The variables that hold the picker's keys. No command ever sees them."""
     timeout: float = 2
-    """Seconds that it has to answer, before the next picker is asked."""
+    """The seconds that the picker has to answer before the next one is asked."""
 
 
 @record(eq=False)
 class DockRendererSpec:
-    """Draws the dock rows of one `kind`; `*` draws those that no other renderer takes.
+    """A renderer for the dock rows of one `kind`. The kind `*` gets the rows that no other takes.
 
     The class takes no arguments and has `render(row: DockRow, width: int)`, which returns a Rich
     renderable.
@@ -128,7 +142,7 @@ class DockRendererSpec:
 
 @record(eq=False)
 class CommandSpec:
-    """`/name`. The class takes no arguments and has `async run(ctx: CommandContext)`."""
+    """A slash command. The class takes no arguments and has `async run(ctx: CommandContext)`."""
 
     name: str
     target: Target
@@ -138,19 +152,30 @@ class CommandSpec:
 
 
 @record(eq=False)
+class SubcommandSpec:
+    """A command of the command line, such as `oceancode review`. The target is a click command."""
+
+    name: str
+    """One word for a top-level command, or two for one in a built-in group: `sessions report`."""
+    target: Target
+    summary: str = ""
+    """The line that help and completion show, so that they need not import the target."""
+
+
+@record(eq=False)
 class SettingsSpec:
     """A top-level section of `oceancode.json`. The target is a type that pydantic can validate."""
 
     key: str
     target: Target
     needs_trust: bool = True
-    """Ignore the section in a project's file until the user trusts it. Each of its entries then
-    replaces the user's whole, so that the user's token never goes to the project's address."""
+    """Whether a project's section is ignored until the user trusts it. Each of its entries then
+    replaces the user's entry whole, so the user's token never goes to the project's address."""
 
 
 @record(eq=False)
 class WatcherSpec:
-    """Hears events of these `types`. It runs beside the engine and cannot hold up or fail a run.
+    """A listener for the events of these `types`. It can neither delay nor fail a run.
 
     The class takes a `SessionContext` and has `async notice(event)`.
     """
@@ -162,7 +187,7 @@ class WatcherSpec:
 
 @record(eq=False)
 class FrontEndSpec:
-    """An interactive interface. The class has `run(launch: Launch) -> int`, the exit code."""
+    """An interactive interface. The class's `run(launch: Launch)` returns the exit code."""
 
     id: str
     target: Target

@@ -1,1 +1,1 @@
-"""`oceancode.json`: its keys, how the two files combine, and what waits for trust."""
+"""The settings: the keys of `oceancode.json`, how two files combine, and what waits for trust."""

@@ -15,10 +15,9 @@ from oceancode.settings.load import check_text
 @record
 class _Member:
     key: str
-
     first: int
     last: int
-    """The indexes of the first and last token of its value."""
+    """`first` and `last` are the indexes of the tokens that begin and end the member's value."""
 
 
 def save_setting(path: Path, keys: Sequence[str], value: object) -> None:
@@ -69,7 +68,7 @@ def _members(tokens: list[re.Match[str]], opening: int) -> list[_Member]:
 def _inserted(
     text: str, brace: re.Match[str], following: re.Match[str], entry: str, newline: str
 ) -> str:
-    """`entry` as an object's first member: there no neighbour needs a comma or loses a comment."""
+    """Inserts `entry` first in an object, where no neighbour needs a comma or loses a comment."""
     empty = following[0] == "}"
     entry += "" if empty else ","
     gap = text[brace.end() : following.start()]

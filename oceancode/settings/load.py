@@ -13,11 +13,11 @@ from typing import Any
 from oceancode import jsonc
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe, nearest
 from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, config_dir
-from oceancode.plugin.specs import SettingsSpec, load
 from oceancode.records import record
 from oceancode.settings import schema, spending, trust, trust_migration
 from oceancode.settings.project import Project
 from oceancode.settings.schema import Settings, SubagentSettings
+from oceancode.settings.sections import Sections, SectionType
 from oceancode.settings.trust import Raw, Withheld
 
 _CORE_KEYS = {each.name for each in dataclasses.fields(Settings)}
@@ -47,23 +47,23 @@ def read_file(path: Path) -> SettingsFile:
     return SettingsFile(path, core, others)
 
 
-def load_project(
+def apply_settings(
     root: Path,
     cwd: Path,
     user: SettingsFile,
-    sections: Mapping[str, SettingsSpec],
+    sections: Mapping[str, SectionType],
     costs: spending.Costs,
     warnings: list[str],
 ) -> tuple[Project, Withheld]:
-    """The project with its settings in force, and whatever in it depends on trust."""
+    """Returns the project with its settings in force, and the settings that depend on trust."""
     path = root / SETTINGS_FILE
     own = SettingsFile(path) if path == user.path else read_file(path)
     mine = {**user.core, **_plugin_sections(user, sections, warnings)}
     theirs = copy.deepcopy({**own.core, **_plugin_sections(own, sections, warnings)})
 
-    guarded = [key for key, spec in sections.items() if spec.needs_trust]
+    guarded = [key for key, section in sections.items() if section.needs_trust]
     loosening = list(trust.loosening(theirs, mine, guarded))
-    on_cost = spending.bearing_on_cost(theirs)
+    on_cost = spending.affecting_cost(theirs)
     raising = [
         keys for keys, value in on_cost.items() if spending.may_raise(keys, value, mine, costs)
     ]
@@ -71,7 +71,7 @@ def load_project(
     safe = copy.deepcopy(theirs)
     withheld = Withheld({keys: _pop(safe, keys) for keys in paths}, _mode_digests(root), on_cost)
     limits = safe.pop("subagent", {})
-    if limits:  # whether these loosen anything depends on the mode, so trust covers them too
+    if limits:  # Whether these loosen anything depends on the mode, so trust covers them too.
         withheld.settings["subagent",] = limits
     if withheld.lines():
         trust_migration.migrate(root, withheld, loosening, mine, costs.providers)
@@ -84,7 +84,8 @@ def load_project(
     for key in guarded if trusted else ():
         if isinstance(mine.get(key), dict) and isinstance(theirs.get(key), dict):
             merged[key] = mine[key] | theirs[key]
-    project = Project(root, cwd, trusted=trusted, _named_at=_names(user) | _names(own))
+    named_at = _names(user) | _names(own)
+    project = Project(root, cwd, sections=Sections(sections), trusted=trusted, _named_at=named_at)
     disabled = [
         name for name in own.disabled_plugins if trusted or name not in costs.provider_plugins
     ]
@@ -92,33 +93,33 @@ def load_project(
         project.settings = _validated(Settings, core, path)
         project.settings.plugins.disabled = [*user.disabled_plugins, *disabled]
     for key in merged.keys() - _CORE_KEYS:
-        project.sections[key] = _validated(load(sections[key].target), merged[key], path, key)
+        project.sections[key] = _validated(sections[key].load(), merged[key], path, key)
     if not trusted:
         project._subagent_ceiling = SubagentSettings(**limits)
     return project, withheld
 
 
 def check_text(text: str, path: Path) -> tuple[Raw, Raw]:
-    """The keys that the core knows, validated, and the others."""
+    """Splits a settings file into the core's keys, which it validates, and the other keys."""
     raw = jsonc.parse(text, path)
     raw.pop("$schema", None)
     core = jsonc.as_meant(Settings, {key: raw[key] for key in raw if key in _CORE_KEYS})
     jsonc.validate(Settings, core, path)
     for action, rules in core.get("permissions", {}).items():
-        if isinstance(rules, str):  # so that two files' rules merge pattern by pattern
+        if isinstance(rules, str):  # As a pattern, the level can merge with another file's rules.
             core["permissions"][action] = {"*": rules}
     return core, {key: value for key, value in raw.items() if key not in _CORE_KEYS}
 
 
 def _plugin_sections(
-    file: SettingsFile, sections: Mapping[str, SettingsSpec], warnings: list[str]
+    file: SettingsFile, sections: Mapping[str, SectionType], warnings: list[str]
 ) -> Raw:
     known = [*_CORE_KEYS, *sections]
     valid = {}
     for key, value in file.others.items():
         if key in sections:
             try:
-                kind = load(sections[key].target)
+                kind = sections[key].load()
             except PLUGIN_FAULTS as error:
                 fault = f"its plugin failed to load it ({describe(error)})"
                 warnings.append(f'{file.path}: ignoring "{key}": {fault}')
@@ -170,6 +171,6 @@ def _mode_digests(root: Path) -> dict[str, str]:
         try:
             content = jsonc.read_text(file)
         except CannotRun:
-            continue  # the catalog reports it
+            continue  # The catalog of modes reports a file that cannot be read.
         digests[str(file.relative_to(root))] = hashlib.sha256(content.encode()).hexdigest()
     return digests

@@ -1,4 +1,4 @@
-"""The keys of `oceancode.json`. Plain dataclasses, so that reading them needs no pydantic.
+"""The keys of `oceancode.json`. They are plain dataclasses, so reading them needs no pydantic.
 
 The docstrings become the descriptions in the JSON Schema and the reference.
 """
@@ -11,7 +11,7 @@ from oceancode.text import parse_duration
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 OTHER_FAMILY = "other-family"
-"""In place of a model's name: any model that is set up, and is not by the same maker."""
+"""As a model's name, this word stands for any model that is set up and is by another maker."""
 Role = Literal["lead", "research", "code", "review", "judge"]
 MainAgent = Literal["build", "ask", "plan"]
 Level = Literal["allow", "ask", "deny"]
@@ -27,7 +27,7 @@ class Section:
 
 
 def at_least(minimum: float, default: Any = None) -> Any:
-    """The upper limit is far above real use, and keeps sums of these from overflowing."""
+    """Makes a numeric field. Its upper limit is far above real use, and keeps sums finite."""
     return field(default=default, metadata={"ge": minimum, "le": 1_000_000_000})
 
 
@@ -36,7 +36,7 @@ class RoleSettings(Section):
     model: str | None = None
     """The model for agents of this role, where a diagram names none."""
     effort: Effort | None = None
-    """Their reasoning effort."""
+    """The reasoning effort for agents of this role."""
 
 
 @record
@@ -48,13 +48,13 @@ class AgentSettings(Section):
 @record
 class Bounds(Section):
     max_cost: float | None = at_least(0)
-    """US dollars for one run, with all that it starts."""
+    """The most US dollars that one run may spend, with all that it starts."""
     max_time: str | None = None
-    """Time for one run: 90s, 45m, 8h, 1h30m."""
+    """The longest that one run may take, such as 90s, 45m, 8h or 1h30m."""
     max_steps: int | None = at_least(1)
-    """Model steps for one run, over all its agents."""
+    """The most model steps in one run, over all its agents."""
     step_cap: int = at_least(1, 300)
-    """Steps in one turn. The lead then starts a fresh turn; a sub-agent hands back its work."""
+    """The most steps in one turn. The lead then starts a new turn; a sub-agent reports back."""
 
     def __post_init__(self) -> None:
         if self.max_time is not None:
@@ -69,7 +69,7 @@ class Bounds(Section):
 
 
 def amount(bound: float | str | None) -> float:
-    """A bound's value, for comparing."""
+    """Returns a bound as a number, so that two can be compared. No bound is infinity."""
     if bound is None:
         return float("inf")
     return parse_duration(bound) if isinstance(bound, str) else bound
@@ -78,11 +78,11 @@ def amount(bound: float | str | None) -> float:
 @record
 class SubagentSettings(Section):
     max_at_once: int | None = at_least(0)
-    """Sub-agents working at one time, in the whole tree. Overrides the mode's limit."""
+    """The most sub-agents working at one time, in the whole tree. It overrides the mode's limit."""
     max_per_turn: int | None = at_least(0)
-    """Sub-agents started in one turn before the user is asked. Overrides the mode's limit."""
+    """The most sub-agents in one turn before the user is asked. It overrides the mode's limit."""
     max_depth: int | None = at_least(0)
-    """Levels of sub-agents below the lead. Overrides the mode's limit."""
+    """The most levels of sub-agents below the lead. It overrides the mode's limit."""
 
 
 @record
@@ -94,7 +94,7 @@ class WorkflowSettings(Section):
 @record
 class AutoSettings(Section):
     pickers: list[str] = field(default_factory=lambda: ["jev", "rules"])
-    """Who is asked to pick a mode, in order."""
+    """The pickers that are asked for a mode, in order."""
     min_confidence: float = field(default=0.6, metadata={"ge": 0, "le": 1})
     """A pick that is less sure than this is passed over."""
 
@@ -102,43 +102,43 @@ class AutoSettings(Section):
 @record
 class PermissionSettings(Section):
     bash: Rules = field(default_factory=dict)
-    """Commands, by pattern."""
+    """The rules for commands, by pattern."""
     read: Rules = field(default_factory=dict)
-    """Reading files, by path pattern."""
+    """The rules for reading files, by path pattern."""
     edit: Rules = field(default_factory=dict)
-    """Changing files, by path pattern."""
+    """The rules for changing files, by path pattern."""
     fetch: Rules = field(default_factory=dict)
-    """Web addresses, by pattern."""
+    """The rules for web addresses, by pattern."""
     mcp: Rules = field(default_factory=dict)
-    """MCP calls, by `server/tool` pattern."""
+    """The rules for MCP calls, by `server/tool` pattern."""
 
 
 @record
 class PriceSettings(Section):
     input: float = at_least(0, MISSING)
-    """US dollars per million input tokens."""
+    """The price in US dollars per million input tokens."""
     output: float = at_least(0, MISSING)
-    """US dollars per million output tokens."""
+    """The price in US dollars per million output tokens."""
     cached: float | None = at_least(0)
-    """US dollars per million tokens read from the cache."""
+    """The price in US dollars per million tokens read from the cache."""
     cache_write: float | None = at_least(0)
-    """US dollars per million tokens written to the cache."""
+    """The price in US dollars per million tokens written to the cache."""
     cache_write_long: float | None = at_least(0)
-    """US dollars per million tokens written to the long-lived cache."""
+    """The price in US dollars per million tokens written to the long-lived cache."""
 
 
 @record
 class ModelSettings(Section):
     context: int | None = at_least(1024)
-    """The window, in tokens."""
+    """The model's context window, in tokens."""
     max_output: int | None = at_least(1)
     """The most tokens in one answer."""
     image_edge: int | None = at_least(0)
     """The longest side of an image, in pixels; 0 if the model reads none."""
     efforts: list[Effort] | None = None
-    """The effort levels that it accepts."""
+    """The effort levels that the model accepts."""
     price: PriceSettings | None = None
-    """What it costs. A money cap needs this."""
+    """The model's prices, which a money cap needs."""
 
 
 @record
@@ -146,9 +146,9 @@ class ProviderSettings(Section):
     base_url: str
     """The server's address."""
     key_variable: str | None = None
-    """The environment variable that holds its key."""
+    """The environment variable that holds the server's key."""
     like: str = "openai-compatible"
-    """For a new prefix, the installed provider whose wire it speaks."""
+    """The installed provider whose wire the server speaks, if the prefix is a new one."""
 
 
 @record
@@ -168,13 +168,13 @@ class TidelineSettings(Section):
 @record
 class CacheSettings(Section):
     keep_warm: bool = True
-    """Renew the provider's prompt cache while the session is idle or waiting."""
+    """Whether the provider's prompt cache is renewed while the session is idle or waiting."""
 
 
 @record
 class CopySettings(Section):
     include: list[str] = field(default_factory=list)
-    """Ignored files and folders that a copy needs too."""
+    """The ignored files and folders that a copy needs too."""
     setup: str | None = None
     """A command to run in each new copy."""
 
@@ -182,7 +182,7 @@ class CopySettings(Section):
 @record
 class PluginSettings(Section):
     disabled: list[str] = field(default_factory=list)
-    """Plugins to leave out, by the id that `oceancode plugins list` shows."""
+    """The plugins to leave out, by the id that `oceancode plugins list` shows."""
 
 
 @record
@@ -190,9 +190,9 @@ class Settings(Section):
     """Ocean Code's settings."""
 
     model: str | None = None
-    """PROVIDER/ID. By default, that of the first provider that is set up."""
+    """The model, as PROVIDER/ID. The default is that of the first provider that is set up."""
     effort: Effort | None = None
-    """How hard the model thinks; the nearest level that it accepts is used."""
+    """How hard the model thinks. The nearest level that it accepts is used."""
     mode: str = "model"
     """The work mode, for a main agent that has no default of its own."""
     front_end: str = "pager"
@@ -202,13 +202,13 @@ class Settings(Section):
     roles: dict[Role, RoleSettings] = field(default_factory=dict)
     """A model and effort for each role that a diagram's agents may have."""
     agents: dict[MainAgent, AgentSettings] = field(default_factory=dict)
-    """Defaults of each main agent."""
+    """The defaults of each main agent."""
     bounds: Bounds = field(default_factory=Bounds)
     """Where a run stops cleanly. By default there is no bound on money, time or steps."""
     subagent: SubagentSettings = field(default_factory=SubagentSettings)
-    """Limits on sub-agents."""
+    """The limits on sub-agents."""
     workflows: WorkflowSettings = field(default_factory=WorkflowSettings)
-    """Script modes and the workflow tool."""
+    """The settings for script modes and the workflow tool."""
     auto: AutoSettings = field(default_factory=AutoSettings)
     """How Auto picks a mode."""
     permissions: PermissionSettings = field(default_factory=PermissionSettings)
@@ -218,12 +218,12 @@ class Settings(Section):
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
     """More endpoints, or another address for an installed provider, by prefix."""
     retry: RetrySettings = field(default_factory=RetrySettings)
-    """How faults of a provider are ridden out."""
+    """How long a provider's faults are retried."""
     tideline: TidelineSettings = field(default_factory=TidelineSettings)
     """How large the context may grow."""
     cache: CacheSettings = field(default_factory=CacheSettings)
-    """The provider's prompt cache."""
+    """How the provider's prompt cache is used."""
     copies: CopySettings = field(default_factory=CopySettings)
-    """How copies of the project are furnished."""
+    """How copies of the project are prepared."""
     plugins: PluginSettings = field(default_factory=PluginSettings)
     """Which plugins are used."""

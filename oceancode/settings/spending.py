@@ -1,9 +1,8 @@
-"""Which of a project's settings could raise what is spent. Those wait for the user's trust."""
+"""Finds the settings of a project that could raise spending. Those wait for the user's trust."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, get_args
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol, get_args
 
-from oceancode.plugin.specs import ProviderSpec
 from oceancode.records import record
 from oceancode.settings.schema import Effort, Settings
 
@@ -12,23 +11,34 @@ Keys = tuple[str, ...]
 _EFFORTS = get_args(Effort)
 _CHOICES = ("model", "effort", "mode")
 _SECTIONS = ("tideline", "retry", "auto", "plugins")
-"""Each cut pays for a summary, and each stream that is given up is paid for again."""
+"""The sections that affect cost: each cut pays for a summary, and a retry is paid for again."""
+
+
+class InstalledProvider(Protocol):
+    """What the settings need to know about an installed provider."""
+
+    @property
+    def prefix(self) -> str: ...
+    @property
+    def base_url(self) -> str: ...
+    @property
+    def models(self) -> Mapping[str, object]: ...
 
 
 @record
 class Costs:
-    """What only the installed plugins can tell."""
+    """The facts about cost that only the installed plugins know."""
 
     price: Callable[[str], tuple[float, float] | None]
-    """A model's, for input and for output."""
+    """A function that gives a model's prices for input and for output, if they are known."""
     is_one_agent: Callable[[str], bool]
-    """Whether a mode is no more than the user's own model, working alone."""
+    """A function that says whether a mode is no more than the user's own model, working alone."""
     provider_plugins: set[str]
-    providers: Iterable[ProviderSpec]
+    providers: Iterable[InstalledProvider]
 
 
-def bearing_on_cost(project: Raw) -> dict[Keys, Any]:
-    """The project's keys of this kind, with their values."""
+def affecting_cost(project: Raw) -> dict[Keys, Any]:
+    """Returns the project's keys that affect cost, with their values."""
     holders: list[tuple[Keys, Raw]] = [((), project)]
     for section in ("roles", "agents"):
         holders += [((section, name), each) for name, each in project.get(section, {}).items()]

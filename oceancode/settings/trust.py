@@ -23,17 +23,17 @@ Raw = dict[str, Any]
 
 @record
 class Withheld:
-    """What waits for trust."""
+    """The parts of a project's settings and modes that wait for trust."""
 
     settings: dict[tuple[str, ...], Any] = field(default_factory=dict)
     mode_files: dict[str, str] = field(default_factory=dict)
     """The digest of each of the project's mode files, one of which may take an installed id."""
     on_cost: dict[tuple[str, ...], Any] = field(default_factory=dict)
-    """Trust covers these even while they are harmless: the user's own settings may change."""
+    """The keys that affect cost. Trust covers harmless ones too, as the user's own may change."""
 
     @property
     def digest(self) -> str:
-        """Of all but the keys that bear on cost."""
+        """The digest of everything except the keys that affect cost."""
         rest = [item for item in self.settings.items() if item[0] not in self.on_cost]
         return _digest([sorted(rest, key=lambda item: item[0]), self.mode_files])
 
@@ -62,7 +62,7 @@ def distrust(root: Path) -> None:
 def loosening(
     project: Raw, user: Raw, guarded_sections: Collection[str]
 ) -> Iterator[tuple[str, ...]]:
-    """The paths of the project's keys that loosen the user's settings or reach out."""
+    """Yields the paths of the project's keys that loosen the user's settings or send data out."""
     yield from ((key,) for key in ("providers", *guarded_sections) if project.get(key))
     for action, rules in project.get("permissions", {}).items():
         own = user.get("permissions", {}).get(action, {})

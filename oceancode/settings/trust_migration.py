@@ -1,11 +1,10 @@
-"""Carries over the trust that was given with version 0.1, which obeyed more without asking."""
+"""Carries over trust that was given in version 0.1, which asked about fewer settings."""
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from oceancode.plugin.specs import ProviderSpec
-from oceancode.settings.spending import Keys
+from oceancode.settings.spending import InstalledProvider, Keys
 from oceancode.settings.trust import Raw, Withheld, record_file, trust
 
 
@@ -14,9 +13,9 @@ def migrate(
     withheld: Withheld,
     loosening: Collection[Keys],
     user: Raw,
-    providers: Iterable[ProviderSpec],
+    providers: Iterable[InstalledProvider],
 ) -> None:
-    """If all that the user was asked about then is unchanged, the project is trusted as it is."""
+    """Trusts the project if everything that version 0.1 asked the user about is unchanged."""
 
     def was_asked(keys: Keys, value: object) -> bool:
         match keys, value:
@@ -36,7 +35,7 @@ def migrate(
             trust(root, withheld)
 
 
-def _had_a_price(name: str, user: Raw, providers: Iterable[ProviderSpec]) -> bool:
+def _had_a_price(name: str, user: Raw, providers: Iterable[InstalledProvider]) -> bool:
     if any(each.lower() == name and m.get("price") for each, m in user.get("models", {}).items()):
         return True
     return any(

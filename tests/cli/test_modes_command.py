@@ -74,3 +74,15 @@ def test_a_file_as_people_save_it_is_valid(project, ocean):
 def test_an_unknown_mode_or_file(ocean):
     assert 'unknown mode "rase"; did you mean "race"?' in ocean("modes", "show", "rase").err
     assert ocean("modes", "check", ".") == (2, "", "oceancode: .: not a regular file\n")
+
+
+@pytest.mark.parametrize("flow", ["lead", "script"])
+def test_a_check_that_is_only_shown_is_pointed_out(flow, ocean, project):
+    diagram = {
+        "flow": flow,
+        "agents": {"boss": {"role": "lead" if flow == "lead" else "code"}},
+        "steps": [{"run": "boss"}, {"check": "tests"}],
+    }
+    file = project.write(".oceancode/modes/mine.jsonc", json.dumps(diagram))
+    for code, _, err in (ocean("modes", "check", str(file)), ocean("modes", "show", "mine")):
+        assert (code, "only shown" in err) == (0, flow == "lead")

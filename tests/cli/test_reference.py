@@ -28,7 +28,7 @@ def test_the_reference_is_fresh(page):
 def test_the_reference_describes_every_setting(page):
     rows = [line for line in page.splitlines() if line.startswith("| `")]
     assert {each.name for each in fields(Settings)} <= {row.split("`")[1] for row in rows}
-    assert any(row.startswith("| `bounds.step_cap` | integer ≥ 1 | `300` | Steps") for row in rows)
+    assert any(row.startswith("| `bounds.step_cap` | integer ≥ 1 | `300` | The") for row in rows)
     assert [row for row in rows if row.endswith("|  |")] == []
 
 

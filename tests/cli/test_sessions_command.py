@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from oceancode import ModelInfo
-from oceancode.cli import report
 from oceancode.paths import project_data_dir
 from oceancode.session.store import Store
 from oceancode.testing import ScriptedModel, call
 from oceancode.text import printable
+from oceancode_report import markdown as report
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 MARKUP = "```\n# Outcome | <img src=x> ![a](http://b) *c* __d__ &amp; \x1b[2J\n~~~ `e"

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from oceancode.cli.scaffold import KINDS
 from oceancode.testing import TempProject, call
 from oceancode.testing.server import ScriptedServer
+from oceancode_scaffolds.scaffold import KINDS
 
 pytestmark = [pytest.mark.wheels, pytest.mark.timeout(600)]  # a cold cache means downloads
 EXAMPLES = sorted(path.parent.name for path in Path(__file__).parents[2].glob("examples/*/*.toml"))

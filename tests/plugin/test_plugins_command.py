@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from oceancode.cli.root import run
-from oceancode.cli.scaffold import KINDS
+from oceancode_scaffolds.scaffold import KINDS
 
 
 @pytest.fixture

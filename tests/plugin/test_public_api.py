@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import oceancode
-from oceancode.cli.scaffold import KINDS, Scaffold
 from oceancode.plugin.hooks import API_VERSION, Hooks
+from oceancode_scaffolds.scaffold import KINDS, Scaffold
 
 ROOT = Path(__file__).parents[2]
 PAGES = {

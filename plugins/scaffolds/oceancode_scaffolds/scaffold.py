@@ -1,22 +1,21 @@
-"""Writes a new plugin's package from the templates in `scaffolds/`."""
+"""Writes a new plugin's package from the templates in `templates/`."""
 
 import re
 import shutil
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from oceancode.errors import CannotRun
-from oceancode.plugin.hooks import API_VERSION
-from oceancode.records import record
+from oceancode import API_VERSION, CannotRun
 
 KINDS = ("mode", "provider", "check", "picker", "dock", "tool")
-_TEMPLATES = Path(__file__).with_name("scaffolds")
+_TEMPLATES = Path(__file__).with_name("templates")
 _NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 _LONGEST_NAME = 40
 
 
-@record
+@dataclass
 class Scaffold:
     kind: str
     name: str
@@ -43,11 +42,11 @@ class Scaffold:
 
     @property
     def provides(self) -> tuple[str, str]:
-        """The kind and id that it will take. A new dock renderer is not named after its plugin."""
+        """The kind and id of what the new plugin provides, as `list_plugins` would give them."""
         return f"{self.kind}s", self.name.replace("-", "_") if self.kind == "tool" else self.name
 
     def write(self, folder: Path) -> list[str]:
-        """All or nothing, into a new folder. Returns the files' paths within it."""
+        """Writes every file or none into a new folder, and returns their paths within it."""
         files = dict(sorted(self._files()))
         try:
             folder.mkdir()

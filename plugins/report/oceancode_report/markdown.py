@@ -1,4 +1,4 @@
-"""A session's report, as Markdown. No word of a model, file or command can act as markup in it."""
+"""Writes a session's report as Markdown. No text from a model, file or command acts as markup."""
 
 from __future__ import annotations
 
@@ -6,11 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from oceancode.cli.shared import dollars, moment
-from oceancode.cli.story import FileChange, Story
-from oceancode.protocol.events import LEAD
-from oceancode.session.state import Totals
-from oceancode.text import clip, count, format_duration, headline, printable
+from oceancode import FileChange, clip, format_duration, printable
+from oceancode_report.facts import Facts, Spend
+from oceancode_report.wording import count, dollars, first_line, local_time
 
 _LONGEST_EVIDENCE = 4000
 _LONGEST_LIST = 200
@@ -23,8 +21,8 @@ _NO_RESULT = {
 }
 
 
-def markdown(story: Story, reason: str) -> str:
-    blocks = [f"# {_text(headline(story.state.title, 100)) or 'Session'}", *_outcome(story, reason)]
+def markdown(facts: Facts) -> str:
+    blocks = [f"# {_text(first_line(facts.session.title, 100)) or 'Session'}", *_outcome(facts)]
     for heading, section in (
         ("Plan", _plan),
         ("Changes", _changes),
@@ -33,37 +31,37 @@ def markdown(story: Story, reason: str) -> str:
         ("Spend", _spend),
         ("Runs", _runs),
     ):
-        if body := list(section(story)):
+        if body := list(section(facts)):
             blocks += [f"## {heading}", *body]
     return "\n\n".join(blocks)
 
 
-def _outcome(story: Story, reason: str) -> Iterator[str]:
-    run, last = story.state.run, story.episodes[-1] if story.episodes else None
+def _outcome(facts: Facts) -> Iterator[str]:
+    session, last = facts.session, facts.runs[-1] if facts.runs else None
     result = last.result if last else None
-    detail = result["detail"] if result else _NO_RESULT.get(reason, "")
+    detail = result["detail"] if result else _NO_RESULT.get(session.outcome, "")
     yield "## Outcome"
-    yield f"**{_text(reason)}**" + (f": {_text(detail)}" if detail else "")
-    facts = [f"Session: {_code(story.id)}"]
+    yield f"**{_text(session.outcome)}**" + (f": {_text(detail)}" if detail else "")
+    items = [f"Session: {_code(session.id)}"]
     if last:
-        if len(story.episodes) > 1:
-            facts.append(f"Last of {len(story.episodes)} runs: {_text(last.prompt) or 'resumed'}")
+        if len(facts.runs) > 1:
+            items.append(f"Last of {len(facts.runs)} runs: {_text(last.prompt) or 'resumed'}")
         took = format_duration(last.ended - last.started)
-        facts += [
-            f"Mode: {_text(run.badge or run.mode or '')}",
-            f"Started {moment(last.started)}, and took {took}",
-            f"{count(run.totals.steps, 'step')}, cost {dollars(run.totals.cost)}",
+        items += [
+            f"Mode: {_text(last.mode or '')}",
+            f"Started {local_time(last.started)}, and took {took}",
+            f"{count(last.steps, 'step')}, cost {dollars(last.spend.cost)}",
         ]
-    if reason not in ("done", "running"):
-        facts.append(f"To go on: {_code(f'oceancode --resume {story.id}')}")
-    yield _list(facts)
-    if words := (result["text"].strip() if result else "") or story.last_words:
-        yield "The answer:" if reason == "done" else "Its last words:"
+    if session.outcome not in ("done", "running"):
+        items.append(f"To go on: {_code(f'oceancode --resume {session.id}')}")
+    yield _list(items)
+    if last and (words := (result["text"].strip() if result else "") or last.last_words):
+        yield "The answer:" if session.outcome == "done" else "Its last words:"
         yield _fenced(words)
 
 
-def _plan(story: Story) -> Iterator[str]:
-    if rows := list(story.state.plan.values()):
+def _plan(facts: Facts) -> Iterator[str]:
+    if rows := facts.session.plan:
         statuses = Counter(row["status"] for row in rows)
         rest = "".join(f", {n} {status}" for status, n in statuses.items() if status != "done")
         yield f"{statuses['done']} of {count(len(rows), 'row')} done{rest}."
@@ -74,15 +72,15 @@ def _plan(story: Story) -> Iterator[str]:
         )
 
 
-def _changes(story: Story) -> Iterator[str]:
-    if not story.changes:
+def _changes(facts: Facts) -> Iterator[str]:
+    if not facts.changes:
         yield "No file was changed."
         return
-    known = [change for change in story.changes.values() if change]
+    known = [change for change in facts.changes.values() if change]
     lines = f", +{sum(c.added for c in known):,} −{sum(c.removed for c in known):,}"
-    yield f"{count(len(story.changes), 'file')}{lines if known else ''}."
-    yield _list(_code(path) + _lines(change) for path, change in sorted(story.changes.items()))
-    if len(known) < len(story.changes):
+    yield f"{count(len(facts.changes), 'file')}{lines if known else ''}."
+    yield _list(_code(path) + _lines(change) for path, change in sorted(facts.changes.items()))
+    if len(known) < len(facts.changes):
         yield "Where no lines are counted, the file is ignored or the run undone or unrecorded."
 
 
@@ -93,15 +91,15 @@ def _lines(change: FileChange | None) -> str:
     return counted + (f" ({change.note})" if change.note else "")
 
 
-def _checks(story: Story) -> Iterator[str]:
-    if not story.checks:
+def _checks(facts: Facts) -> Iterator[str]:
+    if not facts.checks:
         yield "No check was run."
-    for name, check in story.checks.items():
+    for name, check in facts.checks.items():
         yield f"### {_text(name)}: {'passed' if check.last['passed'] else 'failed'}"
         if summary := check.last.get("summary"):
             yield _text(summary)
-        if check.episode is not story.episodes[-1]:
-            yield f"This is from an earlier run, at {moment(check.last['t'])}."
+        if check.run is not facts.runs[-1]:
+            yield f"This is from an earlier run, at {local_time(check.last['t'])}."
         if len(check.outcomes) > 1:
             passed = sum(check.outcomes)
             yield f"The last of {len(check.outcomes)} times that it ran, of which {passed} passed."
@@ -111,57 +109,54 @@ def _checks(story: Story) -> Iterator[str]:
             yield _fenced(clip(check.last["evidence"], _LONGEST_EVIDENCE))
 
 
-def _warnings(story: Story) -> Iterator[str]:
-    if story.warnings:
-        yield _list(_text(clip(warning, 1000)) for warning in story.warnings)
+def _warnings(facts: Facts) -> Iterator[str]:
+    if facts.warnings:
+        yield _list(_text(clip(warning, 1000)) for warning in facts.warnings)
 
 
-def _spend(story: Story) -> Iterator[str]:
-    def figures(totals: Totals) -> list[str]:
-        tokens = (f"{totals.tokens[kind]:,}" for kind in ("input", "cached", "output"))
-        return [*tokens, dollars(totals.cost)]
+def _spend(facts: Facts) -> Iterator[str]:
+    def figures(spend: Spend) -> list[str]:
+        tokens = (f"{spend.tokens[kind]:,}" for kind in ("input", "cached", "output"))
+        return [f"{spend.requests:,}", *tokens, dollars(spend.cost)]
 
-    if not story.spend:
+    if not facts.spend:
         return
-    dearest = sorted(story.spend.items(), key=lambda item: -item[1].known_cost)
-    rows = [[_text(who), _text(model), f"{t.steps:,}", *figures(t)] for (who, model), t in dearest]
-    requests = sum(totals.steps for totals in story.spend.values())
-    rows.append(["**Total**", "", f"{requests:,}", *figures(story.state.totals)])
+    dearest = sorted(facts.spend.items(), key=lambda item: -item[1].known_cost)
+    rows = [[_text(source), _text(model), *figures(spend)] for (source, model), spend in dearest]
+    rows.append(["**Total**", "", *figures(facts.total)])
     yield _table(["Agent", "Model"], ["Requests", "Input", "Cached", "Output", "Cost"], rows)
-    if agents := [agent for agent in story.state.agents.values() if agent.id != LEAD]:
-        agents.sort(key=lambda agent: -agent.cost)
+    if agents := sorted(facts.sub_agents.values(), key=lambda agent: -agent.spend.known_cost):
         if len(agents) > _DEAREST_AGENTS:
             yield f"The {_DEAREST_AGENTS} dearest of {len(agents)} sub-agents:"
-        priced = not story.state.totals.unpriced
         rows = [
             [
                 _text(f"{agent.id} {agent.name}"),
-                _text(headline(agent.title.removeprefix(f"{agent.name}: "), 60)),
+                _text(first_line(agent.title.removeprefix(f"{agent.name}: "), 60)),
                 agent.state,
-                dollars(agent.cost if agent.cost or priced else None),
+                dollars(agent.spend.known_cost or (None if facts.total.unpriced else 0)),
             ]
             for agent in agents[:_DEAREST_AGENTS]
         ]
         yield _table(["Sub-agent", "Task", "State"], ["Cost"], rows)
 
 
-def _runs(story: Story) -> Iterator[str]:
-    if len(story.episodes) > 1:
+def _runs(facts: Facts) -> Iterator[str]:
+    if len(facts.runs) > 1:
         rows = [
             [
-                moment(each.started),
-                _text(headline(each.prompt, 60)) or "(resumed)",
+                local_time(each.started),
+                _text(first_line(each.prompt, 60)) or "(resumed)",
                 each.result["reason"] if each.result else "no result",
                 dollars(each.result["cost"]) if each.result else "",
             ]
-            for each in story.episodes
+            for each in facts.runs
         ]
         yield _table(["Started", "Prompt", "Outcome"], ["Cost"], rows)
 
 
 def _text(words: str) -> str:
     escaped = _MARKUP.sub(r"\\\g<0>", " ".join(printable(words).split()))
-    return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", escaped)  # or it would begin a list
+    return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", escaped)  # Otherwise it would begin a list.
 
 
 def _code(words: str) -> str:
@@ -176,7 +171,7 @@ def _fenced(words: str) -> str:
 
 
 def _ticks(words: str, least: int) -> str:
-    """More of them than `words` has in a row."""
+    """Returns a run of backticks that is longer than any in `words`."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", words))])
 
 
@@ -187,7 +182,7 @@ def _list(items: Iterable[str]) -> str:
 
 
 def _table(words: Sequence[str], numbers: Sequence[str], rows: list[list[str]]) -> str:
-    """Padded, since it is as often read raw as rendered."""
+    """Writes a table with padded cells, since a report is as often read raw as rendered."""
     headings = [*words, *numbers]
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
     rule = [

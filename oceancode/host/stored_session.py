@@ -1,0 +1,87 @@
+"""Reads a stored session without opening it, even while another process is writing it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from oceancode.errors import CannotRun
+from oceancode.host.undoing import session_undo
+from oceancode.paths import find_root, working_folder
+from oceancode.protocol.events import PlanRow
+from oceancode.protocol.live import Event
+from oceancode.records import record
+from oceancode.session import checkpoint
+from oceancode.session.log import Log
+from oceancode.session.session import is_open
+from oceancode.session.store import Store
+from oceancode.workspace.local.git import GitError
+from oceancode.workspace.local.snapshots.applying import is_file
+
+
+@record
+class FileChange:
+    """How a session changed one file. The numbers are lines, summed over its runs."""
+
+    added: int = 0
+    removed: int = 0
+    note: Literal["", "new", "deleted", "binary"] = ""
+
+
+class StoredSession:
+    """A session of the project that holds `cwd`, as it was when this object was made.
+
+    `name` is the session's id, a part of the id that is unique, or `last`. If no session has that
+    name, `CannotRun` is raised. No settings are read and no plugin is loaded.
+    """
+
+    def __init__(self, name: str, cwd: Path | None = None) -> None:
+        self._root = find_root(working_folder(cwd))
+        folder = Store(self._root).find(name)
+        self._log = Log(folder)
+        self._state = state = checkpoint.load(self._log)
+        live = (state.run.reason is None or bool(state.reserved)) and is_open(folder)
+        self._unsettled = [] if live else state.book_reservations()
+        self.id: str = folder.name
+        self.title: str = state.title
+        """The first line of the session's first prompt."""
+        self.outcome: str = state.run.reason or ("running" if live else "killed")
+        """The `reason` of the last run's result, or `running` or `killed` if it has no result."""
+        self.plan: list[PlanRow] = list(state.plan.values())
+
+    def events(self) -> Iterator[Event]:
+        """Yields the stored events, oldest first.
+
+        For each request that was in flight at a kill, a last `spend` event gives its worst case.
+        """
+        yield from self._log.forward()
+        yield from self._unsettled
+
+    async def changes(self) -> dict[str, FileChange | None]:
+        """Returns the files that the session changed, by their path in the project.
+
+        The value is None if undo has no record of the change, as for an ignored file.
+        """
+        changes: dict[str, FileChange | None] = dict.fromkeys(self._state.totals.files)
+        with suppress(CannotRun, GitError):  # The files' names are still worth having.
+            changes |= await self._count_lines()
+        return changes
+
+    async def _count_lines(self) -> dict[str, FileChange]:
+        changes: dict[str, FileChange] = {}
+        for diff in await session_undo(self._root, self.id, self._state).diffs():
+            for path, lines in (await diff.lines()).items():
+                old, new = diff.changes[path]
+                change = changes.setdefault(path, FileChange(note="" if is_file(old) else "new"))
+                if lines is None:
+                    change.note = "binary"
+                else:
+                    change.added += lines[0]
+                    change.removed += lines[1]
+                if not is_file(new):
+                    change.note = "deleted"
+                elif change.note == "deleted":
+                    change.note = ""
+        return changes
