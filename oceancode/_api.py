@@ -11,7 +11,7 @@ from oceancode.host.launch import Launch
 from oceancode.host.plugin_list import PluginInfo, list_plugins
 from oceancode.host.setup import load_project
 from oceancode.host.slash import CommandContext
-from oceancode.host.stored_session import FileChange, StoredSession
+from oceancode.host.stored_session import ChangeSummary, StoredSession
 from oceancode.model.http import HttpResponse, http_request, stream_events, wire_items
 from oceancode.model.info import ModelInfo, Price
 from oceancode.model.messages import Image, Json, Message, Text, Thinking, ToolCall, ToolResult
@@ -41,13 +41,17 @@ from oceancode.plugin.specs import (
     ToolSpec,
     WatcherSpec,
 )
+from oceancode.protocol.cards import Answer, Option
 from oceancode.protocol.commands import Command
-from oceancode.protocol.live import Answer, DockRow, Event, Option
+from oceancode.protocol.live import DockRow, Event
 from oceancode.settings.project import Project
 from oceancode.text import clip, format_duration, parse_duration, printable, terminal_notice
-from oceancode.workflow.checks import Attempt, CheckContext, CheckResult
+from oceancode.workflow.check_context import CheckContext
+from oceancode.workflow.check_results import Attempt, CheckResult
 from oceancode.workflow.picking import Pick, PickContext
-from oceancode.workspace.local.processes import Process
+from oceancode.workspace.backend import FileInfo, Found, Listing, Process
+from oceancode.workspace.diffing import align_lines
+from oceancode.workspace.workspace import FileChange, Workspace
 
 __all__ = [
     "API_VERSION",
@@ -55,6 +59,7 @@ __all__ = [
     "Attempt",
     "CallDelta",
     "CannotRun",
+    "ChangeSummary",
     "CheckContext",
     "CheckResult",
     "CheckSpec",
@@ -67,13 +72,16 @@ __all__ = [
     "Endpoint",
     "Event",
     "FileChange",
+    "FileInfo",
     "Finish",
+    "Found",
     "FrontEndSpec",
     "HttpResponse",
     "Image",
     "Job",
     "Json",
     "Launch",
+    "Listing",
     "Message",
     "ModelInfo",
     "Option",
@@ -106,6 +114,8 @@ __all__ = [
     "ToolSpec",
     "Usage",
     "WatcherSpec",
+    "Workspace",
+    "align_lines",
     "clip",
     "format_duration",
     "hookimpl",

@@ -22,7 +22,7 @@ from oceancode.workspace.local.snapshots.applying import is_file
 
 
 @record
-class FileChange:
+class ChangeSummary:
     """How a session changed one file. The numbers are lines, summed over its runs."""
 
     added: int = 0
@@ -59,22 +59,22 @@ class StoredSession:
         yield from self._log.forward()
         yield from self._unsettled
 
-    async def changes(self) -> dict[str, FileChange | None]:
+    async def changes(self) -> dict[str, ChangeSummary | None]:
         """Returns the files that the session changed, by their path in the project.
 
         The value is None if undo has no record of the change, as for an ignored file.
         """
-        changes: dict[str, FileChange | None] = dict.fromkeys(self._state.totals.files)
+        changes: dict[str, ChangeSummary | None] = dict.fromkeys(self._state.totals.files)
         with suppress(CannotRun, GitError):  # The files' names are still worth having.
             changes |= await self._count_lines()
         return changes
 
-    async def _count_lines(self) -> dict[str, FileChange]:
-        changes: dict[str, FileChange] = {}
+    async def _count_lines(self) -> dict[str, ChangeSummary]:
+        changes: dict[str, ChangeSummary] = {}
         for diff in await session_undo(self._root, self.id, self._state).diffs():
             for path, lines in (await diff.lines()).items():
                 old, new = diff.changes[path]
-                change = changes.setdefault(path, FileChange(note="" if is_file(old) else "new"))
+                change = changes.setdefault(path, ChangeSummary(note="" if is_file(old) else "new"))
                 if lines is None:
                     change.note = "binary"
                 else:

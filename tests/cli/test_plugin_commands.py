@@ -100,7 +100,7 @@ def test_a_misspelt_command_of_a_plugin_is_refused(ocean):
 def test_a_command_reads_a_stored_session(add, ocean, work):
     add({"tell": "tell"})
     session = work("Write it", [call("write", path="a.txt", content="a\n"), "ok"])["session"]
-    change = "{'a.txt': FileChange(added=1, removed=0, note='new')}"
+    change = "{'a.txt': ChangeSummary(added=1, removed=0, note='new')}"
     assert ocean("tell", "last").out == f"['Write it', 'done', ['Write it'], {change}]\n"
     assert offers("tell ") == offers("sessions report ") == ["last", session]
 

@@ -1,4 +1,4 @@
-"""One server's connection: made when needed, bounded in time, and made anew after a failure."""
+"""Connects to one server when needed, limits each wait, and reconnects after a failure."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -27,22 +27,25 @@ class Unavailable(Exception):
 
 
 class Connection:
-    """The SDK's client must be entered and left by one task, so it lives in a task of its own."""
+    """One connection to a server.
+
+    The SDK's client must be entered and left by the same task, so it runs in a task of its own.
+    """
 
     def __init__(self, transport: Stdio | Http) -> None:
         self.transport = transport
-        self.users = 0
-        self._user_left = asyncio.Event()
+        self.active_requests = 0
+        self._request_ended = asyncio.Event()
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
-        self._task = asyncio.create_task(self._hold())
+        self._task = asyncio.create_task(self._run())
 
-    async def ask(self, request: Request[T]) -> T:
-        self.users += 1
+    async def send(self, request: Request[T]) -> T:
+        self.active_requests += 1
         try:
             return await request(await self._connected())
         finally:
-            self.users -= 1
-            self._user_left.set()
+            self.active_requests -= 1
+            self._request_ended.set()
 
     async def _connected(self) -> Client:
         either: list[asyncio.Future[Any]] = [self._client, self._task]
@@ -56,20 +59,24 @@ class Connection:
         return self._task.done()
 
     async def close(self) -> None:
-        while self.users:  # each has a time limit, and is owed an answer of its own
-            self._user_left.clear()
-            await self._user_left.wait()
-        while not self._task.done():  # a second cancel cuts short a farewell that hangs
+        while (
+            self.active_requests
+        ):  # Let the requests under way finish. Each has its own time limit.
+            self._request_ended.clear()
+            await self._request_ended.wait()
+        while not self._task.done():  # A second cancellation cuts short a shutdown that hangs.
             self._task.cancel()
             await asyncio.wait([self._task], timeout=_CLOSING_SECONDS)
         if not self._task.cancelled():
-            self._task.exception()  # whoever needed it has had it
+            # This marks the error as seen. Every request that it affected has already raised it.
+            self._task.exception()
 
     def explain(self, error: BaseException) -> str:
-        if self.transport.clue:
-            return self.transport.clue
+        if self.transport.failure_cause:
+            return self.transport.failure_cause
         error = _unwrapped(error)
-        if isinstance(error.__cause__, httpx2.LocalProtocolError):  # its words quote the value
+        # That error's message would quote the header's value, which may be a secret.
+        if isinstance(error.__cause__, httpx2.LocalProtocolError):
             return 'one of its "headers" is not valid in HTTP'
         if isinstance(error.__cause__, httpx2.RequestError):
             error = error.__cause__
@@ -77,18 +84,21 @@ class Connection:
             return "its answer is not valid MCP"
         return str(error).strip().partition("\n")[0][:300] or type(error).__name__
 
-    async def _hold(self) -> None:
-        """The handshake comes first: some older servers quit if asked for their version instead."""
+    async def _run(self) -> None:
+        """Connect with the older handshake, and negotiate a version only if that is refused.
+
+        Some older servers quit if they are sent a version query first.
+        """
         try:
-            await self._speak("legacy")
+            await self._run_client("legacy")
         except Exception as group:
             error = _unwrapped(group)
             refused = isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
             if self._client.done() or not refused:
                 raise
-            await self._speak("auto")
+            await self._run_client("auto")
 
-    async def _speak(self, mode: str) -> None:
+    async def _run_client(self, mode: str) -> None:
         us = Implementation(name="oceancode", version=oceancode.__version__)
         async with Client(
             self.transport.open(),
@@ -111,22 +121,26 @@ class Server:
         self._ctx.warn(_one_line(f"MCP server {self.name} {text}"))
 
     async def start(self, first: Request[T]) -> T:
-        """Connect if need be and make the `first` request, all within the time for starting."""
+        """Connect if necessary and make the `first` request, all within `start_timeout`."""
         connection, seconds = self._connect(), parse_duration(self.settings.start_timeout)
         try:
             async with asyncio.timeout(seconds):
-                return await connection.ask(first)
+                return await connection.send(first)
         except TimeoutError:
             cause = f'no answer within its "start_timeout" of {format_duration(seconds)}'
-            cause += connection.transport.last_words
+            cause += connection.transport.stderr_summary
         except Exception as error:
             cause = connection.explain(error)
         self._drop(connection)
         raise Unavailable(cause)
 
     async def request(self, request: Request[T]) -> T:
-        """Any failure is the call's error. One that the server may have acted on is not retried."""
-        with suppress(SessionNotFoundError):  # it was restarted, and so has not seen the request
+        """Make a request, and raise any failure as a `ToolError`.
+
+        A request that the server may have acted on is never retried.
+        """
+        # A server that lost our session was restarted, and has not acted on the request.
+        with suppress(SessionNotFoundError):
             return await self._request(request)
         try:
             return await self._request(request)
@@ -147,7 +161,7 @@ class Server:
             raise self._failure(f"is not available: {error}") from None
         try:
             async with asyncio.timeout(seconds):
-                return await connection.ask(request)
+                return await connection.send(request)
         except SessionNotFoundError:
             self._drop(connection)
             raise
@@ -177,13 +191,13 @@ class Server:
         return self._connection
 
     def _lost(self, connection: Connection) -> None:
-        """A request under way tells of the loss by itself."""
-        if not connection.users:
-            self.warn(f"failed: {connection.transport.clue}")
+        """Handle the end of the server's output, unless a request under way will report it."""
+        if not connection.active_requests:
+            self.warn(f"failed: {connection.transport.failure_cause}")
             self._drop(connection)
 
     def _drop(self, connection: Connection) -> None:
-        """It is closed in the background, since a server that failed may be slow to leave."""
+        """Close `connection` in the background, since a server that failed may be slow to exit."""
         if self._connection is connection:
             self._connection = None
             self._closing.add(task := asyncio.create_task(connection.close()))
@@ -199,15 +213,15 @@ def _unwrapped(error: BaseException) -> BaseException:
 
 
 def _is_refusal(error: MCPError, connection: Connection) -> bool:
-    """Whether the server itself turned the request down, in words for the model."""
-    status = connection.transport.clue
+    """Return whether the server itself refused the request, with a message for the model."""
+    status = connection.transport.failure_cause
     return error.code != PARSE_ERROR and (not status or status.endswith("400"))
 
 
 async def _answers(connection: Connection, seconds: float) -> bool:
-    """Tells a slow tool from a server that hangs as a whole."""
+    """Return whether the server still answers, which tells a slow tool from a hung server."""
     with suppress(Exception):
-        await asyncio.wait_for(connection.ask(lambda client: client.list_tools()), seconds)
+        await asyncio.wait_for(connection.send(lambda client: client.list_tools()), seconds)
         return True
     return False
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from oceancode import Event, FileChange, StoredSession
+from oceancode import ChangeSummary, Event, StoredSession
 
 _LEAD = "lead"
 EventData = Mapping[str, Any]
@@ -67,7 +67,7 @@ class SubAgent:
 @dataclass
 class Facts:
     session: StoredSession
-    changes: dict[str, FileChange | None]
+    changes: dict[str, ChangeSummary | None]
     runs: list[Run] = field(default_factory=list)
     checks: dict[str, CheckHistory] = field(default_factory=dict)
     warnings: Counter[str] = field(default_factory=Counter)

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from oceancode import FileChange, clip, format_duration, printable
+from oceancode import ChangeSummary, clip, format_duration, printable
 from oceancode_report.facts import Facts, Spend
 from oceancode_report.wording import count, dollars, first_line, local_time
 
@@ -84,7 +84,7 @@ def _changes(facts: Facts) -> Iterator[str]:
         yield "Where no lines are counted, the file is ignored or the run undone or unrecorded."
 
 
-def _lines(change: FileChange | None) -> str:
+def _lines(change: ChangeSummary | None) -> str:
     if not change:
         return ""
     counted = f" +{change.added} −{change.removed}" if change.added or change.removed else ""

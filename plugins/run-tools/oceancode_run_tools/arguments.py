@@ -1,9 +1,9 @@
-"""The one check of arguments that a schema does not make."""
+"""Checks that a text argument is not blank, which the tools' schemas do not."""
 
 from oceancode import Json, ToolError
 
 
-def filled(arguments: Json, name: str) -> str:
+def non_blank(arguments: Json, name: str) -> str:
     text: str = arguments[name]
     if not text.strip():
         raise ToolError(f"`{name}` is empty")

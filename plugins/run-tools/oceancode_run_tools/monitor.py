@@ -1,9 +1,9 @@
-"""`monitor`: a command whose matching lines are reported as they come."""
+"""The `monitor` tool, which runs a command and reports its matching lines as they come."""
 
 from collections.abc import Callable
 
 from oceancode import Job, Json, Process, ToolContext, ToolError, printable
-from oceancode_run_tools.arguments import filled
+from oceancode_run_tools.arguments import non_blank
 from oceancode_run_tools.jobs import started
 
 LONGEST_LINE = 2000
@@ -22,15 +22,18 @@ Matcher = Callable[[str], bool]
 
 class Monitor:
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
-        command = filled(arguments, "command")
+        command = non_blank(arguments, "command")
         matches = _matcher(arguments.get("pattern", ""))
         process = await ctx.spawn(command)
         return started(_Watch(ctx, command, process, matches).job)
 
 
 def _matcher(pattern: str) -> Matcher:
-    """pydantic matches with Rust's engine, in linear time. One bad line could stall `re`, and the
-    whole session with it."""
+    """Return a function that tests a line against `pattern`.
+
+    pydantic matches with Rust's engine, in linear time. With `re`, one bad line could stall the
+    whole session.
+    """
     if not pattern:
         return lambda line: bool(line.strip())
     if len(pattern) > LONGEST_PATTERN:

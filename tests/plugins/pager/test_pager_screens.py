@@ -1,4 +1,4 @@
-"""Whole screens. After a change that is meant, look at the report and pass --snapshot-update."""
+"""These tests compare whole screens. After an intended change, pass --snapshot-update."""
 
 import json
 from dataclasses import replace
@@ -29,7 +29,7 @@ flowchart LR
 """
 DIALOGS = {"help": "Shift+Enter", "settings": "Test command", "model": "❯ scripted/model"}
 AFTER_A_RUN = {"diff": "The last run's changes", "cost": "The session", "resume": "open here"}
-"""Commands, each with words that show that its dialog is open."""
+"""These map each command to words that show that its dialog is open."""
 
 
 class StillClock(Clock):
@@ -56,7 +56,8 @@ def looks_the_same(snap_compare, make_app, project, monkeypatch):
             await act(user)
             # What shows through from behind a dialog depends on when that screen was last drawn.
             app.screen.styles.background = app.main.styles.background
-            app.main._draw_frame()  # now, and not at the next frame
+            # The frame is drawn now, without waiting for its timer.
+            app.main._draw_frame()
 
         return snap_compare(app, terminal_size=size, run_before=before)
 
@@ -126,7 +127,7 @@ def test_a_card_with_attempts_to_compare_below_a_live_diagram(looks_the_same):
     picture = [[("◇ judge ", "bold"), ("──▶ ", "dim"), ("◆ pick", "bold sky_blue1")]]
 
     async def act(user):
-        session = user.app.session.client._engine.session
+        session = user.app.session.client._host._session
         session.emit({"type": "workflow_picture", "id": "w1", "picture": picture})
         session.emit({**ask, **words, "options": [attempt, {"label": "None of them"}]})
         await user.see("return a + b", "◆ pick")
@@ -178,7 +179,8 @@ def test_a_dialog_after_a_run(looks_the_same, command):
 
 def test_the_plan_viewer(looks_the_same, project):
     async def act(user):
-        await user.app.push_screen(PlanViewer(project.write("cache.md", PLAN)))
+        app, path = user.app, project.write("cache.md", PLAN)
+        await app.push_screen(PlanViewer(path, app.session, app.terminal, app.main.prompt.type_in))
         await user.see("Add the cache")
 
     assert looks_the_same(act)

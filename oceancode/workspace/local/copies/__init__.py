@@ -1,4 +1,4 @@
-"""Working trees of their own for agents that write side by side, and the way back for the work."""
+"""Gives each agent that writes in parallel its own working tree, and brings the work back."""
 
 import asyncio
 import json
@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from oceancode.paths import private_dir, project_data_dir, replace_file
 from oceancode.text import name_files
-from oceancode.workspace.local.copies import cloning, furnishing
+from oceancode.workspace.local.copies import cloning, preparing
 from oceancode.workspace.local.copies.copy import Copy, LocalCopy, Patch, digest, discard
 from oceancode.workspace.local.copies.ignored_work import stamps
 from oceancode.workspace.local.git import (
@@ -26,7 +26,7 @@ from oceancode.workspace.local.git import (
 )
 from oceancode.workspace.local.locks import lock, locked, try_lock
 from oceancode.workspace.local.snapshots import MOST_NEW_BYTES, Baseline, Snapshots
-from oceancode.workspace.local.snapshots.landing import Conflict, land
+from oceancode.workspace.local.snapshots.write_back import Conflict, merge_and_write
 from oceancode.workspace.place import Place
 
 __all__ = ["Conflict", "Copies", "Copy", "Patch", "clear_stale_copies", "is_git_project"]
@@ -36,7 +36,10 @@ PATCH_DAYS = 30
 
 
 class Copies:
-    """The copies of one fan-out, all from one base. The same `key` finds them after a kill."""
+    """The copies of one fan-out, which all start from the same snapshot.
+
+    After a killed run, passing the same `key` finds the same copies again.
+    """
 
     def __init__(self, origin: Place, key: str, include: Sequence[str] = ()) -> None:
         self._origin = origin
@@ -48,20 +51,20 @@ class Copies:
         self._snapshots = Snapshots(
             origin.root, self._folder / "snapshots", largest_file=MOST_NEW_BYTES
         )
-        self._hold: BinaryIO | None = None
+        self._held_lock: BinaryIO | None = None
         self._starting = asyncio.Lock()
 
     async def open(self, name: str) -> Copy:
-        """Make the copy, or reopen it with its work if a killed run left it whole."""
+        """Make the copy called `name`, or reopen it if a killed run left a complete one."""
         with disk_errors():
             base = await self._base()
             label = re.sub(r"[^A-Za-z0-9]+", "-", name)[:30].strip("-") or "copy"
             folder = self._folder.resolve() / f"{label}-{digest(_raw(name))[:6]}"
             root = folder / "tree" / (self._original.name.replace(os.pathsep, "-") or "project")
             base_store = self._snapshots.store
-            lenders = [base_store.objects, *base_store.lenders()]
+            alternates = [base_store.objects, *base_store.alternates()]
             snapshots = Snapshots(
-                root, folder / "snapshots", lenders=lenders, largest_file=MOST_NEW_BYTES
+                root, folder / "snapshots", alternates=alternates, largest_file=MOST_NEW_BYTES
             )
             async with locked(folder.with_suffix(".lock")):
                 baseline = _load(folder / "whole.json") if root.is_dir() else None
@@ -73,13 +76,14 @@ class Copies:
                 place = await asyncio.to_thread(self._place, root, folder)
         patches = self._data / "patches"
         return LocalCopy(
-            place, snapshots, fresh, folder, self._origin.root, baseline, patches, self._hold
+            place, snapshots, fresh, folder, self._origin.root, baseline, patches, self._held_lock
         )
 
     async def bring_back(self, copies: Sequence[Copy], warn: Callable[[str], None]) -> list[str]:
-        """Apply the copies' work to the origin, all or nothing. Returns the files changed.
+        """Apply all of the copies' work to the origin, or none of it, and return the changed files.
 
-        What stays behind is named through `warn`. To undo, this is a command like any other.
+        Work that cannot come back is reported through `warn`. Undo treats this call like any other
+        command.
         """
         patches = [await copy.patch() for copy in copies]
         paths = [patch.path for patch in patches if patch.files]
@@ -94,7 +98,7 @@ class Copies:
                         return list(json.loads(receipt.read_bytes()))
                     if not trees:
                         return []
-                    return await land(self._snapshots, base, trees, modes, receipt, held)
+                    return await merge_and_write(self._snapshots, base, trees, modes, receipt, held)
         except Conflict as conflict:
             raise Conflict(conflict.files, paths) from None
         except GitError as error:
@@ -103,26 +107,26 @@ class Copies:
     async def _gather(
         self, base: str, work: Iterable[tuple[Copy, Patch]], warn: Callable[[str], None]
     ) -> tuple[list[str], dict[str, int]]:
-        """A tree for each copy that has changed something, and the modes of their files."""
+        """Return a tree for each copy that changed something, and the changed files' modes."""
         trees: list[str] = []
         modes: dict[str, int] = {}
         for copy, patch in work:
-            # Two branches that each left a log are not in conflict.
-            doubles = [path for path in patch.ignored.new if path in modes]
-            await self._name_the_rest(copy, patch, doubles, warn)
+            # Two branches that each left the same ignored file, such as a log, do not conflict.
+            duplicates = [path for path in patch.ignored.new if path in modes]
+            await self._report_left_behind(copy, patch, duplicates, warn)
             statuses = copy.snapshots.store.statuses(patch.files)
             modes = {path: now.st_mode for path, now in statuses.items() if now} | modes
             if patch.files:
                 tree = await self._patched(base, patch.path)
-                trees.append(await self._snapshots.store.overlay(tree, dict.fromkeys(doubles)))
+                trees.append(await self._snapshots.store.overlay(tree, dict.fromkeys(duplicates)))
         return trees, modes
 
-    async def _name_the_rest(
-        self, copy: Copy, patch: Patch, doubles: list[str], warn: Callable[[str], None]
+    async def _report_left_behind(
+        self, copy: Copy, patch: Patch, duplicates: list[str], warn: Callable[[str], None]
     ) -> None:
-        if left := sorted([*patch.ignored.left, *doubles]):
+        if left := sorted([*patch.ignored.left, *duplicates]):
             kept = patch.path.with_suffix(".ignored")
-            await furnishing.Carrier(copy.place.root, private_dir(kept).resolve()).carry(
+            await preparing.FileCopier(copy.place.root, private_dir(kept).resolve()).copy_all(
                 [copy.place.root / path for path in left]
             )
             warn(f"ignored files stayed behind in a copy: {name_files(left)}; they are in {kept}")
@@ -134,15 +138,15 @@ class Copies:
         self.release()
 
     def release(self) -> None:
-        """Stop holding the copies, so that `clear_stale_copies` may judge them."""
-        if self._hold:
-            self._hold.close()
-            self._hold = None
+        """Release the lock on the copies, so that `clear_stale_copies` may remove them."""
+        if self._held_lock:
+            self._held_lock.close()
+            self._held_lock = None
 
     async def _base(self) -> Baseline:
         async with self._starting:
-            if not self._hold:
-                self._hold = await lock(self._folder / "held", shared=True)
+            if not self._held_lock:
+                self._held_lock = await lock(self._folder / "held", shared=True)
                 replace_file(self._folder / "key", _raw(self._key))
             if not (base := _load(self._folder / "base.json")):
                 base = await self._snapshots.baseline()
@@ -151,16 +155,16 @@ class Copies:
 
     async def _make(self, snapshots: Snapshots, base: Baseline, folder: Path) -> Baseline:
         origin, root, store = self._origin.root.resolve(), snapshots.root, snapshots.store
-        included = await asyncio.to_thread(furnishing.included, origin, self._include)
+        included = await asyncio.to_thread(preparing.included, origin, self._include)
         private_dir(root)
         store.create()
         if repository := Repository.at(origin):
             await cloning.clone(repository, root)
         await store.git("read-tree", "-u", "--reset", base.tree, files=root)
-        dependencies = await asyncio.to_thread(furnishing.dependency_folders, origin, base.unseen)
-        carrier, files = furnishing.Carrier(origin, root), await store.files(base.tree)
-        await carrier.carry([*dependencies, *included])
-        relinked = await asyncio.to_thread(carrier.match_origin, files, base)
+        dependencies = await asyncio.to_thread(preparing.dependency_folders, origin, base.unseen)
+        copier, files = preparing.FileCopier(origin, root), await store.files(base.tree)
+        await copier.copy_all([*dependencies, *included])
+        relinked = await asyncio.to_thread(copier.match_origin, files, base)
         names = [str(path.relative_to(origin)) for path in included]
         made = {"relinked": relinked, "carried": await asyncio.to_thread(stamps, root, names)}
         replace_file(folder / "made.json", json.dumps(made).encode())
@@ -169,7 +173,8 @@ class Copies:
             await own.git(
                 "update-index", "--assume-unchanged", "-z", "--stdin", stdin=join(tracked)
             )
-        # Whatever was carried over is no part of the work, even if the copy stops ignoring it.
+        # Ignored files that came from the origin are not work, even if the copy stops ignoring
+        # them.
         return Baseline(base.tree, base.unseen & await asyncio.to_thread(_present, root, base))
 
     def _place(self, root: Path, folder: Path) -> Place:
@@ -177,7 +182,7 @@ class Copies:
         inside = origin.cwd.is_relative_to(origin.root)
         cwd = root / origin.cwd.relative_to(origin.root) if inside else root
         cwd.mkdir(parents=True, exist_ok=True)
-        env = furnishing.environment(origin, root, folder / "startup")
+        env = preparing.environment(origin, root, folder / "startup")
         return Place(root, cwd, self._original, env)
 
     async def _patched(self, base: str, patch: Path) -> str:
@@ -190,12 +195,12 @@ class Copies:
 
 
 async def clear_stale_copies(root: Path, keep: Callable[[str], bool]) -> None:
-    """Remove leftovers that `keep` rejects or that are old, unless a live process holds them."""
+    """Remove copies that are old or whose key `keep` rejects, unless a live process holds them."""
     data = project_data_dir(root)
     for folder in await asyncio.to_thread(lambda: list(data.glob("copies/*/"))):
         with suppress(OSError):
-            if folder.is_dir() and (hold := try_lock(folder / "held")):
-                with hold:
+            if folder.is_dir() and (held_lock := try_lock(folder / "held")):
+                with held_lock:
                     key = folder / "key"
                     wanted = (
                         not folder.suffix

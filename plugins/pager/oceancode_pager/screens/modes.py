@@ -1,4 +1,4 @@
-"""The mode picker: the list and, beside it, the highlighted mode's picture and cost."""
+"""The mode picker lists the modes, beside the highlighted one's picture and cost."""
 
 from collections.abc import Iterable
 from typing import Any, ClassVar
@@ -12,12 +12,14 @@ from oceancode import CannotRun
 from oceancode_pager.drawing import lines
 from oceancode_pager.drawing.lines import BLANK, Piece
 from oceancode_pager.screens.dialog import Dialog
+from oceancode_pager.session import Session
+from oceancode_pager.tasks import attempt
 from oceancode_pager.transcript.blocks import Block, Document
 from oceancode_pager.widgets.menu import Item, Menu
 from oceancode_pager.widgets.reader import Reader
 
 _BESIDE_THE_PICTURE = 25
-"""Cells across taken by the list, the frame and the gaps."""
+"""The list, the frame and the gaps take this many columns."""
 
 
 class ModePicker(Dialog[None]):
@@ -32,9 +34,10 @@ class ModePicker(Dialog[None]):
         Binding("f4", "leave"),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         keys = ("Enter", "use"), ("d", "save as default"), ("e", "editable copy"), ("Esc", "leave")
         super().__init__("Mode", *keys, ("↑↓", "move"))
+        self._session = session
         self._menu, self._details = Menu("modes"), Reader()
 
     def parts(self) -> Iterable[Widget]:
@@ -53,24 +56,25 @@ class ModePicker(Dialog[None]):
             self.action_choose()
 
     def action_move(self, step: int) -> None:
-        self.app.clear_notifications()  # they lie over the details
+        # Toasts would cover the details.
+        self.app.clear_notifications()
         self._menu.move(step)
 
     def action_page(self, pages: int) -> None:
         self._details.action_page(pages)
 
     def action_choose(self) -> None:
-        self.app.attempt(self._choose())
+        attempt(self.app, self._choose())
 
     def action_save_default(self) -> None:
-        self.app.attempt(self._save_default())
+        attempt(self.app, self._save_default())
 
     def action_copy(self) -> None:
-        self.app.attempt(self._copy())
+        attempt(self.app, self._copy())
 
     @property
     def _status(self) -> dict[str, Any]:
-        return self.app.session.activity.status
+        return self._session.activity.status
 
     def _highlighted(self) -> str:
         if not self._menu.items:
@@ -80,13 +84,13 @@ class ModePicker(Dialog[None]):
         return str(self._menu.value["id"])
 
     async def _choose(self) -> None:
-        self.app.session.client.send({"type": "choose", "choices": {"mode": self._highlighted()}})
+        self._session.client.send({"type": "choose", "choices": {"mode": self._highlighted()}})
         if unmet := self._menu.value["unmet"]:
             self.app.notify("\n".join(unmet), severity="warning")
         self.finish(None)
 
     async def _save_default(self) -> None:
-        mode, agent, client = self._highlighted(), self._status["agent"], self.app.session.client
+        mode, agent, client = self._highlighted(), self._status["agent"], self._session.client
         await client.query("save_setting", key=f"agents.{agent}.mode", value=mode)
         client.send({"type": "choose", "choices": {"mode": None}})
         in_force = (await client.query("settings"))["agents"][agent]["mode"]
@@ -95,7 +99,7 @@ class ModePicker(Dialog[None]):
         self.finish(None)
 
     async def _copy(self) -> None:
-        client = self.app.session.client
+        client = self._session.client
         path = await client.query("copy_mode", id=self._highlighted())
         self.app.notify(f"Copied to {path}", timeout=10)
         await self._load(path)
@@ -103,7 +107,7 @@ class ModePicker(Dialog[None]):
     async def _load(self, highlighted: str) -> None:
         width, height = self.app.size
         room = max(20, min(width, 124) - _BESIDE_THE_PICTURE)
-        modes = await self.app.session.client.query("modes", width=room)
+        modes = await self._session.client.query("modes", width=room)
         items = [Item(self._label(mode, first=mode is modes[0]), mode) for mode in modes]
         if (own := next((n for n, mode in enumerate(modes) if mode["custom"]), 0)) > 0:
             items.insert(own, Item([], None))
@@ -112,13 +116,13 @@ class ModePicker(Dialog[None]):
             for n, i in enumerate(items)
             if i.value and highlighted in (i.value["id"], i.value["path"])
         )
-        self._menu.most_lines = max(1, min(height, 32) - 4)
+        self._menu.max_lines = max(1, min(height, 32) - 4)
         self._menu.show(items, next(found, 0))
         if items:
             self.on_menu_moved()
 
     def _label(self, mode: dict[str, Any], *, first: bool) -> list[Piece]:
-        # A copy keeps its original's name, so the user's own go by their ids.
+        # A copy keeps its original's name, so custom modes are labelled by their ids.
         name = mode["id"] if mode["custom"] else mode["name"] or mode["id"]
         return [
             (name, "quiet" if mode["error"] or mode["unmet"] else ""),

@@ -1,0 +1,147 @@
+"""Puts a workflow's agents to work, and tells each only what it has not yet heard."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from oceancode.diagram.tree import Diagram
+from oceancode.engine.agent.agent import Agent
+from oceancode.engine.run.tree import STEP_CAP_NOTE, AgentTree, Child
+from oceancode.engine.services.models import Models
+from oceancode.engine.services.profiles import Profile
+from oceancode.errors import ToolError
+from oceancode.model.messages import Json
+from oceancode.protocol.events import ImageData
+from oceancode.session.session import Session
+from oceancode.text import headline
+from oceancode.workflow.compiling import team
+from oceancode.workflow.display import Display
+from oceancode.workflow.journal import Journal
+from oceancode.workflow.scope import Handoff, Scope, StepFailed
+
+_INTERRUPTED = "You were interrupted. Go on from where you were, and end with your whole report."
+
+
+class Work(NamedTuple):
+    agent: str
+    answer: str
+    attached: str
+    conclusion: Json | None
+
+
+class StepAgents:
+    def __init__(
+        self,
+        session: Session,
+        models: Models,
+        tree: AgentTree,
+        caller: Agent,
+        diagram: Diagram,
+        journal: Journal,
+        display: Display,
+    ) -> None:
+        self._session, self._models, self._tree, self._caller = session, models, tree, caller
+        self._journal, self._display = journal, display
+        self._team = {name: replace(each, group=journal.id) for name, each in team(diagram).items()}
+
+    async def work(
+        self,
+        name: str,
+        key: str,
+        scope: Scope,
+        handed: Sequence[Handoff],
+        instructions: str,
+        abilities: Sequence[str] = (),
+        reminder: str = "",
+    ) -> Work:
+        """Have an agent do a step, unless the journal has its work. May raise `StepFailed`."""
+        if done := self._journal.get(key):
+            return Work(*done["work"])
+        own = self._team[name]
+        profile = replace(
+            own,
+            model=scope.model or own.model,
+            abilities=own.abilities.union(abilities),
+            reminder=reminder,
+        )
+        child = await self._start(profile, key, scope, handed, instructions)
+        report = await self._tree.report(child)
+        self._caller.run.check()
+        if report.state == "stopped":
+            raise StepFailed("interrupted", f"{name} {report.note}")
+        if report.stop:
+            raise StepFailed(report.stop.reason, f"{name}: {report.stop}")
+        answer = child.agent.answer
+        attached = report.text.removeprefix(answer).strip()
+        if report.capped:
+            answer = f"{answer}\n\n[{name} {STEP_CAP_NOTE}]".strip()
+        warning = f"{name} reached the step cap, so its work may be unfinished"
+        self._journal.warn(f"step cap/{scope.branch}/{name}", [warning] if report.capped else [])
+        work = Work(report.agent, answer, attached, report.conclusion)
+        self._journal.note(key, work=list(work))
+        return work
+
+    def cost(self, under: str) -> float | None:
+        """Add up the cost of the agents that worked under this key, and of all below them."""
+        if self._session.state.run.totals.unpriced:
+            return None
+        known = self._session.state.agents
+        ids = set(self._journal.collect("agent", under))
+        for each in known.values():  # A parent is always listed before its children.
+            if each.parent in ids:
+                ids.add(each.id)
+        return sum(known[id].cost for id in ids)
+
+    async def _start(
+        self, profile: Profile, key: str, scope: Scope, handed: Sequence[Handoff], instructions: str
+    ) -> Child:
+        journal, name = self._journal, profile.name
+        interrupted = journal.get(f"{key}/started")
+        resume = interrupted["agent"] if interrupted else self._tree.instance_of(profile)
+        await self._tree.idle(resume)  # The user may have written to the agent between its steps.
+        words = self._unheard(resume, handed)
+        if interrupted:
+            words += [*self._new_to(resume, [instructions]), _INTERRUPTED]
+        else:
+            again = resume and f"The task is still: {headline(journal.task, 300)}"
+            words = [again or "", *words, instructions]
+        who = f"{name} {scope.branch}".strip()
+        self._display.say(who)
+        try:
+            child = await self._tree.start(
+                self._caller,
+                profile,
+                "\n\n".join(filter(None, words)),
+                images=() if resume else self._images(),
+                team=self._team,
+                backend=scope.backend,
+                resume=resume,
+                sole_writer=True,
+                title=headline(f"{who}: {journal.task}"),
+            )
+        except ToolError as error:
+            raise StepFailed("failed", f"{name} could not start. {error}") from None
+        model = self._models.name_for(profile)
+        journal.note(f"{key}/started", agent=child.agent.id, model=model)
+        return child
+
+    def _unheard(self, agent: str | None, handed: Sequence[Handoff]) -> list[str]:
+        journal = self._journal
+        before = journal.facts["gist"]
+        background = [
+            journal.task,
+            before and f"## The conversation before this task\n{before}",
+            *(f"## Guidance from the user\n{each}" for each in journal.collect("guidance")),
+        ]
+        results = (str(each) for each in handed if each.author != agent)
+        return self._new_to(agent, list(dict.fromkeys([*background, *results])))
+
+    def _new_to(self, agent: str | None, texts: Sequence[str]) -> list[str]:
+        heard = self._session.log.messages(self._session.state.agents[agent].words) if agent else []
+        return [text for text in texts if not any(text in each["text"] for each in heard)]
+
+    def _images(self) -> Sequence[ImageData]:
+        at = self._journal.facts["prompt_at"]
+        return () if at is None else self._session.log.messages([at])[0]["images"]

@@ -1,0 +1,110 @@
+"""These commands choose something, by name if one is given and otherwise from a list."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from textual.app import App
+
+from oceancode import CannotRun, Client
+from oceancode_pager.commands import Context
+from oceancode_pager.drawing import figures
+from oceancode_pager.session import EFFORTS, Session
+from oceancode_pager.transcript.entries import agent_label
+from oceancode_pager.widgets.menu import Item
+
+
+async def mode(ctx: Context) -> None:
+    from oceancode_pager.screens.modes import ModePicker
+
+    if not (name := ctx.arguments):
+        await ctx.app.push_screen_wait(ModePicker(ctx.session))
+        return
+    modes = {each["id"]: each for each in await ctx.session.client.query("modes")}
+    name = name if name in modes else name.lower()
+    _choose(ctx.session.client, "mode", name)
+    if name in modes and modes[name]["unmet"]:
+        ctx.app.notify("\n".join(modes[name]["unmet"]), severity="warning")
+
+
+async def model(ctx: Context) -> None:
+    if not (name := ctx.arguments):
+        current = ctx.session.activity.status["model"]
+        items = [
+            Item([m["id"]], m["id"], _facts(m)) for m in await ctx.session.client.query("models")
+        ]
+        if current and all(item.value != current for item in items):
+            items.insert(0, Item([current], current))
+        if not items:
+            raise CannotRun("No provider is set up; /setup guides you to one")
+        name = await _pick(ctx.app, "Model", items, current, other="as typed: PROVIDER/ID")
+    _choose(ctx.session.client, "model", name)
+
+
+async def effort(ctx: Context) -> None:
+    items = [Item([each], each) for each in ("default", *EFFORTS)]
+    current = ctx.session.activity.status["effort"]
+    _choose(
+        ctx.session.client,
+        "effort",
+        ctx.arguments.lower() or await _pick(ctx.app, "Effort", items, current),
+    )
+
+
+async def session(app: App[None], current: Session) -> str | None:
+    client, items = current.client, []
+    for each in await client.query("sessions"):
+        facts = [
+            "open here"
+            if each["id"] == client.session_id
+            else figures.ago(current.now() - each["updated"]),
+            figures.count(each["steps"], "step"),
+            figures.dollars(each["cost"]),
+            *([each["reason"]] if each["reason"] not in ("done", None) else []),
+        ]
+        items.append(Item([each["title"] or each["id"]], each["id"], " · ".join(facts)))
+    if not items:
+        raise CannotRun("This project has no earlier session")
+    return str(await _pick(app, "Sessions", items) or "")
+
+
+async def agent(ctx: Context) -> None:
+    items = [
+        Item(
+            agent_label(each["name"], each["title"]),
+            each["id"],
+            f"{each['state']} · {figures.count(each['tools'], 'tool')}",
+        )
+        for each in reversed(await ctx.session.client.query("agents"))
+    ]
+    if not items:
+        raise CannotRun("This session has had no sub-agent yet")
+    if chosen := await _pick(ctx.app, "Sub-agents", items):
+        await ctx.main.open_agent(chosen)
+
+
+async def earlier_prompt(ctx: Context) -> None:
+    prompt = ctx.main.prompt
+    items = [Item([" ".join(text[:300].split())], text) for text in reversed(prompt.past_prompts)]
+    if chosen := await _pick(ctx.app, "Earlier prompts", items):
+        prompt.replace_draft(prompt.attachments.shortened(chosen))
+
+
+async def _pick(
+    app: App[None], heading: str, items: list[Item], current: Any = None, other: str = ""
+) -> Any:
+    from oceancode_pager.screens.dialog import Chooser
+
+    return await app.push_screen_wait(Chooser(heading, items, current, other=other))
+
+
+def _choose(client: Client, what: str, name: str | None) -> None:
+    if name:
+        choices = {what: None if name == "default" else name}
+        client.send({"type": "choose", "choices": choices})
+
+
+def _facts(model: dict[str, Any]) -> str:
+    price = model["price"]
+    cost = price and f"${price['input']:g} in, ${price['output']:g} out"
+    return " · ".join(filter(None, [figures.tokens(model["context"]), cost, model["note"]]))
