@@ -78,7 +78,8 @@ async def test_a_tool_that_raises_is_that_calls_error(project, install):
             return [ToolSpec("boom", Boom)]
     """)
     run = await project.run("go", [call("boom"), "ok"])
-    assert (run.requests[1].last, run.result["reason"]) == ("boom failed: KeyError: 'oops'", "done")
+    assert run.requests[1].last.startswith("boom failed: KeyError: 'oops' (at ")
+    assert run.result["reason"] == "done"
 
 
 @pytest.mark.parametrize("output", ["json", "jsonl"])
