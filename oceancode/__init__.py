@@ -6,7 +6,7 @@ Names load on first use, so that importing a plugin costs next to nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+from oceancode.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from oceancode._api import *  # noqa: F403
@@ -14,32 +14,39 @@ else:
     _HOMES = {
         "cli.options": "run_options session_argument",
         "client.client": "Client",
+        "client.front_ends": "DockRenderer FrontEnd",
+        "engine.agent.tool_context": "Tool ToolContext",
+        "engine.services.jobs": "Job",
+        "engine.services.session_context": "SessionContext",
+        "engine.services.toolbox": "ToolOutput ToolSource",
+        "errors": "CannotRun ToolError",
         "host.launch": "Launch",
         "host.plugin_list": "PluginInfo list_plugins",
         "host.setup": "load_project",
-        "host.slash": "CommandContext",
+        "host.slash": "CommandContext SlashCommand",
         "host.stored_session": "ChangeSummary StoredSession",
-        "workflow.check_context": "CheckContext",
-        "workflow.check_results": "Attempt CheckResult",
-        "workflow.picking": "Pick PickContext",
-        "engine.services.jobs": "Job",
-        "engine.services.session_context": "SessionContext",
-        "engine.agent.tool_context": "ToolContext",
-        "engine.services.toolbox": "ToolOutput",
-        "errors": "CannotRun ToolError",
+        "host.subscribers": "Subscription",
+        "host.watchers": "Watcher",
         "model.http": "HttpResponse http_request stream_events wire_items",
         "model.info": "ModelInfo Price",
         "model.messages": "Image Json Message Text Thinking ToolCall ToolResult",
         "model.provider": "CallDelta Endpoint Finish Part Provider ProviderError Request "
         "TextDelta ThinkingDelta Usage",
+        "model.spec": "ProviderSpec",
         "plugin.hooks": "API_VERSION hookimpl",
         "plugin.specs": "CheckSpec CommandSpec DockRendererSpec FrontEndSpec PickerSpec "
-        "ProviderSpec SettingsSpec SubcommandSpec ToolSourceSpec ToolSpec WatcherSpec",
-        "protocol.commands": "Command",
+        "SettingsSpec SubcommandSpec ToolSourceSpec ToolSpec WatcherSpec",
         "protocol.cards": "Answer Option",
+        "protocol.commands": "Command",
+        "protocol.events": "PlanRow",
         "protocol.live": "DockRow Event",
+        "protocol.queries": "AgentSummary ModeSummary ModelSummary Overview ProviderSummary "
+        "SessionSummary Spending UndoOutcome",
         "settings.project": "Project",
         "text": "clip format_duration parse_duration printable terminal_notice",
+        "workflow.check_context": "Check CheckContext",
+        "workflow.check_results": "Attempt CheckResult",
+        "workflow.picking": "Pick PickContext Picker",
         "workspace.backend": "FileInfo Found Listing Process",
         "workspace.diffing": "align_lines",
         "workspace.workspace": "FileChange Workspace",

@@ -2,16 +2,19 @@
 
 from oceancode.cli.options import run_options, session_argument
 from oceancode.client.client import Client
-from oceancode.engine.agent.tool_context import ToolContext
+from oceancode.client.front_ends import DockRenderer, FrontEnd
+from oceancode.engine.agent.tool_context import Tool, ToolContext
 from oceancode.engine.services.jobs import Job
 from oceancode.engine.services.session_context import SessionContext
-from oceancode.engine.services.toolbox import ToolOutput
+from oceancode.engine.services.toolbox import ToolOutput, ToolSource
 from oceancode.errors import CannotRun, ToolError
 from oceancode.host.launch import Launch
 from oceancode.host.plugin_list import PluginInfo, list_plugins
 from oceancode.host.setup import load_project
-from oceancode.host.slash import CommandContext
+from oceancode.host.slash import CommandContext, SlashCommand
 from oceancode.host.stored_session import ChangeSummary, StoredSession
+from oceancode.host.subscribers import Subscription
+from oceancode.host.watchers import Watcher
 from oceancode.model.http import HttpResponse, http_request, stream_events, wire_items
 from oceancode.model.info import ModelInfo, Price
 from oceancode.model.messages import Image, Json, Message, Text, Thinking, ToolCall, ToolResult
@@ -27,6 +30,7 @@ from oceancode.model.provider import (
     ThinkingDelta,
     Usage,
 )
+from oceancode.model.spec import ProviderSpec
 from oceancode.plugin.hooks import API_VERSION, hookimpl
 from oceancode.plugin.specs import (
     CheckSpec,
@@ -34,7 +38,6 @@ from oceancode.plugin.specs import (
     DockRendererSpec,
     FrontEndSpec,
     PickerSpec,
-    ProviderSpec,
     SettingsSpec,
     SubcommandSpec,
     ToolSourceSpec,
@@ -43,23 +46,36 @@ from oceancode.plugin.specs import (
 )
 from oceancode.protocol.cards import Answer, Option
 from oceancode.protocol.commands import Command
+from oceancode.protocol.events import PlanRow
 from oceancode.protocol.live import DockRow, Event
+from oceancode.protocol.queries import (
+    AgentSummary,
+    ModelSummary,
+    ModeSummary,
+    Overview,
+    ProviderSummary,
+    SessionSummary,
+    Spending,
+    UndoOutcome,
+)
 from oceancode.settings.project import Project
 from oceancode.text import clip, format_duration, parse_duration, printable, terminal_notice
-from oceancode.workflow.check_context import CheckContext
+from oceancode.workflow.check_context import Check, CheckContext
 from oceancode.workflow.check_results import Attempt, CheckResult
-from oceancode.workflow.picking import Pick, PickContext
+from oceancode.workflow.picking import Pick, PickContext, Picker
 from oceancode.workspace.backend import FileInfo, Found, Listing, Process
 from oceancode.workspace.diffing import align_lines
 from oceancode.workspace.workspace import FileChange, Workspace
 
 __all__ = [
     "API_VERSION",
+    "AgentSummary",
     "Answer",
     "Attempt",
     "CallDelta",
     "CannotRun",
     "ChangeSummary",
+    "Check",
     "CheckContext",
     "CheckResult",
     "CheckSpec",
@@ -67,6 +83,7 @@ __all__ = [
     "Command",
     "CommandContext",
     "CommandSpec",
+    "DockRenderer",
     "DockRendererSpec",
     "DockRow",
     "Endpoint",
@@ -75,6 +92,7 @@ __all__ = [
     "FileInfo",
     "Finish",
     "Found",
+    "FrontEnd",
     "FrontEndSpec",
     "HttpResponse",
     "Image",
@@ -83,12 +101,17 @@ __all__ = [
     "Launch",
     "Listing",
     "Message",
+    "ModeSummary",
     "ModelInfo",
+    "ModelSummary",
     "Option",
+    "Overview",
     "Part",
     "Pick",
     "PickContext",
+    "Picker",
     "PickerSpec",
+    "PlanRow",
     "PluginInfo",
     "Price",
     "Process",
@@ -96,23 +119,32 @@ __all__ = [
     "Provider",
     "ProviderError",
     "ProviderSpec",
+    "ProviderSummary",
     "Request",
     "SessionContext",
+    "SessionSummary",
     "SettingsSpec",
+    "SlashCommand",
+    "Spending",
     "StoredSession",
     "SubcommandSpec",
+    "Subscription",
     "Text",
     "TextDelta",
     "Thinking",
     "ThinkingDelta",
+    "Tool",
     "ToolCall",
     "ToolContext",
     "ToolError",
     "ToolOutput",
     "ToolResult",
+    "ToolSource",
     "ToolSourceSpec",
     "ToolSpec",
+    "UndoOutcome",
     "Usage",
+    "Watcher",
     "WatcherSpec",
     "Workspace",
     "align_lines",

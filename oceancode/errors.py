@@ -41,7 +41,7 @@ class CannotRun(Stop):
 
 
 class ToolError(Exception):
-    """One call's error. The model reads the message, so say how to mend the call."""
+    """One call's error. The model reads the message, so say how to correct the call."""
 
 
 def describe(error: BaseException) -> str:

@@ -21,9 +21,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from oceancode import __version__
 from oceancode.errors import CannotRun, nearest
 from oceancode.paths import cache_dir, replace_file
+from oceancode.version import __version__
 
 MAX_BYTES = 256_000
 MAX_DEPTH = 40

@@ -14,8 +14,9 @@ from oceancode.cli.plugin_commands import ExtensibleGroup
 from oceancode.cli.shared import print_json, warn
 from oceancode.errors import PLUGIN_FAULTS, describe
 from oceancode.plugin.registry import Registry
-from oceancode.plugin.specs import SettingsSpec, load
+from oceancode.plugin.specs import SettingsSpec
 from oceancode.settings.schema import Settings
+from oceancode.targets import load
 
 
 @click.group(cls=ExtensibleGroup)

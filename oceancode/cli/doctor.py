@@ -7,7 +7,6 @@ import platform
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +14,6 @@ from typing import Literal, NamedTuple
 
 import click
 
-from oceancode import __version__
 from oceancode.cli.models import named_model
 from oceancode.cli.shared import project_root
 from oceancode.diagram.catalog import Catalog as Modes
@@ -28,6 +26,8 @@ from oceancode.settings.load import user_settings_path
 from oceancode.settings.project import Project
 from oceancode.settings.trust import Withheld
 from oceancode.text import count, printable
+from oceancode.version import __version__
+from oceancode.workspace.local import ripgrep
 from oceancode.workspace.local.git import is_git_project
 from oceancode.workspace.sandbox import sandbox_level
 
@@ -154,8 +154,7 @@ def _sandbox(_setup: Setup) -> Iterator[Finding]:
 
 
 def _ripgrep(_setup: Setup) -> Iterator[Finding]:
-    schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
-    if version := _version("rg", *(sysconfig.get_path("scripts", each) for each in schemes)):
+    if version := _version(ripgrep.program() or "rg"):
         yield Finding("fine", version)
     else:
         remedy = "Run `apt install ripgrep` or `brew install ripgrep`."
@@ -200,9 +199,9 @@ def _plugins(setup: Setup) -> Iterator[Finding]:
         )
 
 
-def _version(program: str, *more_folders: str) -> str | None:
+def _version(program: str) -> str | None:
     # A relative entry would let a project supply the program.
-    folders = [*filter(os.path.isabs, os.get_exec_path()), *more_folders]
+    folders = filter(os.path.isabs, os.get_exec_path())
     if not (path := shutil.which(program, path=os.pathsep.join(folders))):
         return None
     try:

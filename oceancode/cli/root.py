@@ -12,12 +12,12 @@ from typing import Any
 
 import click
 
-from oceancode import __version__
 from oceancode.cli import completers, signals
 from oceancode.cli.options import flag, one_of, run_options
 from oceancode.errors import CannotRun, Stop, describe
 from oceancode.host.launch import Launch
 from oceancode.text import printable
+from oceancode.version import __version__
 
 _DASHED_PROSE = re.compile(r"-[^=\s]*\s")
 """This matches a prompt that begins as a list or with front matter. No flag has a space in it."""
@@ -227,7 +227,7 @@ def _fail(stop: Stop, arguments: list[str], *, is_run: bool) -> int:
 
 def _open_front_end(launch: Launch) -> int:
     from oceancode.host.setup import load_setup
-    from oceancode.plugin.specs import load
+    from oceancode.targets import load
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise CannotRun('this is not a terminal; for a headless run, use `oceancode -p "PROMPT"`')

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, Protocol
 
 from oceancode.errors import PLUGIN_FAULTS, describe_fault
-from oceancode.plugin.specs import load
+from oceancode.targets import load
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

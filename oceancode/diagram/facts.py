@@ -27,14 +27,14 @@ Checks = Mapping[str, CheckSpec]
 
 
 def agent_of(step: Step) -> str | None:
-    """The agent that this step itself starts."""
+    """Name the agent that this step itself starts, if it starts one."""
     if isinstance(step, Run):
         return step.run
     return step.agent if isinstance(step, Check) else None
 
 
 def agents_started(step: Step, checks: Checks) -> int:
-    """How many agents this step itself starts, all at once."""
+    """Count the agents that this step itself starts, all at once."""
     spec = checks.get(step.check) if isinstance(step, Check) else None
     if isinstance(step, Check) and spec and spec.agents_started:
         return spec.agents_started(step.options)
@@ -42,12 +42,12 @@ def agents_started(step: Step, checks: Checks) -> int:
 
 
 def agents_in(lane: Sequence[Placed]) -> list[str]:
-    """Those that the steps start themselves, at any depth of the tree."""
+    """Name the agents that the steps start themselves, at any depth of the tree."""
     return [name for each in walk(lane) if (name := agent_of(each.step)) is not None]
 
 
 def reach(diagram: Diagram, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
-    """These agents and all that they may start by asking, each with the chain that leads to it."""
+    """Map these agents, and all that they may start, to the chain that leads to each."""
     chains: dict[str, tuple[str, ...]] = {name: (name,) for name in names}
     queue = list(chains)
     for name in queue:
@@ -59,7 +59,7 @@ def reach(diagram: Diagram, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
 
 
 def widest(steps: Sequence[Step], checks: Checks) -> int:
-    """The most agents that the steps have working at one time."""
+    """Count the most agents that the steps have working at one time."""
 
     def width(step: Step) -> int:
         if isinstance(step, Times):
@@ -74,7 +74,7 @@ def widest(steps: Sequence[Step], checks: Checks) -> int:
 
 
 def most_runs(steps: Sequence[Step], times: int = 1) -> list[tuple[Run | Check, int]]:
-    """Each agent step and check, with how often it runs if every loop goes to its limit."""
+    """List each agent step and check, with how often it runs if every loop goes to its limit."""
     found: list[tuple[Run | Check, int]] = []
     for step in steps:
         if isinstance(step, Times):
@@ -89,7 +89,7 @@ def most_runs(steps: Sequence[Step], times: int = 1) -> list[tuple[Run | Check, 
 
 
 def most_agents(diagram: Diagram, checks: Checks) -> int | None:
-    """The most sub-agents that one turn can start; None if nothing bounds that.
+    """Count the most sub-agents that one turn can start, or return None if nothing bounds that.
 
     Where agents decide for themselves whom to start, the bound is the `per_turn` limit.
     """
@@ -115,7 +115,7 @@ def most_agents(diagram: Diagram, checks: Checks) -> int | None:
 
 
 def needs(diagram: Diagram, checks: Checks) -> set[str]:
-    """Those of `workflows`, `build`, `git`, `interactive` and `test_command` that it must have."""
+    """Tell which of `workflows`, `build`, `git`, `interactive` and `test_command` a mode needs."""
     if diagram.flow == "auto":
         return set()
     if diagram.flow == "lead":
@@ -137,7 +137,7 @@ def needs(diagram: Diagram, checks: Checks) -> set[str]:
 
 
 def commands(diagram: Diagram, checks: Checks, test_command: str | None) -> list[str]:
-    """The command lines that its checks would run, each once."""
+    """List the command lines that a diagram's checks would run, each once."""
     found = []
     for step, _, _ in walk(placed(diagram.steps if diagram.flow == "script" else [])):
         if isinstance(step, Check):
@@ -158,7 +158,7 @@ def shown_only_warning(diagram: Diagram) -> str | None:
 
 
 def selector(lane: Sequence[Placed], index: int, checks: Checks) -> Placed | None:
-    """The check that picks among the copies of `lane[index]`; None if they are to be merged."""
+    """Find the check that picks among the copies of `lane[index]`. With none, they are merged."""
     for later in lane[index + 1 :]:
         if isinstance(later.step, FanOut) and later.step.copy:
             break
@@ -168,7 +168,7 @@ def selector(lane: Sequence[Placed], index: int, checks: Checks) -> Placed | Non
 
 
 def is_no_dearer(diagram: Diagram | None, limits: Limits) -> bool:
-    """Whether it is only a lead on the user's own models, within these limits."""
+    """Whether a mode is only a lead on the user's own models, within these limits."""
     if diagram is None or diagram.flow != "lead":
         return False
     pairs = zip(astuple(diagram.limits), astuple(limits), strict=True)

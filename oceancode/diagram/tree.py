@@ -50,14 +50,14 @@ Text = Annotated[str, _JoinedLines()]
 
 @record(kw_only=True)
 class Limits(Section):
-    """Limits on sub-agents; null is no limit. The user's `subagent` settings override them."""
+    """Limits on sub-agents, where null is none. The user's `subagent` settings override them."""
 
     at_once: int | None = at_least(0)
-    """Working at one time, in the whole tree. For a script, by default its widest fan-out."""
+    """The most sub-agents at work at one time. A script's default is its widest fan-out."""
     per_turn: int | None = at_least(0)
-    """Started in one turn, before the user is asked whether to go on."""
+    """The most sub-agents started in one turn, before the user is asked whether to go on."""
     depth: int | None = at_least(0, 4)
-    """Levels below the lead."""
+    """The most levels of sub-agents below the lead."""
 
 
 @record(kw_only=True)
@@ -65,26 +65,26 @@ class Agent(Section):
     """Someone who works: a model, a prompt and what it may do."""
 
     role: Role = "research"
-    """Selects the user's `roles` setting. By default `code` if it writes, otherwise `research`.
-    In a lead flow, the agent with the role `lead` takes the user's prompt."""
+    """The role selects the user's `roles` setting. It defaults to `code` for a writer, and else
+    to `research`. In a lead flow, the agent with the role `lead` takes the user's prompt."""
     description: Text = ""
-    """What it is for, as told to the agents that may ask it."""
+    """What the agent is for, as told to the agents that may start it."""
     prompt: Text = ""
-    """Added to its system prompt."""
+    """Text that is added to the agent's system prompt."""
     model: str | None = None
-    """PROVIDER/ID or `other-family`. By default the role's model, then the session's."""
+    """The model is PROVIDER/ID or `other-family`. By default it is the role's or the session's."""
     effort: Effort | None = None
-    """How hard it thinks. By default the role's effort, then the session's."""
+    """How hard the agent thinks. By default the role's effort, then the session's."""
     write: bool = False
-    """It may change files. Without this it is read-only."""
+    """The agent may change files. Without this it is read-only."""
     resume: bool = False
-    """There is one instance of it, which keeps its context from one task to the next."""
+    """There is one instance of the agent, which keeps its context from one task to the next."""
     asks: Literal["*"] | list[str] = field(default_factory=list)
-    """The agents of this diagram that it may start, or `*` for any sub-agent type."""
+    """The agents of this diagram that this agent may start, or `*` for any sub-agent type."""
     workflows: bool = False
-    """It is offered the `workflow` tool."""
+    """The agent is offered the `workflow` tool."""
     attach: list[Literal["diff", "tests"]] = field(default_factory=list)
-    """Evidence that the engine adds to its report: its changes, and `test_command`'s output."""
+    """What the engine adds to the agent's report: its changes, and `test_command`'s output."""
 
 
 @record(kw_only=True)
@@ -109,17 +109,17 @@ class Run(_Step):
     run: str
     """An agent of this diagram."""
     prompt: Text = ""
-    """What it is to do in this step. The task and the previous result come with it."""
+    """What the agent is to do in this step. It also gets the task and the previous result."""
 
 
 @record(kw_only=True)
 class Check(_Step):
-    """Passes, fails or aborts. Any other key is an option of the check."""
+    """A check passes, fails or aborts. Any other key is an option of the check."""
 
     check: str
     """The id of an installed check."""
     options: dict[str, Any] = field(default_factory=dict)
-    """In a file, these stand beside `check`."""
+    """In a file, the options stand beside `check`."""
 
     @property
     def agent(self) -> str | None:
@@ -143,9 +143,9 @@ class Times(_FanOut):
     """The same steps several times at once, with the results gathered."""
 
     times: int = field(metadata={"ge": 1, "le": MAX_WIDTH})
-    """How many at once."""
+    """How many branches run at once."""
     steps: list[Step] = field(metadata={"min_length": 1})
-    """What each of them does."""
+    """What each branch does."""
     models: list[str] = field(default_factory=list)
     """A model for each branch in turn, starting over if there are fewer than `times`."""
 
@@ -164,7 +164,7 @@ class Branches(_FanOut):
 
 @record(kw_only=True)
 class Loop(_Step):
-    """Repeats its steps, each time with the open gaps, until its checks pass."""
+    """A loop repeats its steps, each time with the open gaps, until its checks pass."""
 
     loop: list[Step] = field(metadata={"min_length": 1})
     """The steps of one pass."""
@@ -199,30 +199,30 @@ class Diagram(Section):
     """A work mode for Ocean Code: who works, in what order, and what decides that it is done."""
 
     id: str = ""
-    """What `--mode` and `/mode` call it. By default, the file's name."""
+    """What `--mode` and `/mode` call this mode. By default, the file's name."""
     name: str = ""
-    """Its title in the mode picker. By default, the id with a capital."""
+    """The mode's title in the mode picker. By default, the id with a capital."""
     summary: str = ""
     """A few words for lists."""
     description: Text = ""
     """What happens in this mode."""
     pick_for: str = ""
-    """The tasks that it suits. Auto's pickers read this."""
+    """The tasks that this mode suits. Auto's pickers read this."""
     cost: str = ""
-    """A rough guide to its cost against one agent working alone, such as `2–3×`."""
+    """A rough guide to the mode's cost against one agent working alone, such as `2–3×`."""
     order: int | None = None
-    """Its place in lists, lowest first. Modes without one follow, by id."""
+    """The mode's position in lists, lowest first. Modes without one follow, by id."""
     flow: Literal["lead", "script", "auto"]
     """`lead`: one agent takes the prompt and decides whom to ask. `script`: the engine runs the
     steps. `auto`: the pickers choose another mode for each prompt."""
     plain: bool = False
-    """It shows no badge and adds no prompt."""
+    """The mode shows no badge and adds no prompt."""
     limits: Limits = field(default_factory=Limits)
     """How many sub-agents there may be."""
     agents: dict[str, Agent] = field(default_factory=dict, metadata={"max_length": MAX_AGENTS})
     """The agents, by the name that steps and `asks` use."""
     steps: list[Step] = field(default_factory=list)
-    """Each hands off to the next. In a lead flow, the shape of work that the lead is shown."""
+    """Each step hands off to the next. In a lead flow, the steps are only shown to the lead."""
     picture: list[str] = field(default_factory=list, metadata={"max_length": 60})
     """Lines of text that replace the drawn picture."""
 

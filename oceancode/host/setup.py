@@ -11,13 +11,13 @@ from oceancode.diagram.facts import is_no_dearer
 from oceancode.diagram.tree import Limits
 from oceancode.paths import find_root, working_folder
 from oceancode.plugin.registry import Registry
-from oceancode.plugin.specs import load
 from oceancode.records import record
 from oceancode.settings.load import SettingsFile, apply_settings, read_file, user_settings_path
 from oceancode.settings.project import Project
 from oceancode.settings.sections import SectionType
 from oceancode.settings.spending import Costs
 from oceancode.settings.trust import Withheld
+from oceancode.targets import load
 
 
 @record

@@ -9,11 +9,12 @@ from typing import Protocol
 
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe_fault
 from oceancode.plugin.registry import Registry
-from oceancode.plugin.specs import CommandSpec, load
+from oceancode.plugin.specs import CommandSpec
 from oceancode.protocol.commands import Command
 from oceancode.records import record
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
+from oceancode.targets import load
 
 
 @record

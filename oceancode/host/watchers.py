@@ -12,8 +12,9 @@ from oceancode.engine.services.session_context import SessionContext
 from oceancode.engine.tasks import cancel
 from oceancode.errors import PLUGIN_FAULTS, describe_fault
 from oceancode.host.subscribers import Subscribers, Subscription
-from oceancode.plugin.specs import WatcherSpec, load
+from oceancode.plugin.specs import WatcherSpec
 from oceancode.protocol.live import Event
+from oceancode.targets import load
 
 GRACE_SECONDS = 10
 """How long a closing session waits for its watchers, since the last event matters most."""

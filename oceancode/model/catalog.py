@@ -15,11 +15,12 @@ from oceancode.model.borrowing import BorrowedWire
 from oceancode.model.info import UNSTATED, ModelInfo, Price, write_rate
 from oceancode.model.list_prices import list_price, without_date
 from oceancode.model.provider import Endpoint, Progress, Provider, ProviderError
-from oceancode.plugin.specs import ProviderSpec, load
+from oceancode.model.spec import ProviderSpec
 from oceancode.records import record
 from oceancode.redaction import Secrets
 from oceancode.settings.project import Project
 from oceancode.settings.schema import PriceSettings
+from oceancode.targets import load
 
 _LIMITS = ("context", "max_output", "image_edge", "image_pixels")
 

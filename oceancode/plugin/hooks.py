@@ -15,6 +15,7 @@ import pluggy
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from oceancode.model.spec import ProviderSpec
     from oceancode.plugin import specs
     from oceancode.settings.project import Project
 
@@ -31,7 +32,7 @@ class Hooks(Protocol):
         """Returns sections of `oceancode.json`. It is called before the settings are read."""
 
     @hookspec
-    def oceancode_providers(self) -> list[specs.ProviderSpec]:
+    def oceancode_providers(self) -> list[ProviderSpec]:
         """Returns sources of models. It is called at start."""
 
     @hookspec

@@ -15,14 +15,17 @@ from typing import TYPE_CHECKING, TypeVar
 
 import pluggy
 
-from oceancode import __version__, jsonc
+from oceancode import jsonc
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe
+from oceancode.model.spec import ProviderSpec
 from oceancode.plugin import specs
 from oceancode.plugin.calling import HookCall, Offer
 from oceancode.plugin.hooks import HOOK_NAMES, Hooks
 from oceancode.plugin.installed import Installed, find_installed
 from oceancode.plugin.validation import module_fault, unknown_words
 from oceancode.records import record
+from oceancode.targets import Target, load
+from oceancode.version import __version__
 
 if TYPE_CHECKING:
     from oceancode.settings.project import Project
@@ -38,7 +41,7 @@ class Plugin:
     """Where the plugin was found, or None if it was added as an object."""
     disabled: bool = False
     faults: list[str] = field(default_factory=list)
-    provides: dict[tuple[str, str], specs.Target] = field(default_factory=dict)
+    provides: dict[tuple[str, str], Target] = field(default_factory=dict)
     """The targets collected from the plugin so far, by kind and id. Modes are not among them."""
     hooks: list[str] = field(default_factory=list)
     """The names of the hooks that the plugin has. The list is empty if it was not loaded."""
@@ -89,8 +92,8 @@ class Registry:
         return self._by_id("settings", specs.SettingsSpec, "key", reserved=core)
 
     @cached_property
-    def providers(self) -> dict[str, specs.ProviderSpec]:
-        return self._by_id("providers", specs.ProviderSpec, "prefix")
+    def providers(self) -> dict[str, ProviderSpec]:
+        return self._by_id("providers", ProviderSpec, "prefix")
 
     @cached_property
     def pickers(self) -> dict[str, specs.PickerSpec]:
@@ -142,7 +145,7 @@ class Registry:
             for (kind, name), target in plugin.provides.items():
                 try:
                     with redirect_stdout(sys.stderr):
-                        (specs.load_command if kind == "subcommands" else specs.load)(target)
+                        (specs.load_command if kind == "subcommands" else load)(target)
                 except PLUGIN_FAULTS as error:
                     self.blame(plugin.id, f'"{name}" failed to load {target} ({describe(error)})')
 

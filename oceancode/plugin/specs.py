@@ -6,23 +6,15 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
 from oceancode.records import record
+from oceancode.targets import Target, load
 
 if TYPE_CHECKING:
     import click
 
-    from oceancode.model.info import ModelInfo
-
-Target = str | Callable[..., Any]
-"""A class, given either by name as `"module:Class"` or as the class itself."""
 Decider = Literal["command", "models", "user", "plugin"]
-
-
-def load(target: Target) -> Any:
-    return resolve_name(target) if isinstance(target, str) else target
 
 
 def load_command(target: Target) -> click.Command:
@@ -36,37 +28,8 @@ def load_command(target: Target) -> click.Command:
 
 
 @record(eq=False)
-class ProviderSpec:
-    """A source of the models named `prefix/ID`. The class is a `Provider` with no arguments."""
-
-    prefix: str
-    target: Target
-    key_variables: Sequence[str] = ()
-    """The variables in which the key is looked for, in order. No command ever sees them."""
-    key_required: bool = True
-    """Whether the default address refuses a request that has none of `key_variables`."""
-    url_variable: str | None = None
-    base_url: str = ""
-    default_model: str | None = None
-    """The id to use when the user names no model and this provider is set up."""
-    models: Mapping[str, ModelInfo] = field(default_factory=dict)
-    unknown_model: ModelInfo | None = None
-    """The facts to assume about a model that `models` does not list."""
-    rank: int = 100
-    """Among the providers that are set up, the one with the lowest rank gives the default model."""
-    last_resort: Callable[[], bool] | None = None
-    """A function that says whether this provider can serve, with no key, when none is set up."""
-    setup_hint: str = ""
-    """One line on how to get a model this way, shown to a user who has none."""
-
-
-@record(eq=False)
 class ToolSpec:
-    """A tool for models. The class takes no arguments and has `async run(ctx, arguments)`.
-
-    `run` gets a `ToolContext` and a dict that fits `parameters`. It returns text or a
-    `ToolOutput`, or raises `ToolError`.
-    """
+    """A tool for models. The class is a `Tool`."""
 
     name: str
     target: Target
@@ -86,11 +49,7 @@ class ToolSpec:
 
 @record(eq=False)
 class ToolSourceSpec:
-    """A source of tools that must be looked up first, such as a server's.
-
-    The class takes a `SessionContext` and has `async tools() -> list[ToolSpec]`, called once before
-    the first request, and `async close()`.
-    """
+    """Tools that must be looked up first, such as a server's. The class is a `ToolSource`."""
 
     id: str
     target: Target
@@ -98,7 +57,7 @@ class ToolSourceSpec:
 
 @record(eq=False)
 class CheckSpec:
-    """A check for diagrams. The class has `async run(ctx: CheckContext) -> CheckResult`."""
+    """A check for diagrams. The class is a `Check`."""
 
     id: str
     target: Target
@@ -118,7 +77,7 @@ class CheckSpec:
 
 @record(eq=False)
 class PickerSpec:
-    """A picker of modes for Auto. The class has `async pick(ctx: PickContext) -> Pick | None`."""
+    """A picker of modes for Auto. The class is a `Picker`."""
 
     id: str
     target: Target
@@ -130,11 +89,7 @@ class PickerSpec:
 
 @record(eq=False)
 class DockRendererSpec:
-    """A renderer for the dock rows of one `kind`. The kind `*` gets the rows that no other takes.
-
-    The class takes no arguments and has `render(row: DockRow, width: int)`, which returns a Rich
-    renderable.
-    """
+    """A `DockRenderer` for the rows of one `kind`. The kind `*` gets those that no other takes."""
 
     kind: str
     target: Target
@@ -142,7 +97,7 @@ class DockRendererSpec:
 
 @record(eq=False)
 class CommandSpec:
-    """A slash command. The class takes no arguments and has `async run(ctx: CommandContext)`."""
+    """A slash command. The class is a `SlashCommand`."""
 
     name: str
     target: Target
@@ -175,10 +130,7 @@ class SettingsSpec:
 
 @record(eq=False)
 class WatcherSpec:
-    """A listener for the events of these `types`. It can neither delay nor fail a run.
-
-    The class takes a `SessionContext` and has `async notice(event)`.
-    """
+    """A `Watcher` of the events of these `types`. It can neither delay nor fail a run."""
 
     id: str
     target: Target
@@ -187,7 +139,7 @@ class WatcherSpec:
 
 @record(eq=False)
 class FrontEndSpec:
-    """An interactive interface. The class's `run(launch: Launch)` returns the exit code."""
+    """An interactive interface. The class is a `FrontEnd`."""
 
     id: str
     target: Target

@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from typing import get_args
 
-from oceancode import __version__
 from oceancode.errors import nearest, unknown
 from oceancode.plugin import specs
 from oceancode.plugin.hooks import API_VERSION, HOOK_NAMES
+from oceancode.version import __version__
 
 CORE_SUBCOMMANDS = {
     "modes": ("list", "show", "check", "schema"),

@@ -19,7 +19,7 @@ from oceancode.model.messages import (
 from oceancode.protocol.events import CallEnded, Cut, ImageData, StoredEvent
 from oceancode.session import tideline
 from oceancode.session.log import Log
-from oceancode.session.state import AgentRecord
+from oceancode.session.state import AgentState
 from oceancode.text import clip
 
 _NO_IMAGE = "[An image was here, which this model cannot be shown.]"
@@ -32,7 +32,7 @@ class Context:
     A context only grows at the end. After a cut or a change of prefix, a new one is made.
     """
 
-    def __init__(self, log: Log, agent: AgentRecord, *, sees_images: bool = True) -> None:
+    def __init__(self, log: Log, agent: AgentState, *, sees_images: bool = True) -> None:
         self.messages: list[Message] = []
         self.size = 0
         """The size of the messages in bytes, roughly as they are sent."""

@@ -16,7 +16,7 @@ OPEN = ("open", "active")
 
 
 @record
-class AgentRecord:
+class AgentState:
     id: str
     parent: str = ""
     name: str = ""
@@ -55,7 +55,7 @@ class AgentRecord:
 
 
 @record
-class WorkflowRecord:
+class WorkflowState:
     id: str
     task: str
     mode: str
@@ -90,7 +90,7 @@ class Totals:
 
 
 @record
-class RunRecord:
+class RunState:
     started: float = 0
     mode: str | None = None
     badge: str | None = None
@@ -129,16 +129,16 @@ class State:
     """Each run that wrote, by its id for undo, with the reason if it could not be recorded."""
     may_hold_stand_ins: bool = False
     """A key has been hidden from a model, which may therefore repeat what stood in for it."""
-    agents: dict[str, AgentRecord] = field(default_factory=lambda: {LEAD: AgentRecord(LEAD)})
+    agents: dict[str, AgentState] = field(default_factory=lambda: {LEAD: AgentState(LEAD)})
     mail: dict[str, events.MailSent] = field(default_factory=dict)
     """The mail that waits to be read, by id."""
     cards: dict[str, events.Card] = field(default_factory=dict)
     """The cards that wait for an answer, by id."""
     jobs: dict[str, events.JobStarted] = field(default_factory=dict)
     """The jobs that are still running."""
-    workflows: dict[str, WorkflowRecord] = field(default_factory=dict)
+    workflows: dict[str, WorkflowState] = field(default_factory=dict)
     """The workflows that are running, or can be resumed."""
-    undelivered: dict[str, WorkflowRecord] = field(default_factory=dict)
+    undelivered: dict[str, WorkflowState] = field(default_factory=dict)
     """Each caller's workflow that has ended, but whose outcome is not yet in the log."""
     plan: dict[str, PlanRow] = field(default_factory=dict)
     plan_history: set[tuple[str, str]] = field(default_factory=set)
@@ -150,7 +150,7 @@ class State:
     last_check: events.Checked | None = None
     warnings: list[str] = field(default_factory=list)
     """The warnings since the last result."""
-    run: RunRecord = field(default_factory=RunRecord)
+    run: RunState = field(default_factory=RunState)
     totals: Totals = field(default_factory=Totals)
     counts: Counter[str] = field(default_factory=Counter)
     """The number of events of each type, from which ids are numbered."""
@@ -184,7 +184,7 @@ class State:
 
     def _on_run_started(self, event: events.RunStarted) -> None:
         if not event["continues"]:
-            self.run = RunRecord(event["t"], event["mode"], carried=event.get("carried", 0))
+            self.run = RunState(event["t"], event["mode"], carried=event.get("carried", 0))
         elif event.get("resumed"):
             self.run.started = event["t"] - self.run.seconds
         self.run.reason, self.run.bounds = None, event.get("bounds", {})
@@ -291,7 +291,7 @@ class State:
         agent.cut_at, agent.fresh_from, agent.measured = event["at"], event["at"], False
 
     def _on_agent_started(self, event: events.AgentStarted) -> None:
-        agent = self.agents.setdefault(event["agent"], AgentRecord(event["agent"]))
+        agent = self.agents.setdefault(event["agent"], AgentState(event["agent"]))
         agent.parent, agent.name, agent.title = event["parent"], event["name"], event["title"]
         agent.background, agent.state = event["background"], "running"
         agent.started, agent.ended = event["t"], None
@@ -308,7 +308,7 @@ class State:
         self.jobs.pop(event["id"], None)
 
     def _on_workflow_started(self, event: events.WorkflowStarted) -> None:
-        fresh = WorkflowRecord(event["id"], event["task"], event["mode"], event["data"])
+        fresh = WorkflowState(event["id"], event["task"], event["mode"], event["data"])
         fresh = next((each for each in self.undelivered.values() if each.id == fresh.id), fresh)
         self.workflows.setdefault(event["id"], fresh).stopped = None
         self.run.checks |= self.workflows[event["id"]].checks

@@ -17,8 +17,9 @@ from oceancode.model.provider import (
     ThinkingDelta,
 )
 from oceancode.model.response import Response
+from oceancode.model.spec import ProviderSpec
 from oceancode.plugin.registry import Registry
-from oceancode.plugin.specs import ProviderSpec, load
+from oceancode.targets import load
 from oceancode.testing.script import Script
 from oceancode.testing.server import ScriptedServer
 

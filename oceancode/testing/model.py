@@ -19,8 +19,8 @@ from oceancode.model.provider import (
     ThinkingDelta,
     Usage,
 )
+from oceancode.model.spec import ProviderSpec
 from oceancode.plugin.hooks import hookimpl
-from oceancode.plugin.specs import ProviderSpec
 from oceancode.testing.script import Reply, Script, Seen, player
 
 _FAULTS: dict[str, ErrorKind] = {

@@ -10,9 +10,10 @@ from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.gate import Gate
 from oceancode.errors import PLUGIN_FAULTS, Stop, ToolError, describe_fault
 from oceancode.plugin.registry import Registry
-from oceancode.plugin.specs import CheckSpec, load
+from oceancode.plugin.specs import CheckSpec
 from oceancode.protocol.events import Checked
 from oceancode.session.session import Session
+from oceancode.targets import load
 from oceancode.text import clip
 from oceancode.workflow.check_context import Check, CheckContext
 from oceancode.workflow.check_results import CheckResult

@@ -9,7 +9,7 @@ from oceancode.errors import Reason
 from oceancode.model.messages import Json
 from oceancode.protocol.events import WorkflowNoted
 from oceancode.session.session import Session
-from oceancode.session.state import WorkflowRecord
+from oceancode.session.state import WorkflowState
 from oceancode.workflow.scope import Handoff
 
 
@@ -28,7 +28,7 @@ class FixedFacts(TypedDict):
 
 
 class Journal:
-    def __init__(self, session: Session, record: WorkflowRecord) -> None:
+    def __init__(self, session: Session, record: WorkflowState) -> None:
         self._session, self._record = session, record
         self.id, self.task, self.mode = record.id, record.task, record.mode
         self.facts = cast(FixedFacts, record.data)

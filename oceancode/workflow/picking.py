@@ -18,12 +18,13 @@ from oceancode.engine.services.models import Models
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe_fault, unknown
 from oceancode.model.provider import Usage
 from oceancode.plugin.registry import Registry
-from oceancode.plugin.specs import PickerSpec, load
+from oceancode.plugin.specs import PickerSpec
 from oceancode.protocol.events import LEAD, Reserved
 from oceancode.records import record
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 from oceancode.settings.schema import OTHER_FAMILY, AutoSettings, Settings
+from oceancode.targets import load
 from oceancode.text import headline, printable
 from oceancode.workflow.needs import Needs
 

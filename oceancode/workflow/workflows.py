@@ -18,7 +18,7 @@ from oceancode.model.messages import Json
 from oceancode.plugin.registry import Registry
 from oceancode.protocol.events import LEAD
 from oceancode.session.session import Session
-from oceancode.session.state import WorkflowRecord
+from oceancode.session.state import WorkflowState
 from oceancode.settings.project import Project
 from oceancode.workflow.compiling import team
 from oceancode.workflow.conversation import conversation_so_far
@@ -169,9 +169,9 @@ class Workflows:
         for profile in (*team(diagram).values(), *branches):
             self._models.require(self._models.name_for(profile))
 
-    def _stopped(self) -> list[WorkflowRecord]:
+    def _stopped(self) -> list[WorkflowState]:
         every = self._session.state.workflows.values()
         return [each for each in every if each.id not in self._running]
 
-    def _forget(self, stopped: WorkflowRecord) -> None:
+    def _forget(self, stopped: WorkflowState) -> None:
         Journal(self._session, stopped).end("interrupted", resumable=False)

@@ -7,7 +7,7 @@ from click.shell_completion import ShellComplete
 
 from oceancode.cli import root
 from oceancode.plugin import registry, validation
-from oceancode.plugin.specs import load
+from oceancode.targets import load
 from oceancode.testing import call
 from oceancode.testing.server import ScriptedServer
 

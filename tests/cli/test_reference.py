@@ -1,5 +1,6 @@
 """The manual keeps up with the program."""
 
+import re
 import runpy
 from dataclasses import fields
 from pathlib import Path
@@ -23,6 +24,13 @@ def page():
 def test_the_reference_is_fresh(page):
     written = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
     assert written == page, "run `python scripts/reference.py`"
+
+
+def test_the_page_of_commands_and_events_is_fresh_and_explains_each():
+    page = runpy.run_path(ROOT / "scripts" / "protocol.py")["page"]()
+    written = (ROOT / "docs" / "protocol.md").read_text(encoding="utf-8")
+    assert written == page, "run `python scripts/protocol.py`"
+    assert re.findall(r"^\| `[a-z_]+` \|  \|", page, re.M) == []
 
 
 def test_the_reference_describes_every_setting(page):

@@ -8,8 +8,8 @@ from oceancode import jsonc
 from oceancode.diagram.facts import most_agents, needs
 from oceancode.diagram.reading import diagram_from
 from oceancode.plugin.registry import Registry
-from oceancode.plugin.specs import load
 from oceancode.settings.project import Project
+from oceancode.targets import load
 
 SCRIPT = {"workflows", "build"}
 RACE = {*SCRIPT, "interactive", "git", "test_command"}

@@ -2,13 +2,14 @@
 
 import inspect
 import random
-from typing import get_args, get_overloads, get_type_hints
+import runpy
+from pathlib import Path
+from typing import get_args, get_type_hints
 
 import pytest
 
 from oceancode import CannotRun, Command
 from oceancode.host import queries
-from oceancode.protocol.queries import Query
 from oceancode.testing import call
 
 
@@ -98,10 +99,8 @@ def test_the_declared_queries_are_those_that_are_answered():
         optional = {key for key, each in parameters.items() if each.default is not each.empty}
         return {key: hint for key, hint in hints.items() if key != "name"}, optional
 
-    declared = {
-        get_args(get_type_hints(each)["name"])[0]: shape(each)
-        for each in get_overloads(Query.__call__)
-    }
+    script = runpy.run_path(Path(__file__).parents[2] / "scripts" / "protocol.py")
+    declared = {name: shape(each) for name, each in script["declared_queries"]().items()}
     groups = (getattr(queries, name) for name in queries.__all__ if name.endswith("Queries"))
     methods = {name: each for group in groups for name, each in vars(group).items()}
     assert declared == {name: shape(each) for name, each in methods.items() if name[0] != "_"}

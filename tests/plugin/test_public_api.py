@@ -3,6 +3,8 @@
 import ast
 import dataclasses
 import re
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -110,3 +112,37 @@ def test_every_hook_is_documented_with_its_time_its_result_and_its_faults():
     rows = re.findall(r"^\| `(oceancode_\w+)\(\w*\)`(?: \| [^|]+){3} \|$", page("api.md"), re.M)
     assert sorted(rows) == sorted(name for name in vars(Hooks) if name.startswith("oceancode_"))
     assert f"The API's version is {API_VERSION}," in page("api.md")
+
+
+WRONG_CLASSES = """
+import oceancode as oc
+
+class NotAsync(oc.Tool):
+    def run(self, ctx: oc.ToolContext, arguments: oc.Json) -> str:  # wrong
+        return ""
+
+class Verdict(oc.Check):
+    async def run(self, ctx: oc.CheckContext) -> bool:  # wrong
+        return True
+
+class Misspelt(oc.Picker):
+    async def choose(self, ctx: oc.PickContext) -> None: ...
+
+class Right(oc.Watcher):
+    async def notice(self, event: oc.Event) -> None: ...
+
+async def use(client: oc.Client) -> None:
+    Right()
+    Misspelt()  # wrong
+    (await client.query("modes", width=60))[0]["name"].upper()
+    (await client.query("modes"))[0]["nmae"]  # wrong
+    await client.query("job_output")  # wrong
+"""
+
+
+def test_a_type_checker_finds_the_faults_in_a_plugins_classes_and_queries(tmp_path):
+    (file := tmp_path / "stranger.py").write_text(WRONG_CLASSES)
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", file]
+    said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    wrong = [n for n, line in enumerate(WRONG_CLASSES.split("\n"), 1) if line.endswith("# wrong")]
+    assert sorted({int(n) for n in re.findall(r"stranger.py:(\d+): error", said)}) == wrong

@@ -1,6 +1,6 @@
 from oceancode import CheckSpec, hookimpl
 
-OCEANCODE_API = 1
+OCEANCODE_API = 2
 OPTIONS = {
     "type": "object",
     "properties": {"lines": {"type": "integer", "minimum": 1}},

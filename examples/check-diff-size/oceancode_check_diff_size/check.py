@@ -1,11 +1,11 @@
 import re
 
-from oceancode import CheckContext, CheckResult
+from oceancode import Check, CheckContext, CheckResult
 
 HUNK = re.compile(r"^@@ .*\n((?:[-+ \\].*\n?)*)", re.MULTILINE)
 
 
-class DiffSize:
+class DiffSize(Check):
     async def run(self, ctx: CheckContext) -> CheckResult:
         limit = ctx.options.get("lines", 400)
         lines = "".join(HUNK.findall(await ctx.diff())).split("\n")

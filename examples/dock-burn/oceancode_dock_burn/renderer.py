@@ -2,12 +2,12 @@ import time
 
 from rich.text import Text
 
-from oceancode import DockRow, printable
+from oceancode import DockRenderer, DockRow, printable
 
 COLOURS = {"running": "sky_blue1", "completed": "green", "stopped": "yellow", "failed": "red"}
 
 
-class Burn:
+class Burn(DockRenderer):
     def render(self, row: DockRow, width: int) -> Text:
         seconds = max(1, (row["ended"] or time.time()) - row["started"])
         rate = row["tokens"] * 60 / seconds / 1000

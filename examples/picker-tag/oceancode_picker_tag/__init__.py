@@ -1,6 +1,6 @@
 from oceancode import PickerSpec, hookimpl
 
-OCEANCODE_API = 1
+OCEANCODE_API = 2
 
 
 @hookimpl

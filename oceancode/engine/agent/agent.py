@@ -9,7 +9,7 @@ from oceancode.engine.services.control import RunControl
 from oceancode.engine.services.profiles import Profile, Team
 from oceancode.model.messages import Json
 from oceancode.records import record
-from oceancode.session.state import AgentRecord
+from oceancode.session.state import AgentState
 from oceancode.workspace.backend import Backend
 
 
@@ -59,7 +59,7 @@ class Spawner(Protocol):
 
 @record(eq=False)
 class Agent:
-    state: AgentRecord
+    state: AgentState
     """What the log says of this agent."""
     memory: Memory
     profile: Profile

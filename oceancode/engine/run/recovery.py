@@ -9,7 +9,7 @@ from oceancode.errors import Stop
 from oceancode.protocol.events import LEAD
 from oceancode.session.context import failed_call
 from oceancode.session.session import Session
-from oceancode.session.state import AgentRecord
+from oceancode.session.state import AgentState
 
 QUIT = "the engine quit"
 _WORKFLOW_LOST = (
@@ -70,7 +70,7 @@ def recover(session: Session, mail: Mail) -> bool:
     return bool(lost or killed)
 
 
-def _unreported(session: Session, parent: AgentRecord) -> list[AgentRecord]:
+def _unreported(session: Session, parent: AgentState) -> list[AgentState]:
     """List the agents that ended in their parent's last step, but whose report was not stored."""
     results, began = "", 0.0
     for event in (each for at in reversed(parent.entries) for each in session.log.read([at])):
@@ -88,7 +88,7 @@ def _unreported(session: Session, parent: AgentRecord) -> list[AgentRecord]:
     ]
 
 
-def _last_words(session: Session, agent: AgentRecord) -> str:
+def _last_words(session: Session, agent: AgentState) -> str:
     answers = (e for e in session.log.read(agent.entries[-1:]) if e["type"] == "response")
     texts = [part["text"] for each in answers for part in each["parts"] if part["kind"] == "text"]
     return "\n".join([f"[agent {agent.id} ended just before {QUIT}]", *texts])

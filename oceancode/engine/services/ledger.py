@@ -12,7 +12,7 @@ from oceancode.model.provider import Request, Usage
 from oceancode.protocol.events import LEAD, Reserved, Spent, Tokens
 from oceancode.records import record
 from oceancode.session.session import Session, log_failure
-from oceancode.session.state import RunRecord
+from oceancode.session.state import RunState
 from oceancode.settings.project import Project
 
 ROOMY_OUTPUT = 8000
@@ -175,7 +175,7 @@ def _tokens(usage: Usage) -> Tokens:
     return {"input": usage.input, "cached": usage.cached, "output": usage.output}
 
 
-def _out_of_money(run: RunRecord, cap: float) -> str:
+def _out_of_money(run: RunState, cap: float) -> str:
     digits = 2 if (cap or 1) >= 0.1 else 4
     spent = f"${run.against_the_cap:.{digits}f} of ${cap:.{digits}f} is spent"
     carried = f" (${run.carried:.{digits}f} by the run that was cut short)" if run.carried else ""

@@ -14,8 +14,9 @@ from oceancode.engine.services.session_context import SessionContext
 from oceancode.errors import PLUGIN_FAULTS, describe_fault
 from oceancode.model.messages import Image, Json
 from oceancode.plugin.registry import Registry
-from oceancode.plugin.specs import ToolSourceSpec, ToolSpec, load
+from oceancode.plugin.specs import ToolSourceSpec, ToolSpec
 from oceancode.records import record
+from oceancode.targets import load
 
 _VALID_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 

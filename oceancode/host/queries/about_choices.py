@@ -10,8 +10,8 @@ from oceancode.diagram.catalog import Catalog as Modes
 from oceancode.diagram.catalog import Entry
 from oceancode.errors import CannotRun
 from oceancode.model.catalog import Catalog
+from oceancode.model.spec import ProviderSpec
 from oceancode.plugin.registry import Registry
-from oceancode.plugin.specs import ProviderSpec
 from oceancode.protocol.queries import (
     ModelSummary,
     ModeSummary,

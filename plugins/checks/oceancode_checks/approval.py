@@ -1,6 +1,6 @@
 """`approval`: the user decides on the last result."""
 
-from oceancode import CheckContext, CheckResult, Option
+from oceancode import Check, CheckContext, CheckResult, Option
 
 _APPROVE, _NO = 0, 2
 _OPTIONS: list[Option] = [
@@ -10,7 +10,7 @@ _OPTIONS: list[Option] = [
 ]
 
 
-class Approval:
+class Approval(Check):
     async def run(self, ctx: CheckContext) -> CheckResult:
         body = "\n\n".join(filter(None, [*ctx.results.values(), ctx.previous])) or ctx.task
         answer = await ctx.ask("Approve this?", _OPTIONS, body=body, free_text=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from oceancode import CheckContext, CheckResult, clip
+from oceancode import Check, CheckContext, CheckResult, clip
 from oceancode_checks.verdict import (
     LONGEST_DIFF,
     Verdict,
@@ -15,7 +15,7 @@ from oceancode_checks.verdict import (
 _ALL_DIFFS = 150_000
 
 
-class Judge:
+class Judge(Check):
     async def run(self, ctx: CheckContext) -> CheckResult:
         if ctx.attempts and ctx.options.get("rank"):
             verdict = await ask_for_verdict(ctx, [*_attempts(ctx), prompt("rank")])

@@ -1,9 +1,9 @@
 """`pick`: the user chooses the copy that comes back."""
 
-from oceancode import Attempt, CheckContext, CheckResult, Option, clip
+from oceancode import Attempt, Check, CheckContext, CheckResult, Option, clip
 
 
-class Pick:
+class Pick(Check):
     async def run(self, ctx: CheckContext) -> CheckResult:
         attempts = sorted(ctx.attempts, key=_standing)
         options: list[Option] = [

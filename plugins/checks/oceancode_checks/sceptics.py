@@ -2,13 +2,13 @@
 
 import asyncio
 
-from oceancode import CheckContext, CheckResult
+from oceancode import Check, CheckContext, CheckResult
 from oceancode_checks import panel
 from oceancode_checks.audit import audit
 from oceancode_checks.verdict import Verdict, ask_for_verdict, changes_section, prompt, section
 
 
-class Sceptics:
+class Sceptics(Check):
     async def run(self, ctx: CheckContext) -> CheckResult:
         count, quorum = panel(ctx.options)
         weakened = await audit(ctx) if ctx.options.get("audit_tests") else []

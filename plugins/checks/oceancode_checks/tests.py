@@ -2,7 +2,7 @@
 
 import re
 
-from oceancode import CheckContext, CheckResult, printable
+from oceancode import Check, CheckContext, CheckResult, printable
 from oceancode_checks.audit import audit
 
 DEFAULT_TIMEOUT = 3600
@@ -11,7 +11,7 @@ _TELLING = re.compile(r"(?i)fail|error|assert|\bexpected|panic|^not ok|^E\s|^\s*
 _FAILED_TEST = re.compile(r"(FAILED|ERROR) \S+\.\w+|E   ")
 
 
-class Tests:
+class Tests(Check):
     async def run(self, ctx: CheckContext) -> CheckResult:
         if not (command := (ctx.options.get("command") or ctx.test_command or "").strip()):
             warning = "no test_command is set, so no tests were run"

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from oceancode import CheckContext, Json, ToolContext, ToolError, clip
+from oceancode import CheckContext, Json, Tool, ToolContext, ToolError, clip
 
 LONGEST_DIFF = 40_000
 _TOO_LONG = "The diff is too long to show whole. Read what it leaves out of these files:"
 _REMINDER = "You have given no verdict. Call `verdict` now; without it the work has not passed."
 
 
-class VerdictTool:
+class VerdictTool(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
         ranking = arguments.get("ranking", [])
         if len(set(ranking)) < len(ranking):

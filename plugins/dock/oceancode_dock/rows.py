@@ -4,7 +4,7 @@ from time import time
 
 from rich.text import Text
 
-from oceancode import DockRow, format_duration, printable
+from oceancode import DockRenderer, DockRow, format_duration, printable
 
 _MARKS = {
     "running": ("⸬", "sky_blue1"),
@@ -18,7 +18,7 @@ _WORRYING_SECONDS = 60
 _LEAST_FOR_WORDS = 24
 
 
-class RowRenderer:
+class RowRenderer(DockRenderer):
     def render(self, row: DockRow, width: int) -> Text:
         mark, colour = _MARKS[row["state"]]
         words = Text.assemble((mark, colour), " ")

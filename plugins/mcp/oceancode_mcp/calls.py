@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from mcp import Client, MCPError, types
 
-from oceancode import Image, Json, ToolContext, ToolError, ToolOutput, clip
+from oceancode import Image, Json, Tool, ToolContext, ToolError, ToolOutput, clip
 from oceancode_mcp.server import Server
 
 _MOST_IMAGES = 10
@@ -16,7 +16,7 @@ _SHOWN_ON_CARD = 8000
 Piece = types.ContentBlock | types.TextResourceContents | types.BlobResourceContents
 
 
-class CallTool:
+class CallTool(Tool):
     def __init__(self, server: Server, tool: str) -> None:
         self._server, self._tool = server, tool
 

@@ -7,7 +7,7 @@ import logging
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from oceancode import SessionContext, ToolSpec
+from oceancode import SessionContext, ToolSource, ToolSpec
 
 if TYPE_CHECKING:
     from oceancode_mcp.server import Server
@@ -17,7 +17,7 @@ for _logger in ("mcp", "client"):
     logging.getLogger(_logger).addHandler(logging.NullHandler())
 
 
-class Source:
+class Source(ToolSource):
     def __init__(self, ctx: SessionContext) -> None:
         self._ctx = ctx
         self._servers: list[Server] = []

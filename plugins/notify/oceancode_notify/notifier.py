@@ -3,12 +3,12 @@
 import asyncio
 from contextlib import suppress
 
-from oceancode import Event, SessionContext
+from oceancode import Event, SessionContext, Watcher
 from oceancode_notify import channels, notification
 from oceancode_notify.settings import NotifySettings
 
 
-class Notifier:
+class Notifier(Watcher):
     def __init__(self, ctx: SessionContext) -> None:
         self._ctx = ctx
         self._settings: NotifySettings = ctx.project.sections.get("notify") or NotifySettings()

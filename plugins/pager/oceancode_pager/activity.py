@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from oceancode import DockRow
+from oceancode import DockRow, PlanRow
 
 _ENDED_ROWS_KEPT = 30
 
@@ -24,7 +24,7 @@ class LiveStep:
 @dataclass
 class Activity:
     status: dict[str, Any] = field(default_factory=dict)
-    plan: dict[str, dict[str, str]] = field(default_factory=dict)
+    plan: dict[str, PlanRow] = field(default_factory=dict)
     rows: dict[str, DockRow] = field(default_factory=dict)
     queued: dict[str, str] = field(default_factory=dict)
     """This maps the id of each of the user's queued prompts to its text."""

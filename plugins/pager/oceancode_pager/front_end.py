@@ -8,14 +8,14 @@ import sys
 from contextlib import suppress
 from types import FrameType
 
-from oceancode import Launch
+from oceancode import FrontEnd, Launch
 from oceancode_pager import pastes, terminal
 from oceancode_pager.app import PagerApp
 
 _SECONDS_TO_CLOSE = 10
 
 
-class Pager:
+class Pager(FrontEnd):
     def run(self, launch: Launch) -> int:
         # If these variables were exported, Textual would ignore every resize.
         for name in ("COLUMNS", "LINES"):

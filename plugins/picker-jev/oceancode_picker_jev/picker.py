@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import oceancode
-from oceancode import CannotRun, Json, Pick, PickContext, ProviderError, Usage, clip
+from oceancode import CannotRun, Json, Pick, PickContext, Picker, ProviderError, Usage, clip
 from oceancode_picker_jev import KEY_VARIABLE
 
 DOLLARS_PER_TOKEN = 0.042 / 1e6
@@ -19,7 +19,7 @@ MAX_PROMPT = 6000
 MAX_OPTIONS = 255
 
 
-class Jev:
+class Jev(Picker):
     async def pick(self, ctx: PickContext) -> Pick | None:
         if not (key := _variable(KEY_VARIABLE)):
             return None

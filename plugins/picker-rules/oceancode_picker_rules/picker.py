@@ -1,13 +1,13 @@
 """Picks a mode by fixed rules. The first rule that fits, and whose mode can run here, wins."""
 
-from oceancode import Pick, PickContext
+from oceancode import Pick, PickContext, Picker
 from oceancode_picker_rules import features
 
 MANY = 3
 SHORT = 100
 
 
-class Rules:
+class Rules(Picker):
     async def pick(self, ctx: PickContext) -> Pick | None:
         prompt = ctx.prompt.strip()
         prose = features.prose(prompt)

@@ -1,10 +1,10 @@
 """The `agent` and `workflow` tools, which hand a task to other agents."""
 
-from oceancode import Json, ToolContext
+from oceancode import Json, Tool, ToolContext
 from oceancode_run_tools.arguments import non_blank
 
 
-class Agent:
+class Agent(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
         return await ctx.start_agent(
             non_blank(arguments, "task"),
@@ -14,7 +14,7 @@ class Agent:
         )
 
 
-class Workflow:
+class Workflow(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
         task = non_blank(arguments, "task")
         return await ctx.run_workflow(task, arguments["agents"], arguments["steps"])

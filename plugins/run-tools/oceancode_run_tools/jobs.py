@@ -1,10 +1,10 @@
 """The `job` tool, and the message with which other tools announce a new job."""
 
 import oceancode
-from oceancode import Json, ToolContext, ToolError
+from oceancode import Json, Tool, ToolContext, ToolError
 
 
-class Job:
+class Job(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
         listing = "\n".join(map(_line, ctx.jobs)) or "There are no jobs."
         if arguments["action"] == "list":

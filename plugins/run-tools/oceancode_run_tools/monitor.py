@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from oceancode import Job, Json, Process, ToolContext, ToolError, printable
+from oceancode import Job, Json, Process, Tool, ToolContext, ToolError, printable
 from oceancode_run_tools.arguments import non_blank
 from oceancode_run_tools.jobs import started
 
@@ -20,11 +20,11 @@ _FLOODED = (
 Matcher = Callable[[str], bool]
 
 
-class Monitor:
+class Monitor(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
         command = non_blank(arguments, "command")
         matches = _matcher(arguments.get("pattern", ""))
-        process = await ctx.spawn(command)
+        process = await ctx.workspace.spawn(command)
         return started(_Watch(ctx, command, process, matches).job)
 
 

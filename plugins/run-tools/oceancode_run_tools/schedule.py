@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime, time, timedelta
 from typing import TYPE_CHECKING
 
-from oceancode import Job, Json, ToolContext, ToolError, parse_duration
+from oceancode import Job, Json, SlashCommand, Tool, ToolContext, ToolError, parse_duration
 from oceancode_run_tools.arguments import non_blank
 from oceancode_run_tools.jobs import started
 
@@ -25,7 +25,7 @@ Timetable = Callable[[float], float | None]
 """A function from a time to the next time that is due, or to None if there is no other."""
 
 
-class Schedule:
+class Schedule(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
         prompt = non_blank(arguments, "prompt")
         if len(prompt) > LONGEST_PROMPT:
@@ -58,7 +58,7 @@ class Schedule:
         return f"{started(job)} It is now {_local(now)}; the prompt is next due {_local(first)}."
 
 
-class Loop:
+class Loop(SlashCommand):
     async def run(self, ctx: CommandContext) -> None:
         try:
             every, prompt = ctx.arguments.split(maxsplit=1)

@@ -4,7 +4,7 @@ import re
 from functools import partial
 from itertools import islice
 
-from oceancode import CannotRun, Command, CommandContext, CommandSpec, Project
+from oceancode import CannotRun, Command, CommandContext, CommandSpec, Project, SlashCommand
 from oceancode_skills import library
 from oceancode_skills.documents import Unreadable
 from oceancode_skills.library import Entry
@@ -35,7 +35,7 @@ def commands(project: Project) -> list[CommandSpec]:
     return list(specs.values())
 
 
-class SendFile:
+class SendFile(SlashCommand):
     def __init__(self, entry: Entry, is_skill: bool) -> None:
         self._entry, self._is_skill = entry, is_skill
 

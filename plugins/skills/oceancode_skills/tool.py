@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from oceancode import Json, SessionContext, ToolContext, ToolError, ToolSpec
+from oceancode import Json, SessionContext, Tool, ToolContext, ToolError, ToolSource, ToolSpec
 from oceancode_skills import library
 from oceancode_skills.documents import Unreadable, read_text
 from oceancode_skills.library import Entry
@@ -17,7 +17,7 @@ _LISTING = 24_000
 _MOST_FILES = 50
 
 
-class Source:
+class Source(ToolSource):
     def __init__(self, ctx: SessionContext) -> None:
         self._ctx = ctx
 
@@ -57,7 +57,7 @@ class Source:
         """Nothing is held open."""
 
 
-class Skill:
+class Skill(Tool):
     def __init__(self, skills: dict[str, Entry]) -> None:
         self._skills = skills
 

@@ -2,7 +2,7 @@
 
 import re
 
-from oceancode import Job, Json, Process, ToolContext, ToolError, ToolOutput
+from oceancode import Job, Json, Process, Tool, ToolContext, ToolError, ToolOutput
 
 DEFAULT_TIMEOUT = 120
 FLOOD = 100_000_000
@@ -11,7 +11,7 @@ FLOOD = 100_000_000
 _MAY_HAVE_SHORTCUT = re.compile(r"\s*(cat|head|tail|sed|grep) ")
 
 
-class Bash:
+class Bash(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str | ToolOutput:
         typed = command = arguments["command"]
         if not typed.strip():

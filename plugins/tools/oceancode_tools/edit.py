@@ -1,11 +1,11 @@
 """`edit`: one piece of a file's text for another."""
 
-from oceancode import Json, ToolContext, ToolError, ToolOutput
+from oceancode import Json, Tool, ToolContext, ToolError, ToolOutput
 from oceancode_tools import changing, exact, lines
 from oceancode_tools.missing import require_existing
 
 
-class Edit:
+class Edit(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> ToolOutput:
         changing.check_text(arguments, "old_string", "new_string")
         name, old, new = arguments["path"], arguments["old_string"], arguments["new_string"]

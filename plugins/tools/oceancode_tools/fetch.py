@@ -8,6 +8,7 @@ from oceancode import (
     HttpResponse,
     Json,
     ProviderError,
+    Tool,
     ToolContext,
     ToolError,
     ToolOutput,
@@ -28,7 +29,7 @@ _HEADERS = {
 }
 
 
-class Fetch:
+class Fetch(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str | ToolOutput:
         typed = arguments["url"].strip()
         first = _address(typed if "://" in typed else f"https://{typed}")

@@ -9,7 +9,7 @@ import os
 import re
 from pathlib import Path
 
-from oceancode import Json, ToolContext, ToolError
+from oceancode import Json, Tool, ToolContext, ToolError
 from oceancode_tools.missing import require_existing
 from oceancode_tools.searching import MOST_RESULTS, listing
 
@@ -23,7 +23,7 @@ Pattern = list[re.Pattern[str] | None]
 """A pattern has one item for each part of a path. None stands for `**`."""
 
 
-class Glob:
+class Glob(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
         text = arguments["pattern"].rstrip()
         if not 0 < len(text) <= LONGEST_PATTERN:

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from oceancode import Json, ToolContext
+from oceancode import Json, Tool, ToolContext
 from oceancode_tools.missing import require_existing
 from oceancode_tools.searching import MOST_RESULTS, listing
 
@@ -10,7 +10,7 @@ from oceancode_tools.searching import MOST_RESULTS, listing
 _NOTHING = "No matches.\n[Skipped: git-ignored and binary files, and those that need permission.]"
 
 
-class Grep:
+class Grep(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
         workspace, path = ctx.workspace, arguments.get("path") or "."
         await require_existing(workspace, path)

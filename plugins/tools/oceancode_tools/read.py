@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oceancode import Json, ToolContext, ToolError, ToolOutput, Workspace
+from oceancode import Json, Tool, ToolContext, ToolError, ToolOutput, Workspace
 from oceancode_tools import lines
 from oceancode_tools.lines import LONGEST_LINE
 from oceancode_tools.missing import require_existing
@@ -20,7 +20,7 @@ _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 _IMAGE_STARTS = (b"\x89PNG\r\n", b"\xff\xd8\xff")
 
 
-class Read:
+class Read(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str | ToolOutput:
         return await show(
             ctx, arguments["path"], arguments.get("offset", 1), arguments.get("limit")

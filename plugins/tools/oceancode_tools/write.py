@@ -1,11 +1,11 @@
 """`write`: a file's whole content."""
 
-from oceancode import Json, ToolContext, ToolError, ToolOutput
+from oceancode import Json, Tool, ToolContext, ToolError, ToolOutput
 from oceancode_tools import changing, exact, lines
 from oceancode_tools.seen import Seen
 
 
-class Write:
+class Write(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> ToolOutput:
         changing.check_text(arguments, "content")
         name, content = arguments["path"], arguments["content"]

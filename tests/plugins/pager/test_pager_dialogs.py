@@ -45,7 +45,7 @@ async def test_the_picker_says_what_is_broken_and_what_cannot_run(pager, project
         user.say("/mode")
         await user.see("mine !")
         user.press("up", "enter")
-        await user.see("mine is broken", "Mend its file first")
+        await user.see("mine is broken", "Fix its file first")
         user.press("up", "up")
         await user.see("race needs a test_command")
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from oceancode import Pick, PickContext
 from oceancode.plugin.registry import Registry
-from oceancode.plugin.specs import load
+from oceancode.targets import load
 
 LABELS = {
     "orchestrate": "rules: many parts",

@@ -20,7 +20,7 @@ from oceancode import (
 )
 from oceancode.model.http import close_connections
 from oceancode.model.response import Response
-from oceancode.plugin.specs import load
+from oceancode.targets import load
 from oceancode.testing.conformance import user
 
 pytestmark = [pytest.mark.llama, pytest.mark.timeout(900)]

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from oceancode import CannotRun, Endpoint, ModelInfo
-from oceancode.plugin.specs import load
+from oceancode.targets import load
 
 BUILDS = ["m-Q8_0.gguf", "m-Q4_K_M.gguf", "m-IQ4_0.gguf", "mmproj-Q8_0.gguf", "README.md"]
 SHARDS = ["big/m-F16-00002-of-00002.gguf", "big/m-F16-00001-of-00002.gguf"]

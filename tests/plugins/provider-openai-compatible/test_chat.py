@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oceancode import CannotRun, Endpoint, Message, ModelInfo, Price, Text, Thinking, Usage
-from oceancode.plugin.specs import load
+from oceancode.targets import load
 from oceancode.testing.conformance import ProviderConformance, Subject, user
 from oceancode.testing.script import Reply, call
 from oceancode.testing.server import Verbatim

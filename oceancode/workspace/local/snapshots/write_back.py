@@ -140,4 +140,4 @@ async def _run_applier(plan: Path, lock: BinaryIO) -> None:
         raise GitError("writing the files was cut short; none is torn, so try again to complete it")
     if code:
         cause = clip(errors.decode(errors="replace").strip(), 400)
-        raise GitError(f"could not write {cause}. Nothing was changed; mend that and try again")
+        raise GitError(f"could not write {cause}. Nothing was changed; fix that and try again")

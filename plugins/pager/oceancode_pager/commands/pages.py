@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from textual.app import App
 from textual.strip import Strip
 
-from oceancode import CannotRun, Client, DockRow
+from oceancode import CannotRun, Client, DockRow, Spending
 from oceancode_pager.commands import Context
 from oceancode_pager.drawing import lines
 from oceancode_pager.tasks import attempt
@@ -99,7 +98,7 @@ async def _view(app: App[None], heading: str, content: Iterable[Block]) -> None:
     await app.push_screen_wait(Viewer(heading, content))
 
 
-def _spending(totals: dict[str, Any]) -> list[tuple[str, str]]:
+def _spending(totals: Spending) -> list[tuple[str, str]]:
     used = totals["tokens"]
     sources = sorted(totals["sources"].items(), key=lambda source: -source[1])
     cost = "unknown: a model has no price" if totals["cost"] is None else f"${totals['cost']:.4f}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from textual.app import App
 
-from oceancode import CannotRun, Client
+from oceancode import CannotRun, Client, ModelSummary
 from oceancode_pager.commands import Context
 from oceancode_pager.drawing import figures
 from oceancode_pager.session import EFFORTS, Session
@@ -104,7 +104,7 @@ def _choose(client: Client, what: str, name: str | None) -> None:
         client.send({"type": "choose", "choices": choices})
 
 
-def _facts(model: dict[str, Any]) -> str:
+def _facts(model: ModelSummary) -> str:
     price = model["price"]
-    cost = price and f"${price['input']:g} in, ${price['output']:g} out"
+    cost = f"${price['input']:g} in, ${price['output']:g} out" if price else ""
     return " · ".join(filter(None, [figures.tokens(model["context"]), cost, model["note"]]))

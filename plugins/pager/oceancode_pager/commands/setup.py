@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from textual.app import App
 
-from oceancode import CannotRun, Client
+from oceancode import CannotRun, Client, ProviderSummary
 from oceancode_pager.screens.dialog import Chooser, TextDialog
 from oceancode_pager.widgets.menu import Item
 
@@ -28,7 +26,7 @@ async def guide(app: App[None], client: Client) -> bool:
     return False
 
 
-async def _connect(app: App[None], client: Client, provider: dict[str, Any]) -> bool:
+async def _connect(app: App[None], client: Client, provider: ProviderSummary) -> bool:
     """Ask for what the provider needs and choose its model. Return False if the user cancels."""
     prefix, variable = provider["id"], provider["key_variable"]
     needs = None if provider["set_up"] else provider["needs"]
@@ -67,7 +65,7 @@ async def _connect(app: App[None], client: Client, provider: dict[str, Any]) -> 
     name = f"{prefix}/{model}"
     if address:
         await client.query("save_setting", key=f"providers.{prefix}.base_url", value=address)
-    if key:
+    if key and variable:
         await client.query("use_key", variable=variable, key=key)
     else:
         await client.query("save_setting", key="model", value=name)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Literal
 
-from oceancode import CannotRun
+from oceancode import CannotRun, UndoOutcome
 from oceancode_pager.commands import Context
 from oceancode_pager.drawing import figures
 
@@ -34,10 +34,14 @@ def _flag(arguments: str, command: str, *known: str) -> str:
     return flag
 
 
-async def _confirm_and_run(ctx: Context, command: str, verb: str, *, force: bool) -> str:
+async def _confirm_and_run(
+    ctx: Context, command: Literal["undo", "redo"], verb: str, *, force: bool
+) -> str:
     """Ask, then undo or redo. Return a phrase for the changed files, or "" if the user says no."""
     client = ctx.session.client
-    preview = await client.query(f"preview_{command}", force=force)
+    preview = await client.query(
+        "preview_undo" if command == "undo" else "preview_redo", force=force
+    )
     run = f'"{preview["prompt"]}"' if preview["prompt"] else "the last run"
     title = f"{verb} the changes of {run} to {figures.count(len(preview['files']), 'file')}?"
     options = f"Yes, {command} it", "No, leave the files as they are"
@@ -47,7 +51,7 @@ async def _confirm_and_run(ctx: Context, command: str, verb: str, *, force: bool
     return ", ".join(files) if 0 < len(files) < 4 else figures.count(len(files), "file")
 
 
-def _listing(preview: dict[str, Any]) -> str:
+def _listing(preview: UndoOutcome) -> str:
     rows = [f"{action:<8}{path}" for path, action in preview["files"].items()]
     if more := len(rows[_MAX_LISTED:]):
         rows[_MAX_LISTED:] = [f"and {more:,} more"]

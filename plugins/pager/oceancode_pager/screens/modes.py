@@ -8,7 +8,7 @@ from textual.containers import Horizontal
 from textual.strip import Strip
 from textual.widget import Widget
 
-from oceancode import CannotRun
+from oceancode import CannotRun, ModeSummary
 from oceancode_pager.drawing import lines
 from oceancode_pager.drawing.lines import BLANK, Piece
 from oceancode_pager.screens.dialog import Dialog
@@ -80,7 +80,7 @@ class ModePicker(Dialog[None]):
         if not self._menu.items:
             raise CannotRun("No mode is installed; see `oceancode doctor`")
         if self._menu.value["error"]:
-            raise CannotRun("Mend its file first")
+            raise CannotRun("Fix its file first")
         return str(self._menu.value["id"])
 
     async def _choose(self) -> None:
@@ -121,7 +121,7 @@ class ModePicker(Dialog[None]):
         if items:
             self.on_menu_moved()
 
-    def _label(self, mode: dict[str, Any], *, first: bool) -> list[Piece]:
+    def _label(self, mode: ModeSummary, *, first: bool) -> list[Piece]:
         # A copy keeps its original's name, so custom modes are labelled by their ids.
         name = mode["id"] if mode["custom"] else mode["name"] or mode["id"]
         return [
@@ -132,7 +132,7 @@ class ModePicker(Dialog[None]):
         ]
 
 
-def _described(mode: dict[str, Any], width: int) -> list[Strip]:
+def _described(mode: ModeSummary, width: int) -> list[Strip]:
     if mode["error"]:
         head = lines.line((f"{mode['id']} is broken", "bold yellow"))
         return [head, BLANK, *lines.paragraph(mode["error"], width)]

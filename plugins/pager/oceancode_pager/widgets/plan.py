@@ -2,6 +2,7 @@
 
 from textual.strip import Strip
 
+from oceancode import PlanRow
 from oceancode_pager.drawing import lines
 from oceancode_pager.drawing.lines import Piece, fit, line
 from oceancode_pager.session import Session
@@ -19,7 +20,7 @@ _TALL = 32
 _ROOM_BESIDE_A_DIAGRAM = 26
 
 
-def plan_row(row: dict[str, str]) -> list[Piece]:
+def plan_row(row: PlanRow) -> list[Piece]:
     mark, colour, style = _MARKS[row["status"]]
     return [(mark, colour), " ", (row["text"], style)]
 
