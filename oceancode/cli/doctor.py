@@ -154,7 +154,7 @@ def _sandbox(_setup: Setup) -> Iterator[Finding]:
 
 
 def _ripgrep(_setup: Setup) -> Iterator[Finding]:
-    if version := _version(ripgrep.program() or "rg"):
+    if version := _version(ripgrep.find() or "rg"):
         yield Finding("fine", version)
     else:
         remedy = "Run `apt install ripgrep` or `brew install ripgrep`."

@@ -23,14 +23,16 @@ _LINES = (
 )
 
 
-@functools.cache
-def program() -> str | None:
+def find() -> str | None:
     """Find ripgrep. An isolated install, as by pipx or uv, leaves its own `rg` off the PATH."""
     schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
     own = os.pathsep.join(sysconfig.get_path("scripts", scheme) for scheme in schemes)
     # A relative entry would let a project supply the program.
     folders = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
     return shutil.which("rg", path=folders) or shutil.which("rg", path=own)
+
+
+program = functools.cache(find)
 
 
 async def list_files(folder: Path, seconds: float) -> Listing:

@@ -102,8 +102,7 @@ async def test_a_server_added_during_a_run_serves_the_next(project):
     async with project.open([call("question", question="Ready?"), "ok", "ok"]) as driver:
         driver.prompt("go")
         card = await driver.until("ask")
-        project.configure(mcp={"s": crude(tools=["write"])})
-        await driver.client._reload_settings()
+        await driver.client.query("save_setting", key="mcp", value={"s": crude(tools=["write"])})
         driver.send({"type": "answer", "id": card["id"], "choice": None, "text": "yes"})
         await driver.finish()
         driver.prompt("again")

@@ -262,6 +262,7 @@ async def test_a_sentence_typed_at_a_plan_becomes_notes_and_approves_nothing(pag
 async def test_cards_in_the_history_are_neither_opened_nor_counted(pager, project):
     session = (await project.run("the first task", ["Finished."])).result["session"]
     old = {"type": "ask", "t": 1, "kind": "question", "agent": "lead", "who": "the lead"}
+    old |= {"call": None}
     old |= {"title": "An old card", "body": "", "format": "text", "options": [], "free_text": True}
     stored = [old | {"id": "k1"}, {"type": "ask_closed", "t": 1, "id": "k1"}, old | {"id": "k2"}]
     (log,) = Store(project.root).find(session).glob("*.jsonl")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from textual.app import App
 from textual.strip import Strip
 
-from oceancode import CannotRun, Client, DockRow, Spending
+from oceancode import CannotRun, Client, DockRow, PlanRow, Spending
 from oceancode_pager.commands import Context
 from oceancode_pager.drawing import lines
 from oceancode_pager.tasks import attempt
@@ -58,7 +58,7 @@ async def cost(ctx: Context) -> None:
 
 
 async def todos(ctx: Context) -> None:
-    def block(row: dict[str, str]) -> Block:
+    def block(row: PlanRow) -> Block:
         mark, space, text = plan_row(row)
         head = lines.line(mark, space)
         return Block(
