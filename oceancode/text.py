@@ -4,15 +4,15 @@ import os
 import re
 from collections.abc import Sequence
 
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\))")
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*([dhms])\s*")
+_ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\))"
+_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_DURATION = r"(\d+(?:\.\d+)?)\s*([dhms])\s*"
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
 def printable(text: str) -> str:
     """Return `text` without anything that a terminal would obey. Newlines and tabs stay."""
-    return _CONTROLS.sub("\ufffd", _ESCAPES.sub("", text).replace("\r\n", "\n"))
+    return re.sub(_CONTROLS, "\ufffd", re.sub(_ESCAPES, "", text).replace("\r\n", "\n"))
 
 
 def terminal_notice(words: str) -> str:
@@ -52,8 +52,8 @@ def name_files(files: Sequence[str], most: int = 20) -> str:
 def parse_duration(text: str) -> float:
     """Return the seconds in `90s`, `45m`, `8h` or `1h30m`. Raises ValueError for other forms."""
     lowered = text.strip().lower()[:100]
-    seconds = sum(float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(lowered))
-    if _DURATION.sub("", lowered) or not seconds:
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION, lowered))
+    if re.sub(_DURATION, "", lowered) or not seconds:
         raise ValueError(f'"{text[:100]}" is not a duration; write it like 90s, 45m, 8h or 1h30m')
     return seconds
 

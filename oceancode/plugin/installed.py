@@ -1,40 +1,58 @@
-"""Finds the plugins' entry points: those installed by themselves, and those in our own wheel."""
+"""Finds the plugins' entry points: those installed by themselves, and those in our own wheel.
 
+The entry points are read here, and not by `importlib.metadata`. Importing and using that costs a
+start 12 ms and 0.7 MB, so it is loaded only to tell a package's name or version.
+"""
+
+from __future__ import annotations
+
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.metadata import EntryPoint, distributions
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from oceancode.records import record
+from oceancode.targets import load
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution
 
 BUNDLED = str(Path(__file__).parents[1] / "_bundled")
 
 
 @record
 class Installed:
-    point: EntryPoint
+    name: str
+    target: str
+    metadata_folder: Path
     bundled: bool
     replaces_bundled: bool = False
     """Whether this is a separate install of a bundled plugin, which it overrides."""
 
     @property
     def package(self) -> str:
-        return self.point.dist.name if self.point.dist else ""
+        return self._distribution().name
 
     @property
     def version(self) -> str:
-        return self.point.dist.version if self.point.dist else ""
+        return self._distribution().version
 
     def load(self) -> object:
         if not self.replaces_bundled:
-            return self.point.load()
+            return load(self.target)
         # Python finds an editable install only after `sys.path`, where the bundled copy would win.
         sys.path.remove(BUNDLED)
         try:
-            return self.point.load()
+            return load(self.target)
         finally:
             sys.path.append(BUNDLED)
+
+    def _distribution(self) -> Distribution:
+        from importlib.metadata import Distribution
+
+        return Distribution.at(self.metadata_folder)
 
 
 def find_installed() -> list[Installed]:
@@ -44,7 +62,7 @@ def find_installed() -> list[Installed]:
     separate = _scan([entry for entry in sys.path if entry != BUNDLED], bundled=False)
     by_name: dict[str, list[Installed]] = {}
     for found in (*separate, *_scan([BUNDLED], bundled=True)):
-        same_id = by_name.setdefault(found.point.name, [])
+        same_id = by_name.setdefault(found.name, [])
         # Reading a package's name is slow, so only plugins with the same id are compared.
         if same := next((each for each in same_id if each.package == found.package), None):
             same.replaces_bundled |= found.bundled
@@ -52,13 +70,24 @@ def find_installed() -> list[Installed]:
             same_id.append(found)
     return sorted(
         (found for same_id in by_name.values() for found in same_id),
-        key=lambda found: (not (found.bundled or found.replaces_bundled), found.point.name),
+        key=lambda found: (not (found.bundled or found.replaces_bundled), found.name),
     )
 
 
 def _scan(path: list[str], *, bundled: bool) -> Iterator[Installed]:
-    for package in distributions(path=path):
-        with suppress(TypeError, ValueError):  # Any package's metadata may be damaged.
-            if "[oceancode]" in (package.read_text("entry_points.txt") or ""):
-                for point in package.entry_points.select(group="oceancode"):
-                    yield Installed(point, bundled)
+    for folder in path:
+        with suppress(OSError):
+            names = os.listdir(folder or ".")  # noqa: PTH208 (Most names need no `Path`.)
+            for name in sorted(
+                each for each in names if each.endswith((".dist-info", ".egg-info"))
+            ):
+                yield from _entry_points(Path(folder, name), bundled=bundled)
+
+
+def _entry_points(metadata_folder: Path, *, bundled: bool) -> Iterator[Installed]:
+    with suppress(OSError, ValueError):  # Any package's metadata may be missing or damaged.
+        text = (metadata_folder / "entry_points.txt").read_text(encoding="utf-8")
+        for line in text.partition("[oceancode]\n")[2].partition("\n[")[0].splitlines():
+            name, _, target = map(str.strip, line.partition("="))
+            if target and not name.startswith(("#", ";")):
+                yield Installed(name, target.partition("[")[0].strip(), metadata_folder, bundled)

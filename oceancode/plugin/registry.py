@@ -61,7 +61,7 @@ class Registry:
 
     def load_installed(self, disabled: Collection[str] = ()) -> None:
         for found in find_installed():
-            name = found.point.name
+            name = found.name
             if name in self.plugins:
                 loser = f"{name} of {found.package}"
                 self.plugins[loser] = Plugin(loser, found)

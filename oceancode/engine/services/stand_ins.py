@@ -8,7 +8,7 @@ from oceancode.errors import ToolError
 from oceancode.redaction import KEY_HIDDEN
 from oceancode.session.session import Session
 
-_LEFT_OUT = re.compile(
+_LEFT_OUT = (
     r"\[… [\d,]+ (?:characters left out …\]|bytes left out;|more lines …\])"
     r"|\[[\d,]+ (?:earlier lines|messages) left out\]"
     r"|\[(?:Folded|Too long to show whole); `recall` searches"
@@ -51,7 +51,7 @@ def _marks(value: object, *, of_keys: bool) -> Counter[str]:
     """Count the marks in a text, or anywhere in a call's arguments."""
     found: Counter[str] = Counter()
     for text in _texts(value):
-        found.update(_LEFT_OUT.findall(text))
+        found.update(re.findall(_LEFT_OUT, text))
         if "…" in text:
             lines = text.splitlines()
             found.update(each[-20:] for each in lines if each[-1:] == "…" and len(each) > _CUT_LINE)

@@ -5,11 +5,11 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
 from oceancode.errors import CannotRun, unknown
+from oceancode.records import record
 
 SandboxLevel = Literal["bubblewrap", "landlock", "seatbelt", "rules"]
 Started = TypeVar("Started")
@@ -28,7 +28,7 @@ _SEATBELT_COPY = """(version 1) (allow default) (deny file-write* (subpath (para
 (allow file-write* (subpath (param "WRITABLE")))"""
 
 
-@dataclass(frozen=True)
+@record
 class Confinement:
     """Says where a command may write.
 
