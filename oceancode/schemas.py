@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from typing import TYPE_CHECKING, Any
 
-from oceancode.errors import describe, nearest
+from oceancode.errors import nearest
 from oceancode.jsonc import dotted
 from oceancode.text import headline
 
@@ -37,23 +38,34 @@ def fit_to_schema(
 ) -> str | None:
     """Say what is wrong with `value`, if anything. A `3.0` that stands for an integer becomes `3`.
 
-    A schema that cannot be applied is a fault too, unless `if_unusable` takes that news.
+    A keyword that cannot be applied is a fault too, unless `if_unusable` takes that news. The rest
+    of the schema then still holds.
     """
     if _plainly_fits(schema, value):
         return None
-    try:
-        return _stray_key(schema, value, []) or _validate(schema, value)
-    except Exception as error:  # Each flaw in a schema raises an exception of its own.
-        if if_unusable is None:
-            return f"its schema cannot be applied ({describe(error)})"
-        if_unusable(describe(error))
-        return None
+    unusable: list[str] = []
+    fault = _stray_key(schema, schema, value, []) or _validate(schema, value, unusable)
+    if unusable and if_unusable is None:
+        return f"its schema cannot be applied ({unusable[0]})"
+    if unusable and if_unusable:
+        if_unusable(unusable[0])
+    return fault
 
 
 def without_nulls(schema: Schema, arguments: dict[str, Any]) -> dict[str, Any]:
-    """Drop each optional argument that is null, which is how models often leave one out."""
-    required = schema.get("required", ())
-    return {key: value for key, value in arguments.items() if value is not None or key in required}
+    """Drop each optional argument that is null but may not be, as models often send one."""
+    required, known = schema.get("required", ()), schema.get("properties", {})
+    return {
+        key: value
+        for key, value in arguments.items()
+        if value is not None or key in required or _names_null(known.get(key))
+    }
+
+
+def _names_null(schema: object) -> bool:
+    if not isinstance(schema, Mapping):
+        return False
+    return "null" in str(schema.get("type")) or any(map(_names_null, schema.get("anyOf", ())))
 
 
 def _plainly_fits(schema: object, value: object) -> bool:
@@ -77,11 +89,13 @@ def _plainly_fits(schema: object, value: object) -> bool:
     return not isinstance(value, int | float) or value >= schema.get("minimum", value)
 
 
-def _stray_key(schema: object, value: object, path: list[str | int]) -> str | None:
+def _stray_key(root: Schema, schema: object, value: object, path: list[str | int]) -> str | None:
     """Refuse an unknown key, which is most often misspelt, unless the schema invites others."""
+    schema = _referred(root, schema)
     if not isinstance(schema, Mapping) or not _MAY_ADD_KEYS.isdisjoint(schema):
         return None
-    known, inner = schema.get("properties", {}), []
+    known = schema.get("properties")
+    known, inner = known if isinstance(known, Mapping) else {}, []
     if isinstance(value, list) and "prefixItems" not in schema:
         inner = [(schema.get("items"), each, [*path, index]) for index, each in enumerate(value)]
     elif isinstance(value, dict):
@@ -91,20 +105,26 @@ def _stray_key(schema: object, value: object, path: list[str | int]) -> str | No
                 guess = nearest(key, known, cutoff=0.5)
                 hint = f"did you mean `{guess}`?" if guess else f"use {', '.join(known)}"
                 return f"there is no `{dotted([*path, key[:60]])}`; {hint}"
-    return next(filter(None, (_stray_key(*each) for each in inner)), None)
+    return next(filter(None, (_stray_key(root, *each) for each in inner)), None)
 
 
-def _validate(schema: Schema, value: dict[str, Any]) -> str | None:
-    from jsonschema import Draft202012Validator, exceptions, validators
-    from referencing import Registry
+def _referred(root: Schema, schema: object) -> object:
+    """Follow a `$ref` into the root's own definitions, if the reference stands alone."""
+    if isinstance(schema, Mapping) and "properties" not in schema:
+        path = str(schema.get("$ref")).split("/")
+        with suppress(LookupError, TypeError):
+            return reduce(getitem, path[1:], root) if path[0] == "#" else schema
+    return schema
 
-    draft: Any = validators.validator_for(schema, Draft202012Validator)
-    exact = draft.TYPE_CHECKER.redefine("integer", lambda _, each: type(each) is int)
-    strict_draft = validators.extend(draft, type_checker=exact)  # type: ignore[no-untyped-call]
-    # With an empty registry, a `$ref` to an address is not fetched.
-    validator = strict_draft(schema, registry=Registry())
+
+def _validate(schema: Schema, value: dict[str, Any], unusable: list[str]) -> str | None:
+    from jsonschema.exceptions import best_match
+
+    from oceancode.schema_keywords import validator_for
+
+    validator = validator_for(schema, unusable)
     _make_integers(validator.iter_errors(value), value)
-    error = exceptions.best_match(validator.iter_errors(value))
+    error = best_match(validator.iter_errors(value))
     return error and _explain(error)
 
 

@@ -27,7 +27,8 @@ malformed or cannot be carried out."""
 EVENTS_NOTE = """\
 Every event has its `type`, and `t`, its Unix time. `agent` is `lead` or a sub-agent's id, except in
 `run_started` and `status`. Pass over the types and keys that you do not know."""
-STORED_NOTE = "These are in the session's log, and have `at`, their offset there."
+STORED_NOTE = "These are in the session's log, and have `at`, their offset there.\n"
+STORED_NOTE += "One in which a key was hidden has `key_hidden`."
 QUERIES_NOTE = "`await client.query(NAME, KEY=VALUE, …)` checks its arguments as `send` does."
 CALLS_NOTE = """\
 A call that is shown with `await` does nothing until it is awaited, and the others must not be

@@ -54,11 +54,11 @@ def model_names(_: click.Context) -> Offers:
 
 @completer
 def mode_ids(_: click.Context) -> Offers:
-    from oceancode.diagram.catalog import Catalog
+    from oceancode.diagram.catalog import ModeCatalog
     from oceancode.host.setup import load_setup
 
     setup = load_setup()
-    for entry in Catalog(setup.registry, setup.project).entries():
+    for entry in ModeCatalog(setup.registry, setup.project).entries():
         if entry.diagram:
             yield entry.id, entry.diagram.summary
 

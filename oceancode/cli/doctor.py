@@ -16,10 +16,10 @@ import click
 
 from oceancode.cli.models import named_model
 from oceancode.cli.shared import project_root
-from oceancode.diagram.catalog import Catalog as Modes
+from oceancode.diagram.catalog import ModeCatalog
 from oceancode.errors import CannotRun
 from oceancode.host.setup import Setup, load_setup
-from oceancode.model.catalog import Catalog as Models
+from oceancode.model.catalog import ModelCatalog
 from oceancode.paths import SETTINGS_FILE, data_dir, private_dir
 from oceancode.plugin.registry import Registry
 from oceancode.settings.load import user_settings_path
@@ -98,7 +98,7 @@ def _settings(setup: Setup) -> Iterator[Finding]:
 
 
 def _keys(setup: Setup) -> Iterator[Finding]:
-    providers = Models(setup.registry.providers, setup.project).specs.values()
+    providers = ModelCatalog(setup.registry.providers, setup.project).specs.values()
     names = [name for spec in providers for name in spec.key_variables]
     names += [name for spec in setup.registry.pickers.values() for name in spec.key_variables]
     names += [spec.url_variable for spec in providers if spec.url_variable]
@@ -110,7 +110,7 @@ def _keys(setup: Setup) -> Iterator[Finding]:
 
 
 def _model(setup: Setup) -> Iterator[Finding]:
-    settings, models = setup.project.settings, Models(setup.registry.providers, setup.project)
+    settings, models = setup.project.settings, ModelCatalog(setup.registry.providers, setup.project)
     named = named_model(setup)
     name, note = (named, "") if named else models.default()
     models.endpoint(name)
@@ -129,7 +129,7 @@ def _model(setup: Setup) -> Iterator[Finding]:
 
 
 def _modes(setup: Setup) -> Iterator[Finding]:
-    settings, catalog = setup.project.settings, Modes(setup.registry, setup.project)
+    settings, catalog = setup.project.settings, ModeCatalog(setup.registry, setup.project)
     earlier = len(setup.registry.warnings)
     entries = catalog.entries()
     yield Finding("fine", ", ".join(entry.id for entry in entries if entry.diagram) or "none")

@@ -12,7 +12,7 @@ import click
 from oceancode.cli.shared import json_flag, print_json, print_table, say, setup_with_warnings
 from oceancode.errors import CannotRun
 from oceancode.host.setup import Setup
-from oceancode.model.catalog import Catalog
+from oceancode.model.catalog import ModelCatalog
 from oceancode.model.info import Price, read_rate
 
 _MARKS = {"default": "* ", "ready": "+ ", "not set up": "  "}
@@ -41,7 +41,7 @@ def models(as_json: bool) -> None:
     ]
     print_table(rows, ("  Model", "Window", "Answer", "Input", "Cached", "Output"), wraps=0)
     say("\n* the default   + ready to use   Prices are US dollars per million tokens.")
-    catalog = Catalog(setup.registry.providers, setup.project)
+    catalog = ModelCatalog(setup.registry.providers, setup.project)
     ready = {each["id"].partition("/")[0] for each in known if each["status"] != "not set up"}
     others = [
         (f"{spec.prefix}/", spec.setup_hint)
@@ -63,7 +63,7 @@ def known_names(setup: Setup) -> list[str]:
     settings = setup.project.settings
     listed = [
         f"{spec.prefix}/{model}"
-        for spec in Catalog(setup.registry.providers, setup.project).specs.values()
+        for spec in ModelCatalog(setup.registry.providers, setup.project).specs.values()
         for model in filter(None, [spec.default_model, *spec.models])
     ]
     named = [*settings.models, named_model(setup), *(r.model for r in settings.roles.values())]
@@ -71,7 +71,7 @@ def known_names(setup: Setup) -> list[str]:
 
 
 def _describe(setup: Setup) -> Iterator[dict[str, Any]]:
-    catalog = Catalog(setup.registry.providers, setup.project)
+    catalog = ModelCatalog(setup.registry.providers, setup.project)
     default = None
     with suppress(CannotRun):
         default = named_model(setup) or catalog.default()[0]

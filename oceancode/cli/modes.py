@@ -45,10 +45,10 @@ def modes() -> None:
 @json_flag
 def list_modes(as_json: bool) -> None:
     """List the installed modes and your own."""
-    from oceancode.diagram.catalog import Catalog
+    from oceancode.diagram.catalog import ModeCatalog
 
     setup = setup_with_warnings()
-    entries = Catalog(setup.registry, setup.project).entries()
+    entries = ModeCatalog(setup.registry, setup.project).entries()
     if as_json:
         print_json([_as_data(entry) for entry in entries])
         return
@@ -70,12 +70,12 @@ def show(mode_id: str) -> None:
     from rich.console import Console
     from rich.text import Text
 
-    from oceancode.diagram.catalog import Catalog
+    from oceancode.diagram.catalog import ModeCatalog
     from oceancode.diagram.facts import shown_only_warning
     from oceancode.diagram.picture import draw
 
     setup = setup_with_warnings()
-    entry = Catalog(setup.registry, setup.project).entry(mode_id)
+    entry = ModeCatalog(setup.registry, setup.project).entry(mode_id)
     diagram, checks = entry.diagram, setup.registry.checks
     assert diagram
     console = Console()

@@ -14,7 +14,7 @@ import click
 
 from oceancode.cli import completers, signals
 from oceancode.cli.options import flag, one_of, run_options
-from oceancode.errors import CannotRun, Stop, describe
+from oceancode.errors import CannotRun, Stop, describe, describe_fault
 from oceancode.host.launch import Launch
 from oceancode.text import printable
 from oceancode.version import __version__
@@ -206,7 +206,7 @@ def _unexpected(error: Exception, preface: str = "") -> Stop:
     if os.environ.get("OCEANCODE_DEBUG"):
         raise error
     hint = "" if isinstance(error, OSError) else "; OCEANCODE_DEBUG=1 shows where"
-    return Stop("failed", preface + describe(error) + hint)
+    return Stop("failed", preface + (describe_fault if preface else describe)(error) + hint)
 
 
 def _fail(stop: Stop, arguments: list[str], *, is_run: bool) -> int:

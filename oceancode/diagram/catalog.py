@@ -44,7 +44,7 @@ class Entry:
         return self.source in _CUSTOM
 
 
-class Catalog:
+class ModeCatalog:
     def __init__(self, registry: Registry, project: Project) -> None:
         self._registry = registry
         self._project = project

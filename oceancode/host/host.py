@@ -20,6 +20,8 @@ from oceancode.session.session import Session
 
 
 class Host:
+    """Checks each command and hands it to its handler. It also closes the session."""
+
     def __init__(
         self,
         session: Session,
@@ -83,7 +85,7 @@ class Host:
         """Read the log forward from `start`, if that is given, and else back from `before`."""
         log = self._session.log
         if start is not None:
-            return log.forward(start, agent)
+            return log.forward(max(0, start), agent)
         return log.backward(min(before, log.end), agent)
 
     async def close(self) -> None:

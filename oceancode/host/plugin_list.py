@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TypedDict
 
-from oceancode.diagram.catalog import Catalog
+from oceancode.diagram.catalog import ModeCatalog
 from oceancode.host.setup import load_setup
 
 
@@ -26,7 +26,7 @@ def list_plugins(cwd: Path | None = None) -> list[PluginInfo]:
     setup = load_setup(cwd)
     registry = setup.registry
     registry.survey(setup.project)
-    modes = Catalog(registry, setup.project).shipped()
+    modes = ModeCatalog(registry, setup.project).shipped()
     for mode in modes:
         if mode.error:
             registry.blame(mode.source, mode.error)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import get_args
 
-from oceancode.diagram.catalog import Catalog as Modes
-from oceancode.engine.run.policy import Start
+from oceancode.diagram.catalog import ModeCatalog
+from oceancode.engine.run.policy import RunRequest
 from oceancode.engine.run.queue import RunQueue
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.mail import Mail
 from oceancode.engine.services.models import Models
 from oceancode.errors import CannotRun, Stop, unknown
-from oceancode.model.catalog import Catalog
+from oceancode.model.catalog import ModelCatalog
 from oceancode.model.info import EFFORTS
 from oceancode.protocol import commands
 from oceancode.protocol.commands import MAX_PROMPT
@@ -29,9 +29,9 @@ class RunCommands:
         session: Session,
         project: Project,
         choices: Choices,
-        catalog: Catalog,
+        catalog: ModelCatalog,
         models: Models,
-        modes: Modes,
+        modes: ModeCatalog,
         mail: Mail,
         runs: RunQueue,
     ) -> None:
@@ -49,9 +49,9 @@ class RunCommands:
             )
         images = [self._image(path) for path in command.get("images", ())]
         if (run := self._runs.current) is None:
-            self._runs.start(Start(text, images, mode))
+            self._runs.start(RunRequest(text, images, mode))
             return
-        # A task for a workflow waits for the copy, and one for another main agent for its ceiling.
+        # The prompt waits for a run of its own if it needs a workflow or another main agent.
         # Under Auto, a prompt steers a lead at work, but waits for a script and is picked for anew.
         chosen = mode or self._choices.mode
         flow, in_script = self._modes.get(chosen).flow, run.policy and run.policy.script
@@ -64,13 +64,13 @@ class RunCommands:
         state = self._session.state
         if not (entries := state.agents[LEAD].entries):
             raise CannotRun("there is nothing to resume; give a prompt")
-        start = Start(mode=state.run.mode, badge=state.run.badge, resumes=True)
+        request = RunRequest(mode=state.run.mode, badge=state.run.badge, resumes=True)
         # A script that was stopped before its workflow had begun starts again from its prompt.
-        if start.mode and not any(each.mode for each in state.workflows.values()):
+        if request.mode and not any(each.mode for each in state.workflows.values()):
             for last in self._session.log.messages(entries[-1:]):
-                if last["sender"] == "user" and self._modes.get(start.mode).flow == "script":
-                    start.text, start.images = last["text"], last.get("images", ())
-        self._runs.start(start)
+                if last["sender"] == "user" and self._modes.get(request.mode).flow == "script":
+                    request.text, request.images = last["text"], last.get("images", ())
+        self._runs.start(request)
 
     def interrupt(self) -> None:
         if run := self._runs.current:
@@ -103,11 +103,11 @@ class RunCommands:
         if decision == "approve":
             self.choose({"agent": "build"})
             self._session.record({"type": "plan", "rows": rows, "replace": True})
-            self._runs.start(Start(plan_file.BUILD_PROMPT.format(path=path)))
+            self._runs.start(RunRequest(plan_file.BUILD_PROMPT.format(path=path)))
         elif decision == "revise":
             self.choose({"agent": "plan"})
             notes = command.get("notes") or "(none; ask what they want changed)"
-            self._runs.start(Start(plan_file.REVISE_PROMPT.format(path=path, notes=notes)))
+            self._runs.start(RunRequest(plan_file.REVISE_PROMPT.format(path=path, notes=notes)))
 
     def _image(self, path: str) -> ImageData:
         from oceancode.model.images import fit_image, read_image

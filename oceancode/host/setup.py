@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from oceancode.diagram.catalog import Catalog
+from oceancode.diagram.catalog import ModeCatalog
 from oceancode.diagram.facts import is_no_dearer
 from oceancode.diagram.tree import Limits
 from oceancode.paths import find_root, working_folder
@@ -82,7 +82,7 @@ def _price(registry: Registry, user: SettingsFile, name: str) -> tuple[float, fl
 
 
 def _is_one_agent(registry: Registry, project: Project, mode: str) -> bool:
-    shipped = Catalog(registry, project).shipped()
+    shipped = ModeCatalog(registry, project).shipped()
     return any(
         each.id == mode and is_no_dearer(each.diagram, Limits(at_once=0)) for each in shipped
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from oceancode.engine.agent.agent import Memory
 from oceancode.engine.agent.calls import ToolCalls
 from oceancode.engine.agent.tool_context import ToolUse
-from oceancode.engine.run.policy import SideWork, Start
+from oceancode.engine.run.policy import RunRequest, SideWork
 from oceancode.engine.run.queue import RunQueue
 from oceancode.engine.run.tree import AgentTree
 from oceancode.engine.services.jobs import JobRequest, Jobs
@@ -92,4 +92,4 @@ class SideCommands:
         if run := self._runs.current:
             run.add(work)
         else:
-            self._runs.start(Start(side_work=work))
+            self._runs.start(RunRequest(side_work=work))

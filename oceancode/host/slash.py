@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
+from oceancode.engine.tasks import plugin_code
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe_fault
 from oceancode.plugin.registry import Registry
 from oceancode.plugin.specs import CommandSpec
@@ -60,7 +61,8 @@ class SlashCommands:
         ctx = CommandContext(spec.name, typed[2] or "", self._project, send, self._session.notify)
         try:
             command: SlashCommand = load(spec.target)()
-            await command.run(ctx)
+            with plugin_code():
+                await command.run(ctx)
         except CannotRun:
             raise
         except PLUGIN_FAULTS as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from oceancode.diagram.catalog import Catalog
+from oceancode.diagram.catalog import ModeCatalog
 from oceancode.engine.run.queue import RunQueue
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.keep_warm import KeepWarm
@@ -26,7 +26,7 @@ class StatusFeed:
         project: Project,
         choices: Choices,
         models: Models,
-        modes: Catalog,
+        modes: ModeCatalog,
         runs: RunQueue,
         keep_warm: KeepWarm,
     ) -> None:

@@ -22,8 +22,8 @@ Subject = tuple[str, str]
 class Subscription:
     """One reader's events, in order. Iterate over it with `async for`, and close it to leave.
 
-    A reader that falls far behind still gets every stored event, and the latest status, rows and
-    pictures. It misses the other events that only described a moment which has passed.
+    A reader that falls far behind still gets every stored event, the notices, and the latest
+    status, rows and pictures. It misses the other events, which only described a moment.
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class Subscription:
         self._log, self._types, self._leave = log, types, leave
         self._waiting = deque(first)
         self._behind_from: int | None = None
-        self._latest_missed: dict[Subject, Event] = {}
+        self._latest_missed: dict[Subject | None, Event] = {}
         self._catching_up: Iterator[Event] = iter(())
         self._arrived = asyncio.Event()
         self._closed_at: int | None = None
@@ -88,7 +88,10 @@ class Subscription:
     def _catch_up(self, start: int) -> None:
         end = self._log.end if self._closed_at is None else self._closed_at
         stored = takewhile(lambda event: event["at"] < end, _read(self._log, start))
-        self._catching_up = chain(filter(self._wants, stored), self._latest_missed.values())
+        missed = self._latest_missed
+        # A card takes the place of its stored twin, which may lack its body.
+        in_order = (missed.pop(_subject(each), each) for each in stored if self._wants(each))
+        self._catching_up = chain(in_order, missed.values())
         self._behind_from, self._latest_missed = None, {}
 
     def _wants(self, event: Event) -> bool:
@@ -96,23 +99,22 @@ class Subscription:
 
 
 class Subscribers:
-    """This must be the session's first listener, so that no event is heard before its cause."""
+    """Sends each event to every subscription. It listens first, so causes come before effects."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
         self._subscriptions: list[Subscription] = []
         self._standing: dict[Subject, Event] = {}
-        """The latest status, and the latest row and picture of all work that has not ended."""
+        """The open cards, the latest status, and the latest rows and pictures of live work."""
         self._closed = False
         session.listeners.append(self._publish)
 
     def subscribe(self, since: int | None = None) -> Subscription:
         """Begin with how things stand: the open cards, the status, and the dock's rows.
 
-        With `since`, the stored events from that offset come in place of the open cards.
+        With `since`, an offset from before any card was opened, the stored events come first.
         """
-        session = self._session
-        stored = session.state.cards.values() if since is None else session.log.forward(since)
+        stored = () if since is None else self._session.log.forward(since)
         return self._add([*stored, *self._standing.values()], None)
 
     def subscribe_to(self, types: Collection[str], since: int | None) -> Subscription:
@@ -136,7 +138,9 @@ class Subscribers:
         if event["type"] == "row" and event["row"]["ended"] is not None:
             for kind in ("row", "workflow_picture"):
                 self._standing.pop((kind, event["row"]["id"]), None)
-        elif subject := _subject(event):
+        elif event["type"] == "ask_closed":
+            self._standing.pop(("ask", event["id"]), None)
+        elif event["type"] != "notice" and (subject := _subject(event)):
             self._standing[subject] = event
         for subscription in self._subscriptions:
             subscription._offer(event)
@@ -146,8 +150,10 @@ def _subject(event: Event) -> Subject | None:
     """Name what an event describes, if a later event about the same thing replaces it."""
     if event["type"] == "row":
         return "row", event["row"]["id"]
-    if event["type"] == "workflow_picture":
-        return "workflow_picture", event["id"]
+    if event["type"] == "workflow_picture" or event["type"] == "ask":
+        return event["type"], event["id"]
+    if event["type"] == "notice":
+        return "notice", event["text"]
     return ("status", "") if event["type"] == "status" else None
 
 

@@ -1,4 +1,4 @@
-"""Opens a session, and puts all its parts together. No other module does any wiring."""
+"""Opens a session, and puts its parts together. No other module connects one part to another."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from oceancode.clock import Clock
-from oceancode.diagram.catalog import Catalog as Modes
+from oceancode.diagram.catalog import ModeCatalog
 from oceancode.engine.agent.agent import Agent, Memory
 from oceancode.engine.agent.calls import ToolCalls
 from oceancode.engine.agent.cutting import Cutter
@@ -19,12 +19,12 @@ from oceancode.engine.agent.requester import Requester
 from oceancode.engine.agent.steps import StepLoop
 from oceancode.engine.agent.tool_context import ToolContext
 from oceancode.engine.run import bounds
+from oceancode.engine.run.lead_loop import LeadLoop
 from oceancode.engine.run.queue import RunQueue
 from oceancode.engine.run.recovery import recover
 from oceancode.engine.run.reports import Attachments
 from oceancode.engine.run.run import Run
 from oceancode.engine.run.tree import AgentTree
-from oceancode.engine.run.work_off import WorkOff
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.dock import Dock
@@ -47,12 +47,12 @@ from oceancode.host.slash import SlashCommands
 from oceancode.host.status import StatusFeed
 from oceancode.host.subscribers import Subscribers
 from oceancode.host.watchers import Watchers
-from oceancode.model.catalog import Catalog
+from oceancode.model.catalog import ModelCatalog
 from oceancode.protocol.events import LEAD
 from oceancode.session.session import Session
 from oceancode.session.store import Store
-from oceancode.workflow.director import Director
 from oceancode.workflow.needs import Needs
+from oceancode.workflow.router import ModeRouter
 from oceancode.workspace.local.backend import LocalBackend
 from oceancode.workspace.local.processes import Processes
 from oceancode.workspace.place import Place
@@ -103,7 +103,7 @@ def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
     ledger = Ledger(session, project)
     keep_warm = KeepWarm(session, project, clock, ledger)
     choices = Choices(session.state, project)
-    catalog = Catalog(registry.providers, project, session.secrets)
+    catalog = ModelCatalog(registry.providers, project, session.secrets)
     models = Models(session, project, catalog, choices, ledger)
     for_plugins = SessionContext(session, project, setup.key_variables, interactive)
     toolbox = Toolbox(registry, for_plugins)
@@ -118,7 +118,7 @@ def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
     steps = StepLoop(session, project, mail, dock, requester, calls)
 
     # Modes and workflows
-    modes = Modes(registry, project)
+    modes = ModeCatalog(registry, project)
     needs = Needs(project, registry, choices, gate, interactive)
 
     def pickers() -> Pickers:
@@ -154,7 +154,7 @@ def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
 
         return Workflows(session, project, registry, choices, models, needs, make_workflow)
 
-    director = Director(session, project, choices, models, modes, needs, pickers, workflows)
+    router = ModeRouter(session, project, choices, models, modes, needs, pickers, workflows)
 
     # Runs
     memories = defaultdict[str, Memory](Memory)
@@ -171,7 +171,7 @@ def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
         memories,
         home,
     )
-    make_work_off = partial(WorkOff, session, clock, mail, steps, interactive)
+    make_lead_loop = partial(LeadLoop, session, clock, mail, steps, interactive)
     make_run = partial(
         Run,
         session,
@@ -180,9 +180,9 @@ def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
         dock,
         jobs,
         processes,
-        director,
+        router,
         make_tree,
-        make_work_off,
+        make_lead_loop,
         interactive,
     )
     runs = RunQueue(session, project, choices, mail, toolbox, make_run, interactive=interactive)

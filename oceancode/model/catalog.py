@@ -38,7 +38,7 @@ class Model:
         return self.endpoint.wire(self.endpoint.prefix)
 
 
-class Catalog:
+class ModelCatalog:
     def __init__(
         self,
         installed: Mapping[str, ProviderSpec],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import field
 from typing import Literal
@@ -134,6 +135,7 @@ Progress = Callable[[str, int, int], None]
 class Provider:
     """Only `stream` is required. One instance serves all requests to its prefix."""
 
+    @abstractmethod
     def stream(self, request: Request) -> AsyncIterator[Part]:
         """Yield the answer's whole parts in order, its `Usage`, and `Finish`."""
         raise NotImplementedError

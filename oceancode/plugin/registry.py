@@ -145,7 +145,9 @@ class Registry:
             for (kind, name), target in plugin.provides.items():
                 try:
                     with redirect_stdout(sys.stderr):
-                        (specs.load_command if kind == "subcommands" else load)(target)
+                        loaded = (specs.load_command if kind == "subcommands" else load)(target)
+                    if missing := getattr(loaded, "__abstractmethods__", None):
+                        raise TypeError(f"it has no method {' or '.join(sorted(missing))}")
                 except PLUGIN_FAULTS as error:
                     self.blame(plugin.id, f'"{name}" failed to load {target} ({describe(error)})')
 

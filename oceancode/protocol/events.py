@@ -184,6 +184,7 @@ class Card(OfAgent):
     who: str
     title: str
     body: str
+    """What the card is about. A body that is a diff is shown, but is empty in the log."""
     format: CardFormat
     options: list[Option]
     free_text: bool

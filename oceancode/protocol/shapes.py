@@ -78,7 +78,14 @@ def type_name(hint: Any) -> str:
         return container if members[-1] is Any else f"{container} of {type_name(members[-1])}"
     if origin is tuple:
         return f"[{', '.join(map(type_name, members))}]"
-    return "anything" if hint in (Any, object) else _NAMES.get(hint, hint.__name__)
+    return "any JSON value" if hint in (Any, object) else _NAMES.get(hint, hint.__name__)
+
+
+def _is_json(value: object) -> bool:
+    try:
+        return bool(json.dumps(value, allow_nan=False))
+    except (TypeError, ValueError, RecursionError):
+        return False
 
 
 def _is_part(part: dict[str, Any]) -> bool:
@@ -116,6 +123,8 @@ def _test(hint: Any, strict: bool) -> Test:
         return lambda value: isinstance(value, str) and (value in members or not strict)
     if hint in (int, float):
         return lambda value: type(value) in (int, hint) and abs(value) < _LARGEST
+    if hint is object:
+        return _is_json
     if hint is Any or (hint is bool and not strict):
         return lambda value: True
     return lambda value: isinstance(value, hint)

@@ -6,10 +6,10 @@ import fcntl
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from oceancode.clock import Clock
 from oceancode.errors import CannotRun, Stop
@@ -46,8 +46,11 @@ class Session:
                 {"type": "session", "version": FORMAT_VERSION, "id": self.id, "root": str(root)}
             )
 
-    def record(self, event: StoredEvent) -> None:
-        """Store a fact. If the disk fails, it is kept in memory and `log.error` says so."""
+    def record(self, event: StoredEvent, only_shown: Mapping[str, str] | None = None) -> None:
+        """Store a fact. If the disk fails, it is kept in memory and `log.error` says so.
+
+        The listeners get the keys of `only_shown` too, in place of what is stored under them.
+        """
         event["t"] = round(self._clock.now(), 3)
         line = encode(event)
         if self.secrets.occur_in(line):
@@ -61,6 +64,9 @@ class Session:
             checkpoint.save(self.log, self.state)
         if follower := self._followers.get(event.get("agent")):
             follower(event)
+        if only_shown:
+            shown = {key: self.secrets.redact(text) for key, text in only_shown.items()}
+            event = cast(StoredEvent, {**event, **shown})
         for listener in self.listeners:
             listener(event)
 

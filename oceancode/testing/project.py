@@ -150,7 +150,10 @@ class TempProject:
                 await driver.client.submit(prompt)
             else:
                 driver.send({"type": "resume"})
-            return await driver.finish()
+            run = await driver.finish()
+        # A watcher of the result can fail only after it, and the test should see that too.
+        run.events += [dict(e) async for e in driver.client.events() if e["type"] == "warning"]
+        return run
 
     def cli(
         self, *arguments: str, env: Mapping[str, str] | None = None, stdin: str = ""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from oceancode.diagram import tree
-from oceancode.engine.services.access import Access
+from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.gate import EngineActor, Gate
 from oceancode.errors import Stop, ToolError
@@ -54,7 +54,7 @@ class CheckContext:
         self._cards, self._context, self._step = cards, context, step
         self._scope, self._key = scope, key
         self._actor = EngineActor(f"the {step.check} check", scope.backend, context.caller.run)
-        self._access = Access(gate, self._actor)
+        self._access = CallAccess(gate, self._actor)
         self._agents_started = count(1)
         self._lost_an_agent = False
         self.workspace: Workspace = self._access.workspace()

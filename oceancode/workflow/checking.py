@@ -7,7 +7,9 @@ from dataclasses import asdict, replace
 
 from oceancode.diagram import tree
 from oceancode.engine.services.cards import Cards
+from oceancode.engine.services.control import RunControl
 from oceancode.engine.services.gate import Gate
+from oceancode.engine.tasks import plugin_code
 from oceancode.errors import PLUGIN_FAULTS, Stop, ToolError, describe_fault
 from oceancode.plugin.registry import Registry
 from oceancode.plugin.specs import CheckSpec
@@ -49,7 +51,7 @@ class CheckRunner:
         ctx = CheckContext(self._gate, self._cards, context, step, scope, key, handed)
         with context.display.lit(position, scope.pass_label):
             context.display.say(step.check)
-            result, raised = await _outcome(spec, ctx)
+            result, raised = await _outcome(spec, ctx, context.caller.run)
         context.caller.run.check()
         if not result.skipped:
             self._session.record(_event(step, scope, result, journal.id))
@@ -58,6 +60,7 @@ class CheckRunner:
         # No further pass of an agent's work can repair a check that raises, so no loop goes round.
         # The result stays out of the journal, so that a resume checks again and keeps the work.
         if raised or (lost_an_agent and not (scope.pass_label or scope.branch)):
+            journal.note(f"{key}/undecided", verdict=[step.check, False])
             raise StepFailed(
                 "check-failed", f"{step.check} could not decide:{bullets(result.gaps)}"
             )
@@ -70,11 +73,12 @@ class CheckRunner:
         return result
 
 
-async def _outcome(spec: CheckSpec, ctx: CheckContext) -> tuple[CheckResult, bool]:
+async def _outcome(spec: CheckSpec, ctx: CheckContext, run: RunControl) -> tuple[CheckResult, bool]:
     """Return the check's result, and whether that only stands in for an exception."""
     try:
         check: Check = load(spec.target)()
-        result = _tidied(await check.run(ctx))
+        with plugin_code(lambda: run.stopped):
+            result = _tidied(await check.run(ctx))
         selected_one = 0 < (result.selected or 0) <= len(ctx.attempts)
         if spec.selects_branch and result.passed and not selected_one:
             raise ToolError("it selected none of the attempts")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from oceancode.engine.services.access import Access
+from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.gate import EngineActor, Gate
 from oceancode.errors import Stop, ToolError
 from oceancode.session import checkpoint
@@ -57,7 +57,7 @@ class CopySet:
             return
         self._context.display.say(f"Running: {headline(command)}")
         actor = EngineActor("a copy's set-up", scope.backend, self._context.caller.run)
-        workspace = Access(self._gate, actor).workspace()
+        workspace = CallAccess(self._gate, actor).workspace()
         try:
             code, output = await workspace.run(command, keep_background=True)
         except ToolError as error:

@@ -51,10 +51,8 @@ async def fan_out(
                 base = await context.snapshot(f"{branch.scope.key}/base", branch.scope.backend)
                 branch.scope = replace(branch.scope, base=base)
             results = await run_lane(lane, branch.scope, handed)
-        except CheckFailed as failure:
-            results, branch.failure = failure.results, failure
-        except StepFailed as failure:
-            results, branch.failure = [], failure
+        except (CheckFailed, StepFailed) as failure:
+            results, branch.failure = list(failure.results), failure
         branch.results = [result for result in results if result not in handed]
         return branch
 

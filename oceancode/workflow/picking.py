@@ -10,7 +10,7 @@ from dataclasses import field
 from typing import Protocol
 
 from oceancode.clock import Clock
-from oceancode.diagram.catalog import Catalog, Entry
+from oceancode.diagram.catalog import Entry, ModeCatalog
 from oceancode.diagram.facts import is_no_dearer
 from oceancode.diagram.tree import Diagram, Limits, Times, placed, walk
 from oceancode.engine.services.ledger import Ledger
@@ -72,7 +72,7 @@ class Pickers:
         registry: Registry,
         ledger: Ledger,
         models: Models,
-        modes: Catalog,
+        modes: ModeCatalog,
         needs: Needs,
     ) -> None:
         self._session, self._project, self._clock = session, project, clock

@@ -68,6 +68,9 @@ class CheckFailed(Exception):
 class StepFailed(Stop):
     """An agent, set-up or check did not finish. That marks its branch, or else stops the run."""
 
+    results: Sequence[Handoff] = ()
+    """What the steps before this one had made."""
+
 
 class FinalStop(Stop):
     """An ending that a resume could not change."""

@@ -118,7 +118,7 @@ class StepAgents:
                 team=self._team,
                 backend=scope.backend,
                 resume=resume,
-                sole_writer=True,
+                one_writer=True,
                 title=headline(f"{who}: {journal.task}"),
             )
         except ToolError as error:

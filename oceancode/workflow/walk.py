@@ -15,7 +15,7 @@ from oceancode.workflow.checking import CheckRunner
 from oceancode.workflow.context import WorkflowContext
 from oceancode.workflow.copying import CopySet
 from oceancode.workflow.fan_out import BRANCH, fan_out
-from oceancode.workflow.scope import CheckFailed, FinalStop, Handoff, Scope, bullets
+from oceancode.workflow.scope import CheckFailed, FinalStop, Handoff, Scope, StepFailed, bullets
 from oceancode.workflow.stalls import same_gaps
 from oceancode.workspace.place import Place
 
@@ -23,6 +23,8 @@ Results = list[Handoff]
 
 
 class Walk:
+    """Goes through the steps of one workflow. A lane is a list of steps that run in order."""
+
     def __init__(
         self,
         context: WorkflowContext,
@@ -76,6 +78,9 @@ class Walk:
             if waiting:
                 failure.what += waiting.where_kept()
                 await self._give_up(waiting)
+            raise
+        except StepFailed as failure:
+            failure.results = failure.results or results
             raise
         return results
 

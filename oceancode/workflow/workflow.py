@@ -56,7 +56,7 @@ class Workflow:
         if self._task:
             self._task.cancel()
 
-    async def _ask_ahead(self) -> None:
+    async def _get_permission_for_commands(self) -> None:
         """Ask about commands while the user is still here, so as not to wait for them later."""
         diagram = self._context.diagram
         tests = self._journal.facts["test_command"]
@@ -66,14 +66,14 @@ class Workflow:
         actor = EngineActor(asker, self._context.caller.backend, self._run)
         for command in dict.fromkeys([*needed, *attached]):
             try:
-                await self._gate.ask_ahead(actor, command)
+                await self._gate.permit_for_the_run(actor, command)
             except ToolError as error:
                 if command in needed:
                     shown = headline(command, 200)
                     raise CannotRun(f"{diagram.id} needs to run `{shown}`. {error}") from None
 
     async def _work(self) -> str:
-        await self._ask_ahead()
+        await self._get_permission_for_commands()
         try:
             return self._answer(await self._walk.whole())
         except CheckFailed as failure:

@@ -89,8 +89,8 @@ class Workflows:
 
         return diagram, journal.facts["badge"], resume
 
-    async def move_on(self) -> None:
-        """Forget the stopped workflows, as there is a new task. The lead may still want its own."""
+    async def discard_stopped(self) -> None:
+        """Forget the stopped workflows, except those of the lead's own `workflow` tool."""
         for stopped in self._stopped():
             if stopped.mode or stopped.data["caller"] != LEAD:
                 self._forget(stopped)

@@ -28,7 +28,7 @@ _EDIT_TRIES = 5
 _NOT_FILES = {"pipe": "a named pipe"}
 
 
-class Guard(Protocol):
+class Access(Protocol):
     """Applies the permission rules, read-only and undo to the acts of one call or check."""
 
     def allows(self, action: Action, subject: str) -> bool: ...
@@ -56,8 +56,9 @@ class Workspace:
     A path is taken from the working folder. Whatever is refused or fails raises `ToolError`.
     """
 
-    def __init__(self, backend: Backend, guard: Guard) -> None:
-        self._backend, self._guard = backend, guard
+    def __init__(self, backend: Backend, access: Access) -> None:
+        self._backend, self._access = backend, access
+        self._readable: set[str] = set()
         self.root: Path = backend.place.root
         self.cwd: Path = backend.place.cwd
 
@@ -82,12 +83,19 @@ class Workspace:
     def may_read(self, path: str | Path) -> bool:
         """Whether a path can be read without a card."""
         # The path is judged as typed, since the rules look at a link's own name too.
-        return self._guard.allows("read", _expanded(path))
+        return self._access.allows("read", _expanded(path))
 
-    async def permit_reading(self, path: str | Path) -> FileInfo:
-        """Put a path to the read rules, once in a call, and then tell what is there."""
-        if not self.may_read(path):
-            await self._guard.permit("read", _expanded(path))
+    async def permit_reading(self, path: str | Path, *, judged_as: str | None = None) -> FileInfo:
+        """Put a path to the read rules, once in a call, and then tell what is there.
+
+        `judged_as` is a command that only prints this file, and is judged in the path's place.
+        """
+        name = _expanded(path)
+        if judged_as:
+            await self._access.permit("bash", judged_as)
+            self._readable.add(name)
+        elif not (name in self._readable or self.may_read(name)):
+            await self._access.permit("read", name)
         return await self.stat(path)
 
     async def read(self, path: str | Path, *, start: int = 0, limit: int | None = None) -> bytes:
@@ -105,7 +113,9 @@ class Workspace:
 
     async def list_files(self, path: str | Path = ".", seconds: float = _SEARCH_SECONDS) -> Listing:
         """List the files below a folder, without links and without what git ignores."""
-        return await self._backend.list_files((await self.permit_reading(path)).path, seconds)
+        if (folder := await self.permit_reading(path)).kind != "folder":
+            raise ToolError(f"{path} is not a folder")
+        return await self._backend.list_files(folder.path, seconds)
 
     async def search(self, pattern: str, path: str | Path = ".") -> Found:
         """Find the lines that match a regular expression, in the files that may be read unasked."""
@@ -136,10 +146,12 @@ class Workspace:
         from oceancode.workspace.diffing import unified
 
         name = _expanded(path)
-        for _ in range(_EDIT_TRIES if self._guard.allows("edit", name) else 1):
+        for _ in range(_EDIT_TRIES if self._access.allows("edit", name) else 1):
             file, before, after = await self._propose(name, change)
+            if not isinstance(after, bytes):
+                raise TypeError(f"a file's content is bytes, not {type(after).__name__}")
             diff = await asyncio.to_thread(unified, self.relative(file.path), before, after)
-            await self._guard.permit("edit", name, diff)
+            await self._access.permit("edit", name, diff)
             with _explaining("write", name):
                 if await self._backend.replace(file, self.cwd / name, before, after):
                     return FileChange(file.path, before, after, diff)
@@ -160,7 +172,7 @@ class Workspace:
             return not starting and (process is None or self._backend.is_over(process))
 
         try:
-            read_only = await self._guard.permit_command(judged_as or command, is_over)
+            read_only = await self._access.permit_command(judged_as or command, is_over)
             process = await self._backend.spawn(command, read_only=read_only)
             return process
         finally:
@@ -183,7 +195,7 @@ class Workspace:
         finally:
             if not (keep_background and process.exited.done()):
                 process.kill()
-            await self._guard.settle()
+            await self._access.settle()
 
     async def ripgrep(self) -> str | None:
         """Return the path by which a command can run ripgrep, if it is installed."""
@@ -231,8 +243,8 @@ class Workspace:
             if not self.may_read(name):
                 # The error tells of the file's content. So would a refusal that differed from
                 # the refusal of an edit that fits.
-                await self._guard.permit("edit", name)
-                await self._guard.permit("read", name)
+                await self._access.permit("edit", name)
+                await self._access.permit("read", name)
             raise
 
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from oceancode import CannotRun, hookimpl
 from oceancode.cli.modes import modes
-from oceancode.diagram.catalog import Catalog, read_file
+from oceancode.diagram.catalog import ModeCatalog, read_file
 from oceancode.plugin.registry import Registry
 from oceancode.settings.project import Project
 
@@ -40,7 +40,7 @@ def registry():
 
 @pytest.fixture
 def catalog(registry, project):
-    return Catalog(registry, project)
+    return ModeCatalog(registry, project)
 
 
 @pytest.fixture
@@ -214,9 +214,9 @@ def test_a_second_start_imports_no_parser(root, save):
     code = """if True:
         import sys
         from oceancode.host.setup import load_setup
-        from oceancode.diagram.catalog import Catalog
+        from oceancode.diagram.catalog import ModeCatalog
         setup = load_setup()
-        Catalog(setup.registry, setup.project).get("pair")
+        ModeCatalog(setup.registry, setup.project).get("pair")
         print(sorted({"pydantic", "json5", "rich"} & set(sys.modules)))"""
     starts = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
     assert starts == ["['json5', 'pydantic']\n", "[]\n"]

@@ -71,7 +71,7 @@ async def test_a_key_that_another_part_of_the_schema_allows_is_no_stray(project)
     assert await use(project, {"a": 1, "b": "x"}, schema) == ('{"a": 1, "b": "x"}', [])
 
 
-async def test_a_schema_that_cannot_be_applied_is_a_warning_and_no_address_is_fetched(project):
+async def test_only_a_flawed_keyword_is_passed_over_and_no_address_is_fetched(project):
     class Schemas(BaseHTTPRequestHandler):
         def do_GET(self):
             fetched.append(self.path)
@@ -82,8 +82,11 @@ async def test_a_schema_that_cannot_be_applied_is_a_warning_and_no_address_is_fe
         threading.Thread(target=server.serve_forever, daemon=True).start()
         remote = {"$ref": f"http://127.0.0.1:{server.server_port}/a.json"}
         for flawed in (remote, {"pattern": "("}, {"type": "strnig"}):
-            text, warnings = await use(project, {"a": "x"}, {"properties": {"a": flawed}})
+            schema = {"properties": {"a": flawed, "n": {"type": "integer"}}}
+            text, warnings = await use(project, {"a": "x"}, schema)
             assert text == '{"a": "x"}' and "echo cannot be applied" in warnings[0]
+            text, _ = await use(project, {"a": "x", "n": "no"}, schema)
+            assert "`n` must be of type integer" in text
         server.shutdown()
     assert fetched == []
 
@@ -104,6 +107,36 @@ async def test_a_checks_options_are_held_to_their_schema_too(project, options, r
         async with project.open([], plugins=plugins) as user:
             user.send({"type": "prompt", "text": "go", "mode": "mine"})
             assert (await user.finish()).result["reason"] == reason
+
+
+@pytest.mark.parametrize("dialect", [{}, {"$schema": "http://json-schema.org/draft-07/schema#"}])
+@pytest.mark.parametrize(
+    ("inner", "good", "bad"),
+    [
+        ({"pattern": r"^\p{L}+$"}, "été", "a1"),
+        ({"pattern": "^(?<name>a)(?!b)"}, "ac", "ab"),
+        ({"multipleOf": 0.01}, 19.99, 19.991),
+        ({"maximum": 10, "exclusiveMaximum": False}, 10, 11),
+        ({"minimum": 0, "exclusiveMinimum": True}, 0.5, 0),
+        ({"exclusiveMinimum": 1}, 2, 1),
+        ({"$ref": "#/$defs/point"}, {"x": 1}, {"z": 1}),
+    ],
+)
+def test_schemas_are_read_as_their_authors_mean_them(dialect, inner, good, bad):
+    schema = {**dialect, "$defs": {"point": {"properties": {"x": {}}}}, "properties": {"a": inner}}
+    assert fit_to_schema(schema, {"a": good}) is None
+    assert fit_to_schema(schema, {"a": bad}).startswith(("`a`", "there is no `a.z`"))
+
+
+async def test_a_pattern_that_would_take_for_ever_is_given_up(project):
+    schema = {"properties": {"a": {"pattern": r"^(a|aa)+\1$"}}}
+    text, warnings = await use(project, {"a": "a" * 90 + "!"}, schema)
+    assert text.startswith('{"a"') and "pattern: TimeoutError" in warnings[0]
+
+
+async def test_a_null_is_dropped_unless_the_schema_allows_it(project):
+    types = {"a": {"type": "integer"}, "b": {"type": ["integer", "null"]}}
+    assert await use(project, {"a": None, "b": None}, {"properties": types}) == ('{"b": null}', [])
 
 
 KEYS = st.sampled_from("ab")

@@ -83,6 +83,7 @@ async def test_a_prompt_for_an_unknown_mode_is_refused_at_once_during_a_run(proj
         ("modes", {"width": "80"}, '"width" must be integer'),
         ("undo", {"force": "no"}, '"force" must be boolean'),
         ("undo", {"shown": {"files": 1}}, '"shown" must be UndoOutcome or null'),
+        ("save_setting", {"key": "model", "value": {1}}, '"value" must be any JSON value'),
         ("_undo", {}, 'unknown query "_undo"'),
     ],
 )

@@ -122,6 +122,32 @@ async def test_a_card_names_its_call_and_the_kind_of_each_option(project):
     ]
 
 
+async def test_the_diff_on_a_card_reaches_every_reader_but_not_the_disk(project, monkeypatch):
+    project.write(".env", "A=1\nPASSWORD=swordfish\n")
+    edit = call("edit", path=".env", old_string="A=1", new_string="A=2")
+    async with project.open([edit, "Done."]) as user:
+        behind = user.client.subscribe()
+        monkeypatch.setattr("oceancode.host.subscribers.MOST_WAITING", 1)
+        user.prompt("go")
+        card = await user.until("ask")
+        for reader in (behind, user.client.subscribe()):
+            assert [event for event in await rest_of(reader) if event["type"] == "ask"] == [card]
+        user.send({"type": "answer", "id": card["id"], "choice": 3})
+        await user.finish()
+    assert "swordfish" in card["body"]
+    stored = [each for each in Store(project.root).find("last").rglob("*") if each.is_file()]
+    assert stored and not any(b"swordfish" in each.read_bytes() for each in stored)
+
+
+async def test_a_reader_that_is_behind_still_gets_the_answer_to_its_call(project, monkeypatch):
+    monkeypatch.setattr("oceancode.host.subscribers.MOST_WAITING", 1)
+    async with project.open([]) as user:
+        behind = user.client.subscribe()
+        user.send({"type": "call", "tool": "job", "arguments": {"action": "list"}})
+        await user.finish()
+    assert [e["text"] async for e in behind if e["type"] == "notice"] == ["There are no jobs."]
+
+
 async def test_a_card_that_a_kill_left_open_is_closed_and_its_id_is_not_used_again(project):
     async with project.open([TOUCH]) as user:
         user.prompt("go")

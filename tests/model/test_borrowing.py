@@ -8,7 +8,7 @@ import pytest
 
 from oceancode import ModelInfo, Price, Provider, ProviderSpec, Request, Usage, hookimpl
 from oceancode.host.setup import load_setup
-from oceancode.model.catalog import Catalog
+from oceancode.model.catalog import ModelCatalog
 from oceancode.model.http import close_connections
 from oceancode.model.info import nearest_effort
 from oceancode.redaction import Secrets
@@ -52,7 +52,7 @@ def installed(spec):
 async def catalog_with(project):
     def make(spec, secrets=None):
         setup = load_setup(project.root)
-        return Catalog({**setup.registry.providers, spec.prefix: spec}, setup.project, secrets)
+        return ModelCatalog({**setup.registry.providers, spec.prefix: spec}, setup.project, secrets)
 
     yield make
     await close_connections()

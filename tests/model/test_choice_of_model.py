@@ -7,7 +7,7 @@ import pytest
 
 from oceancode import CannotRun, ModelInfo, Usage
 from oceancode.host.setup import load_setup
-from oceancode.model.catalog import Catalog
+from oceancode.model.catalog import ModelCatalog
 from oceancode.model.info import nearest_effort
 from oceancode.testing import ScriptedModel, call
 
@@ -16,7 +16,7 @@ def catalog(project, *, local=False):
     setup = load_setup(project.root)
     specs = dict(setup.registry.providers)
     specs["local"] = replace(specs["local"], last_resort=lambda: local)
-    return Catalog(specs, setup.project)
+    return ModelCatalog(specs, setup.project)
 
 
 def test_a_key_beats_a_server_which_beats_the_local_model(project, monkeypatch):

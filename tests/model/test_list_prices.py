@@ -10,7 +10,7 @@ from genai_prices import data, types
 
 from oceancode import Price, Usage
 from oceancode.host.setup import load_setup
-from oceancode.model.catalog import Catalog
+from oceancode.model.catalog import ModelCatalog
 from oceancode.model.list_prices import list_price
 from oceancode.testing import Reply
 from oceancode.testing.server import ScriptedServer
@@ -25,7 +25,7 @@ def price_of(project):
     def look_up(name, **settings):
         project.configure(bounds={"max_cost": 1}, **settings)
         setup = load_setup(project.root)
-        return Catalog(setup.registry.providers, setup.project).info(name).price
+        return ModelCatalog(setup.registry.providers, setup.project).info(name).price
 
     return look_up
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from oceancode.diagram.catalog import Catalog
+from oceancode.diagram.catalog import ModeCatalog
 from oceancode.plugin.registry import Registry
 from oceancode.settings.project import Project
 from oceancode.testing import call
@@ -117,7 +117,7 @@ async def test_goal_needs_no_git(project, cast):
 async def test_a_copy_of_a_built_in_behaves_as_the_original(project, cast, mode):
     registry = Registry()
     registry.load_installed()
-    Catalog(registry, Project(project.root, project.root)).editable_copy(mode)
+    ModeCatalog(registry, Project(project.root, project.root)).editable_copy(mode)
     project.configure(test_command="true")
 
     async def observe(id):

@@ -243,6 +243,21 @@ async def test_a_check_that_raises_ends_only_its_own_branch(project, cast, custo
     assert (run.result["reason"], len(run.requests), project.read("a.txt")) == ("done", 4, "2")
 
 
+async def test_a_branch_whose_check_raises_still_hands_on_its_report(project, cast, custom):
+    faults = [OSError("once")]
+
+    async def flaky(ctx):
+        if faults:
+            raise faults.pop()
+        return CheckResult(True)
+
+    steps = [{"times": 2, "steps": [{"run": "ann"}, {"check": "mine"}]}, {"run": "bob"}]
+    script = cast(ann="Seen.", bob="Summed.")
+    await project.run("go", script, mode=custom(steps, ann={}, bob={}), plugins=plugin(flaky))
+    task = script.seen["bob"][0].task
+    assert task.count("Seen.") == 2 and "mine could not decide" in task
+
+
 async def test_a_plugin_selects_a_branch_with_no_user(project, cast, custom):
     async def shortest(ctx):
         return CheckResult(True, selected=min(ctx.attempts, key=lambda a: len(a.diff)).number)

@@ -14,7 +14,7 @@ from oceancode import (
     hookimpl,
     list_plugins,
 )
-from oceancode.diagram.catalog import Catalog
+from oceancode.diagram.catalog import ModeCatalog
 from oceancode.host.setup import load_setup
 from oceancode.plugin.registry import Registry
 
@@ -58,7 +58,7 @@ def test_any_other_clash_is_blamed_on_the_later_hook(first, second, winner, lose
 def test_tryfirst_replaces_a_mode_too(project):
     path = project.write("mine.jsonc", '{"id": "solo", "flow": "lead"}')
     setup = load_setup(project.root, {"mine": plugin(lambda: [path], "modes", tryfirst=True)})
-    entries = Catalog(setup.registry, setup.project).entries()
+    entries = ModeCatalog(setup.registry, setup.project).entries()
     assert [(e.source, e.error) for e in entries if e.id == "solo"] == [("mine", None)]
     assert setup.registry.warnings == []
 

@@ -115,6 +115,7 @@ def test_every_hook_is_documented_with_its_time_its_result_and_its_faults():
 
 
 WRONG_CLASSES = """
+from typing import final
 import oceancode as oc
 
 class NotAsync(oc.Tool):
@@ -125,15 +126,15 @@ class Verdict(oc.Check):
     async def run(self, ctx: oc.CheckContext) -> bool:  # wrong
         return True
 
-class Misspelt(oc.Picker):
+@final
+class Misspelt(oc.Picker):  # wrong
     async def choose(self, ctx: oc.PickContext) -> None: ...
 
+@final
 class Right(oc.Watcher):
     async def notice(self, event: oc.Event) -> None: ...
 
 async def use(client: oc.Client) -> None:
-    Right()
-    Misspelt()  # wrong
     (await client.query("modes", width=60))[0]["name"].upper()
     (await client.query("modes"))[0]["nmae"]  # wrong
     await client.query("job_output")  # wrong

@@ -90,6 +90,37 @@ async def test_a_write_shows_its_diff_on_the_card_and_can_be_undone(project):
     assert project.read("a.txt") == "old\n"
 
 
+async def test_a_file_that_cat_showed_after_a_card_is_not_overwritten_once_it_changes(project):
+    project.configure(permissions={"edit": {".env": "allow"}})
+    project.write(".env", "A=1\n")
+
+    def script(seen):
+        if len(seen.messages) == 3:
+            project.write(".env", "A=1\nMINE=2\n")
+            return call("write", path=".env", content="A=2\n")
+        return "Done." if seen.results else call("bash", command="cat .env")
+
+    async with project.open(script) as user:
+        user.prompt("go")
+        await user.answer(0)
+        run = await user.finish()
+    assert (len(run.of("ask")), project.read(".env")) == (1, "A=1\nMINE=2\n")
+
+
+@pytest.mark.parametrize(
+    ("act", "words"),
+    [
+        (lambda files: files.list_files("nope"), "nope is not a folder"),
+        (lambda files: files.list_files("a.txt"), "a.txt is not a folder"),
+        (lambda files: files.write("a.txt/b", b""), "Not a directory"),
+        (lambda files: files.write("b.txt", "text"), "content is bytes, not str"),
+    ],
+)
+async def test_a_misuse_is_named(project, act, words):
+    project.write("a.txt", "")
+    assert words in await result_of(project, lambda ctx: act(ctx.workspace))
+
+
 async def test_a_large_file_outside_the_project_is_read_in_parts_after_one_card(project, tmp_path):
     (big := tmp_path / "big [1].txt").write_bytes((b"x" * 99 + b"\n") * 400_000 + b"last\n")
     async with project.open([call("read", path=str(big), offset=400_001), "Done."]) as user:

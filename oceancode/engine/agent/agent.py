@@ -68,7 +68,7 @@ class Agent:
     run: RunControl
     spawner: Spawner
     parent: Agent | None = None
-    takes_turns: bool = False
+    one_writer: bool = False
     """This agent and all below it keep to one writer per copy."""
     answer: str = ""
     conclusion: Json | None = None

@@ -12,7 +12,7 @@ from oceancode.engine.agent.guards import DoomLoopGuard
 from oceancode.engine.agent.tool_context import Tool, ToolContext, ToolUse
 from oceancode.engine.agent.turn import Turn
 from oceancode.engine.services.toolbox import Toolbox, ToolOutput
-from oceancode.engine.tasks import together
+from oceancode.engine.tasks import plugin_code, together
 from oceancode.errors import PLUGIN_FAULTS, Stop, ToolError, describe_fault, unknown
 from oceancode.model.messages import Json, ToolCall, parse_arguments
 from oceancode.protocol.events import CallEnded
@@ -89,7 +89,8 @@ class ToolCalls:
         try:
             arguments = self._checked_arguments(use, offered)
             tool: Tool = self._toolbox.instance(use.tool)
-            result = await tool.run(ctx, arguments)
+            with plugin_code(lambda: use.agent.run.stopped):
+                result = await tool.run(ctx, arguments)
             output = result if isinstance(result, ToolOutput) else ToolOutput(str(result))
         except ToolError as error:
             output = ToolOutput(str(error), is_error=True)
@@ -138,7 +139,7 @@ class ToolCalls:
         """Raise `ToolError` unless the agent may use this tool, with these arguments, just now."""
 
         def warn(cause: str) -> None:  # A server's odd schema should not make its tool unusable.
-            self._session.warn(f"the schema of the tool {use.tool} cannot be applied: {cause}")
+            self._session.warn(f"part of the schema of {use.tool} cannot be applied: {cause}")
 
         if use.tool not in offered:
             raise ToolError(self._why_not_offered(use, offered))

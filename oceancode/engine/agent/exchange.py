@@ -8,6 +8,7 @@ from typing import Literal
 from oceancode.clock import Clock
 from oceancode.engine.agent.agent import Agent
 from oceancode.engine.services.ledger import Hold, Ledger, PromptSize
+from oceancode.engine.tasks import plugin_code
 from oceancode.model.catalog import Model
 from oceancode.model.provider import ProviderError, Request, TextDelta, ThinkingDelta, Usage
 from oceancode.model.response import Response
@@ -18,7 +19,7 @@ from oceancode.settings.project import Project
 
 _Kind = Literal["text", "thinking"]
 
-_ASIDE_PATIENCE = 2
+_SIDE_REQUEST_SECONDS = 2
 _OUTLASTED = "waiting that out would pass retry.give_up_seconds, so resume the session later"
 _FASTEST_OUTPUT = 250
 """This is in tokens a second. Reasoning is billed though unseen, so only time measures it."""
@@ -29,20 +30,25 @@ class Exchange:
         self._session, self._project, self._clock, self._ledger = session, project, clock, ledger
 
     async def send(
-        self, agent: Agent, model: Model, request: Request, tokens: PromptSize, aside: str = ""
+        self,
+        agent: Agent,
+        model: Model,
+        request: Request,
+        tokens: PromptSize,
+        side_request: str = "",
     ) -> Response:
         """Return the answer, with its usage.
 
-        An `aside`, such as a summary, is booked under that name, is not a step, is not shown, and
-        is soon given up. Raises `ProviderError` once retrying is no use, and `Stop` at a bound.
+        A `side_request`, such as a summary, is booked under that name, is no step, is not shown,
+        and is soon given up. Raises `ProviderError` once retrying is no use, and `Stop` at a bound.
         """
-        source = aside or (agent.profile.name if agent.parent else "lead")
+        source = side_request or (agent.profile.name if agent.parent else "lead")
         backoff = Backoff(
-            _ASIDE_PATIENCE if aside else self._project.settings.retry.give_up_seconds
+            _SIDE_REQUEST_SECONDS if side_request else self._project.settings.retry.give_up_seconds
         )
 
         def show(delta: TextDelta | ThinkingDelta) -> None:
-            if not aside:
+            if not side_request:
                 kind: _Kind = "text" if isinstance(delta, TextDelta) else "thinking"
                 self._session.emit(
                     {"type": "delta", "agent": agent.id, "kind": kind, "text": delta.text}
@@ -51,20 +57,21 @@ class Exchange:
         while True:
             agent.run.check()
             hold = await self._ledger.reserve(
-                model, request, tokens, source, agent.id, is_step=not aside
+                model, request, tokens, source, agent.id, is_step=not side_request
             )
             response, failure, sent = Response(), None, self._clock.now()
             affordable = replace(request, max_output=hold.max_output)
             if agent.run.may_write:
                 agent.run.undo.take_inventory_soon()
             try:
-                await response.gather(model.provider, affordable, show)
+                with plugin_code():
+                    await response.gather(model.provider, affordable, show)
             except ProviderError as error:
                 failure = error
             finally:
                 response.usage = _to_book(response, failure, hold, tokens, self._clock.now() - sent)
                 model.has_answered |= response.usage is not None
-                retried = failure and failure.kind != "refused" and not aside
+                retried = failure and failure.kind != "refused" and not side_request
                 self._ledger.settle(
                     hold, "retries" if retried else source, response.usage, agent.id
                 )
@@ -72,7 +79,7 @@ class Exchange:
                 return response
             model.has_answered |= failure.kind != "unreachable"
             wait = backoff.wait_after(failure, has_answered=model.has_answered)
-            if wait is None and failure.kind == "transient" and not aside:
+            if wait is None and failure.kind == "transient" and not side_request:
                 raise ProviderError("fatal", f"{failure}; {_OUTLASTED}") from failure
             if wait is None:
                 raise failure

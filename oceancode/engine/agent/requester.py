@@ -56,7 +56,7 @@ class Requester:
     async def respond(self, turn: Turn) -> Response:
         memory = turn.agent.memory
         await turn.agent.run.undo.before_request()
-        if memory.cut_wanted or turn.is_over_the_mark:
+        if memory.cut_wanted or turn.needs_cut:
             memory.cut_wanted = False
             await self._cutter.cut(turn, summarise=True)
         repairs = 0

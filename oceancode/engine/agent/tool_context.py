@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from oceancode.clock import Clock
 from oceancode.engine.agent.agent import Agent, Delegation
 from oceancode.engine.services import plan
-from oceancode.engine.services.access import Access
+from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.gate import Gate
 from oceancode.engine.services.jobs import Job, JobRequest, Jobs, Lifetime
@@ -64,7 +64,7 @@ class ToolContext:
         self._session, self._cards, self._jobs, self._models = session, cards, jobs, models
         self._use, self._agent = use, use.agent
         self._stand_ins = StandIns(session, use.arguments)
-        self._access = Access(gate, use.agent, use.call, self._stand_ins)
+        self._access = CallAccess(gate, use.agent, use.call, self._stand_ins)
         self.workspace: Workspace = self._access.workspace()
         """The agent's copy of the project. Read, write, search and run commands through this."""
         self.root: Path = self.workspace.root

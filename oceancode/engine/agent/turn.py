@@ -58,7 +58,7 @@ class Turn:
         return max(by_size, by_report if state.measured else 0)
 
     @property
-    def is_over_the_mark(self) -> bool:
+    def needs_cut(self) -> bool:
         # A first prompt is sent whole: it may well fit the window, and nothing else could be cut.
         return self.context.size >= self.room and len(self.context.messages) > 1
 

@@ -18,7 +18,7 @@ SideWork = Callable[[AgentTree], Awaitable[object]]
 
 
 @record
-class Start:
+class RunRequest:
     """What a run is started for."""
 
     text: str = ""
@@ -29,7 +29,7 @@ class Start:
     """The resumed run's badge, which may say how its mode was picked."""
     mail_id: str | None = None
     """The id of the mail as which the prompt waited."""
-    woken: bool = False
+    started_by_job: bool = False
     """A job reported after the last run ended. That run's policy, totals and bounds carry on."""
     resumes: bool = False
     """The user asked to go on, even if `text` has the stopped run's prompt once more."""
@@ -46,7 +46,7 @@ class Policy:
 
 
 class Router(Protocol):
-    async def policy_for(self, start: Start, mode: str, main: Profile) -> Policy:
+    async def policy_for(self, request: RunRequest, mode: str, main: Profile) -> Policy:
         """Settle the policy for a run of this main agent, or raise `CannotRun`."""
 
 

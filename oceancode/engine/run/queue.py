@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Callable
 
 from oceancode.engine.run import bounds
-from oceancode.engine.run.policy import Start, is_go_on
+from oceancode.engine.run.policy import RunRequest, is_go_on
 from oceancode.engine.run.recovery import QUIT
 from oceancode.engine.run.run import Run
 from oceancode.engine.services.choices import Choices
@@ -22,6 +22,8 @@ from oceancode.text import headline
 
 
 class RunQueue:
+    """Holds the run that is under way. Waiting prompts are mail to the lead, in the log."""
+
     def __init__(
         self,
         session: Session,
@@ -29,7 +31,7 @@ class RunQueue:
         choices: Choices,
         mail: Mail,
         toolbox: Toolbox,
-        make_run: Callable[[Start, str, str, Run | None], Run],
+        make_run: Callable[[RunRequest, str, str, Run | None], Run],
         *,
         interactive: bool,
     ) -> None:
@@ -53,14 +55,14 @@ class RunQueue:
         if self.current:
             raise CannotRun("a run is under way; wait for it or interrupt it first")
 
-    def start(self, start: Start) -> None:
+    def start(self, request: RunRequest) -> None:
         assert self.current is None
-        mode, agent, last = start.mode or self._choices.mode, self._choices.agent, self._last
+        mode, agent, last = request.mode or self._choices.mode, self._choices.agent, self._last
         # A job's news goes to the lead as it was, unless the user has since changed the ceiling.
-        woken_from = last if start.woken and last and last.main.name == agent else None
-        self.current = self._make_run(start, mode, agent, woken_from)
-        self._task = asyncio.create_task(self._see_through(self.current))
-        self._session.record(self._started_event(start, mode, agent))
+        carries_on = last if request.started_by_job and last and last.main.name == agent else None
+        self.current = self._make_run(request, mode, agent, carries_on)
+        self._task = asyncio.create_task(self._perform_and_report(self.current))
+        self._session.record(self._started_event(request, mode, agent))
 
     async def close(self) -> None:
         """Stop the run. Its jobs and agents stay open in the log, for the next opening."""
@@ -70,7 +72,7 @@ class RunQueue:
             self.current.control.stop(Stop("interrupted", QUIT))
             await asyncio.wait([self._task])
 
-    async def _see_through(self, run: Run) -> None:
+    async def _perform_and_report(self, run: Run) -> None:
         await run.perform()
         if self._toolbox.outdated:
             await self._toolbox.close()
@@ -88,23 +90,23 @@ class RunQueue:
         for mail in state.mail.values():
             if (mail["agent"], mail["sender"]) == (LEAD, "user"):
                 images = mail.get("images", ())
-                self.start(Start(mail["text"], images, mail.get("mode"), mail_id=mail["id"]))
+                self.start(RunRequest(mail["text"], images, mail.get("mode"), mail_id=mail["id"]))
                 return
         if self._interactive and self._mail.has_news(LEAD):
-            self.start(Start(woken=True))
+            self.start(RunRequest(started_by_job=True))
 
-    def _started_event(self, start: Start, mode: str, agent: str) -> RunStarted:
+    def _started_event(self, request: RunRequest, mode: str, agent: str) -> RunStarted:
         event: RunStarted = {
             "type": "run_started",
-            "prompt": headline(start.text, 200),
+            "prompt": headline(request.text, 200),
             "mode": mode,
             "agent": agent,
-            "continues": start.woken,
+            "continues": request.started_by_job,
             "bounds": bounds.in_force(self._project.settings),
         }
         last = self._session.state.run
-        if last.cut_short and not start.woken:
-            if start.resumes or is_go_on(start.text):
+        if last.cut_short and not request.started_by_job:
+            if request.resumes or is_go_on(request.text):
                 event["continues"] = event["resumed"] = True
             elif "max_cost" in last.bounds:  # Whatever the words, a stop must not renew the cap.
                 event["carried"] = last.against_the_cap

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oceancode.engine.agent.agent import Agent
-from oceancode.engine.services.access import Access
+from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.gate import EngineActor, Gate
 from oceancode.errors import Stop, ToolError
 from oceancode.model.messages import Json
@@ -75,4 +75,6 @@ class Attachments:
         return f"[`{command}`, run by the engine, exited {code}]\n{clip(output, _LONGEST_OUTPUT)}"
 
     def _workspace(self, agent: Agent) -> Workspace:
-        return Access(self._gate, EngineActor("the tests", agent.backend, agent.run)).workspace()
+        return CallAccess(
+            self._gate, EngineActor("the tests", agent.backend, agent.run)
+        ).workspace()

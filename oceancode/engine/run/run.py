@@ -6,10 +6,10 @@ import asyncio
 from collections.abc import Callable
 
 from oceancode.clock import Clock
-from oceancode.engine.run.policy import Policy, Router, SideWork, Start
+from oceancode.engine.run.lead_loop import LeadLoop
+from oceancode.engine.run.policy import Policy, Router, RunRequest, SideWork
 from oceancode.engine.run.results import result
 from oceancode.engine.run.tree import AgentTree, Lineup
-from oceancode.engine.run.work_off import WorkOff
 from oceancode.engine.services.control import RunControl
 from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.jobs import Jobs
@@ -26,6 +26,8 @@ from oceancode.workspace.local.processes import Processes
 
 
 class Run:
+    """Gets a policy from the router, has the lead loop follow it, and keeps the time bound."""
+
     def __init__(
         self,
         session: Session,
@@ -36,28 +38,28 @@ class Run:
         processes: Processes,
         router: Router,
         make_tree: Callable[[RunControl, Lineup], AgentTree],
-        make_work_off: Callable[[AgentTree], WorkOff],
+        make_lead_loop: Callable[[AgentTree], LeadLoop],
         interactive: bool,
-        start: Start,
+        request: RunRequest,
         mode: str,
         agent: str,
-        woken_from: Run | None,
+        carries_on: Run | None,
     ) -> None:
-        """`woken_from` is the run whose policy and consents this one carries on, if any."""
+        """`carries_on` is the run whose policy and consents this one carries on, if any."""
         self._session, self._project, self._clock = session, project, clock
         self._jobs, self._processes, self._router = jobs, processes, router
-        self._make_tree, self._make_work_off = make_tree, make_work_off
-        self._interactive, self._start, self._mode = interactive, start, mode
+        self._make_tree, self._make_lead_loop = make_tree, make_lead_loop
+        self._interactive, self._request, self._mode = interactive, request, mode
         self.main = main_agent(agent, interactive=interactive)
         self.control: RunControl = RunControl(
             session.log,
-            RunUndo(session, project.root, processes, headline(start.text, 200)),
+            RunUndo(session, project.root, processes, headline(request.text, 200)),
             Writers(dock),
             self._cancel_work,
             self.main.write,
-            woken_from.control.allowed_commands if woken_from else set(),
+            carries_on.control.allowed_commands if carries_on else set(),
         )
-        self.policy: Policy | None = woken_from.policy if woken_from else None
+        self.policy: Policy | None = carries_on.policy if carries_on else None
         """The run's policy, once it has been routed."""
         self.tree: AgentTree | None = None
         """The run's agents, once it has a policy."""
@@ -102,16 +104,18 @@ class Run:
         task.add_done_callback(self._side_work.discard)
 
     async def _do_work(self) -> None:
-        start = self._start
+        request = self._request
         try:
-            self.policy = self.policy or await self._router.policy_for(start, self._mode, self.main)
+            self.policy = self.policy or await self._router.policy_for(
+                request, self._mode, self.main
+            )
         except Exception:
-            if start.mail_id:  # The prompt would otherwise fail again after every run.
-                self._session.record({"type": "unqueued", "id": start.mail_id})
+            if request.mail_id:  # The prompt would otherwise fail again after every run.
+                self._session.record({"type": "unqueued", "id": request.mail_id})
             raise
         self.tree = self._make_tree(self.control, self.policy.lineup)
         self._has_tree.set()
-        await self._make_work_off(self.tree).run(start, self.policy.script)
+        await self._make_lead_loop(self.tree).run(request, self.policy.script)
 
     def _cancel_work(self) -> None:
         if self._work:

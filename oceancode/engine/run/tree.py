@@ -53,6 +53,8 @@ class Child:
 
 
 class AgentTree:
+    """The lead and the live sub-agents of one run. It is the `Spawner` that they see."""
+
     def __init__(
         self,
         session: Session,
@@ -106,7 +108,7 @@ class AgentTree:
             wanted.task,
             resume=resume,
             background=wanted.background,
-            sole_writer=self._one_writer or parent.takes_turns,
+            one_writer=self._one_writer or parent.one_writer,
             call=wanted.call,
         )
         if wanted.background:
@@ -140,7 +142,7 @@ class AgentTree:
         backend: Backend | None = None,
         resume: str | None = None,
         background: bool = False,
-        sole_writer: bool = False,
+        one_writer: bool = False,
         title: str = "",
         sender: Sender = "parent",
         images: Sequence[ImageData] = (),
@@ -175,7 +177,7 @@ class AgentTree:
             self._run,
             self,
             parent,
-            takes_turns=sole_writer,
+            one_writer=one_writer,
         )
         self._mail.deliver(agent_id, sender, task, images)
         work = asyncio.create_task(self._work(agent))
@@ -221,7 +223,7 @@ class AgentTree:
             text,
             resume=agent_id,
             background=True,
-            sole_writer=self._one_writer,
+            one_writer=self._one_writer,
             sender="user",
         )
 
@@ -237,7 +239,7 @@ class AgentTree:
     async def _work(self, agent: Agent) -> Report:
         holding = self._run.writers.holding(agent, agent.backend.place.root)
         try:
-            async with holding if agent.takes_turns and agent.profile.write else nullcontext():
+            async with holding if agent.one_writer and agent.profile.write else nullcontext():
                 try:
                     return await self._take_turns(agent)
                 finally:  # This comes before the copy is given up, so that nothing writes on in it.

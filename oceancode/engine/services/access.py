@@ -1,4 +1,4 @@
-"""The guard of a workspace: the permission rules, read-only and undo, for one call or check."""
+"""Applies the permission rules, read-only and undo to the workspace of one call or check."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from oceancode.workspace.permissions import Action, Permissions
 
 
-class Access:
+class CallAccess:
     def __init__(
         self, gate: Gate, actor: Actor, call: str | None = None, stand_ins: StandIns | None = None
     ) -> None:

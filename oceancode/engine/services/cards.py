@@ -41,6 +41,8 @@ class Cards:
         card_id = self._session.next_id("k", "ask")
         answered = self._answers[card_id] = asyncio.Future[Answer]()
         closed: CardClosed = {"type": "ask_closed", "id": card_id}
+        # A diff may quote a private file, which must not reach the log if the user says no.
+        is_diff = format == "diff"
         try:
             self._session.record(
                 {
@@ -51,11 +53,12 @@ class Cards:
                     "call": call,
                     "who": asker.label,
                     "title": title,
-                    "body": body,
+                    "body": "" if is_diff else body,
                     "format": format,
                     "options": [{"kind": "choice", **option} for option in options],
                     "free_text": free_text,
-                }
+                },
+                only_shown={"body": body} if is_diff else None,
             )
             closed["answer"] = await answered
             return answered.result()

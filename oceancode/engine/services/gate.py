@@ -102,7 +102,7 @@ class Gate:
                 raise ToolError(f"Refused: {refusal}, and {_NO_SANDBOX}.")
         return bool(refusal)
 
-    async def ask_ahead(self, actor: Actor, command: str) -> None:
+    async def permit_for_the_run(self, actor: Actor, command: str) -> None:
         """Ask now about a command that runs when the user may be away. A no raises `ToolError`."""
         if self._cards.interactive and self._level(actor, "bash", command) == "ask":
             await self.consent(actor, "bash", command, once="for this run")

@@ -10,7 +10,7 @@ from typing import Literal
 from oceancode.clock import Clock
 from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.mail import Mail
-from oceancode.engine.tasks import cancel
+from oceancode.engine.tasks import cancel, plugin_code
 from oceancode.errors import ToolError, describe_fault
 from oceancode.protocol.events import LEAD, WorkState
 from oceancode.records import record
@@ -67,7 +67,6 @@ class Job:
         self._reported: deque[str] = deque(maxlen=_NEWS_LINES)
         self._skipped = 0
         self._reporter: asyncio.Task[None] | None = None
-        work = request.work(self)
         session.record(
             {
                 "type": "job_started",
@@ -77,7 +76,7 @@ class Job:
                 "title": self.title,
             }
         )
-        self._task = asyncio.ensure_future(work)
+        self._task = asyncio.create_task(self._do(request.work))
         self._task.add_done_callback(self._on_done)
         self._show()
 
@@ -97,6 +96,10 @@ class Job:
     def kill(self) -> None:
         if self.state == "running":
             self._end("stopped")
+
+    async def _do(self, work: Callable[[Job], Awaitable[str]]) -> str:
+        with plugin_code():
+            return await work(self)
 
     def _on_done(self, task: asyncio.Future[str]) -> None:
         error = None if task.cancelled() else task.exception()

@@ -8,7 +8,7 @@ from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.ledger import Ledger
 from oceancode.engine.services.profiles import Profile
 from oceancode.errors import Stop
-from oceancode.model.catalog import Catalog, Model
+from oceancode.model.catalog import Model, ModelCatalog
 from oceancode.model.info import ModelInfo
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
@@ -17,7 +17,12 @@ from oceancode.settings.schema import OTHER_FAMILY
 
 class Models:
     def __init__(
-        self, session: Session, project: Project, catalog: Catalog, choices: Choices, ledger: Ledger
+        self,
+        session: Session,
+        project: Project,
+        catalog: ModelCatalog,
+        choices: Choices,
+        ledger: Ledger,
     ) -> None:
         self._session, self._project, self._catalog = session, project, catalog
         self._choices, self._ledger = choices, ledger

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from oceancode.engine.services.session_context import SessionContext
+from oceancode.engine.tasks import plugin_code
 from oceancode.errors import PLUGIN_FAULTS, describe_fault
 from oceancode.model.messages import Image, Json
 from oceancode.plugin.registry import Registry
@@ -37,6 +38,9 @@ class ToolOutput:
 
 class ToolSource(Protocol):
     """The class that a `ToolSourceSpec` names. It is made with a `SessionContext`."""
+
+    def __init__(self, ctx: SessionContext) -> None:
+        """Override this to keep what the class needs of `ctx`."""
 
     @abstractmethod
     async def tools(self) -> Sequence[ToolSpec]:
@@ -84,7 +88,7 @@ class Toolbox:
         sources, self._sources = self._sources, []
         self.specs, self._instances, self._opening = {}, {}, None
         for source in sources:
-            with suppress(*PLUGIN_FAULTS):
+            with suppress(*PLUGIN_FAULTS), plugin_code():
                 await source.close()
 
     async def _collect(self) -> None:
@@ -100,7 +104,8 @@ class Toolbox:
     async def _look_up(self, spec: ToolSourceSpec) -> list[ToolSpec]:
         try:
             self._sources.append(source := load(spec.target)(self._ctx))
-            return list(await source.tools())
+            with plugin_code():
+                return list(await source.tools())
         except PLUGIN_FAULTS as error:
             self._ctx.warn(f"the tools of {spec.id} are left out: {describe_fault(error)}")
             return []

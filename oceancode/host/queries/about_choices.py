@@ -6,10 +6,9 @@ import asyncio
 from pathlib import Path
 from typing import Literal
 
-from oceancode.diagram.catalog import Catalog as Modes
-from oceancode.diagram.catalog import Entry
+from oceancode.diagram.catalog import Entry, ModeCatalog
 from oceancode.errors import CannotRun
-from oceancode.model.catalog import Catalog
+from oceancode.model.catalog import ModelCatalog
 from oceancode.model.spec import ProviderSpec
 from oceancode.plugin.registry import Registry
 from oceancode.protocol.queries import (
@@ -25,7 +24,12 @@ from oceancode.workflow.needs import Needs
 
 class ChoiceQueries:
     def __init__(
-        self, project: Project, registry: Registry, catalog: Catalog, modes: Modes, needs: Needs
+        self,
+        project: Project,
+        registry: Registry,
+        catalog: ModelCatalog,
+        modes: ModeCatalog,
+        needs: Needs,
     ) -> None:
         self._project, self._registry, self._catalog = project, registry, catalog
         self._modes, self._needs = modes, needs

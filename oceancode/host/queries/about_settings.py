@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import asdict
 
-from oceancode.diagram.catalog import Catalog as Modes
+from oceancode.diagram.catalog import ModeCatalog
 from oceancode.errors import CannotRun
 from oceancode.host.reloading import SettingsReloader
 from oceancode.host.setup import Setup
@@ -19,7 +19,7 @@ from oceancode.settings.load import user_settings_path
 
 class SettingsQueries:
     def __init__(
-        self, session: Session, setup: Setup, modes: Modes, reloader: SettingsReloader
+        self, session: Session, setup: Setup, modes: ModeCatalog, reloader: SettingsReloader
     ) -> None:
         self._session, self._setup, self._project = session, setup, setup.project
         self._modes, self._reloader = modes, reloader

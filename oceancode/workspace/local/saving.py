@@ -15,7 +15,8 @@ def save(path: Path, before: bytes | None, after: bytes) -> None:
     staged = path.with_name(f".oceancode-{os.urandom(6).hex()}.tmp")
     try:
         if before is None:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):  # Staging then gives the plainer "Not a directory".
+                path.parent.mkdir(parents=True, exist_ok=True)
             _stage(staged, after, 0o666)
             staged.replace(path)
         elif not os.access(path, os.W_OK):  # A rename would get round the file's own mode.

@@ -10,7 +10,7 @@ DEEPEST = 256
 """Deeper nesting is refused, because the library's time can grow with the cube of the depth."""
 
 _LEFT_OUT = ["script", "style", "template", "svg", "nav", "iframe", "select", "title"]
-_TITLE = re.compile(r"<svg\b|<body\b|<title\b[^<>]*>([^<]*)", re.IGNORECASE)
+_TITLE = re.compile(r"(?is)(<!--.*?(?:-->|\Z))|<svg\b|<body\b|<title\b[^<>]*>([^<]*)")
 """The search ends at the body or at a drawing, since a drawing may have a title of its own."""
 _SCRIPT_LINK = re.compile(r"""(<a\s[^<>]*?)\bhref(?=\s*=\s*["']?javascript:)""", re.IGNORECASE)
 _TABLE_OR_CODE = re.compile(r"<(/?table|pre)(?=[\s>])", re.IGNORECASE)
@@ -33,6 +33,8 @@ def page_text(html: str, url: str) -> str:
         compact_tables=True,
         br_in_tables=True,
         bullets="-",
+        sup_symbol="^",
+        sub_symbol="~",
         max_depth=DEEPEST,
     )
     html = _SCRIPT_LINK.sub(r"\1data-href", _with_code_out_of_tables(html))
@@ -84,5 +86,5 @@ def _with_code_out_of_tables(html: str) -> str:
 
 
 def _title(html: str) -> str:
-    found = _TITLE.search(html)
-    return " ".join(unescape(found[1] or "").split()) if found else ""
+    found = next((each for each in _TITLE.finditer(html) if not each[1]), None)
+    return " ".join(unescape(found[2] or "").split()) if found else ""

@@ -33,7 +33,7 @@ async def answer_by_reading(ctx: ToolContext, command: str) -> str | ToolOutput 
         return None
     if not await _suits_read(ctx.workspace, name, from_end=wanted[0] < 0):
         return None
-    await ctx.permit("bash", command)
+    await ctx.workspace.permit_reading(name, judged_as=command)
     return await read.show(ctx, name, *wanted)
 
 
@@ -48,14 +48,13 @@ async def as_ripgrep(command: str, workspace: Workspace) -> str | None:
 
 
 async def _suits_read(workspace: Workspace, name: str, *, from_end: bool) -> bool:
-    """Whether `read` can stand in. A path that needs a card is left to the command's own card."""
     try:
         file = await workspace.stat(name)
     except ToolError:
         return False
     fits = file.kind == "file" and not (from_end and file.size > LARGEST_HELD)
     # For a missing file, `read` names the nearest real paths.
-    return (fits or file.kind == "missing") and workspace.may_read(name)
+    return fits or file.kind == "missing"
 
 
 def _lines_wanted(program: str, options: str) -> tuple[int, int | None] | None:

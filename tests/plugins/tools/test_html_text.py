@@ -91,3 +91,8 @@ SOUP += ["x", " ", "<", "&#", "<![", "<!--", "\ud800"]
 @given(st.lists(st.sampled_from(SOUP), max_size=15))
 def test_broken_markup_keeps_the_text_before_it(pieces):
     assert page_text("<p>start</p>" + "".join(pieces), URL).startswith("start")
+
+
+def test_a_title_in_a_comment_is_none_and_a_power_is_no_product():
+    html = "<!-- <title>Old</title> --><title>New</title><p>2<sup>10</sup>"
+    assert page_text(html, URL) == "New\n\n2^10^"

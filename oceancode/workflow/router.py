@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from oceancode.diagram.catalog import Catalog
+from oceancode.diagram.catalog import ModeCatalog
 from oceancode.diagram.facts import shown_only_warning
 from oceancode.diagram.tree import Diagram
 from oceancode.engine.run.limits import limits_in_force
-from oceancode.engine.run.policy import Policy, Start
+from oceancode.engine.run.policy import Policy, RunRequest
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.models import Models
 from oceancode.engine.services.profiles import Profile
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from oceancode.workflow.workflows import Workflows
 
 
-class Director:
-    """Most runs use neither a picker nor a workflow, so those parts are fetched on first use."""
+class ModeRouter:
+    """The engine's `Router`. Few runs need pickers or workflows, so it gets them on use."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class Director:
         project: Project,
         choices: Choices,
         models: Models,
-        modes: Catalog,
+        modes: ModeCatalog,
         needs: Needs,
         pickers: Callable[[], Pickers],
         workflows: Callable[[], Workflows],
@@ -43,24 +43,29 @@ class Director:
         self._models, self._modes, self._needs = models, modes, needs
         self._pickers, self._workflows = pickers, workflows
 
-    async def policy_for(self, start: Start, mode: str, main: Profile) -> Policy:
+    async def policy_for(self, request: RunRequest, mode: str, main: Profile) -> Policy:
         """Settle a run's policy and log it. Raises `CannotRun` before any money is spent."""
         models = self._models
         models.warn_of_a_fallback()
         model = models.name_for(Profile("lead"))
         await models.learn_prices()
-        is_new_task = start.woken or start.side_work or start.images or (start.text and start.mode)
-        policy = None if is_new_task else self._policy_to_resume(start.text, main)
+        is_new_task = (
+            request.started_by_job
+            or request.side_work
+            or request.images
+            or (request.text and request.mode)
+        )
+        policy = None if is_new_task else self._policy_to_resume(request.text, main)
         if policy is None:
             with self._choices.naming_the_setting(mode):
                 diagram = self._modes.get(mode)
-            policy = await self._new_policy(diagram, start.text, main)
+            policy = await self._new_policy(diagram, request.text, main)
         lineup = policy.lineup
         for profile in (lineup.lead, *lineup.team.values()):
             models.require(models.name_for(profile))
         lineup.limits = limits_in_force(lineup.limits, self._project, self._session)
-        if start.badge and policy.mode == start.mode:
-            policy.badge = start.badge
+        if request.badge and policy.mode == request.mode:
+            policy.badge = request.badge
         self._session.record(
             {"type": "routed", "mode": policy.mode, "badge": policy.badge, "model": model}
         )
@@ -88,5 +93,5 @@ class Director:
             policy.script = self._workflows().script(diagram, prompt)
         left_over = self._session.state.workflows or any(self._project.data_dir.glob("copies/*/"))
         if prompt and main.write and left_over:
-            await self._workflows().move_on()
+            await self._workflows().discard_stopped()
         return policy

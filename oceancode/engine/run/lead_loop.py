@@ -9,7 +9,7 @@ from typing import Literal
 from oceancode.clock import Clock
 from oceancode.engine.agent.guards import NoProgressGuard
 from oceancode.engine.agent.steps import StepLoop
-from oceancode.engine.run.policy import Script, Start
+from oceancode.engine.run.policy import RunRequest, Script
 from oceancode.engine.run.tree import AgentTree
 from oceancode.engine.services import plan
 from oceancode.engine.services.mail import Mail
@@ -24,7 +24,7 @@ _AFTER_STEP_CAP = "That turn reached the step cap, and this is a fresh one. Go o
 _NO_PROGRESS = "no plan row moved in the last two turns"
 
 
-class WorkOff:
+class LeadLoop:
     def __init__(
         self,
         session: Session,
@@ -40,24 +40,24 @@ class WorkOff:
         self._guard = NoProgressGuard()
         self._turn_began = clock.now()
 
-    async def run(self, start: Start, script: Script | None) -> None:
+    async def run(self, request: RunRequest, script: Script | None) -> None:
         """Hand the prompt to the lead or the script. Raises `Stop` unless the work gets done."""
         mail, tree, state = self._mail, self._tree, self._state
-        if start.text or start.images:
-            mail.deliver_waiting(LEAD, but=start.mail_id)
-            mail.deliver(LEAD, "user", start.text, start.images, start.mail_id)
-        if start.side_work:
-            await start.side_work(tree)
+        if request.text or request.images:
+            mail.deliver_waiting(LEAD, but=request.mail_id)
+            mail.deliver(LEAD, "user", request.text, request.images, request.mail_id)
+        if request.side_work:
+            await request.side_work(tree)
             await self._take_turns(wait_first=True)
-        elif script and not start.woken:
-            await self._beside(script(tree))
+        elif script and not request.started_by_job:
+            await self._run_script(script(tree))
             if mail.has_news(LEAD) or tree.awaited(self._lead, watches=False):
                 await self._take_turns(wait_first=True)
         else:
-            if not (start.text or start.images or start.woken):
+            if not (request.text or request.images or request.started_by_job):
                 mail.deliver(LEAD, "engine", _GO_ON)
                 self._session.record({"type": "plan", "rows": []})
-            elif start.text and state.open_rows and not state.plan_touched:
+            elif request.text and state.open_rows and not state.plan_touched:
                 mail.deliver(LEAD, "engine", plan.left_over_prompt(state))
             await self._take_turns(wait_first=False)
 
@@ -96,14 +96,14 @@ class WorkOff:
                 self._end_turn("settled")
                 return
 
-    async def _beside(self, script: Awaitable[str]) -> None:
-        """A workflow has the prompt. The lead answers the user meanwhile, and learns the result."""
+    async def _run_script(self, script: Awaitable[str]) -> None:
+        """Run the script. The lead answers the user meanwhile, and then gives the result."""
         workflow = asyncio.ensure_future(script)
         workflow.add_done_callback(lambda _: self._mail.wake(LEAD))
         try:
             while not workflow.done():
                 if self._mail.has_news(LEAD):
-                    await self._turn_beside()
+                    await self._answer_during_script()
                 else:
                     await self._mail.sleep(LEAD)
             self._conclude(workflow.result())
@@ -113,7 +113,7 @@ class WorkOff:
         finally:
             await cancel([workflow])
 
-    async def _turn_beside(self) -> None:
+    async def _answer_during_script(self) -> None:
         """Give the lead a turn, whose failure is no reason to lose the workflow."""
         try:
             await self._turn(continued=False)
