@@ -26,6 +26,7 @@ class Watcher(Protocol):
 
     def __init__(self, ctx: SessionContext) -> None:
         """Override this to keep what the class needs of `ctx`."""
+        super().__init__()
 
     @abstractmethod
     async def notice(self, event: Event) -> None:

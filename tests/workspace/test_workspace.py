@@ -102,9 +102,11 @@ async def test_a_file_that_cat_showed_after_a_card_is_not_overwritten_once_it_ch
 
     async with project.open(script) as user:
         user.prompt("go")
-        await user.answer(0)
+        cards = [await user.answer(0), await user.answer(0)]
         run = await user.finish()
-    assert (len(run.of("ask")), project.read(".env")) == (1, "A=1\nMINE=2\n")
+    # The second card is for the refusal, which tells of the file's content.
+    assert [card["call"] for card in cards] == [each["id"] for each in run.of("tool_result")]
+    assert project.read(".env") == "A=1\nMINE=2\n"
 
 
 @pytest.mark.parametrize(

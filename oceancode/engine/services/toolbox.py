@@ -41,6 +41,7 @@ class ToolSource(Protocol):
 
     def __init__(self, ctx: SessionContext) -> None:
         """Override this to keep what the class needs of `ctx`."""
+        super().__init__()
 
     @abstractmethod
     async def tools(self) -> Sequence[ToolSpec]:
