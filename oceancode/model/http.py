@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 from weakref import WeakKeyDictionary
@@ -32,6 +33,8 @@ _GATEWAY_GAVE_UP = (504, 524)
 """After these statuses, the model behind the gateway may still answer the request and bill it."""
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _as_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+_parsed_url = lru_cache(maxsize=16)(httpx.URL)
+"""Every step sends to the same address, which is slow to parse."""
 _pools: WeakKeyDictionary[object, dict[tuple[bool, str], httpx.AsyncHTTPTransport]] = (
     WeakKeyDictionary()
 )
@@ -137,6 +140,7 @@ async def stream_events(
                     error.unanswered |= whole.status in _GATEWAY_GAVE_UP
                     raise error
                 raise _garbled(url, whole.text)
+            response.encoding = "utf-8"  # An event stream always is, whatever its header says.
             async for event in EventSource(response).aiter_sse():
                 if event.data not in ("", "[DONE]"):
                     yield _event_object(url, event.data)
@@ -201,7 +205,7 @@ async def _send(
 ) -> httpx.Response:
     request = httpx.Request(
         method,
-        url,
+        _parsed_url(url),
         headers=_HEADERS if body is None else {**_HEADERS, "content-type": "application/json"},
         content=None if body is None else _encode_body(body),
         extensions={"timeout": httpx.Timeout(timeout, connect=min(timeout, 15)).as_dict()},

@@ -51,11 +51,12 @@ def _marks(value: object, *, of_keys: bool) -> Counter[str]:
     """Count the marks in a text, or anywhere in a call's arguments."""
     found: Counter[str] = Counter()
     for text in _texts(value):
-        found.update(re.findall(_LEFT_OUT, text))
+        if "[" in text:  # Most arguments need no closer look.
+            found.update(re.findall(_LEFT_OUT, text))
+            found.update([KEY_HIDDEN] * text.count(KEY_HIDDEN) * of_keys)
         if "…" in text:
             lines = text.splitlines()
             found.update(each[-20:] for each in lines if each[-1:] == "…" and len(each) > _CUT_LINE)
-        found.update([KEY_HIDDEN] * text.count(KEY_HIDDEN) * of_keys)
     return found
 
 
