@@ -212,7 +212,8 @@ def _with_id(text: str, id: str) -> str:
 def _id_token(text: str) -> re.Match[str] | None:
     """Find the value of the top-level `id` without parsing, so that a broken file keeps its id."""
     depth, key, colon = 0, "", ""
-    for token in jsonc.tokens(text):
+    # Every start looks at every mode's file, and most files have no `id` at all.
+    for token in jsonc.tokens(text) if re.search(r"\bid\b", text) else ():
         word = token[0]
         if (depth, key.strip("\"'"), colon) == (1, "id", ":") and word[0] in "\"'":
             return token

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from oceancode.engine.agent.agent import Memory
+from oceancode.engine.agent.agent import Memory, ToolUse
 from oceancode.engine.agent.calls import ToolCalls
-from oceancode.engine.agent.tool_context import ToolUse
 from oceancode.engine.run.policy import RunRequest, SideWork
 from oceancode.engine.run.queue import RunQueue
 from oceancode.engine.run.tree import AgentTree

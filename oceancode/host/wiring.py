@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from oceancode.clock import Clock
 from oceancode.diagram.catalog import ModeCatalog
-from oceancode.engine.agent.agent import Agent, Memory
+from oceancode.engine.agent.agent import Agent, Memory, ToolUse
 from oceancode.engine.agent.calls import ToolCalls
 from oceancode.engine.agent.cutting import Cutter
 from oceancode.engine.agent.exchange import Exchange
 from oceancode.engine.agent.requester import Requester
 from oceancode.engine.agent.steps import StepLoop
-from oceancode.engine.agent.tool_context import ToolContext
 from oceancode.engine.run import bounds
 from oceancode.engine.run.lead_loop import LeadLoop
 from oceancode.engine.run.queue import RunQueue
@@ -39,7 +38,6 @@ from oceancode.engine.services.system_prompt import SystemPrompts
 from oceancode.engine.services.toolbox import Toolbox
 from oceancode.host.host import Host
 from oceancode.host.launch import Launch
-from oceancode.host.reloading import SettingsReloader
 from oceancode.host.run_commands import RunCommands
 from oceancode.host.setup import Setup, load_setup
 from oceancode.host.side_commands import SideCommands
@@ -59,6 +57,7 @@ from oceancode.workspace.place import Place
 
 if TYPE_CHECKING:
     from oceancode.diagram.tree import Diagram
+    from oceancode.engine.agent.tool_context import ToolContext
     from oceancode.workflow.journal import Journal
     from oceancode.workflow.picking import Pickers
     from oceancode.workflow.workflow import Workflow
@@ -113,7 +112,12 @@ def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
     exchange = Exchange(session, project, clock, ledger)
     cutter = Cutter(session, exchange, jobs)
     requester = Requester(session, project, clock, models, prompts, exchange, cutter, keep_warm)
-    make_context = partial(ToolContext, session, project, clock, gate, cards, jobs, models)
+
+    def make_context(use: ToolUse) -> ToolContext:
+        from oceancode.engine.agent.tool_context import ToolContext
+
+        return ToolContext(session, project, clock, gate, cards, jobs, models, use)
+
     calls = ToolCalls(session, project, clock, toolbox, make_context)
     steps = StepLoop(session, project, mail, dock, requester, calls)
 
@@ -196,11 +200,12 @@ def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
     run_commands.choose(launch.choices)
     watchers = Watchers(subscribers, for_plugins, registry.watchers(project).values(), opened_at)
     updates = [gate.reload, catalog.forget, prompts.reload, slash_commands.reload, status.announce]
-    reloader = SettingsReloader(launch, setup, session, runs, toolbox, watchers, updates)
 
     async def answer_query(name: str, arguments: Mapping[str, Any]) -> Any:
         from oceancode.host import queries
+        from oceancode.host.reloading import SettingsReloader
 
+        reloader = SettingsReloader(launch, setup, session, runs, toolbox, watchers, updates)
         groups = [
             queries.SessionQueries(session, jobs),
             queries.ChoiceQueries(project, registry, catalog, modes, needs),

@@ -11,7 +11,6 @@ from functools import partial
 from typing import cast
 
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, Stop, describe, unknown
-from oceancode.model.borrowing import BorrowedWire
 from oceancode.model.info import UNSTATED, ModelInfo, Price, write_rate
 from oceancode.model.list_prices import list_price, without_date
 from oceancode.model.provider import Endpoint, Progress, Provider, ProviderError
@@ -48,7 +47,7 @@ class ModelCatalog:
         self._secrets = Secrets() if secrets is None else secrets
         self._installed, self._project = installed, project
         self._providers: dict[str, Provider] = {}
-        self._borrowed: dict[tuple[str, str], BorrowedWire] = {}
+        self._borrowed: dict[tuple[str, str], Provider] = {}
         self._ready: dict[str, Model] = {}
         self._preparing = asyncio.Lock()
 
@@ -200,6 +199,8 @@ class ModelCatalog:
             return self._provider(prefix)
         if (name, prefix) not in self._borrowed:
             spec = self._split(f"{prefix}/-")[0]
+            from oceancode.model.borrowing import BorrowedWire
+
             self._borrowed[name, prefix] = BorrowedWire(
                 self._provider(prefix),
                 self._secrets,

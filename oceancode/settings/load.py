@@ -14,7 +14,7 @@ from oceancode import jsonc
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe, nearest
 from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, config_dir
 from oceancode.records import record
-from oceancode.settings import schema, spending, trust, trust_migration
+from oceancode.settings import schema, spending, trust
 from oceancode.settings.project import Project
 from oceancode.settings.schema import Settings, SubagentSettings
 from oceancode.settings.sections import Sections, SectionType
@@ -74,6 +74,8 @@ def apply_settings(
     if limits:  # Whether these loosen anything depends on the mode, so trust covers them too.
         withheld.settings["subagent",] = limits
     if withheld.lines():
+        from oceancode.settings import trust_migration
+
         trust_migration.migrate(root, withheld, loosening, mine, costs.providers)
     trusted = bool(withheld.lines()) and trust.is_trusted(root, withheld)
     if paths and not trusted:

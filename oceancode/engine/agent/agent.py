@@ -117,3 +117,14 @@ class Agent:
         if holder is not None and holder is not self:
             return f"{holder.label} is writing in this copy; wait for it to finish"
         return None
+
+
+@record
+class ToolUse:
+    """One use of a tool by an agent."""
+
+    agent: Agent
+    tool: str
+    arguments: Json
+    call: str | None = None
+    """The id of the model's call, or None if the user is using the tool directly."""

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import field, replace
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from oceancode.clock import Clock
-from oceancode.engine.agent.agent import Agent
+from oceancode.engine.agent.agent import Agent, ToolUse
 from oceancode.engine.agent.guards import DoomLoopGuard
-from oceancode.engine.agent.tool_context import Tool, ToolContext, ToolUse
 from oceancode.engine.agent.turn import Turn
 from oceancode.engine.services.toolbox import Toolbox, ToolOutput
 from oceancode.engine.tasks import plugin_code, together
@@ -22,6 +22,9 @@ from oceancode.session.context import stored_image
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 from oceancode.text import clip, headline
+
+if TYPE_CHECKING:
+    from oceancode.engine.agent.tool_context import Tool, ToolContext
 
 INTERRUPTED = "Interrupted: its outcome is unknown. Check before you run it again."
 _NOT_RUN = "This call was not run: the turn ended first."

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from oceancode.clock import Clock
-from oceancode.engine.agent.agent import Agent, Delegation
+from oceancode.engine.agent.agent import Delegation, ToolUse
 from oceancode.engine.services import plan
 from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.cards import Cards
@@ -20,7 +20,6 @@ from oceancode.engine.services.stand_ins import StandIns
 from oceancode.engine.services.toolbox import ToolOutput
 from oceancode.errors import Stop, ToolError
 from oceancode.model.messages import Image, Json
-from oceancode.records import record
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 from oceancode.workspace.backend import Process
@@ -36,15 +35,6 @@ class Tool(Protocol):
     @abstractmethod
     async def run(self, ctx: ToolContext, arguments: Json) -> str | ToolOutput:
         """Do one call, whose arguments fit the schema. Raise `ToolError` to tell the model no."""
-
-
-@record
-class ToolUse:
-    agent: Agent
-    tool: str
-    arguments: Json
-    call: str | None = None
-    """The id of the model's call, or None if the user is using the tool directly."""
 
 
 class ToolContext:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from oceancode.engine.agent.agent import Agent
-from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.gate import EngineActor, Gate
 from oceancode.errors import Stop, ToolError
 from oceancode.model.messages import Json
@@ -11,7 +12,9 @@ from oceancode.protocol.events import WorkState
 from oceancode.records import record
 from oceancode.settings.project import Project
 from oceancode.text import clip
-from oceancode.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from oceancode.workspace.workspace import Workspace
 
 _LONGEST_DIFF = 30_000
 _LONGEST_OUTPUT = 8000
@@ -75,6 +78,8 @@ class Attachments:
         return f"[`{command}`, run by the engine, exited {code}]\n{clip(output, _LONGEST_OUTPUT)}"
 
     def _workspace(self, agent: Agent) -> Workspace:
+        from oceancode.engine.services.access import CallAccess  # No first request needs this.
+
         return CallAccess(
             self._gate, EngineActor("the tests", agent.backend, agent.run)
         ).workspace()
