@@ -4,9 +4,10 @@ Names load on first use, so that importing a plugin costs next to nothing.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from oceancode.version import __version__ as __version__
+
+TYPE_CHECKING = False  # `typing` is slow to import before `cli.main` has paused the collector.
 
 if TYPE_CHECKING:
     from oceancode._api import *  # noqa: F403

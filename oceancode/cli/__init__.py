@@ -3,14 +3,14 @@
 import gc
 import sys
 
-from oceancode.cli import signals
-
 
 def main() -> None:
-    signals.hold()
     # Start-up makes many objects that last and little garbage, so garbage collection waits.
     gc.set_threshold(100_000)
     gc.callbacks.append(_after_start_up)
+    from oceancode.cli.signals import hold
+
+    hold()
     from oceancode.cli.root import run
 
     code = run(sys.argv[1:])

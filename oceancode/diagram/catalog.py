@@ -49,6 +49,8 @@ class ModeCatalog:
         self._registry = registry
         self._project = project
         self._warned: set[str] = set()
+        self._parsed: dict[tuple[Path, str], Diagram] = {}
+        """The diagram in each file, by the file's path and text."""
 
     def get(self, id: str) -> Diagram:
         """Return the mode with this id, as its file now stands. No other mode is parsed."""
@@ -146,7 +148,10 @@ class ModeCatalog:
 
     def _read(self, entry: Entry) -> Entry:
         try:
-            return replace(entry, diagram=read_file(entry.path, self._registry.checks))
+            source = entry.path, jsonc.read_text(entry.path)
+            if source not in self._parsed:
+                self._parsed[source] = _parse(*source, self._registry.checks)
+            return replace(entry, diagram=self._parsed[source])
         except CannotRun as error:
             return replace(entry, error=error.detail)
 
@@ -157,7 +162,10 @@ class ModeCatalog:
 
 
 def read_file(path: Path, checks: Checks) -> Diagram:
-    text = jsonc.read_text(path)
+    return _parse(path, jsonc.read_text(path), checks)
+
+
+def _parse(path: Path, text: str, checks: Checks) -> Diagram:
     id = _id_in(text, path)
 
     def parse_structure() -> Diagram:

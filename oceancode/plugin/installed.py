@@ -1,7 +1,7 @@
 """Finds the plugins' entry points: those installed by themselves, and those in our own wheel.
 
-The entry points are read here, and not by `importlib.metadata`. Importing and using that costs a
-start 12 ms and 0.7 MB, so it is loaded only to tell a package's name or version.
+The entry points are read here, and not by `importlib.metadata`. That module would slow every start
+and stay in memory, so it is loaded only to tell a package's name or version.
 """
 
 from __future__ import annotations
