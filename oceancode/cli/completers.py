@@ -65,9 +65,9 @@ def mode_ids(_: click.Context) -> Offers:
 
 @completer
 def session_ids(_: click.Context) -> Offers:
-    from oceancode.session.store import Store
+    from oceancode.session.store import SessionStore
 
-    newest = list(islice(Store(project_root()).summaries(), _MOST_SESSIONS))
+    newest = list(islice(SessionStore(project_root()).summaries(), _MOST_SESSIONS))
     if newest:
         yield ("last", "the newest session")
     yield from ((summary["id"], summary["title"]) for summary in newest)

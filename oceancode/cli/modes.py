@@ -23,7 +23,7 @@ from oceancode.text import count, printable
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from oceancode.diagram.catalog import Entry
+    from oceancode.diagram.catalog import ModeEntry
     from oceancode.diagram.facts import Checks
     from oceancode.diagram.tree import Diagram
 
@@ -130,7 +130,7 @@ def schema() -> None:
     print_json(json_schema(setup_with_warnings().registry.checks))
 
 
-def _as_data(entry: Entry) -> dict[str, Any]:
+def _as_data(entry: ModeEntry) -> dict[str, Any]:
     """Describes a mode for `--json`. A broken one has the same keys, with null for the unknown."""
     diagram = entry.diagram
     return {

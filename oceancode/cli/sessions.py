@@ -26,7 +26,7 @@ from oceancode.protocol.live import Event
 from oceancode.session import checkpoint
 from oceancode.session.log import Log
 from oceancode.session.session import is_open
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.text import count, headline
 
 _session_id = click.argument("name", metavar="ID", shell_complete=completers.session_ids)
@@ -44,7 +44,7 @@ def sessions() -> None:
 @json_flag
 def list_sessions(as_json: bool) -> None:
     """List the sessions, the last used first."""
-    store = Store(project_root())
+    store = SessionStore(project_root())
     found = list(store.summaries())
     for each in found:
         each["reason"] = each["reason"] or _unfinished(store.find(each["id"]))
@@ -64,7 +64,7 @@ def list_sessions(as_json: bool) -> None:
 @_session_id
 def show(name: str) -> None:
     """Print the conversation, with a line for each tool call."""
-    folder = Store(project_root()).find(name)
+    folder = SessionStore(project_root()).find(name)
     state = checkpoint.load(log := Log(folder))
     facts = count(state.totals.steps, "step"), f"cost {dollars(state.totals.cost)}"
     say(" · ".join([f"Session {folder.name}", local_time(state.created), *facts]))
@@ -83,13 +83,13 @@ def delete(name: str) -> None:
     import asyncio
 
     from oceancode.workspace.local.git import GitError, disk_errors
-    from oceancode.workspace.local.undo.history import History
+    from oceancode.workspace.local.undo.history import UndoHistory
 
     root = project_root()
-    with Store(root).deleting(name) as session:
+    with SessionStore(root).deleting(name) as session:
         try:
             with disk_errors():
-                asyncio.run(History(root).forget_session(session))
+                asyncio.run(UndoHistory(root).forget_session(session))
         except GitError as error:
             raise CannotRun(f"Session {session} was not deleted: {error}.") from None
     say(f"Deleted session {session}.")

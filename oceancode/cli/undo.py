@@ -13,7 +13,7 @@ from oceancode.host.undoing import project_undo, session_undo
 from oceancode.protocol.queries import UndoOutcome
 from oceancode.session import checkpoint
 from oceancode.session.log import Log
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.text import count, printable
 from oceancode.workspace.local.undo.actions import Undo
 
@@ -87,7 +87,7 @@ def _undo_of(session: str | None) -> Undo:
     root = project_root()
     if session is None:
         return project_undo(root)
-    folder = Store(root).find(session)
+    folder = SessionStore(root).find(session)
     return session_undo(root, folder.name, checkpoint.load(Log(folder)))
 
 

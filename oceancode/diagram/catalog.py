@@ -30,7 +30,7 @@ _CUSTOM = ("project", "user")
 
 
 @record
-class Entry:
+class ModeEntry:
     id: str
     source: str
     """Where the mode comes from: `project`, `user`, or the id of the plugin that ships it."""
@@ -58,7 +58,7 @@ class ModeCatalog:
         assert entry.diagram
         return entry.diagram
 
-    def entry(self, id: str) -> Entry:
+    def entry(self, id: str) -> ModeEntry:
         """Return the mode with this id, together with where it comes from."""
         found = self._find()
         errors = []
@@ -71,10 +71,10 @@ class ModeCatalog:
             return entry
         raise CannotRun(errors[0] if errors else unknown("mode", id, {each.id for each in found}))
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ModeEntry]:
         """Reread and list all modes, even broken ones: the default, the installed, the custom."""
-        listed: list[Entry] = []
-        working: dict[str, Entry] = {}
+        listed: list[ModeEntry] = []
+        working: dict[str, ModeEntry] = {}
         for entry in map(self._read, self._find()):
             first = working.get(entry.id)
             if entry.error:
@@ -86,7 +86,7 @@ class ModeCatalog:
                 listed.append(replace(entry, diagram=None, error=error))
         return sorted(listed, key=_rank)
 
-    def shipped(self) -> list[Entry]:
+    def shipped(self) -> list[ModeEntry]:
         """Read the plugins' modes, including those that a custom mode overrides."""
         return [self._read(each) for each in self._shipped]
 
@@ -113,7 +113,7 @@ class ModeCatalog:
         own = _files(self._project.root / PROJECT_FOLDER / "modes", "project")
         return any(each.path not in used for each in own)
 
-    def _find(self) -> list[Entry]:
+    def _find(self) -> list[ModeEntry]:
         """Return every usable mode file, unparsed, in order of precedence."""
         own = list(_files(self._project.config_dir / "modes", "user"))
         found = []
@@ -127,7 +127,7 @@ class ModeCatalog:
                 found.append(entry)
         return [*found, *own, *self._shipped]
 
-    def _protected_mode(self, entry: Entry, own: list[Entry]) -> str | None:
+    def _protected_mode(self, entry: ModeEntry, own: list[ModeEntry]) -> str | None:
         """Describe the mode, if any, that a project's file may not override until it is trusted."""
         if any(each.id == entry.id for each in self._shipped):
             return "the installed mode"
@@ -137,16 +137,18 @@ class ModeCatalog:
         return None
 
     @cached_property
-    def _shipped(self) -> list[Entry]:
-        shipped = [Entry(_id_of(path), owner, path) for owner, path in self._registry.mode_files]
-        firsts: dict[str, Entry] = {}
+    def _shipped(self) -> list[ModeEntry]:
+        shipped = [
+            ModeEntry(_id_of(path), owner, path) for owner, path in self._registry.mode_files
+        ]
+        firsts: dict[str, ModeEntry] = {}
         for each in shipped:
             if (first := firsts.setdefault(each.id, each)) is not each:
                 fault = f'"{each.id}" is already among the modes of {first.source}'
                 self._registry.blame(each.source, fault)
         return shipped
 
-    def _read(self, entry: Entry) -> Entry:
+    def _read(self, entry: ModeEntry) -> ModeEntry:
         try:
             source = entry.path, jsonc.read_text(entry.path)
             if source not in self._parsed:
@@ -184,16 +186,16 @@ def _parse(path: Path, text: str, checks: Checks) -> Diagram:
     return reading.check_rules(diagram, str(path), checks)
 
 
-def _rank(entry: Entry) -> tuple[bool, bool, float, str]:
+def _rank(entry: ModeEntry) -> tuple[bool, bool, float, str]:
     order = entry.diagram.order if entry.diagram else None
     is_default = entry.id == Settings.mode and entry.diagram is not None
     return not is_default, entry.custom, float("inf") if order is None else order, entry.id
 
 
-def _files(folder: Path, source: str) -> Iterator[Entry]:
+def _files(folder: Path, source: str) -> Iterator[ModeEntry]:
     with suppress(OSError):  # Most people have no such folder.
         paths = [each for each in folder.iterdir() if each.suffix.lower() in _SUFFIXES]
-        found = [Entry(_id_of(path), source, path) for path in paths if path.name[0] != "."]
+        found = [ModeEntry(_id_of(path), source, path) for path in paths if path.name[0] != "."]
         # If two files have the same id, the one that is named after the id comes first.
         yield from sorted(found, key=lambda each: (each.id != each.path.stem, each.path))
 

@@ -9,13 +9,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple
 
 from oceancode.diagram.tree import (
-    Check,
+    CheckStep,
     Diagram,
+    DiagramLimits,
     FanOut,
-    Limits,
     Loop,
     Placed,
-    Run,
+    RunStep,
     Step,
     Times,
     placed,
@@ -28,15 +28,15 @@ Checks = Mapping[str, CheckSpec]
 
 def agent_of(step: Step) -> str | None:
     """Name the agent that this step itself starts, if it starts one."""
-    if isinstance(step, Run):
+    if isinstance(step, RunStep):
         return step.run
-    return step.agent if isinstance(step, Check) else None
+    return step.agent if isinstance(step, CheckStep) else None
 
 
 def agents_started(step: Step, checks: Checks) -> int:
     """Count the agents that this step itself starts, all at once."""
-    spec = checks.get(step.check) if isinstance(step, Check) else None
-    if isinstance(step, Check) and spec and spec.agents_started:
+    spec = checks.get(step.check) if isinstance(step, CheckStep) else None
+    if isinstance(step, CheckStep) and spec and spec.agents_started:
         return spec.agents_started(step.options)
     return int(agent_of(step) is not None)
 
@@ -73,9 +73,9 @@ def widest(steps: Sequence[Step], checks: Checks) -> int:
     return max(map(width, steps), default=0)
 
 
-def most_runs(steps: Sequence[Step], times: int = 1) -> list[tuple[Run | Check, int]]:
+def most_runs(steps: Sequence[Step], times: int = 1) -> list[tuple[RunStep | CheckStep, int]]:
     """List each agent step and check, with how often it runs if every loop goes to its limit."""
-    found: list[tuple[Run | Check, int]] = []
+    found: list[tuple[RunStep | CheckStep, int]] = []
     for step in steps:
         if isinstance(step, Times):
             found += most_runs(step.steps, times * step.times)
@@ -130,7 +130,7 @@ def needs(diagram: Diagram, checks: Checks) -> set[str]:
     for step, _, _ in walk(top):
         if isinstance(step, FanOut) and step.copy:
             found.add("git")
-        elif isinstance(step, Check):
+        elif isinstance(step, CheckStep):
             waived = step.options.get("command") or step.options.get("optional")
             found |= set(checks[step.check].needs) - ({"test_command"} if waived else set())
     return found
@@ -140,7 +140,7 @@ def commands(diagram: Diagram, checks: Checks, test_command: str | None) -> list
     """List the command lines that a diagram's checks would run, each once."""
     found = []
     for step, _, _ in walk(placed(diagram.steps if diagram.flow == "script" else [])):
-        if isinstance(step, Check):
+        if isinstance(step, CheckStep):
             default = test_command if "test_command" in checks[step.check].needs else None
             found.append(step.options.get("command") or default)
     return list(dict.fromkeys(filter(None, found)))
@@ -149,7 +149,7 @@ def commands(diagram: Diagram, checks: Checks, test_command: str | None) -> list
 def shown_only_warning(diagram: Diagram) -> str | None:
     """Warn of the checks among a lead flow's steps, which their author may expect to be run."""
     steps = (each.step for each in walk(placed(diagram.steps if diagram.flow == "lead" else [])))
-    if not (names := dict.fromkeys(step.check for step in steps if isinstance(step, Check))):
+    if not (names := dict.fromkeys(step.check for step in steps if isinstance(step, CheckStep))):
         return None
     return (
         f'the mode "{diagram.id}" is a lead flow, so its steps are only shown to the lead, and '
@@ -162,12 +162,12 @@ def selector(lane: Sequence[Placed], index: int, checks: Checks) -> Placed | Non
     for later in lane[index + 1 :]:
         if isinstance(later.step, FanOut) and later.step.copy:
             break
-        if isinstance(later.step, Check) and checks[later.step.check].selects_branch:
+        if isinstance(later.step, CheckStep) and checks[later.step.check].selects_branch:
             return later
     return None
 
 
-def is_no_dearer(diagram: Diagram | None, limits: Limits) -> bool:
+def is_no_dearer(diagram: Diagram | None, limits: DiagramLimits) -> bool:
     """Whether a mode is only a lead on the user's own models, within these limits."""
     if diagram is None or diagram.flow != "lead":
         return False

@@ -13,9 +13,9 @@ from oceancode.diagram.tree import (
     MAX_NESTING,
     MAX_STEPS,
     Branches,
-    Check,
+    CheckStep,
     Diagram,
-    Limits,
+    DiagramLimits,
     Loop,
     Times,
     file_keys,
@@ -56,7 +56,7 @@ def check_rules(diagram: Diagram, source: str, checks: Checks) -> Diagram:
     limits = diagram.limits
     derived = limits.at_once == _WIDEST
     if derived:
-        diagram.limits = Limits(per_turn=limits.per_turn, depth=limits.depth)
+        diagram.limits = DiagramLimits(per_turn=limits.per_turn, depth=limits.depth)
     try:
         rules.enforce(diagram, checks)
     except rules.Fault as fault:
@@ -72,7 +72,7 @@ def json_schema(checks: Checks) -> dict[str, Any]:
 
     schema = TypeAdapter(Diagram).json_schema()
     schema["properties"]["$schema"] = {"type": "string", "description": "This schema's address."}
-    check = schema["$defs"]["Check"]
+    check = schema["$defs"]["CheckStep"]
     del check["properties"]["options"], check["additionalProperties"]
     check["properties"]["check"]["examples"] = list(checks)
     options = [
@@ -125,7 +125,7 @@ class _StepClassifier:
         if self._count > MAX_STEPS:
             self._refuse(path, f"a diagram has at most {MAX_STEPS} steps")
         kind = self._kind(step, path)
-        if kind is Check:
+        if kind is CheckStep:
             options = {key: value for key, value in step.items() if key not in _CHECK_KEYS}
             return {**{key: step[key] for key in _CHECK_KEYS if key in step}, "options": options}
         self._known_keys(step, file_keys(kind), path)

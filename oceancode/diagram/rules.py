@@ -18,9 +18,9 @@ from oceancode.diagram.facts import (
 from oceancode.diagram.tree import (
     MAX_STEPS_RUN,
     MAX_WIDTH,
-    Agent,
-    Check,
+    CheckStep,
     Diagram,
+    DiagramAgent,
     FanOut,
     Placed,
     Times,
@@ -79,7 +79,7 @@ def _flow(diagram: Diagram) -> None:
             raise Fault(["agents"], 'a lead flow needs an agent with "role": "lead"')
 
 
-def _agent(diagram: Diagram, name: str, agent: Agent) -> None:
+def _agent(diagram: Diagram, name: str, agent: DiagramAgent) -> None:
     if not 0 < len(name) <= 64 or not name.isprintable():
         raise Fault(["agents"], f"{name[:70]!r} is no name; use 1 to 64 printable characters")
     _model(agent.model, ["agents", name, "model"])
@@ -94,10 +94,10 @@ def _agent(diagram: Diagram, name: str, agent: Agent) -> None:
 
 def _step(diagram: Diagram, each: Placed, checks: Checks) -> None:
     step, _, path = each
-    if isinstance(step, Check):
+    if isinstance(step, CheckStep):
         _check(step, path, checks)
     if (name := agent_of(step)) is not None:
-        _known_agent(diagram, name, (*path, "agent" if isinstance(step, Check) else "run"))
+        _known_agent(diagram, name, (*path, "agent" if isinstance(step, CheckStep) else "run"))
     if isinstance(step, Times):
         if len(step.models) > step.times:
             cause = f'{len(step.models)} models for ×{step.times}; raise "times" or drop some'
@@ -113,7 +113,7 @@ def _step(diagram: Diagram, each: Placed, checks: Checks) -> None:
         raise Fault(path, cause)
 
 
-def _check(step: Check, path: _Path, checks: Checks) -> None:
+def _check(step: CheckStep, path: _Path, checks: Checks) -> None:
     if step.check not in checks:
         remedy = "For any other, install or enable the plugin that provides it"
         raise Fault((*path, "check"), f"{unknown('check', step.check, checks)}. {remedy}")
@@ -179,7 +179,7 @@ def _selections(lane: Sequence[Placed], checks: Checks) -> None:
     copies = False
     for each in lane:
         step = each.step
-        if isinstance(step, Check) and checks[step.check].selects_branch:
+        if isinstance(step, CheckStep) and checks[step.check].selects_branch:
             if not copies:
                 cause = f'"{step.check}" chooses among copies; put a fan-out with "copy": true'
                 raise Fault(each.path, f"{cause} before it, in the same list of steps")
@@ -208,7 +208,7 @@ def _writer_among(diagram: Diagram, names: Iterable[str]) -> str | None:
     return None
 
 
-def _indirect_write(agent: Agent) -> str | None:
+def _indirect_write(agent: DiagramAgent) -> str | None:
     if agent.asks == "*":
         return 'can start a writer through "asks": "*"'
     return 'can start a writer through "workflows"' if agent.workflows else None
@@ -231,7 +231,7 @@ def _side_by_side(diagram: Diagram, each: Placed, checks: Checks) -> None:
     if isinstance(step, FanOut):
         teams, copy = [agents_in(lane) for lane in lanes(each)], step.copy
         remedy = 'add "copy": true, or let only one branch write'
-    elif isinstance(step, Check) and step.agent is not None:
+    elif isinstance(step, CheckStep) and step.agent is not None:
         teams, copy = [[step.agent]] * agents_started(step, checks), False
         remedy = "make it read-only"
     else:

@@ -49,7 +49,7 @@ Text = Annotated[str, _JoinedLines()]
 
 
 @record(kw_only=True)
-class Limits(Section):
+class DiagramLimits(Section):
     """Limits on sub-agents, where null is none. The user's `subagent` settings override them."""
 
     at_once: int | None = at_least(0)
@@ -61,7 +61,7 @@ class Limits(Section):
 
 
 @record(kw_only=True)
-class Agent(Section):
+class DiagramAgent(Section):
     """Someone who works: a model, a prompt and what it may do."""
 
     role: Role = "research"
@@ -103,7 +103,7 @@ class _Step(Section):
 
 
 @record(kw_only=True)
-class Run(_Step):
+class RunStep(_Step):
     """One agent works, and hands its result to the next step."""
 
     run: str
@@ -113,7 +113,7 @@ class Run(_Step):
 
 
 @record(kw_only=True)
-class Check(_Step):
+class CheckStep(_Step):
     """A check passes, fails or aborts. Any other key is an option of the check."""
 
     check: str
@@ -168,7 +168,7 @@ class Loop(_Step):
 
     loop: list[Step] = field(metadata={"min_length": 1})
     """The steps of one pass."""
-    until: list[Check] = field(metadata={"min_length": 1})
+    until: list[CheckStep] = field(metadata={"min_length": 1})
     """Checks that run in order after each pass. All must pass."""
     max: int = field(metadata={"ge": 1, "le": MAX_PASSES})
     """The most passes."""
@@ -183,11 +183,11 @@ class Loop(_Step):
 
 
 FanOut = Times | Branches
-Step = Annotated[Run | Check | Times | Branches | Loop, _ByKind()]
+Step = Annotated[RunStep | CheckStep | Times | Branches | Loop, _ByKind()]
 KINDS: dict[str, type[_Step]] = {
     # `check` comes first, since a check's options may be named like the keys below.
-    "check": Check,
-    "run": Run,
+    "check": CheckStep,
+    "run": RunStep,
     "times": Times,
     "branches": Branches,
     "loop": Loop,
@@ -217,9 +217,11 @@ class Diagram(Section):
     steps. `auto`: the pickers choose another mode for each prompt."""
     plain: bool = False
     """The mode shows no badge and adds no prompt."""
-    limits: Limits = field(default_factory=Limits)
+    limits: DiagramLimits = field(default_factory=DiagramLimits)
     """How many sub-agents there may be."""
-    agents: dict[str, Agent] = field(default_factory=dict, metadata={"max_length": MAX_AGENTS})
+    agents: dict[str, DiagramAgent] = field(
+        default_factory=dict, metadata={"max_length": MAX_AGENTS}
+    )
     """The agents, by the name that steps and `asks` use."""
     steps: list[Step] = field(default_factory=list)
     """Each step hands off to the next. In a lead flow, the steps are only shown to the lead."""
@@ -227,15 +229,17 @@ class Diagram(Section):
     """Lines of text that replace the drawn picture."""
 
     @property
-    def lead(self) -> tuple[str, Agent]:
+    def lead(self) -> tuple[str, DiagramAgent]:
         """The name and the agent that take the prompt in a lead flow.
 
         If the file names no lead, the default one may do anything.
         """
         leads = ((name, agent) for name, agent in self.agents.items() if agent.role == "lead")
-        return next(leads, ("lead", Agent(role="lead", write=True, asks="*", workflows=True)))
+        return next(
+            leads, ("lead", DiagramAgent(role="lead", write=True, asks="*", workflows=True))
+        )
 
-    def asked_by(self, agent: Agent) -> list[str]:
+    def asked_by(self, agent: DiagramAgent) -> list[str]:
         """Return the agents of this diagram that `agent` may start."""
         if agent.asks == "*":
             return [name for name, other in self.agents.items() if other.role != "lead"]

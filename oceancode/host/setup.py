@@ -8,7 +8,7 @@ from pathlib import Path
 
 from oceancode.diagram.catalog import ModeCatalog
 from oceancode.diagram.facts import is_no_dearer
-from oceancode.diagram.tree import Limits
+from oceancode.diagram.tree import DiagramLimits
 from oceancode.paths import find_root, working_folder
 from oceancode.plugin.registry import Registry
 from oceancode.records import record
@@ -84,5 +84,5 @@ def _price(registry: Registry, user: SettingsFile, name: str) -> tuple[float, fl
 def _is_one_agent(registry: Registry, project: Project, mode: str) -> bool:
     shipped = ModeCatalog(registry, project).shipped()
     return any(
-        each.id == mode and is_no_dearer(each.diagram, Limits(at_once=0)) for each in shipped
+        each.id == mode and is_no_dearer(each.diagram, DiagramLimits(at_once=0)) for each in shipped
     )

@@ -16,7 +16,7 @@ from oceancode.records import record
 from oceancode.session import checkpoint
 from oceancode.session.log import Log
 from oceancode.session.session import is_open
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.snapshots.applying import is_file
 
@@ -39,7 +39,7 @@ class StoredSession:
 
     def __init__(self, name: str, cwd: Path | None = None) -> None:
         self._root = find_root(working_folder(cwd))
-        folder = Store(self._root).find(name)
+        folder = SessionStore(self._root).find(name)
         self._log = Log(folder)
         self._state = state = checkpoint.load(self._log)
         live = (state.run.reason is None or bool(state.reserved)) and is_open(folder)

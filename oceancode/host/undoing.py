@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from oceancode.session.state import State
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.workspace.local.undo.actions import Undo
 
 
@@ -14,7 +14,7 @@ def session_undo(root: Path, session: str, state: State) -> Undo:
 def project_undo(root: Path) -> Undo:
     logged = {
         run: (folder.name, why)
-        for folder, state in Store(root).states()
+        for folder, state in SessionStore(root).states()
         for run, why in state.recordings.items()
     }
     return Undo(root, logged)

@@ -48,7 +48,7 @@ from oceancode.host.watchers import Watchers
 from oceancode.model.catalog import ModelCatalog
 from oceancode.protocol.events import LEAD
 from oceancode.session.session import Session
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.workflow.needs import Needs
 from oceancode.workflow.router import ModeRouter
 from oceancode.workspace.local.backend import LocalBackend
@@ -67,7 +67,7 @@ if TYPE_CHECKING:
 
 def open_session(launch: Launch) -> Host:
     setup, clock = load_setup(launch.cwd, launch.plugins), launch.clock or Clock()
-    store = Store(setup.project.root)
+    store = SessionStore(setup.project.root)
     folder = store.find(launch.resume) if launch.resume else store.new()
     keys = [os.environ.get(name, "").strip() for name in setup.key_variables]
     session = Session(folder, setup.project.root, clock, keys)

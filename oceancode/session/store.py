@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from oceancode.protocol.queries import SessionSummary
 
 
-class Store:
+class SessionStore:
     def __init__(self, root: Path) -> None:
         self._folder = project_data_dir(root) / "sessions"
 

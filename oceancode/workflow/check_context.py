@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from oceancode.diagram import tree
+from oceancode.diagram.tree import CheckStep
 from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.gate import EngineActor, Gate
@@ -46,7 +46,7 @@ class CheckContext:
         gate: Gate,
         cards: Cards,
         context: WorkflowContext,
-        step: tree.Check,
+        step: CheckStep,
         scope: Scope,
         key: str,
         handed: Sequence[Handoff],

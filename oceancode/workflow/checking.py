@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
-from oceancode.diagram import tree
+from oceancode.diagram.tree import CheckStep
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.control import RunControl
 from oceancode.engine.services.gate import Gate
@@ -38,7 +38,7 @@ class CheckRunner:
     async def run(
         self,
         context: WorkflowContext,
-        step: tree.Check,
+        step: CheckStep,
         position: str,
         scope: Scope,
         key: str,
@@ -120,7 +120,7 @@ def _lines(texts: Sequence[str]) -> list[str]:
     ]
 
 
-def _event(step: tree.Check, scope: Scope, result: CheckResult, workflow: str) -> Checked:
+def _event(step: CheckStep, scope: Scope, result: CheckResult, workflow: str) -> Checked:
     event: Checked = {
         "type": "check",
         "name": step.check,

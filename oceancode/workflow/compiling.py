@@ -6,7 +6,7 @@ import json
 from dataclasses import replace
 
 from oceancode.diagram.facts import agents_in, reach
-from oceancode.diagram.tree import Agent, Diagram, placed
+from oceancode.diagram.tree import Diagram, DiagramAgent, placed
 from oceancode.engine.run.limits import Limits
 from oceancode.engine.run.policy import Policy
 from oceancode.engine.run.tree import Lineup
@@ -33,7 +33,7 @@ def team(diagram: Diagram) -> dict[str, Profile]:
     return anyone | {name: profile(diagram, name, agent) for name, agent in members.items()}
 
 
-def profile(diagram: Diagram, name: str, agent: Agent) -> Profile:
+def profile(diagram: Diagram, name: str, agent: DiagramAgent) -> Profile:
     asks = [*(sub_agent_types() if agent.asks == "*" else ()), *diagram.asked_by(agent)]
     return Profile(
         name,

@@ -10,9 +10,9 @@ from dataclasses import field
 from typing import Protocol
 
 from oceancode.clock import Clock
-from oceancode.diagram.catalog import Entry, ModeCatalog
+from oceancode.diagram.catalog import ModeCatalog, ModeEntry
 from oceancode.diagram.facts import is_no_dearer
-from oceancode.diagram.tree import Diagram, Limits, Times, placed, walk
+from oceancode.diagram.tree import Diagram, DiagramLimits, Times, placed, walk
 from oceancode.engine.services.ledger import Ledger
 from oceancode.engine.services.models import Models
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe_fault, unknown
@@ -92,11 +92,11 @@ class Pickers:
         }
         return await self._first_good_pick(prompt, suits)
 
-    def _may_be_picked(self, entry: Entry) -> bool:
+    def _may_be_picked(self, entry: ModeEntry) -> bool:
         """The user does not choose here, so an untrusted mode may add no agent or model."""
         if entry.source != "project" or self._project.trusted or entry.error:
             return True
-        if not (is_plain := is_no_dearer(entry.diagram, Limits())):
+        if not (is_plain := is_no_dearer(entry.diagram, DiagramLimits())):
             self._session.warn(f'Auto does not pick "{entry.id}" until you run `oceancode trust`')
         return is_plain
 

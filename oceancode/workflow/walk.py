@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from oceancode.diagram import facts
-from oceancode.diagram.tree import Check, FanOut, Loop, Placed, Run, lanes, placed, walk
+from oceancode.diagram.tree import CheckStep, FanOut, Loop, Placed, RunStep, lanes, placed, walk
 from oceancode.errors import Stop
 from oceancode.text import clip
 from oceancode.workflow import proof
@@ -38,7 +38,7 @@ class Walk:
 
     async def whole(self) -> Results:
         top, backend = placed(self._context.diagram.steps), self._context.caller.backend
-        checked = any(isinstance(each.step, Check) for each in walk(top))
+        checked = any(isinstance(each.step, CheckStep) for each in walk(top))
         base = await self._context.snapshot("base", backend) if checked else None
         await proof.drop_if_stale(self._context)
         return await self._lane(top, Scope(backend, base), [])
@@ -51,8 +51,8 @@ class Walk:
             for index, each in enumerate(lane):
                 step, key = each.step, f"{scope.key}/{index}".lstrip("/")
                 handed = results
-                in_a_row = [*in_a_row, key] if isinstance(step, Check) else []
-                if isinstance(step, Check):
+                in_a_row = [*in_a_row, key] if isinstance(step, CheckStep) else []
+                if isinstance(step, CheckStep):
                     found = await self._check(step, each.position, scope, in_a_row, handed)
                     results = [*handed, *_findings(step, found)]
                     self._remember(step, scope, _findings(step, found))
@@ -63,7 +63,7 @@ class Walk:
                         waiting, scope = None, replace(scope, attempts=())
                     continue
                 handed = [*scope.recalled(step.from_), *handed]
-                if isinstance(step, Run):
+                if isinstance(step, RunStep):
                     results = await self._run(step, each.position, scope, key, handed)
                 elif isinstance(step, Loop):
                     results = await self._loop(each, step, scope, key, handed)
@@ -85,7 +85,7 @@ class Walk:
         return results
 
     async def _run(
-        self, step: Run, position: str, scope: Scope, key: str, handed: Results
+        self, step: RunStep, position: str, scope: Scope, key: str, handed: Results
     ) -> Results:
         instructions = step.prompt and f"## Your step\n{step.prompt}"
         with self._context.display.lit(position, scope.pass_label):
@@ -97,7 +97,7 @@ class Walk:
         return [report, attached] if work.attached else [report]
 
     async def _check(
-        self, step: Check, position: str, scope: Scope, keys: Sequence[str], handed: Results
+        self, step: CheckStep, position: str, scope: Scope, keys: Sequence[str], handed: Results
     ) -> CheckResult:
         """Run a check. `keys` belong to the row of checks that ends with this one."""
         if position == scope.first_check:  # What the checks leave behind is not progress.
@@ -117,7 +117,9 @@ class Walk:
                 attempt.rank, attempt.reasons = index + 1, "".join(found.reasons[index : index + 1])
         return found
 
-    def _remember(self, step: Run | Check | Loop | FanOut, scope: Scope, results: Results) -> None:
+    def _remember(
+        self, step: RunStep | CheckStep | Loop | FanOut, scope: Scope, results: Results
+    ) -> None:
         if step.id is not None:
             scope.named[step.id] = results
 
@@ -228,7 +230,7 @@ class Walk:
         self.copies.remove(copies)
 
 
-def _findings(step: Check, found: CheckResult) -> Results:
+def _findings(step: CheckStep, found: CheckResult) -> Results:
     title = f"From the {step.check} check{'' if found.passed else ', which did not pass'}"
     return [Handoff("evidence", title, found.evidence)] if found.evidence else []
 

@@ -28,7 +28,7 @@ import psutil
 
 from oceancode.clock import Clock
 from oceancode.session.session import Session
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 
 STEPS, AGENTS, STARTS, KEYS = 10_000, 8, 5, 200
 DELTAS_A_SECOND = 50
@@ -129,7 +129,7 @@ def pager(root, *flags):
 
 def write_history(root):
     """Store the events of a long run, as the engine would."""
-    session, lead = Session(Store(root).new(), root, Clock()), {"agent": "lead"}
+    session, lead = Session(SessionStore(root).new(), root, Clock()), {"agent": "lead"}
     session.record({"type": "message", **lead, "sender": "user", "text": "Do the work"})
     for step in range(STEPS):
         call = {"id": f"c{step}", "name": "edit" if step % 3 else "bash"}

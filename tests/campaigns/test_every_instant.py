@@ -8,7 +8,7 @@ import shutil
 from collections import Counter
 
 from oceancode.engine.agent.calls import INTERRUPTED
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.testing import call
 
 from .actors import CALL_ID, Actors, ask
@@ -21,7 +21,7 @@ HAND_OVERS = {"message", "queued", "unqueued", "run_started", "agent_ended", "wo
 
 async def resumed_after_each_record(project, script):
     """The last record that was kept, and all the events of the session once it has finished."""
-    folder = Store(project.root).latest()
+    folder = SessionStore(project.root).latest()
     lines = (folder / "log.jsonl").read_bytes().splitlines(keepends=True)
     begun = next(n for n, line in enumerate(lines) if b'"type":"message"' in line)
     for kept in range(begun + 1, len(lines)):

@@ -10,7 +10,7 @@ import pytest
 from oceancode import CannotRun
 from oceancode.session import checkpoint
 from oceancode.session.log import Log
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.testing import Reply, call
 from oceancode.testing.server import ScriptedServer
 
@@ -50,7 +50,7 @@ async def stored(project, reachable, monkeypatch):
         project.configure(tideline={"tokens": 20_000})
         run = await project.run("Work", yes=True)
         assert run.of("cut") and run.of("job_ended") and run.of("agent_ended")
-        folder = Store(project.root).latest()
+        folder = SessionStore(project.root).latest()
         sound = shutil.copytree(folder, project.root.with_name("sound"))
 
         def restored():
@@ -124,7 +124,7 @@ async def test_a_damaged_checkpoint_changes_nothing(stored):
 async def test_damage_is_told_and_the_rest_of_the_history_is_kept(project):
     project.write("a.txt", "a\n")
     await project.run("One", [call("read", path="a.txt"), "Read."])
-    log = Store(project.root).latest() / "log.jsonl"
+    log = SessionStore(project.root).latest() / "log.jsonl"
     log.write_bytes(log.read_bytes().replace(b'{"type":"tool_result"', bytes(21)))
     run = await project.run("Two", ["Done."], resume="last")
     assert "damaged records" in run.result["warnings"][0]
@@ -135,7 +135,7 @@ async def test_damage_is_told_and_the_rest_of_the_history_is_kept(project):
 async def test_a_checkpoint_that_outlived_the_end_of_its_log_is_not_believed(project):
     """A power cut can leave it so, and the log then grows past that place again."""
     await project.run("One", ["A long answer. " * 50])
-    folder = Store(project.root).latest()
+    folder = SessionStore(project.root).latest()
     stale, log = (folder / "checkpoint").read_bytes(), folder / "log.jsonl"
     log.write_bytes(log.read_bytes().partition(b"A long answer")[0])
     await project.run("Two", ["Another answer. " * 200], resume="last")

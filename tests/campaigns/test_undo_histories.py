@@ -15,7 +15,7 @@ import pytest
 from oceancode.errors import CannotRun
 from oceancode.host.undoing import project_undo, session_undo
 from oceancode.paths import project_data_dir
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.testing import TempProject, call
 from oceancode.testing.server import ScriptedServer
 
@@ -142,12 +142,14 @@ class History:
                     assert process.poll() is None, process.stderr.read()
                     time.sleep(0.001)
                 process.kill()
-        self.sessions[session] = Store(self.root).latest().name
+        self.sessions[session] = SessionStore(self.root).latest().name
         await project_undo(self.root).diff()  # This waits until the run's end is recorded.
 
     def undo_of(self, session):
         id = self.sessions[session]
-        state = next(state for folder, state in Store(self.root).states() if folder.name == id)
+        state = next(
+            state for folder, state in SessionStore(self.root).states() if folder.name == id
+        )
         return session_undo(self.root, id, state)
 
     async def undo(self, session):

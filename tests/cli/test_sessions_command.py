@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from oceancode import ModelInfo
 from oceancode.paths import project_data_dir
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.testing import ScriptedModel, call
 from oceancode.text import printable
 from oceancode_report import markdown as report
@@ -21,7 +21,7 @@ MARKUP = "```\n# Outcome | <img src=x> ![a](http://b) *c* __d__ &amp; \x1b[2J\n~
 
 
 def log_of(project, result):
-    return Store(project.root).find(result["session"]) / "log.jsonl"
+    return SessionStore(project.root).find(result["session"]) / "log.jsonl"
 
 
 def sections(markdown):

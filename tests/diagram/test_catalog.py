@@ -254,4 +254,4 @@ def test_check_reports_every_invalid_file(root, save):
 
 
 def test_schema_has_the_options_of_installed_checks(root):
-    assert "audit_tests" in json.dumps(json.loads(run("schema"))["$defs"]["Check"])
+    assert "audit_tests" in json.dumps(json.loads(run("schema"))["$defs"]["CheckStep"])

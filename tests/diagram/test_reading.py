@@ -13,7 +13,16 @@ from oceancode import CannotRun, CheckSpec
 from oceancode.diagram.facts import commands, most_agents, needs, selector
 from oceancode.diagram.picture import draw
 from oceancode.diagram.reading import diagram_from, json_schema
-from oceancode.diagram.tree import KINDS, Agent, Diagram, Limits, file_keys, lanes, placed, walk
+from oceancode.diagram.tree import (
+    KINDS,
+    Diagram,
+    DiagramAgent,
+    DiagramLimits,
+    file_keys,
+    lanes,
+    placed,
+    walk,
+)
 
 SEEDED = settings(
     derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -274,7 +283,11 @@ def test_no_accepted_diagram_has_two_writers_in_one_copy(diagram_data, checks, s
 
 
 KEYS = st.sampled_from(
-    [key for kind in (Diagram, Limits, Agent, *KINDS.values()) for key in file_keys(kind)]
+    [
+        key
+        for kind in (Diagram, DiagramLimits, DiagramAgent, *KINDS.values())
+        for key in file_keys(kind)
+    ]
 ) | st.sampled_from(["agent", "scout", "tests", "*", "\ud800"])
 JUNK = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4) | KEYS,

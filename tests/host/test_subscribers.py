@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from oceancode import CannotRun, WatcherSpec, hookimpl
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.testing import Reply, call
 
 TOUCH = call("bash", command="touch made.txt")
@@ -135,7 +135,7 @@ async def test_the_diff_on_a_card_reaches_every_reader_but_not_the_disk(project,
         user.send({"type": "answer", "id": card["id"], "choice": 3})
         await user.finish()
     assert "swordfish" in card["body"]
-    stored = [each for each in Store(project.root).find("last").rglob("*") if each.is_file()]
+    stored = [each for each in SessionStore(project.root).find("last").rglob("*") if each.is_file()]
     assert stored and not any(b"swordfish" in each.read_bytes() for each in stored)
 
 
@@ -152,7 +152,7 @@ async def test_a_card_that_a_kill_left_open_is_closed_and_its_id_is_not_used_aga
     async with project.open([TOUCH]) as user:
         user.prompt("go")
         first = await user.until("ask")
-        log = Store(project.root).find("last") / "log.jsonl"
+        log = SessionStore(project.root).find("last") / "log.jsonl"
         as_killed = log.read_bytes()
     log.write_bytes(as_killed)
     async with project.open([TOUCH], resume="last") as user:

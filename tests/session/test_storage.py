@@ -7,7 +7,7 @@ import random
 import pytest
 
 from oceancode import CannotRun
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.testing import call
 
 WORK = [
@@ -18,7 +18,7 @@ WORK = [
 
 
 def folder(project):
-    return Store(project.root).latest()
+    return SessionStore(project.root).latest()
 
 
 @pytest.mark.parametrize("checkpoint", [None, b"", b"rubbish"])

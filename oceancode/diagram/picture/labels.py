@@ -7,7 +7,16 @@ from dataclasses import field
 
 from oceancode.diagram.facts import Checks, agents_started
 from oceancode.diagram.picture.canvas import DASHED, HEAVY, ROUND, SQUARE, Line, Pen
-from oceancode.diagram.tree import Agent, Check, Diagram, FanOut, Loop, Times, placed, walk
+from oceancode.diagram.tree import (
+    CheckStep,
+    Diagram,
+    DiagramAgent,
+    FanOut,
+    Loop,
+    Times,
+    placed,
+    walk,
+)
 from oceancode.records import record
 
 # Red is kept for failure, so nothing here is red.
@@ -46,7 +55,11 @@ class Labels:
         self._passes = {self._drawn_at(position): number for position, number in latest_last}
 
     def agent(
-        self, name: str, agent: Agent, position: str | None = None, models: Sequence[str] = ()
+        self,
+        name: str,
+        agent: DiagramAgent,
+        position: str | None = None,
+        models: Sequence[str] = (),
     ) -> Label:
         """Label an agent.
 
@@ -57,7 +70,7 @@ class Labels:
         details = _details(agent, models)[name == agent.role :]
         return Label(title, details, Pen(HEAVY, LIVE) if lit else Pen(SQUARE, ""))
 
-    def check(self, step: Check, position: str, models: Sequence[str] = ()) -> Label:
+    def check(self, step: CheckStep, position: str, models: Sequence[str] = ()) -> Label:
         lit = position in self._live
         by_user = self._checks[step.check].decided_by == "user"
         colour = LIVE if lit else USER if by_user else DECIDES
@@ -84,7 +97,7 @@ class Labels:
         copies = [(" a copy each", QUIET)] if step.copy else []
         return [(f"×{len(step.branches)}", REPEATS), *copies]
 
-    def named_helpers(self, agent: Agent) -> list[str]:
+    def named_helpers(self, agent: DiagramAgent) -> list[str]:
         return [] if agent.asks == "*" else self.diagram.asked_by(agent)
 
     def helper(self, name: str) -> Label:
@@ -99,7 +112,7 @@ class Labels:
             label.notes.append(f"returns {', '.join(agent.attach)}")
         return label
 
-    def open_helpers(self, agent: Agent, *, workflows: bool = True) -> list[Label]:
+    def open_helpers(self, agent: DiagramAgent, *, workflows: bool = True) -> list[Label]:
         """Label the sub-agents and workflows that `agent` may start beyond those listed."""
         names = ["any sub-agent"] if agent.asks == "*" else []
         if agent.workflows and workflows:
@@ -115,10 +128,10 @@ class Labels:
         return ".".join(parts)
 
 
-def _pencil(agent: Agent) -> Line:
+def _pencil(agent: DiagramAgent) -> Line:
     return [(" ✎", WRITES)] if agent.write else []
 
 
-def _details(agent: Agent, models: Sequence[str]) -> list[str]:
+def _details(agent: DiagramAgent, models: Sequence[str]) -> list[str]:
     shown = dict.fromkeys(models or [agent.model or ""])
     return [each for each in (agent.role, agent.effort, *shown) if each]

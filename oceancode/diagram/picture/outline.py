@@ -6,7 +6,16 @@ from collections.abc import Iterator, Sequence
 
 from oceancode.diagram.picture.canvas import Line
 from oceancode.diagram.picture.labels import PICKED, PICKERS, QUIET, YOU, Label, Labels
-from oceancode.diagram.tree import Agent, Check, Loop, Placed, Run, Times, placed, written_lanes
+from oceancode.diagram.tree import (
+    CheckStep,
+    DiagramAgent,
+    Loop,
+    Placed,
+    RunStep,
+    Times,
+    placed,
+    written_lanes,
+)
 
 
 def outline(labels: Labels) -> Iterator[Line]:
@@ -27,11 +36,11 @@ def _lane(
 ) -> Iterator[Line]:
     for each in lane:
         step, position, _ = each
-        if isinstance(step, Run):
+        if isinstance(step, RunStep):
             agent = labels.diagram.agents[step.run]
             yield _line(f"{indent}▶ ", labels.agent(step.run, agent, position, models))
             yield from _helpers(labels, agent, indent)
-        elif isinstance(step, Check):
+        elif isinstance(step, CheckStep):
             yield _line(f"{indent}▶ ", labels.check(step, position, models))
         else:
             title = labels.loop(step, position) if isinstance(step, Loop) else labels.fan_out(step)
@@ -42,7 +51,7 @@ def _lane(
             yield [(f"{indent}╰", QUIET)]
 
 
-def _helpers(labels: Labels, agent: Agent, indent: str) -> Iterator[Line]:
+def _helpers(labels: Labels, agent: DiagramAgent, indent: str) -> Iterator[Line]:
     for label in (*map(labels.helper, labels.named_helpers(agent)), *labels.open_helpers(agent)):
         yield _line(f"{indent}  ◀─▶ ", label)
 

@@ -9,7 +9,16 @@ from oceancode.diagram.picture import shapes
 from oceancode.diagram.picture.canvas import Block
 from oceancode.diagram.picture.labels import PICKED, PICKERS, QUIET, YOU, Label, Labels
 from oceancode.diagram.picture.shapes import DASHED_WIRE, GAP, WIRE, Shape, node
-from oceancode.diagram.tree import Agent, Check, Loop, Placed, Run, Times, placed, written_lanes
+from oceancode.diagram.tree import (
+    CheckStep,
+    DiagramAgent,
+    Loop,
+    Placed,
+    RunStep,
+    Times,
+    placed,
+    written_lanes,
+)
 
 _RAILS = 2 * GAP
 _INDENT = 5
@@ -82,10 +91,10 @@ class Scene:
     def _step(self, each: Placed, models: Sequence[str], width: int) -> Block:
         step, position, _ = each
         agents, labels = self._diagram.agents, self._labels
-        if isinstance(step, Run):
+        if isinstance(step, RunStep):
             label = labels.agent(step.run, agents[step.run], position, models)
             return self._with_helpers(label, step.run, width, 1)
-        if isinstance(step, Check):
+        if isinstance(step, CheckStep):
             return self._with_helpers(labels.check(step, position, models), step.agent, width, 1)
         models = step.models if isinstance(step, Times) and step.models else models
         inner = [self._lane(lane, models, width - _RAILS) for lane in written_lanes(each)]
@@ -108,7 +117,9 @@ class Scene:
         helpers = self._helpers(agent, width - _INDENT, level)
         return shapes.helpers_below(box, helpers) if helpers else box
 
-    def _helpers(self, agent: Agent, width: int, level: int, workflows: bool = True) -> list[Block]:
+    def _helpers(
+        self, agent: DiagramAgent, width: int, level: int, workflows: bool = True
+    ) -> list[Block]:
         labels = self._labels
         named = labels.named_helpers(agent)
         return [

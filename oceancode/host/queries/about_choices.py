@@ -6,7 +6,7 @@ import asyncio
 from pathlib import Path
 from typing import Literal
 
-from oceancode.diagram.catalog import Entry, ModeCatalog
+from oceancode.diagram.catalog import ModeCatalog, ModeEntry
 from oceancode.errors import CannotRun
 from oceancode.model.catalog import ModelCatalog
 from oceancode.model.spec import ProviderSpec
@@ -17,7 +17,7 @@ from oceancode.protocol.queries import (
     ProviderSummary,
     SessionSummary,
 )
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.settings.project import Project
 from oceancode.workflow.needs import Needs
 
@@ -76,13 +76,13 @@ class ChoiceQueries:
         ]
 
     async def sessions(self) -> list[SessionSummary]:
-        return await asyncio.to_thread(lambda: list(Store(self._project.root).summaries()))
+        return await asyncio.to_thread(lambda: list(SessionStore(self._project.root).summaries()))
 
     def _short(self, path: Path) -> str:
         root = self._project.root
         return str(path.relative_to(root) if path.is_relative_to(root) else path)
 
-    def _mode(self, entry: Entry, width: int) -> ModeSummary:
+    def _mode(self, entry: ModeEntry, width: int) -> ModeSummary:
         from oceancode.diagram.picture import draw
 
         diagram, tests = entry.diagram, self._project.settings.test_command

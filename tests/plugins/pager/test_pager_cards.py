@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.testing import call
 from oceancode_pager.widgets import card
 
@@ -265,7 +265,7 @@ async def test_cards_in_the_history_are_neither_opened_nor_counted(pager, projec
     old |= {"call": None}
     old |= {"title": "An old card", "body": "", "format": "text", "options": [], "free_text": True}
     stored = [old | {"id": "k1"}, {"type": "ask_closed", "t": 1, "id": "k1"}, old | {"id": "k2"}]
-    (log,) = Store(project.root).find(session).glob("*.jsonl")
+    (log,) = SessionStore(project.root).find(session).glob("*.jsonl")
     with log.open("a") as file:
         file.writelines(f"{json.dumps(event, separators=(',', ':'))}\n" for event in stored)
     async with pager([TOUCH], resume=session) as user:

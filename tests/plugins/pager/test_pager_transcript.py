@@ -5,7 +5,7 @@ from rich.cells import cell_len
 
 from oceancode.clock import Clock
 from oceancode.session.session import Session
-from oceancode.session.store import Store
+from oceancode.session.store import SessionStore
 from oceancode.testing import Reply, call
 from oceancode_pager.transcript import feed
 
@@ -15,7 +15,7 @@ ANSWERS = 300
 @pytest.fixture
 def long_session(project, monkeypatch):
     monkeypatch.setattr(feed, "MAX_BLOCKS", 100)
-    session = Session(Store(project.root).new(), project.root, Clock())
+    session = Session(SessionStore(project.root).new(), project.root, Clock())
     for number in range(ANSWERS):
         session.record({"type": "message", "agent": "lead", "sender": "user", "text": "more"})
         parts = [{"kind": "text", "text": f"answer-{number}."}]

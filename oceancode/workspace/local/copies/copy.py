@@ -18,7 +18,7 @@ from oceancode.records import record
 from oceancode.workspace.local.copies import ignored_work
 from oceancode.workspace.local.git import GitError, disk_errors
 from oceancode.workspace.local.snapshots import Baseline, Snapshots
-from oceancode.workspace.local.snapshots.store import LINK, Edit, Entry
+from oceancode.workspace.local.snapshots.store import LINK, Edit, FileEntry
 from oceancode.workspace.place import Place
 
 
@@ -88,21 +88,21 @@ class LocalCopy:
             links = self._links_for_origin(await store.edits(self.baseline.tree, tree))
             return await store.overlay(tree, links), ignored
 
-    def _links_for_origin(self, edits: dict[str, Edit]) -> dict[str, Entry | None]:
+    def _links_for_origin(self, edits: dict[str, Edit]) -> dict[str, FileEntry | None]:
         """Return the changed symlinks as the origin should have them.
 
         A link that was only redirected when the copy was made gets its old target back. A link that
         leads into the copy is pointed at the same path in the origin.
         """
         root, relinked = self.place.root, self._read_made("relinked")
-        links: dict[str, Entry | None] = {}
+        links: dict[str, FileEntry | None] = {}
         for path, (old, new) in edits.items():
             if new and new.mode == LINK:
                 if str(target := (root / path).readlink()) == relinked.get(path):
                     links[path] = old
                 elif target.is_relative_to(root):
                     moved = os.fsencode(self.origin / target.relative_to(root))
-                    links[path] = Entry(LINK, self.snapshots.store.put(moved))
+                    links[path] = FileEntry(LINK, self.snapshots.store.put(moved))
         return links
 
     def _read_made(self, name: str) -> dict[str, str]:

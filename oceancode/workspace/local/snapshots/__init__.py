@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple
 
 from oceancode.paths import project_data_dir
 from oceancode.workspace.local.git import GitError, GitFailed, disk_errors, join, split
-from oceancode.workspace.local.snapshots.listing import REMEDY, Listing
-from oceancode.workspace.local.snapshots.store import Entry, Store
+from oceancode.workspace.local.snapshots.listing import REMEDY, FileLister
+from oceancode.workspace.local.snapshots.store import FileEntry, SnapshotStore
 from oceancode.workspace.local.snapshots.user_index import copy_user_index, forget_lost_blobs
 
 LARGEST_FILE = 20 << 20
@@ -51,9 +51,9 @@ class Snapshots:
         largest_file: int = LARGEST_FILE,
     ) -> None:
         self.root = root
-        self.store = Store(root, folder or project_data_dir(root) / "snapshots", alternates)
+        self.store = SnapshotStore(root, folder or project_data_dir(root) / "snapshots", alternates)
         self.largest_file = largest_file
-        self._listing = Listing(self.store)
+        self._listing = FileLister(self.store)
         self._checked_alternates = False
 
     async def take(self) -> str:
@@ -76,7 +76,7 @@ class Snapshots:
                 tree, surfaced | {path: entry for path, entry in still_there.items() if entry}
             )
 
-    async def capture(self, paths: Iterable[str]) -> dict[str, Entry | None]:
+    async def capture(self, paths: Iterable[str]) -> dict[str, FileEntry | None]:
         with disk_errors():
             return await asyncio.to_thread(self.store.capture, paths, self.largest_file)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oceancode.workspace.local.generated import DEPENDENCY_FOLDERS
 from oceancode.workspace.local.git import GitError, GitFailed, Repository, git, split
-from oceancode.workspace.local.snapshots.store import Store
+from oceancode.workspace.local.snapshots.store import SnapshotStore
 from oceancode.workspace.local.spelling import Speller
 
 MOST_FILES = 200_000
@@ -18,10 +18,10 @@ _EXCLUDED = ("--exclude-standard", "--exclude=.oceancode-*.tmp")
 """A kill in the middle of a save can leave a `.oceancode-*.tmp` file, which is nobody's work."""
 
 
-class Listing:
+class FileLister:
     """Lists files, treating a submodule or nested repository as a folder with its own rules."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: SnapshotStore) -> None:
         self._store = store
         self._options: list[str] | None = None
 

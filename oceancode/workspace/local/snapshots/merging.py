@@ -4,13 +4,13 @@ import asyncio
 from contextlib import suppress
 
 from oceancode.workspace.local.git import GitFailed, split
-from oceancode.workspace.local.snapshots.store import LINK, Edit, Entry, Store
+from oceancode.workspace.local.snapshots.store import LINK, Edit, FileEntry, SnapshotStore
 
 
 class Merge:
     """A three-way merge of trees that follows renames. `git merge-tree` would need git 2.38."""
 
-    def __init__(self, store: Store, base: str, ours: str, theirs: str) -> None:
+    def __init__(self, store: SnapshotStore, base: str, ours: str, theirs: str) -> None:
         self._store = store
         self._base, self._ours, self._theirs = base, ours, theirs
         self.conflicts: set[str] = set()
@@ -19,7 +19,7 @@ class Merge:
         store = self._store
         ours = await store.edits(self._base, self._ours)
         theirs = await store.edits(self._base, self._theirs)
-        result: dict[str, Entry | None] = {}
+        result: dict[str, FileEntry | None] = {}
         if any(not (ours[p].new and theirs[p].new) for p in ours.keys() & theirs.keys()):
             result = await self._follow_renames(ours, theirs)
         for path, (old, new) in theirs.items():
@@ -33,9 +33,9 @@ class Merge:
 
     async def _follow_renames(
         self, ours: dict[str, Edit], theirs: dict[str, Edit]
-    ) -> dict[str, Entry | None]:
+    ) -> dict[str, FileEntry | None]:
         our_moves, their_moves = await self._renames(self._ours), await self._renames(self._theirs)
-        result: dict[str, Entry | None] = {}
+        result: dict[str, FileEntry | None] = {}
         for path in ours.keys() & theirs.keys() & (our_moves.keys() | their_moves.keys()):
             our_path, their_path = our_moves.get(path, path), their_moves.get(path, path)
             mine, new = ours[our_path].new, theirs[their_path].new
@@ -54,8 +54,8 @@ class Merge:
         return dict(zip(fields[1::3], fields[2::3], strict=True))
 
     async def _merge_file(
-        self, path: str, old: Entry | None, mine: Entry | None, new: Entry | None
-    ) -> Entry | None:
+        self, path: str, old: FileEntry | None, mine: FileEntry | None, new: FileEntry | None
+    ) -> FileEntry | None:
         if mine in (old, new):
             return new
         if new == old:
@@ -63,7 +63,7 @@ class Merge:
         if old and mine and new and LINK not in (old.mode, mine.mode, new.mode):
             mode = new.mode if mine.mode == old.mode else mine.mode
             with suppress(GitFailed):
-                return Entry(mode, await self._merge_lines(old.blob, mine.blob, new.blob))
+                return FileEntry(mode, await self._merge_lines(old.blob, mine.blob, new.blob))
         self.conflicts.add(path)
         return mine
 

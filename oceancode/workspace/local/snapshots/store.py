@@ -36,7 +36,7 @@ _LAYOUT = {
 }
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     mode: str
     blob: str
 
@@ -44,11 +44,11 @@ class Entry(NamedTuple):
 class Edit(NamedTuple):
     """The entries for one path in two trees. None means that the tree has no such file."""
 
-    old: Entry | None
-    new: Entry | None
+    old: FileEntry | None
+    new: FileEntry | None
 
 
-Entries = Mapping[str, Entry | None]
+Entries = Mapping[str, FileEntry | None]
 
 
 def git_mode(mode: int) -> str:
@@ -75,7 +75,7 @@ def _damaged(files: Mapping[str, Path]) -> list[str]:
     return [blob for blob, file in files.items() if blob_id(file.read_bytes()) != blob]
 
 
-class Store:
+class SnapshotStore:
     def __init__(self, root: Path, folder: Path, alternates: Sequence[Path] = ()) -> None:
         self.root = root
         self.folder = folder
@@ -210,9 +210,9 @@ class Store:
                 found[path] = status if exact and stat.S_IFMT(status.st_mode) in kinds else None
         return found
 
-    def capture(self, paths: Iterable[str], largest: float) -> dict[str, Entry | None]:
+    def capture(self, paths: Iterable[str], largest: float) -> dict[str, FileEntry | None]:
         """Store these files as they are, even if ignored. Huge and unreadable files are omitted."""
-        entries: dict[str, Entry | None] = {}
+        entries: dict[str, FileEntry | None] = {}
         for path, status in self.statuses(paths).items():
             if status is None:
                 entries[path] = None
@@ -221,7 +221,7 @@ class Store:
                     content = content_of(self.root / path, status)
                 except OSError:
                     continue
-                entries[path] = Entry(git_mode(status.st_mode), self.put(content))
+                entries[path] = FileEntry(git_mode(status.st_mode), self.put(content))
         return entries
 
     async def present(self, blobs: Iterable[str], *, use_alternates: bool = True) -> set[str]:
@@ -242,7 +242,7 @@ class Store:
         files = {blob: folder / blob for blob in blobs}
         if files:
             folder.mkdir()
-            await self.set_entries(index, {blob: Entry(FILE, blob) for blob in files})
+            await self.set_entries(index, {blob: FileEntry(FILE, blob) for blob in files})
             await self.git("checkout-index", "--all", index=index, files=folder)
         if damaged := await asyncio.to_thread(_damaged, files):
             raise GitError(f"the object {damaged[0]} is not what was stored")
@@ -279,8 +279,8 @@ class Store:
         for header, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old, new, _ = header[1:].split()
             edits[path] = Edit(
-                Entry(old_mode, old) if int(old_mode) else None,
-                Entry(new_mode, new) if int(new_mode) else None,
+                FileEntry(old_mode, old) if int(old_mode) else None,
+                FileEntry(new_mode, new) if int(new_mode) else None,
             )
         return edits
 

@@ -9,12 +9,12 @@ import shutil
 from pathlib import Path
 
 from oceancode.workspace.local.git import GitFailed, Repository, join, split
-from oceancode.workspace.local.snapshots.store import Store
+from oceancode.workspace.local.snapshots.store import SnapshotStore
 
 _CONVERTED = ":(exclude,attr:!filter !working-tree-encoding)"
 
 
-async def copy_user_index(store: Store, index: Path) -> None:
+async def copy_user_index(store: SnapshotStore, index: Path) -> None:
     """Create `index` from the user's index. If theirs is missing or unreadable, create nothing."""
     repository = Repository.at(store.root)
     if not repository or len(head := await repository.head()) != 40:
@@ -31,7 +31,7 @@ async def copy_user_index(store: Store, index: Path) -> None:
         index.unlink(missing_ok=True)
 
 
-async def committed_blobs(store: Store) -> dict[str, str]:
+async def committed_blobs(store: SnapshotStore) -> dict[str, str]:
     """Return the blob of each file that is, byte for byte, as it was committed."""
     async with store.scratch() as scratch:
         await copy_user_index(store, index := scratch / "index")
@@ -47,7 +47,7 @@ async def committed_blobs(store: Store) -> dict[str, str]:
     return {path: line[7:47] for line in lines if (path := line.partition("\t")[2]) not in changed}
 
 
-async def forget_lost_blobs(store: Store, index: Path) -> None:
+async def forget_lost_blobs(store: SnapshotStore, index: Path) -> None:
     """Drop the entries whose blobs the user's git has deleted, so that those are hashed again."""
     lines, sizes = await _entries_and_sizes(store, index)
     if "missing" in " ".join(sizes):
@@ -55,7 +55,7 @@ async def forget_lost_blobs(store: Store, index: Path) -> None:
         await store.set_entries(index, dict.fromkeys(line.partition("\t")[2] for line in lost))
 
 
-async def _untrusted_paths(store: Store, index: Path) -> set[str]:
+async def _untrusted_paths(store: SnapshotStore, index: Path) -> set[str]:
     lines, sizes = await _entries_and_sizes(store, index)
 
     def trusted(line: str, size: str) -> bool:
@@ -73,7 +73,7 @@ async def _untrusted_paths(store: Store, index: Path) -> set[str]:
     )
 
 
-async def _entries_and_sizes(store: Store, index: Path) -> tuple[list[str], list[str]]:
+async def _entries_and_sizes(store: SnapshotStore, index: Path) -> tuple[list[str], list[str]]:
     r"""Return the index's lines, as `H 100644 <blob> 0\\t<path>`, and the size of each blob."""
     listed = await store.git("ls-files", "-z", "-v", "--stage", index=index, files=store.root)
     lines = split(listed)

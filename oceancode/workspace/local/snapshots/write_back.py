@@ -14,7 +14,7 @@ from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.snapshots import Snapshots, applying
 from oceancode.workspace.local.snapshots.applying import Change, Version
 from oceancode.workspace.local.snapshots.merging import Merge
-from oceancode.workspace.local.snapshots.store import Edit, Entry, Store, folders_above
+from oceancode.workspace.local.snapshots.store import Edit, FileEntry, SnapshotStore, folders_above
 
 
 class Conflict(Exception):
@@ -68,7 +68,7 @@ async def merge_and_write(
 
 
 def _as_changes(
-    store: Store, edits: Mapping[str, Edit], modes: Mapping[str, int]
+    store: SnapshotStore, edits: Mapping[str, Edit], modes: Mapping[str, int]
 ) -> dict[str, Change]:
     """Add to `edits` what git does not track: full permissions, and the folders left empty."""
     going = {path for path, edit in edits.items() if not edit.new}
@@ -86,7 +86,7 @@ def _as_changes(
     return changes
 
 
-def with_permissions(entry: Entry, like: int | None) -> Version:
+def with_permissions(entry: FileEntry, like: int | None) -> Version:
     """Return `entry` with the permissions of the mode `like`, but with its own executable bit."""
     mode = int(entry.mode, 8)
     if stat.S_ISLNK(mode):

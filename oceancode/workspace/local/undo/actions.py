@@ -17,26 +17,26 @@ from oceancode.workspace.local.snapshots.applying import Change, Version, is_fil
 from oceancode.workspace.local.snapshots.write_back import Conflict, write_atomically
 from oceancode.workspace.local.undo import wording
 from oceancode.workspace.local.undo.diffing import RunDiff
-from oceancode.workspace.local.undo.history import History
+from oceancode.workspace.local.undo.history import UndoHistory
 from oceancode.workspace.local.undo.identity import is_same_project, project_marks
 from oceancode.workspace.local.undo.inventory import forget_seen_files
-from oceancode.workspace.local.undo.journal import Changes, Journal, Receipt, layers
+from oceancode.workspace.local.undo.journal import Changes, Receipt, UndoJournal, layers
 from oceancode.workspace.local.undo.planning import Plan, Planner
 
 
 class Undo:
     """Shows, undoes and redoes the runs of one `session`, or else of the whole project.
 
-    `History.runs` explains `logged`. An action that cannot be done raises `CannotRun` and changes
-    nothing.
+    `UndoHistory.runs` explains `logged`. An action that cannot be done raises `CannotRun` and
+    changes nothing.
     """
 
     def __init__(
         self, root: Path, logged: Mapping[str, tuple[str, str]], session: str | None = None
     ) -> None:
-        self._history, self._logged, self._session = History(root), logged, session
+        self._history, self._logged, self._session = UndoHistory(root), logged, session
         self._contents = self._history.contents
-        self._runs: list[Journal] = []
+        self._runs: list[UndoJournal] = []
 
     async def diff(self) -> bytes | None:
         """Return a patch of the last run's changes so far, or None if there is no such run."""
@@ -131,14 +131,14 @@ class Undo:
     def _where(self) -> str:
         return " of this session" if self._session else ""
 
-    def _own_runs(self) -> list[Journal]:
+    def _own_runs(self) -> list[UndoJournal]:
         return [run for run in self._runs if self._session in (None, run.session)]
 
-    def _last_run(self) -> Journal | None:
+    def _last_run(self) -> UndoJournal | None:
         standing = (run for run in self._own_runs() if not run.receipt.exists())
         return next((run for run in standing if not run.changed_nothing), None)
 
-    def _run_to_undo(self) -> Journal:
+    def _run_to_undo(self) -> UndoJournal:
         if not (run := self._last_run()):
             raise CannotRun(
                 f"Nothing to undo: no recorded run{self._where} has changed this project."
@@ -147,17 +147,17 @@ class Undo:
             raise GitError("a run is still changing this project. Stop it, or let it end")
         return run
 
-    def _is_of_this_project(self, run: Journal) -> bool:
+    def _is_of_this_project(self, run: UndoJournal) -> bool:
         return is_same_project(run.project, project_marks(self._contents.root))
 
-    def _require_this_project(self, run: Journal, verb: str, *, force: bool) -> None:
+    def _require_this_project(self, run: UndoJournal, verb: str, *, force: bool) -> None:
         if not (force or self._is_of_this_project(run)):
             raise CannotRun(
                 f"Nothing to {verb}: the last recorded run was in an earlier project at this path. "
                 "If this is the same one, moved or restored, add --force."
             )
 
-    def _planner(self, run: Journal, stack: list[Changes], force: bool) -> Planner:
+    def _planner(self, run: UndoJournal, stack: list[Changes], force: bool) -> Planner:
         return Planner(self._contents, run, stack, self._history.kept / run.id, force=force)
 
     async def _carry_out(self, plan: Plan, then_rename: tuple[Path, Path], held: BinaryIO) -> None:
@@ -216,7 +216,9 @@ def _with_earlier_try(changes: Changes, draft: Path) -> Changes:
     return made | {p: Change(made.get(p, each).old, each.new) for p, each in changes.items()}
 
 
-def _outcome(run: Journal, plan: Plan, shown: UndoOutcome | None, *, complete: bool) -> UndoOutcome:
+def _outcome(
+    run: UndoJournal, plan: Plan, shown: UndoOutcome | None, *, complete: bool
+) -> UndoOutcome:
     files = wording.actions(plan.changes)
     if shown and (shown["prompt"], shown["files"]) != (run.prompt, files):
         raise GitError("the files have changed since the list was shown. Look at it again")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from oceancode.workspace.local.git import GitFailed, Repository, split
 from oceancode.workspace.local.snapshots.store import folders_above
-from oceancode.workspace.local.undo.journal import Checkout, Heads, Journal
+from oceancode.workspace.local.undo.journal import Checkout, Heads, UndoJournal
 
 
 def read_heads(root: Path, folders: Iterable[str]) -> Heads:
@@ -31,7 +31,7 @@ def read_heads(root: Path, folders: Iterable[str]) -> Heads:
 
 
 async def record_moves(
-    journal: Journal, root: Path, now: Heads, changed: Collection[str]
+    journal: UndoJournal, root: Path, now: Heads, changed: Collection[str]
 ) -> list[Checkout]:
     """Record what happened to each repository since the last step, and return the checkouts."""
     found = []

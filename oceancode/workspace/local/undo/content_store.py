@@ -20,7 +20,7 @@ from oceancode.paths import private_dir
 from oceancode.workspace.local.git import GitError, git_environment
 from oceancode.workspace.local.reflinks import reflink
 from oceancode.workspace.local.snapshots.applying import LINKED, Version, blob_id, size_and_time
-from oceancode.workspace.local.snapshots.store import Store, content_of
+from oceancode.workspace.local.snapshots.store import SnapshotStore, content_of
 
 LARGEST_TEXT = 20 << 20
 LARGEST_BINARY = 1 << 20
@@ -38,7 +38,7 @@ _PADDED_HEAP = {"MALLOC_TOP_PAD_": str(4 << 20)}
 class ContentStore:
     def __init__(self, root: Path, folder: Path) -> None:
         self.root, self.folder = root, folder
-        self.store = Store(root, folder)
+        self.store = SnapshotStore(root, folder)
         self._bulky = folder / "bulky"
 
     def create(self) -> None:

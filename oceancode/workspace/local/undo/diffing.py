@@ -5,22 +5,28 @@ import os
 from oceancode.records import record
 from oceancode.workspace.local.git import split
 from oceancode.workspace.local.snapshots.applying import Change, same_content
-from oceancode.workspace.local.snapshots.store import Store
+from oceancode.workspace.local.snapshots.store import SnapshotStore
 from oceancode.workspace.local.undo.content_store import ContentStore
 from oceancode.workspace.local.undo.ignoring import ignored
-from oceancode.workspace.local.undo.journal import Changes, Journal, git_folder_of, layers, overall
+from oceancode.workspace.local.undo.journal import (
+    Changes,
+    UndoJournal,
+    git_folder_of,
+    layers,
+    overall,
+)
 from oceancode.workspace.local.undo.reversal import Reversal, tree_of
 
 
 @record
 class RunDiff:
-    store: Store
+    store: SnapshotStore
     changes: Changes
     bulky: list[str]
     trees: tuple[str, str]
 
     @classmethod
-    async def of(cls, contents: ContentStore, run: Journal) -> "RunDiff":
+    async def of(cls, contents: ContentStore, run: UndoJournal) -> "RunDiff":
         """Build the diff of `run`.
 
         Ignored files that commands changed are left out, as they may hold secrets.

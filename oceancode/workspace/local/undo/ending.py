@@ -22,14 +22,14 @@ from oceancode.workspace.local.undo.feed import ChangeFeed
 from oceancode.workspace.local.undo.identity import is_same_project, moved_in, project_marks
 from oceancode.workspace.local.undo.ignoring import ignored
 from oceancode.workspace.local.undo.inventory import Inventory
-from oceancode.workspace.local.undo.journal import Changes, Journal, layers
+from oceancode.workspace.local.undo.journal import Changes, UndoJournal, layers
 from oceancode.workspace.local.undo.other_sessions import own_steps
 
 HEARTBEAT_SECONDS = 1.0
 
 
 async def record_commands(
-    journal: Journal,
+    journal: UndoJournal,
     root: Path,
     inventory: Inventory,
     changes: Changes,
@@ -49,14 +49,14 @@ async def record_commands(
     journal.append("swept", facts, when)
 
 
-async def edited(journal: Journal, contents: ContentStore, paths: Collection[str]) -> Changes:
+async def edited(journal: UndoJournal, contents: ContentStore, paths: Collection[str]) -> Changes:
     """Return how `paths` have changed since a tool announced that it would edit them."""
     before = {path: journal.editing[path] for path in paths if path in journal.editing}
     now = await contents.capture(before, lambda path: [before[path]])
     return {path: Change(old, now[path]) for path, old in before.items() if old != now[path]}
 
 
-async def end(journal: Journal, contents: ContentStore, unfollowed: Collection[str]) -> None:
+async def end(journal: UndoJournal, contents: ContentStore, unfollowed: Collection[str]) -> None:
     if (steps := await asyncio.to_thread(own_steps, journal)) != journal.steps:
         journal.append("own steps", steps, when=journal.updated)
     changes = [
@@ -83,7 +83,7 @@ async def end_dead_run(contents: ContentStore, run_id: str, *, just_died: bool) 
     `just_died` is true for the finisher, and false if the death is only discovered later.
     """
     file, work = contents.journal_file(run_id), contents.work_folder(run_id)
-    if file.exists() and not ((journal := Journal.load(file)).ended or journal.failure):
+    if file.exists() and not ((journal := UndoJournal.load(file)).ended or journal.failure):
         try:
             await _record_the_rest(journal, contents, work, just_died=just_died)
         except (GitError, OSError, ValueError) as error:
@@ -93,7 +93,7 @@ async def end_dead_run(contents: ContentStore, run_id: str, *, just_died: bool) 
 
 
 async def _record_the_rest(
-    journal: Journal, contents: ContentStore, work: Path, *, just_died: bool
+    journal: UndoJournal, contents: ContentStore, work: Path, *, just_died: bool
 ) -> None:
     last_heard = max(journal.updated, (work / "live").stat().st_mtime)
     when = None if just_died else last_heard

@@ -11,11 +11,11 @@ from typing import BinaryIO
 from oceancode.paths import project_data_dir
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.locks import lock, locked, try_lock
-from oceancode.workspace.local.snapshots.store import Store
+from oceancode.workspace.local.snapshots.store import SnapshotStore
 from oceancode.workspace.local.undo.content_store import ContentStore
 from oceancode.workspace.local.undo.ending import end_dead_run
 from oceancode.workspace.local.undo.inventory import load_seen_files
-from oceancode.workspace.local.undo.journal import Journal, Receipt
+from oceancode.workspace.local.undo.journal import Receipt, UndoJournal
 
 RUNS_KEPT = 20
 DAYS_KEPT = 30
@@ -24,7 +24,7 @@ _DAY = 86400
 _FINISHER_SECONDS = 120
 
 
-class History:
+class UndoHistory:
     def __init__(self, root: Path) -> None:
         self._data = project_data_dir(root)
         self.contents = ContentStore(root, self._data / "undo")
@@ -54,10 +54,10 @@ class History:
         return not free
 
     def can_continue(self, run_id: str) -> bool:
-        journal = Journal.load(self.contents.journal_file(run_id))
+        journal = UndoJournal.load(self.contents.journal_file(run_id))
         return journal.ended and not (journal.failure or journal.receipt.exists())
 
-    def runs(self, logged: Mapping[str, tuple[str, str]]) -> list[Journal]:
+    def runs(self, logged: Mapping[str, tuple[str, str]]) -> list[UndoJournal]:
         """Return the journals of all runs, newest first.
 
         `logged` covers each run that wrote files according to the sessions' logs. It gives the
@@ -66,7 +66,7 @@ class History:
         """
         forgotten = self._forgotten.read_text().split() if self._forgotten.exists() else []
         ids = {*self.contents.recorded_runs(), *(logged.keys() - forgotten)}
-        journals = [Journal.load(self.contents.journal_file(each)) for each in ids]
+        journals = [UndoJournal.load(self.contents.journal_file(each)) for each in ids]
         for journal in journals:
             session, failure = logged.get(journal.id, ("", ""))
             journal.session, journal.failure = (
@@ -97,7 +97,7 @@ class History:
             if await self._drop_unneeded_content():
                 stamp.touch()
         if (snapshots := self._data / "snapshots").exists():
-            await Store(self.contents.root, snapshots).prune()
+            await SnapshotStore(self.contents.root, snapshots).prune()
 
     def _work_folders(self) -> list[Path]:
         return list(self.contents.work_folder("").glob("*"))
@@ -127,7 +127,7 @@ class History:
             if folder.stat().st_mtime < cutoff:
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def _forget(self, journal: Journal) -> None:
+    def _forget(self, journal: UndoJournal) -> None:
         journal.file.unlink(missing_ok=True)
         for receipt in journal.file.parent.glob(f"{journal.id}.*"):
             receipt.unlink()
@@ -154,5 +154,5 @@ class History:
             yield from (version.content for version in versions if version)
 
 
-def _last_used(run: Journal) -> float:
+def _last_used(run: UndoJournal) -> float:
     return max(run.updated, run.receipt.stat().st_mtime if run.receipt.exists() else 0)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from oceancode.workspace.local.generated import DEPENDENCY_FOLDERS
 from oceancode.workspace.local.git import GitFailed, Repository, join, split
-from oceancode.workspace.local.snapshots.store import Store, folders_above
+from oceancode.workspace.local.snapshots.store import SnapshotStore, folders_above
 
 _CHECK = ("check-ignore", "--no-index", "-z", "--stdin")
 _SURELY_GENERATED = DEPENDENCY_FOLDERS - {"target"}
@@ -16,7 +16,9 @@ Some tools leave a folder that no rule names, with a `.gitignore` that covers al
 """
 
 
-async def ignored(store: Store, paths: Collection[str], *, folders: bool = False) -> set[str]:
+async def ignored(
+    store: SnapshotStore, paths: Collection[str], *, folders: bool = False
+) -> set[str]:
     """Return the `paths` that an ignore rule matches, and at or below which nothing is tracked."""
     root, above = store.root.resolve(), folders_above(paths)
     nested = {folder for folder in above if Repository.at(root / folder)}
@@ -36,7 +38,7 @@ async def ignored(store: Store, paths: Collection[str], *, folders: bool = False
     return found.intersection(paths)
 
 
-async def _ignored_in(store: Store, top: str, paths: list[str], suffix: str) -> set[str]:
+async def _ignored_in(store: SnapshotStore, top: str, paths: list[str], suffix: str) -> set[str]:
     # Without the `./`, git would read a leading colon as the start of a pattern.
     names = join(f"./{path}{suffix}" for path in paths)
     repository = Repository.at(store.root / top)

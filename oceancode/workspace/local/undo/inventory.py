@@ -24,7 +24,7 @@ from oceancode.workspace.local.undo.feed import ChangeFeed
 from oceancode.workspace.local.undo.identity import birth_time
 from oceancode.workspace.local.undo.ignoring import ignored
 from oceancode.workspace.local.undo.seen_files import SeenFiles, settled_stamp
-from oceancode.workspace.local.undo.walk import Walk, WalkContext, is_readable
+from oceancode.workspace.local.undo.walk import FileWalk, WalkContext, is_readable
 
 MOST_COPIED = 1 << 30
 """The most bytes that one run copies, beyond what git already holds."""
@@ -97,7 +97,7 @@ class Inventory:
         elif context.only_tracked:
             raise GitError(f"{context.root} holds your whole home folder; {REMEDY}")
         earlier = await asyncio.to_thread(load_seen_files, self._contents)
-        walk = Walk(context, earlier, await store.present(earlier.content_ids()))
+        walk = FileWalk(context, earlier, await store.present(earlier.content_ids()))
         await self._run_walk(walk, None)
         # git is queried after the walk, so a file that changes in between differs from its stamp.
         committed = await committed_blobs(store) if len(walk.doubtful) > _WORTH_USING_GIT else {}
@@ -114,7 +114,7 @@ class Inventory:
         """Return what has changed since the last walk."""
         if (touched := self._context.feed.take()) == {}:
             return {}
-        walk = Walk(self._context)
+        walk = FileWalk(self._context)
         await self._run_walk(walk, touched)
         # A write to a hard-linked file changes its other names too, with no event for them.
         if touched and any(status.st_nlink > 1 for status in walk.doubtful.values()):
@@ -131,7 +131,7 @@ class Inventory:
     def close(self) -> None:
         self._context.feed.close()
 
-    async def _run_walk(self, walk: Walk, touched: Mapping[str, bool] | None) -> None:
+    async def _run_walk(self, walk: FileWalk, touched: Mapping[str, bool] | None) -> None:
         root = self._context.root
         await self._run_blocking(lambda: walk.visit(touched), is_quick=len(touched or ()) <= FEW)
         while walk.has_folders_to_scan or walk.maybe_generated:
@@ -146,7 +146,7 @@ class Inventory:
                 else:
                     walk.admit(folder, status)
 
-    def _keep(self, walk: Walk, committed: Mapping[str, str], *, by_run: bool) -> None:
+    def _keep(self, walk: FileWalk, committed: Mapping[str, str], *, by_run: bool) -> None:
         room = max(self._room, ALWAYS_COPIED)
         smallest_first = sorted(walk.doubtful.items(), key=lambda item: item[1].st_size)
         with self._contents.adding(len(walk.doubtful.keys() - committed.keys())) as add:

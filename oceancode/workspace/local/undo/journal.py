@@ -44,7 +44,7 @@ class Checkout:
 
 
 @record
-class Journal:
+class UndoJournal:
     file: Path
     session: str = ""
     prompt: str = ""
@@ -73,7 +73,7 @@ class Journal:
     """Changes made after a killed run's last sign of life, which may be the user's."""
 
     @classmethod
-    def load(cls, file: Path) -> "Journal":
+    def load(cls, file: Path) -> "UndoJournal":
         journal = cls(file, updated=began(file.stem))
         try:
             # A last line with no newline was cut short by a kill, before its action took effect.

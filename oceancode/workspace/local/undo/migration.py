@@ -15,11 +15,16 @@ from oceancode.workspace.local.git import GitError, GitFailed
 from oceancode.workspace.local.locks import try_lock
 from oceancode.workspace.local.snapshots import Baseline, Snapshots
 from oceancode.workspace.local.snapshots.applying import Change, Version
-from oceancode.workspace.local.snapshots.store import EMPTY_TREE, Entry, Store, folders_above
+from oceancode.workspace.local.snapshots.store import (
+    EMPTY_TREE,
+    FileEntry,
+    SnapshotStore,
+    folders_above,
+)
 from oceancode.workspace.local.snapshots.write_back import with_permissions
 from oceancode.workspace.local.undo.content_store import ContentStore
 from oceancode.workspace.local.undo.identity import moved_in, project_marks
-from oceancode.workspace.local.undo.journal import Journal, began
+from oceancode.workspace.local.undo.journal import UndoJournal, began
 
 _SLACK_SECONDS = 2
 
@@ -33,7 +38,7 @@ async def migrate(contents: ContentStore, data: Path) -> None:
         with unused:
             receipt, skipped = (
                 file.with_suffix(".undone"),
-                Journal(contents.journal_file(file.stem)).receipt,
+                UndoJournal(contents.journal_file(file.stem)).receipt,
             )
             try:
                 if not (receipt.exists() or skipped.exists()):
@@ -74,7 +79,7 @@ async def _convert(
     when = began(file.stem)
     during = (run[2:] for run in reversed(runs) if run[0] - 0.001 <= when <= run[1] + 0.001)
     session, prompt = next(during, ("", ""))
-    journal = Journal(contents.folder / "scratch" / file.name)
+    journal = UndoJournal(contents.folder / "scratch" / file.name)
     journal.file.unlink(missing_ok=True)
     journal.append("began", {"session": session, "prompt": prompt}, when)
     try:
@@ -89,7 +94,7 @@ async def _convert(
 
 
 async def _record_changes(
-    journal: Journal, file: Path, contents: ContentStore, snapshots: Snapshots
+    journal: UndoJournal, file: Path, contents: ContentStore, snapshots: Snapshots
 ) -> None:
     lines, store, when = _lines(file), snapshots.store, began(file.stem)
     if not lines and file.stat().st_size:
@@ -104,7 +109,7 @@ async def _record_changes(
         edits = await store.edits(before, after)
         death = file.stat().st_mtime + _SLACK_SECONDS
         disputed = [p for p, now in store.statuses(edits).items() if now and now.st_ctime > death]
-    with_old_objects = Store(contents.root, contents.folder, alternates=[store.objects])
+    with_old_objects = SnapshotStore(contents.root, contents.folder, alternates=[store.objects])
     await with_old_objects.copy_from_alternates(
         entry.blob for edit in edits.values() for entry in edit if entry
     )
@@ -130,14 +135,14 @@ async def _record_changes(
 async def _trees_of_dead_run(lines: list[dict[str, Any]], snapshots: Snapshots) -> tuple[str, str]:
     """Return the trees before and after a run that died together with its finisher."""
     before = after = EMPTY_TREE
-    earlier: dict[str, Entry | None] = {}
+    earlier: dict[str, FileEntry | None] = {}
     edited = set()
     for line in lines:
         match line:
             case {"kind": "baseline", "value": [before, unseen]}:
                 after = await snapshots.since(Baseline(before, frozenset(unseen)))
             case {"kind": "earlier", "value": [path, entry]}:
-                earlier[path] = Entry(*entry) if entry else None
+                earlier[path] = FileEntry(*entry) if entry else None
             case {"kind": "edited", "value": path}:
                 edited.add(path)
     now = await snapshots.capture({*edited, *earlier})

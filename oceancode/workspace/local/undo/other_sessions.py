@@ -6,10 +6,17 @@ from dataclasses import replace
 
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.snapshots.applying import Change
-from oceancode.workspace.local.undo.journal import Changes, Journal, Receipt, Step, began, overall
+from oceancode.workspace.local.undo.journal import (
+    Changes,
+    Receipt,
+    Step,
+    UndoJournal,
+    began,
+    overall,
+)
 
 
-def own_steps(run: Journal) -> list[Step]:
+def own_steps(run: UndoJournal) -> list[Step]:
     """Return the run's steps without the changes of other runs.
 
     A change that two overlapping steps both saw belongs to the shorter step.
@@ -18,7 +25,7 @@ def own_steps(run: Journal) -> list[Step]:
     return [own for step in run.steps for own in _without(step, others)] if others else run.steps
 
 
-def _steps_of_others(run: Journal) -> Iterator[Step]:
+def _steps_of_others(run: UndoJournal) -> Iterator[Step]:
     for file in run.file.parent.iterdir():
         with suppress(OSError, GitError):
             if file.stem == run.id or file.stat().st_mtime < began(run.id) - 1:
@@ -27,7 +34,7 @@ def _steps_of_others(run: Journal) -> Iterator[Step]:
                 receipt = Receipt.load(file)
                 yield Step(receipt.time, receipt.time, receipt.changes, exact=True)
             elif file.suffix == run.file.suffix:
-                yield from Journal.load(file).steps
+                yield from UndoJournal.load(file).steps
 
 
 def _without(step: Step, others: Sequence[Step]) -> Iterator[Step]:

@@ -12,7 +12,13 @@ from oceancode.workspace.local.snapshots.write_back import Conflict
 from oceancode.workspace.local.undo import wording
 from oceancode.workspace.local.undo.checkouts import read_heads
 from oceancode.workspace.local.undo.content_store import ContentStore, size_of
-from oceancode.workspace.local.undo.journal import Changes, Journal, began, git_folder_of, overall
+from oceancode.workspace.local.undo.journal import (
+    Changes,
+    UndoJournal,
+    began,
+    git_folder_of,
+    overall,
+)
 from oceancode.workspace.local.undo.reversal import Reversal
 from oceancode.workspace.local.undo.wording import named
 
@@ -32,7 +38,7 @@ class Planner:
     def __init__(
         self,
         contents: ContentStore,
-        run: Journal,
+        run: UndoJournal,
         layers: Sequence[Changes],
         kept: Path,
         *,

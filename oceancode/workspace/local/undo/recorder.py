@@ -25,11 +25,11 @@ from oceancode.workspace.local.spelling import Speller
 from oceancode.workspace.local.undo import ending
 from oceancode.workspace.local.undo.checkouts import read_heads
 from oceancode.workspace.local.undo.feed import open_feed
-from oceancode.workspace.local.undo.history import History
+from oceancode.workspace.local.undo.history import UndoHistory
 from oceancode.workspace.local.undo.identity import project_marks
 from oceancode.workspace.local.undo.ignoring import ignored
 from oceancode.workspace.local.undo.inventory import Inventory
-from oceancode.workspace.local.undo.journal import Changes, Journal, Remark, layers, overall
+from oceancode.workspace.local.undo.journal import Changes, Remark, UndoJournal, layers, overall
 from oceancode.workspace.local.undo.wording import changed_files, remarks
 
 # The finisher is a shell that completes the journal if we are killed. Its stdin ends once this
@@ -67,7 +67,7 @@ class Recorder:
 
     def __init__(self, root: Path, owner: Owner, prompt: str, continues: str | None = None) -> None:
         """`continues` is the id of the run that this one resumes. Undo treats both as one run."""
-        self._history = History(root)
+        self._history = UndoHistory(root)
         self._contents, self._root = self._history.contents, root.resolve()
         self._owner, self._prompt, self._continues = owner, prompt, continues
         self._id = f"{time.time_ns()}-{os.getpid()}"
@@ -76,7 +76,7 @@ class Recorder:
         self._inventory_task: asyncio.Task[Inventory] | None = None
         self._polling: asyncio.Task[None] | None = None
         self._held = ExitStack()
-        self._journal: Journal | None = None
+        self._journal: UndoJournal | None = None
         self._inventory: Inventory | None = None
         self._writes: list[Write] = []
         self._off = False
@@ -235,11 +235,13 @@ class Recorder:
         await inventory.take()
         return inventory
 
-    async def _live_journal(self) -> Journal:
+    async def _live_journal(self) -> UndoJournal:
         if not self._journal:
             await self._opened()
             file = self._contents.journal_file(self._id)
-            self._journal = Journal.load(file) if self._id == self._continues else Journal(file)
+            self._journal = (
+                UndoJournal.load(file) if self._id == self._continues else UndoJournal(file)
+            )
             facts = {"session": self._owner.session, "prompt": self._prompt}
             self._journal.append("began", {**facts, "project": project_marks(self._root)})
             self._owner.log(self._id, "")
@@ -276,7 +278,7 @@ class Recorder:
             journal.append("editing", await self._contents.capture(fresh))
             self._writes.append(Write(write.is_over, aside))
 
-    async def _catch_up_with_the_user(self, journal: Journal, inventory: Inventory) -> None:
+    async def _catch_up_with_the_user(self, journal: UndoJournal, inventory: Inventory) -> None:
         if changes := await inventory.sweep(by_run=False):
             journal.append("seen", {path: change.new for path, change in changes.items()})
 

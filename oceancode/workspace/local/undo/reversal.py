@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.snapshots.applying import Version, same_content
-from oceancode.workspace.local.snapshots.listing import Listing
+from oceancode.workspace.local.snapshots.listing import FileLister
 from oceancode.workspace.local.snapshots.merging import Merge
-from oceancode.workspace.local.snapshots.store import EMPTY_TREE, Entry, Store, git_mode
+from oceancode.workspace.local.snapshots.store import EMPTY_TREE, FileEntry, SnapshotStore, git_mode
 from oceancode.workspace.local.snapshots.write_back import with_permissions
 from oceancode.workspace.local.undo.content_store import LARGEST_TEXT, ContentStore
 from oceancode.workspace.local.undo.journal import Changes, git_folder_of
@@ -73,7 +73,7 @@ class Reversal:
         if self._new_paths is None:
             self._new_paths = []
             with suppress(GitError):
-                files = (await Listing(self._store).files())[0] if self._since else set()
+                files = (await FileLister(self._store).files())[0] if self._since else set()
                 found = await self._contents.capture(
                     await asyncio.to_thread(self._touched_since, files - self.now.keys())
                 )
@@ -87,8 +87,10 @@ class Reversal:
         return [p for p, s in statuses if s and s.st_ctime >= since and s.st_size <= LARGEST_TEXT]
 
 
-async def tree_of(store: Store, files: Files) -> str:
-    entries = {p: Entry(git_mode(v.mode), v.content) for p, v in files.items() if v and v.is_blob}
+async def tree_of(store: SnapshotStore, files: Files) -> str:
+    entries = {
+        p: FileEntry(git_mode(v.mode), v.content) for p, v in files.items() if v and v.is_blob
+    }
     return await store.overlay(EMPTY_TREE, entries)
 
 

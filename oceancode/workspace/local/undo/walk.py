@@ -34,7 +34,7 @@ class WalkContext:
     abandoned: threading.Event = field(default_factory=threading.Event)
 
 
-class Walk:
+class FileWalk:
     """One pass over the files.
 
     Only a run's first walk is given `earlier`, the files that the last run saw. That walk reports

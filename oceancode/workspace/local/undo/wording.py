@@ -10,8 +10,8 @@ from oceancode.workspace.local.undo.checkouts import short
 from oceancode.workspace.local.undo.journal import (
     Changes,
     Checkout,
-    Journal,
     Remark,
+    UndoJournal,
     git_folder_of,
     layers,
     overall,
@@ -28,7 +28,7 @@ _REMARKS: dict[Remark, str] = {
 }
 
 
-def changed_files(journal: Journal) -> list[str]:
+def changed_files(journal: UndoJournal) -> list[str]:
     """Return the files that the run changed, without ignored ones that commands created.
 
     Ignored files that testing rewrites are left out too.
@@ -42,7 +42,7 @@ def changed_files(journal: Journal) -> list[str]:
     )
 
 
-def remarks(journal: Journal, kinds: Iterable[Remark] = tuple(_REMARKS)) -> list[str]:
+def remarks(journal: UndoJournal, kinds: Iterable[Remark] = tuple(_REMARKS)) -> list[str]:
     return [
         _REMARKS[kind].format(
             name_files(sorted(p or "the project" for p in journal.remarks[kind]), 10)
