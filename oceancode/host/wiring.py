@@ -198,7 +198,8 @@ def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
     spawn = partial(processes.spawn, place=home.place)
     side_commands = SideCommands(session, mail, jobs, calls, runs, workflows, memories[LEAD], spawn)
     run_commands.choose(launch.choices)
-    watchers = Watchers(subscribers, for_plugins, registry.watchers(project).values(), opened_at)
+    since = opened_at if launch.resume else 0  # A new session's first event is news too.
+    watchers = Watchers(subscribers, for_plugins, registry.watchers(project).values(), since)
     updates = [gate.reload, catalog.forget, prompts.reload, slash_commands.reload, status.announce]
 
     async def answer_query(name: str, arguments: Mapping[str, Any]) -> Any:

@@ -176,3 +176,20 @@ async def test_a_watcher_that_awaits_hears_events_in_order(project):
     plugin = SimpleNamespace(oceancode_watchers=hookimpl(lambda: [WatcherSpec("w", Slow, types)]))
     run = await project.run("go", ["Done."], plugins={"slow": plugin})
     assert heard == [*(event["type"] for event in run.events if event["type"] in types), "status"]
+
+
+async def test_a_watcher_hears_that_a_session_was_created_but_not_again_on_resuming(project):
+    heard = []
+
+    class Greeter:
+        def __init__(self, ctx):
+            pass
+
+        async def notice(self, event):
+            heard.append(event["id"])
+
+    specs = [WatcherSpec("greeter", Greeter, ["session"])]
+    plugins = {"greeter": SimpleNamespace(oceancode_watchers=hookimpl(lambda: specs))}
+    session = (await project.run("go", ["Done."], plugins=plugins)).result["session"]
+    await project.run("again", ["Done."], plugins=plugins, resume=session)
+    assert heard == [session]
