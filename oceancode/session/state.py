@@ -195,6 +195,9 @@ class State:
         self.bounds |= event["bounds"]
 
     def _on_recording(self, event: events.Recording) -> None:
+        # Undo makes a file's name and a time of this id, so a damaged one is left out.
+        if not re.fullmatch(r"[0-9]{1,20}-[0-9]{1,10}", event["id"]):
+            return
         self.run.recording = None if "failure" in event else event["id"]
         self.recordings[event["id"]] = event.get("failure", "")
 

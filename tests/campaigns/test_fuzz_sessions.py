@@ -132,6 +132,18 @@ async def test_damage_is_told_and_the_rest_of_the_history_is_kept(project):
     assert (run.requests[0].task, run.requests[0].messages[-2].text) == ("One", "Read.")
 
 
+@pytest.mark.parametrize("damaged", ["", "é" * 300, "../../1-2", "9" * 400 + "-1", "1-\0"])
+async def test_a_damaged_id_of_a_recording_is_passed_over(project, command, damaged):
+    run = await project.run("One", [call("write", path="a.txt", content="a\n"), "Done."])
+    folder = SessionStore(project.root).latest()
+    log, sound = folder / "log.jsonl", json.dumps(run.of("recording")[0]["id"])
+    log.write_text(log.read_text().replace(sound, json.dumps(damaged)))
+    (folder / "checkpoint").unlink()
+    assert (await command("sessions", "report", folder.name))[0] == 0
+    assert (await command("undo"))[0] == 0
+    assert not (project.root / "a.txt").exists()
+
+
 async def test_a_checkpoint_that_outlived_the_end_of_its_log_is_not_believed(project):
     """A power cut can leave it so, and the log then grows past that place again."""
     await project.run("One", ["A long answer. " * 50])
