@@ -75,7 +75,7 @@ async def test_very_many_files_are_kept_and_committed_ones_are_not_stored_again(
     repo.commit()
     before = everything(repo)
     await command(repo, "touch made")
-    store = history.History(repo.root).contents.store
+    store = history.UndoHistory(repo.root).contents.store
     own = await store.git("cat-file", "--batch-all-objects", "--batch", use_alternates=False)
     assert b"\nb7\n" in own and b"\na7\n" not in own
     await command(repo, "rm -r a b")

@@ -122,7 +122,7 @@ async def test_a_damaged_store_is_a_refusal_and_the_next_run_is_recorded(repo, d
 async def test_the_store_is_bounded(repo, monkeypatch):
     monkeypatch.setattr(history, "RUNS_KEPT", 2)
     monkeypatch.setattr(history, "DAYS_KEPT", 0)
-    logged, past = {}, history.History(repo.root)
+    logged, past = {}, history.UndoHistory(repo.root)
     for value in "abcd":
         line = f"printf {value} > text.txt"
         await command(repo, line, log=lambda id, why: logged.update({id: ("s", why)}))
@@ -153,7 +153,7 @@ KILLED_RUN = """
 
 
 def last_record(repo):
-    return history.History(repo.root).runs({})[0]
+    return history.UndoHistory(repo.root).runs({})[0]
 
 
 def until_written(child):
