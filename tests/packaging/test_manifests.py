@@ -54,6 +54,7 @@ def imported(package):
 @pytest.fixture(scope="module")
 def distribution_of():
     known = {**packages_distributions(), "pydantic_core": ["pydantic"]}  # which pins it
+    known |= {"azure": ["azure-identity"], "google": ["google-auth"]}  # These are namespaces.
     return lambda module: canonicalize_name(known.get(module, [module])[0])
 
 

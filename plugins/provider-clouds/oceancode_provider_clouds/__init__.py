@@ -1,0 +1,1 @@
+"""The `bedrock/`, `vertex/` and `azure/` providers reach the makers' models through a cloud."""
