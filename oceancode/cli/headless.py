@@ -5,29 +5,30 @@ from __future__ import annotations
 import asyncio
 import json
 import os
-import select
-import stat
 import sys
 from contextlib import redirect_stdout, suppress
+from dataclasses import replace
 
 from oceancode.cli import signals
 from oceancode.cli.exit_codes import exit_code
 from oceancode.cli.progress import Progress
+from oceancode.cli.stdin import with_stdin
 from oceancode.client.client import Client
 from oceancode.engine.run.results import result
 from oceancode.errors import CannotRun, Stop
 from oceancode.host.launch import Launch
-from oceancode.protocol.commands import MAX_PROMPT, Command
+from oceancode.protocol.commands import Command
 from oceancode.protocol.events import Result
 from oceancode.protocol.live import Event
 from oceancode.text import printable
 
-STDIN_PATIENCE = 2
 _INTERRUPT: Command = {"type": "interrupt"}
 
 
 def run_headless(launch: Launch, output: str) -> int:
-    prompt = _with_stdin(launch.prompt)
+    warnings: list[str] = []
+    prompt = with_stdin(launch.prompt, warnings.append)
+    launch = replace(launch, warnings=warnings)
     if not (prompt.strip() or launch.images or launch.resume):
         raise CannotRun('-p needs a prompt, as in: oceancode -p "fix the bug in calc.py"')
     progress = _progress_display()
@@ -76,31 +77,6 @@ async def _run(launch: Launch, prompt: str, progress: Progress, *, streams: bool
     async for event in client.events():
         show(event)
     return ending
-
-
-def _with_stdin(prompt: str) -> str:
-    if prompt == "-":
-        return _read_stdin()
-    if sys.stdin is None or stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode):
-        return prompt  # Stdin is a terminal or /dev/null.
-    with signals.let_in(signals.as_ctrl_c):
-        ready = select.select([sys.stdin], [], [], STDIN_PATIENCE)[0]
-    if not ready:
-        note = f"nothing came on stdin within {STDIN_PATIENCE} s, so the run goes on without it"
-        print(f"oceancode: {note}", file=sys.stderr)
-        return prompt
-    return "\n\n".join(filter(None, [prompt, _read_stdin().strip("\n")]))
-
-
-def _read_stdin() -> str:
-    with (
-        signals.let_in(signals.as_ctrl_c),
-        open(0, encoding="utf-8-sig", errors="replace", closefd=False) as file,
-    ):
-        text = file.read(MAX_PROMPT + 1)
-    if "\0" in text:
-        raise CannotRun("stdin is binary, not text; attach an image with --image")
-    return text
 
 
 def _print_json(value: object) -> bool:

@@ -31,3 +31,5 @@ class Launch:
     clock: Clock | None = None
     plugins: dict[str, object] = field(default_factory=dict)
     """The modules or objects to load beside the installed plugins, by id."""
+    warnings: Sequence[str] = ()
+    """What the front end found amiss before the opening. The first result lists these."""

@@ -108,17 +108,17 @@ def test_a_bound_exits_3(project):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_silent_stdin_is_given_up_and_a_signal_ends_with_a_result(project, number):
+def test_a_signal_ends_with_a_result(project, number):
     flags = ["-p", "go", "--yes", "--output", "jsonl"]
     with (
         ScriptedServer([call("bash", command="sleep 600")]) as server,
         project.start(*flags, env=env(server)) as process,
     ):
+        process.stdin.close()
         next(line for line in process.stdout if '"tool_started"' in line)
         process.send_signal(number)
-        last, notes = process.stdout.readlines()[-1], process.stderr.read()
+        last = process.stdout.readlines()[-1]
     assert (process.returncode, json.loads(last)["reason"]) == (130, "interrupted")
-    assert "nothing came on stdin" in notes
 
 
 def test_on_a_terminal_progress_is_drawn_and_text_stays_text(project):
