@@ -106,7 +106,7 @@ def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
     models = Models(session, project, catalog, choices, ledger)
     for_plugins = SessionContext(session, project, setup.key_variables, interactive)
     toolbox = Toolbox(registry, for_plugins)
-    prompts = SystemPrompts(project)
+    prompts = SystemPrompts(session, project)
 
     # An agent's steps
     exchange = Exchange(session, project, clock, ledger)
@@ -222,7 +222,7 @@ def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
             await http.close_connections()
 
     registry.warn = session.warn
-    for warning in registry.warnings:
+    for warning in (*launch.warnings, *registry.warnings):
         session.warn(warning)
     status.announce()
     if lost_work and interactive and not launch.prompt:

@@ -202,7 +202,9 @@ async def test_damaged_instructions_never_stop_a_run(project):
         with case as chance:
             project.write("AGENTS.md", b"Use tabs.\n" + damaged_bytes(chance, PLAN))
             ran = await project.run("Go", ["Done."])
-            assert (ran.result["reason"], "Use tabs." in ran.requests[0].system) == ("done", True)
+            left_out = any("is left out" in each for each in ran.result["warnings"])
+            assert ran.result["reason"] == "done"
+            assert ("Use tabs." in ran.requests[0].system) != left_out
 
 
 def test_any_command_line_runs_or_says_why_not(project, command, reachable, monkeypatch, capsys):

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
+from oceancode.engine.services.instructions import read_instructions
 from oceancode.engine.services.profiles import Profile, prompt_text
-from oceancode.errors import CannotRun
+from oceancode.session.session import Session
 from oceancode.settings.project import Project
 from oceancode.workspace.place import Place
 
-MAX_INSTRUCTIONS = 64_000
-"""The most characters that are read from one `AGENTS.md`."""
-
 
 class SystemPrompts:
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, session: Session, project: Project) -> None:
+        self._session, self._project = session, project
         self._shared: list[str] = []
         """The base prompt and the project's instructions, once they have been read."""
 
@@ -26,7 +23,7 @@ class SystemPrompts:
 
     def of(self, profile: Profile, place: Place, helpers: Sequence[Profile]) -> str:
         if not self._shared:
-            instructions = map(_instructions, _instruction_files(self._project))
+            instructions = read_instructions(self._project, self._session.warn)
             self._shared = [prompt_text("base"), *instructions]
         facts = [f"Working folder: {place.cwd} ({sys.platform})."]
         if place.original:
@@ -43,28 +40,3 @@ class SystemPrompts:
         )
         own = [profile.prompt, " ".join(facts), types and f"Agent types:{types}"]
         return "\n\n".join(filter(None, [self._shared[0], *own, *self._shared[1:]]))
-
-
-def _instruction_files(project: Project) -> Iterator[Path]:
-    yield from _agents_file(project.config_dir)
-    for folder in (*reversed(project.cwd.parents), project.cwd):
-        if folder.is_relative_to(project.root):
-            # A link in a stranger's repository must not send the user's other files to a model.
-            yield from (p for p in _agents_file(folder) if p.resolve().is_relative_to(project.root))
-
-
-def _agents_file(folder: Path) -> list[Path]:
-    for pattern in ("[Aa][Gg][Ee][Nn][Tt][Ss].[Mm][Dd]", "[Cc][Ll][Aa][Uu][Dd][Ee].[Mm][Dd]"):
-        if found := sorted(filter(Path.is_file, folder.glob(pattern))):
-            return found[:1]
-    return []
-
-
-def _instructions(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_INSTRUCTIONS).strip()
-            cut = "\n[The rest is left out; read the file for it.]" if file.read(1) else ""
-    except OSError as error:
-        raise CannotRun(f"{path}: {error.strerror}") from None
-    return text and f"Instructions from {path}:\n{text}{cut}"
