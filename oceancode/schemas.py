@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from oceancode.errors import nearest
 from oceancode.jsonc import dotted
@@ -30,7 +32,10 @@ _PLAIN_TYPES = {
     list: ["array"],
     dict: ["object"],
 }
-_MAY_ADD_KEYS = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties", "dependentSchemas"}
+_MAY_ADD_KEYS = {
+    *("$ref", "allOf", "anyOf", "oneOf", "if"),
+    *("patternProperties", "dependentSchemas", "dependencies"),
+}
 
 
 def fit_to_schema(
@@ -52,6 +57,32 @@ def fit_to_schema(
     return fault
 
 
+def mend_to_schema(schema: Schema, arguments: dict[str, Any], written: str) -> dict[str, Any]:
+    """Return a model's arguments as they were meant, such as `2` for `"2"`."""
+    if _plainly_fits(schema, arguments):
+        return arguments
+    from oceancode.meant_arguments import take_as_meant
+    from oceancode.schema_keywords import validator_for
+
+    with suppress(RecursionError):
+        arguments = copy.deepcopy(arguments)
+        take_as_meant(validator_for(schema, []), arguments, written)
+    return arguments
+
+
+def referred(root: Schema, reference: object) -> object:
+    """Return the part of `root` that a `$ref` points to, or None. No address is ever fetched."""
+    start, *steps = unquote(str(reference)).split("/")
+    part: Any = root if start == "#" else None
+    try:
+        for step in steps:
+            key = step.replace("~1", "/").replace("~0", "~")
+            part = part[int(key) if isinstance(part, list) else key]
+    except (LookupError, TypeError, ValueError):
+        return None
+    return part
+
+
 def without_nulls(schema: Schema, arguments: dict[str, Any]) -> dict[str, Any]:
     """Drop each optional argument that is null but may not be, as models often send one."""
     required, known = schema.get("required", ()), schema.get("properties", {})
@@ -65,7 +96,8 @@ def without_nulls(schema: Schema, arguments: dict[str, Any]) -> dict[str, Any]:
 def _names_null(schema: object) -> bool:
     if not isinstance(schema, Mapping):
         return False
-    return "null" in str(schema.get("type")) or any(map(_names_null, schema.get("anyOf", ())))
+    named = "null" in str(schema.get("type")) or None in schema.get("enum", ())
+    return named or any(map(_names_null, schema.get("anyOf", ())))
 
 
 def _plainly_fits(schema: object, value: object) -> bool:
@@ -79,14 +111,17 @@ def _plainly_fits(schema: object, value: object) -> bool:
     if not any(name in allowed for name in _PLAIN_TYPES.get(type(value), ())):
         return False
     if "enum" in schema:
-        return isinstance(value, str) and value in schema["enum"]
+        return isinstance(value, str) and type(schema["enum"]) is list and value in schema["enum"]
     if isinstance(value, list):
         return all(_plainly_fits(schema.get("items"), each) for each in value)
     if isinstance(value, dict):
-        known = schema.get("properties", {})
-        complete = value.keys() >= {*schema.get("required", ())}
+        known, required = schema.get("properties", {}), schema.get("required", [])
+        if not (isinstance(known, Mapping) and isinstance(required, list)):
+            return False
+        complete = all(isinstance(key, str) and key in value for key in required)
         return complete and all(_plainly_fits(known.get(key), each) for key, each in value.items())
-    return not isinstance(value, int | float) or value >= schema.get("minimum", value)
+    least = schema.get("minimum", value)
+    return not isinstance(value, int | float) or (isinstance(least, int | float) and value >= least)
 
 
 def _stray_key(root: Schema, schema: object, value: object, path: list[str | int]) -> str | None:
@@ -101,7 +136,8 @@ def _stray_key(root: Schema, schema: object, value: object, path: list[str | int
     elif isinstance(value, dict):
         inner = [(known.get(key), each, [*path, key]) for key, each in value.items()]
         if known and schema.get("additionalProperties", False) is False:
-            for key in value.keys() - known.keys():
+            required = schema["required"] if isinstance(schema.get("required"), list) else ()
+            for key in (key for key in value if key not in known and key not in required):
                 guess = nearest(key, known, cutoff=0.5)
                 hint = f"did you mean `{guess}`?" if guess else f"use {', '.join(known)}"
                 return f"there is no `{dotted([*path, key[:60]])}`; {hint}"
@@ -110,21 +146,23 @@ def _stray_key(root: Schema, schema: object, value: object, path: list[str | int
 
 def _referred(root: Schema, schema: object) -> object:
     """Follow a `$ref` into the root's own definitions, if the reference stands alone."""
-    if isinstance(schema, Mapping) and "properties" not in schema:
-        path = str(schema.get("$ref")).split("/")
-        with suppress(LookupError, TypeError):
-            return reduce(getitem, path[1:], root) if path[0] == "#" else schema
+    if isinstance(schema, Mapping) and "$ref" in schema and "properties" not in schema:
+        return referred(root, schema["$ref"])
     return schema
 
 
 def _validate(schema: Schema, value: dict[str, Any], unusable: list[str]) -> str | None:
-    from jsonschema.exceptions import best_match
+    from jsonschema.exceptions import UndefinedTypeCheck, best_match
 
     from oceancode.schema_keywords import validator_for
 
     validator = validator_for(schema, unusable)
     _make_integers(validator.iter_errors(value), value)
-    error = best_match(validator.iter_errors(value))
+    errors = list(validator.iter_errors(value))
+    try:
+        error = best_match(errors)
+    except (UndefinedTypeCheck, TypeError):  # The ranking reads each `type`, and one is flawed.
+        error = errors[0]
     return error and _explain(error)
 
 

@@ -41,7 +41,7 @@ async def use(project, arguments, schema=SCHEMA):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ({"count": "3"}, '`count` must be of type integer, not "3"'),
+        ({"count": "x"}, '`count` must be of type integer, not "x"'),
         ({"count": 0}, "`count` must be at least 1"),
         ({"count": 3.5}, "`count` must be of type integer"),
         ({"counts": [1, "x"]}, "`counts[1]`"),

@@ -24,7 +24,7 @@ async def test_bad_calls_are_errors_that_say_how_to_mend_them(project):
         call("reed", path="a"),
         call("read", file="a"),
         call("read"),
-        call("read", path=3),
+        call("read", path=["a", "b"]),
         ToolCall("", "read", "{not json"),
         ToolCall("", "read", "[1]"),
     ]

@@ -15,9 +15,9 @@ from oceancode.engine.services.toolbox import Toolbox, ToolOutput
 from oceancode.engine.tasks import plugin_code, together
 from oceancode.errors import PLUGIN_FAULTS, Stop, ToolError, describe_fault, unknown
 from oceancode.model.messages import Json, ToolCall, parse_arguments
+from oceancode.portable_schemas import portable_name
 from oceancode.protocol.events import CallEnded
 from oceancode.records import record
-from oceancode.schemas import fit_to_schema, without_nulls
 from oceancode.session.context import stored_image
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
@@ -86,11 +86,16 @@ class ToolCalls:
                     self._record_result(step, call, ToolOutput(text, is_error=True), 0)
         guard.end_step()
 
-    async def use(self, use: ToolUse, offered: dict[str, Json]) -> ToolOutput:
-        """Use one tool. Every failure of the tool itself comes back as an error result."""
+    async def use(self, use: ToolUse, offered: dict[str, Json], written: str = "") -> ToolOutput:
+        """Use one tool. Every failure of the tool itself comes back as an error result.
+
+        `written` is the JSON text of the arguments, if a model wrote them.
+        """
+        if use.tool not in offered and (name := portable_name(use.tool)) in offered:
+            use = replace(use, tool=name)
         ctx = self._make_context(use)
         try:
-            arguments = self._checked_arguments(use, offered)
+            arguments = self._checked_arguments(use, offered, written)
             tool: Tool = self._toolbox.instance(use.tool)
             with plugin_code(lambda: use.agent.run.stopped):
                 result = await tool.run(ctx, arguments)
@@ -136,9 +141,10 @@ class ToolCalls:
                 "title": step.titles[call.id],
             }
         )
-        return await self.use(ToolUse(agent, call.name, arguments, call.id), step.turn.tools)
+        use = ToolUse(agent, call.name, arguments, call.id)
+        return await self.use(use, step.turn.tools, call.arguments)
 
-    def _checked_arguments(self, use: ToolUse, offered: dict[str, Json]) -> Json:
+    def _checked_arguments(self, use: ToolUse, offered: dict[str, Json], written: str) -> Json:
         """Raise `ToolError` unless the agent may use this tool, with these arguments, just now."""
 
         def warn(cause: str) -> None:  # A server's odd schema should not make its tool unusable.
@@ -146,10 +152,10 @@ class ToolCalls:
 
         if use.tool not in offered:
             raise ToolError(self._why_not_offered(use, offered))
-        schema = offered[use.tool]["parameters"]
-        arguments = without_nulls(schema, use.arguments)
-        if fault := fit_to_schema(schema, arguments, warn):
-            raise ToolError(f"Invalid arguments for {use.tool}: {fault}")
+        try:
+            arguments = self._toolbox.parameters[use.tool].take(use.arguments, written, warn)
+        except ValueError as fault:
+            raise ToolError(f"Invalid arguments for {use.tool}: {fault}") from None
         if self._toolbox.specs[use.tool].writes and (refusal := use.agent.write_refusal()):
             raise ToolError(f"Refused: {refusal}.")
         return arguments
@@ -166,8 +172,8 @@ class ToolCalls:
 
     def _title(self, name: str, arguments: Json) -> str:
         """Title a call with its first argument that is text, a required one if there is any."""
-        spec = self._toolbox.specs.get(name)
-        keys = [*(spec.parameters.get("required", ()) if spec else ()), *arguments]
+        parameters = self._toolbox.parameters.get(name)
+        keys = [*(parameters.shown.get("required", ()) if parameters else ()), *arguments]
         texts = (value for key in keys if isinstance(value := arguments.get(key), str))
         return headline(next(texts, ""), 200)
 

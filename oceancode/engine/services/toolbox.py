@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import re
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -11,15 +10,15 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from oceancode.engine.services.session_context import SessionContext
+from oceancode.engine.services.tool_parameters import ToolParameters
 from oceancode.engine.tasks import plugin_code
 from oceancode.errors import PLUGIN_FAULTS, describe_fault
 from oceancode.model.messages import Image, Json
 from oceancode.plugin.registry import Registry
 from oceancode.plugin.specs import ToolSourceSpec, ToolSpec
+from oceancode.portable_schemas import portable_name
 from oceancode.records import record
 from oceancode.targets import load
-
-_VALID_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
 @record
@@ -55,6 +54,8 @@ class ToolSource(Protocol):
 class Toolbox:
     def __init__(self, registry: Registry, ctx: SessionContext) -> None:
         self.specs: dict[str, ToolSpec] = {}
+        """Each tool by the name that models know, which is its own if every wire takes that."""
+        self.parameters: dict[str, ToolParameters] = {}
         self.outdated = False
         """The settings changed during a run, which keeps the tools that it began with."""
         self._registry, self._ctx = registry, ctx
@@ -112,15 +113,14 @@ class Toolbox:
             return []
 
     def _add(self, spec: ToolSpec) -> None:
-        if spec.name in self.specs:
+        if (name := portable_name(spec.name)) in self.specs:
             raise ValueError("another tool has that name")
-        if not _VALID_NAME.fullmatch(spec.name):
-            raise ValueError("a name has up to 64 letters, digits, _ and -")
         text = spec.description
         description = text.read_text(encoding="utf-8") if isinstance(text, Path) else text
-        self.specs[spec.name] = spec
-        self._schemas[spec.name] = {
-            "name": spec.name,
+        self.parameters[name] = ToolParameters(spec.parameters)
+        self.specs[name] = spec
+        self._schemas[name] = {
+            "name": name,
             "description": description.strip(),
-            "parameters": dict(spec.parameters),
+            "parameters": self.parameters[name].shown,
         }

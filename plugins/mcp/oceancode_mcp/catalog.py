@@ -1,21 +1,17 @@
-"""Turns what a server lists into tools: in a fixed order, and in a form that providers accept."""
+"""Turns what a server lists into tools, in a fixed order."""
 
-import hashlib
 import json
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from jsonschema import Draft202012Validator, FormatChecker, SchemaError
 from mcp import Client, MCPError, Tool
 
 from oceancode import Json, ToolSpec
 from oceancode_mcp.calls import CallTool, ReadResource
 from oceancode_mcp.server import Server, Unavailable
 
-_LONGEST_NAME = 64
 _LONGEST_DESCRIPTION = 4000
 _MOST_PAGES = 100
 _MOST_BYTES = 300_000
@@ -73,11 +69,7 @@ def _specs(server: Server, listing: Listing) -> list[ToolSpec]:
     specs, offers = [], server.settings.offers
     for name in sorted(filter(offers, listing.tools)):
         tool = listing.tools[name]
-        try:
-            specs.append(_spec(server, name, CallTool, tool.description or name, _schema(tool)))
-        except (SchemaError, RecursionError) as error:
-            cause = error.message if isinstance(error, SchemaError) else "nested too deeply"
-            server.warn(f"has a bad schema for {name[:80]}, which is left out: {cause[:200]}")
+        specs.append(_spec(server, name, CallTool, tool.description or name, tool.input_schema))
     if listing.has_resources and offers(_RESOURCES) and _RESOURCES not in listing.tools:
         description = Path(__file__).with_name("resources.md").read_text(encoding="utf-8")
         parameters = {"type": "object", "properties": {"uri": {"type": "string"}}}
@@ -88,7 +80,7 @@ def _specs(server: Server, listing: Listing) -> list[ToolSpec]:
 def _spec(server: Server, tool: str, kind: type[CallTool], text: str, schema: Json) -> ToolSpec:
     reads = server.settings.only_reads(tool)
     return ToolSpec(
-        _name(server.name, tool),
+        f"mcp__{server.name}__{tool}",
         partial(kind, server, tool),
         text.strip()[:_LONGEST_DESCRIPTION],
         schema,
@@ -96,22 +88,3 @@ def _spec(server: Server, tool: str, kind: type[CallTool], text: str, schema: Js
         parallel=reads,
         needs=None if reads else "original",  # A server would write to the project, not to a copy.
     )
-
-
-def _name(server: str, tool: str) -> str:
-    """Return a tool name that providers accept. A changed name ends in a digest, to stay unique."""
-    name = f"mcp__{server}__{tool}"
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
-    if plain == name and len(name) <= _LONGEST_NAME:
-        return name
-    digest = hashlib.sha256(ascii([server, tool]).encode()).hexdigest()[:6]
-    return f"{plain[: _LONGEST_NAME - 7]}_{digest}"
-
-
-def _schema(tool: Tool) -> Json:
-    """Return the tool's checked schema. One bad schema makes a provider refuse every request."""
-    schema = {"properties": {}, **tool.input_schema, "type": "object"}
-    schema.pop("$schema", None)
-    # Formats are not checked, since a `pattern` is a JavaScript regex that Python may not read.
-    Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
-    return schema

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 import oceancode
 from oceancode import SessionContext, ToolError, format_duration, parse_duration, printable
+from oceancode_mcp.listings import mend_listing
 from oceancode_mcp.settings import ServerSettings
 from oceancode_mcp.transports import Http, Stdio
 
@@ -105,6 +106,7 @@ class Connection:
             mode=mode,
             client_info=us,
             cache=None,
+            middleware=[mend_listing],
             validate_tool_results=False,
         ) as client:
             self._client.set_result(client)

@@ -129,22 +129,25 @@ async def test_the_prefix_holds_however_a_server_orders_or_changes_its_list(proj
     assert (len(first.of("prefix")), second.of("prefix")) == (1, [])
 
 
-async def test_odd_names_are_fitted_and_a_bad_schema_costs_one_tool(project):
+async def test_no_odd_name_or_schema_loses_its_tool(project):
     names = ["a.b", "a/b", "a_b", "x" * 99 + "1", "x" * 99 + "2", "ü"]
-    schema = {"type": "object", "properties": {"q": {"type": "string", "pattern": r"\p{L}"}}}
-    tools = [{"name": name, "inputSchema": schema} for name in names]
-    tools.append(
-        {"name": "bad", "inputSchema": {"type": "object", "properties": {"q": {"type": 1}}}}
-    )
+    schemas = [
+        {"type": "object", "properties": {"q": {"type": "string", "pattern": r"\p{L}"}}},
+        {"type": "object", "properties": {"q": {"type": 1}, "at": {"items": [{}, {}]}}},
+        {"anyOf": [{"properties": {"q": True}}, {"required": ["filter[name]"]}]},
+        {"$ref": "#/$defs/a", "$defs": {"a": {"type": "object"}}},
+        {"type": "object", "properties": None, "required": None},
+        {},
+    ]
+    tools = [{"name": n, "inputSchema": each} for n, each in zip(names, schemas, strict=True)]
     project.configure(mcp={"my docs": crude(env={"TOOLS": json.dumps(tools)})})
 
     def script(seen):
         return "ok" if seen.results else [call(name) for name in offered(seen)]
 
     run = await project.run("go", script, yes=True)
+    assert not [each for each in run.result["warnings"] if "left out" in each]
     assert run.requests[1].last.splitlines() == [f"{name} ran" for name in names]
-    [warning] = run.result["warnings"]
-    assert warning.startswith("MCP server my docs has a bad schema for bad")
 
 
 async def test_each_broken_server_is_named_while_the_rest_works(project, home, capfd):
