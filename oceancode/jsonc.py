@@ -1,7 +1,7 @@
 """Reads the files that people write, settings and diagrams, into typed values.
 
-Every fault becomes a `CannotRun` that names the file, the place and the cause. json5 and pydantic
-are slow to import, so results are remembered on disk and most starts load neither.
+Every fault becomes a `CannotRun` that names the file, the place and the cause. pydantic is slow
+to import, so results are remembered on disk and most starts do not load it.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ import sys
 import typing
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import accumulate, repeat
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,6 +32,9 @@ T = TypeVar("T")
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
+_COMMENT_STARTS = ("//", "/*")
+_WHOLE_COMMENT = re.compile(r"//[^\r\u2028\u2029]*\r?|/\*.*\*/", re.S)
+_NESTING = {"{": 1, "[": 1, "}": -1, "]": -1}
 TOKEN = re.compile(
     rf"{_STRING}|'(?:[^'\\\n]|\\.)*+'|{_COMMENT}|[{{}}\[\]:,]|[^\s{{}}\[\]:,/\"']++|[\"'][^\n]*+|\S",
     re.S,
@@ -53,30 +57,61 @@ def read_text(path: Path) -> str:
 
 def tokens(text: str) -> Iterator[re.Match[str]]:
     """Yields the strings, words and punctuation of `text`, and skips its comments."""
-    return (token for token in TOKEN.finditer(text) if not token[0].startswith(("//", "/*")))
+    return (token for token in TOKEN.finditer(text) if not token[0].startswith(_COMMENT_STARTS))
 
 
 def parse(text: str, source: object) -> dict[str, Any]:
     """Returns the object in `text`, which may have comments and trailing commas, or be empty."""
-    depth, empty = 0, True
-    for token in tokens(text):
-        depth, empty = depth + (token[0] in "{[") - (token[0] in "}]"), False
-        if depth > MAX_DEPTH:
-            raise CannotRun(f"{source}: nested more than {MAX_DEPTH} levels deep")
-    if empty:
+    words = TOKEN.findall(text)
+    if max(accumulate(map(_NESTING.get, words, repeat(0))), default=0) > MAX_DEPTH:
+        raise CannotRun(f"{source}: nested more than {MAX_DEPTH} levels deep")
+    if all(word.startswith(_COMMENT_STARTS) for word in words):
         return {}
+    try:
+        value = json.loads(_as_plain_json(words), object_pairs_hook=_without_duplicates)
+    except ValueError:
+        value = _parse_slowly(text, source)
+    if not isinstance(value, dict):
+        raise CannotRun(f"{source}: expected an object, in {{ }}")
+    return value
+
+
+def _as_plain_json(words: list[str]) -> str:
+    """Rewrites comments, trailing commas, bare keys and single quotes for the quick parser.
+
+    Whatever else JSON lacks stays, so that the quick parser refuses it.
+    """
+    plain = [""]
+    for word in words:
+        if word[0] == "/" and _WHOLE_COMMENT.fullmatch(word):
+            continue
+        if word == ":" and plain[-1].isidentifier():
+            plain[-1] = f'"{plain[-1]}"'
+        elif word in ("}", "]") and plain[-1] == "," and plain[-2] not in ("{", "[", ","):
+            plain.pop()
+        elif word[0] == "'" and re.fullmatch(r"'[^'\\\r\u2028\u2029]*'", word):
+            word = json.dumps(word[1:-1])
+        plain.append(word)
+    return "\n".join(plain)  # No string may hold a line break, so none can run into the next word.
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return members
+
+
+def _parse_slowly(text: str, source: object) -> Any:
+    """Reads all of JSON5, and finds the place of a fault. It takes a second for 30 kB."""
     import json5
 
     try:
         # A trip through JSON joins escaped surrogate pairs and refuses absurdly long numbers.
-        value = json.loads(json.dumps(json5.loads(text, allow_duplicate_keys=False)))
+        return json.loads(json.dumps(json5.loads(text, allow_duplicate_keys=False)))
     except (ValueError, RecursionError) as error:
         place = re.match(r"<string>:(\d+) (.*) at column (\d+)", str(error), re.S)
         where = f"{source}:{place[1]}:{place[3]}: {place[2]}" if place else f"{source}: {error}"
         raise CannotRun(f"{where}; check the commas, quotes and brackets near it") from None
-    if not isinstance(value, dict):
-        raise CannotRun(f"{source}: expected an object, in {{ }}")
-    return value
 
 
 def validate(kind: type[T], value: object, source: object, at: Sequence[str | int] = ()) -> T:

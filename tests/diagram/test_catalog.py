@@ -219,7 +219,7 @@ def test_a_second_start_imports_no_parser(root, save):
         ModeCatalog(setup.registry, setup.project).get("pair")
         print(sorted({"pydantic", "json5", "rich"} & set(sys.modules)))"""
     starts = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
-    assert starts == ["['json5', 'pydantic']\n", "[]\n"]
+    assert starts == ["['pydantic']\n", "[]\n"]
 
 
 def run(*arguments):
