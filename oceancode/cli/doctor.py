@@ -1,4 +1,4 @@
-"""The command `oceancode doctor`. It checks this machine and project, and sends nothing."""
+"""The command `oceancode doctor`. It checks this machine and project."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 import click
 
+from oceancode.cli import completers
+from oceancode.cli.findings import Finding, print_finding
 from oceancode.cli.models import named_model
 from oceancode.cli.shared import project_root
 from oceancode.diagram.catalog import ModeCatalog
@@ -25,41 +26,54 @@ from oceancode.plugin.registry import Registry
 from oceancode.settings.load import user_settings_path
 from oceancode.settings.project import Project
 from oceancode.settings.trust import Withheld
-from oceancode.text import count, printable
+from oceancode.text import count
 from oceancode.version import __version__
 from oceancode.workspace.local import ripgrep
 from oceancode.workspace.local.git import is_git_project
 from oceancode.workspace.sandbox import sandbox_level
 
 
-class Finding(NamedTuple):
-    level: Literal["fine", "warning", "problem"]
-    """A problem keeps a run from starting. The text of a problem or a warning names its remedy."""
-    text: str
-
-
-_MARKS = {"fine": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "red")}
-_INDENT = " " * 12
-
-
 @click.command()
-def doctor() -> int:
+@click.option(
+    "--try",
+    "tries",
+    is_flag=True,
+    help="Have each provider that is set up make one tool call, which you pay for.",
+)
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="PROVIDER/ID",
+    shell_complete=completers.model_names,
+    help="With --try, try this model instead. May be repeated.",
+)
+def doctor(tries: bool, models: tuple[str, ...]) -> int:
     """Check settings, keys, sandbox, tools and plugins.
 
-    Nothing is sent anywhere, so a key is found but not tried. Exits with 2 if a run could not
-    start.
+    Without --try nothing is sent anywhere, so a key is found but not tried. Exits with 2 if a run
+    could not start, or if a model that was tried failed.
     """
+    if models and not tries:
+        raise CannotRun("--model names a model to try; add --try")
     root = project_root()
     click.echo(f"oceancode {__version__} · Python {platform.python_version()} · {sys.platform}\n")
     try:
         setup = load_setup()
         levels = _show("Settings", _settings(setup))
     except CannotRun as error:
-        levels = [_print("Settings", Finding("problem", error.detail))]
-        _print("", Finding("warning", "until that is fixed, the rest assumes the defaults"))
+        levels = [print_finding("Settings", Finding("problem", error.detail))]
+        print_finding("", Finding("warning", "until that is fixed, the rest assumes the defaults"))
         setup = _default_setup(root)
+        if tries:  # The broken file may say where a key is to go.
+            levels += [print_finding("", Finding("warning", "no model is tried until then"))]
+            tries = False
     for heading, examine in _EXAMINATIONS.items():
         levels += _show(heading, examine(setup))
+    if tries:
+        from oceancode.cli.doctor_try import show_trials
+
+        levels += show_trials(setup, models)
     faults = [count(n, level) for level in ("problem", "warning") if (n := levels.count(level))]
     click.echo(f"\n{' and '.join(faults) or 'All is well'}.")
     return 2 if "problem" in levels else 0
@@ -71,14 +85,7 @@ def _show(heading: str, examination: Iterator[Finding]) -> list[str]:
         findings.extend(examination)
     except CannotRun as error:
         findings.append(Finding("problem", error.detail))
-    return [_print("" if n else heading, finding) for n, finding in enumerate(findings)]
-
-
-def _print(heading: str, finding: Finding) -> str:
-    mark, colour = _MARKS[finding.level]
-    text = printable(finding.text).replace("\n", f"\n{_INDENT}")
-    click.echo(f"{heading:<10}{click.style(mark, fg=colour)} {text}")
-    return finding.level
+    return [print_finding("" if n else heading, finding) for n, finding in enumerate(findings)]
 
 
 def _default_setup(root: Path) -> Setup:
