@@ -21,6 +21,8 @@ else:
         "engine.services.session_context": "SessionContext",
         "engine.services.toolbox": "ToolOutput ToolSource",
         "errors": "CannotRun ToolError",
+        "excerpts": "excerpt",
+        "failure_lines": "is_failure",
         "host.launch": "Launch",
         "host.plugin_list": "PluginInfo list_plugins",
         "host.setup": "load_project",
@@ -44,6 +46,7 @@ else:
         "protocol.queries": "AgentSummary ModeSummary ModelSummary Overview ProviderSummary "
         "SessionSummary Spending UndoOutcome",
         "settings.project": "Project",
+        "terminal": "terminal_text",
         "text": "clip format_duration parse_duration printable terminal_notice",
         "workflow.check_context": "Check CheckContext",
         "workflow.check_results": "Attempt CheckResult",

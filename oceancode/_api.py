@@ -8,6 +8,8 @@ from oceancode.engine.services.jobs import Job
 from oceancode.engine.services.session_context import SessionContext
 from oceancode.engine.services.toolbox import ToolOutput, ToolSource
 from oceancode.errors import CannotRun, ToolError
+from oceancode.excerpts import excerpt
+from oceancode.failure_lines import is_failure
 from oceancode.host.launch import Launch
 from oceancode.host.plugin_list import PluginInfo, list_plugins
 from oceancode.host.setup import load_project
@@ -59,6 +61,7 @@ from oceancode.protocol.queries import (
     UndoOutcome,
 )
 from oceancode.settings.project import Project
+from oceancode.terminal import terminal_text
 from oceancode.text import clip, format_duration, parse_duration, printable, terminal_notice
 from oceancode.workflow.check_context import Check, CheckContext
 from oceancode.workflow.check_results import Attempt, CheckResult
@@ -149,9 +152,11 @@ __all__ = [
     "Workspace",
     "align_lines",
     "clip",
+    "excerpt",
     "format_duration",
     "hookimpl",
     "http_request",
+    "is_failure",
     "list_plugins",
     "load_project",
     "parse_duration",
@@ -160,5 +165,6 @@ __all__ = [
     "session_argument",
     "stream_events",
     "terminal_notice",
+    "terminal_text",
     "wire_items",
 ]

@@ -87,8 +87,6 @@ class Excerpt:
     def _search(self, stop: int) -> None:
         text, offset = self._recent, self.size - len(self._recent)
         start, self._searched = self._searched - offset, offset + stop
-        if not failure_lines.may_tell_of_failure(text[start:stop]):
-            return
         for rank in RANKS:
             if self._judged[rank] == _MOST_JUDGED:
                 continue

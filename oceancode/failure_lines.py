@@ -18,33 +18,33 @@ _PATTERNS = (
     r"(?i)\b(?:fail(?:s|ed|ing|ures?)?|errors?|exception|fatal|timed out)\b",
 )
 _STEMS = (
-    *("fail", "err", "fatal", "panic", "exception", "traceback", "not ok", "e   ", "critical"),
-    *("segmentation", "undefined ref", "not found", "denied", "no such", "timed out", "left out"),
-    *"✗✕✘×●❌",
+    ("FAIL", "Failure", "not ok", "E   ", "Assertion", "panic", "Segment", "left out", *"✗✕✘×●❌"),
+    (
+        *("ERR", "rror", "FATAL", "atal", "CRITICAL", "Exception", "Traceback", "undefined ref"),
+        *("not found", "denied", "No such"),
+    ),
+    ("fail", "Fail", "FAIL", "rror", "ERROR", "xception", "atal", "imed out"),
 )
-"""Every pattern holds one of these, and looking for them is far quicker than matching."""
+"""A line of each rank holds one of these, and looking for them is far quicker than matching."""
 _PASSED = r"^\W*(?:PASS(?:ED)?|ok)\b|^\s*[✓✔√]|\bPASSED\b|\.\.\. ok$"
 _NONE_FAILED = r"(?i)\b(?:0|no) (?:fail|error)\w*|\b(?:fail|error)\w*[:= ] *0\b"
 _NEAR = 200
 """Of a long line, only this many characters on each side of the telling word count."""
 
 
-def may_tell_of_failure(text: str) -> bool:
-    lowered = text.lower()
-    return any(stem in lowered for stem in _STEMS)
-
-
 def candidates(text: str, rank: int, start: int, stop: int) -> Iterator[tuple[int, int]]:
     """Yield the span of each line that has a word of this rank, or of the part around the word."""
-    while found := _pattern(rank).search(text, start, stop):
-        at = found.start()
+    for at in sorted(at for stem in _STEMS[rank] for at in _places(text, stem, start, stop)):
+        if at < start:
+            continue
         first, last = max(0, at - _NEAR), at + _NEAR
         # A cut within a line falls on a space if it can, so that no half of a key is shown.
         if not (begin := text.rfind("\n", first, at) + 1) and first:
             begin = text.find(" ", first, at) + 1 or first
         if not (end := text.find("\n", at, last) + 1):
             end = len(text) if last >= len(text) else text.rfind(" ", at, last) + 1 or last
-        yield begin, end
+        if _pattern(rank).search(text, begin, end):
+            yield begin, end
         start = end
 
 
@@ -57,6 +57,12 @@ def rank_of(line: str) -> int | None:
     return rank
 
 
+def is_failure(line: str) -> bool:
+    """Whether a line is the verdict on a test that failed, or an error message."""
+    has_stem = any(stem in line for rank in (VERDICT, ERROR) for stem in _STEMS[rank])
+    return has_stem and rank_of(line) in (VERDICT, ERROR)
+
+
 def shape(line: str) -> str:
     """Return what the repeats of a message have in common."""
     return re.sub(r"[\da-f]*\d[\da-f]*|\W+", "", line[: 2 * _NEAR])
@@ -65,3 +71,9 @@ def shape(line: str) -> str:
 @cache
 def _pattern(rank: int) -> re.Pattern[str]:
     return re.compile(_PATTERNS[rank], re.MULTILINE)
+
+
+def _places(text: str, stem: str, start: int, stop: int) -> Iterator[int]:
+    while (at := text.find(stem, start, stop)) >= 0:
+        yield at
+        start = at + len(stem)

@@ -58,7 +58,13 @@ class Process(Protocol):
         """End the command and all that it started. This is safe to repeat, even after its exit."""
 
     def output(self) -> str:
-        """Return the output so far. Past 20 kB, that is its two ends and where to read the rest."""
+        """Return the output so far, as a terminal would show it.
+
+        Past 20,000 characters, that is its two ends, its failures and where to read the rest.
+        """
+
+    async def ports(self) -> list[int]:
+        """Return the TCP ports on which the command, or anything that it started, listens."""
 
 
 class Backend(Protocol):

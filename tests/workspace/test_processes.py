@@ -177,9 +177,8 @@ async def test_no_command_survives_our_sudden_death(place, level, reported):
 
 async def test_long_output_is_cut_and_saved(shell, place):
     _, text = await run(shell, "seq 100000", place)
-    head, left_out, path, tail = re.fullmatch(
-        r"(.*\n)\[… ([\d,]+) bytes left out; the whole output is in (\S+) …\]\n(.*)", text, re.S
-    ).groups()
+    mark = r"\[… ([\d,]+) characters left out …\] \[(\S+) has the whole output\.\]"
+    head, left_out, path, tail = re.fullmatch(rf"(.*\n){mark}\n(.*)", text, re.S).groups()
     whole = "".join(f"{number}\n" for number in range(1, 100001))
     assert len(text) <= output.SHOWN
     assert whole.startswith(head)
@@ -197,7 +196,7 @@ async def test_a_flood_leaves_the_loop_running_and_the_disk_capped(
     for _ in range(4):
         process = shell.spawn("yes &", place)
         await process.wait()
-        await until(lambda: "the first 100,000 bytes are in" in process.output())  # noqa: B023
+        await until(lambda: "has the first 100,000 bytes" in process.output())  # noqa: B023
         assert await run(shell, "echo alive", place) == (0, "alive\n")
         process.kill()
     await shell.close()
@@ -220,6 +219,8 @@ def test_a_secret_is_not_saved_however_it_arrives(tmp_path, split):
     capture = output.Capture(output.OutputFolder(tmp_path, Secrets(["0123456789abcd", "", "x"])))
     for piece in (b"x" * 30_000 + b"0123456789"[:split], b"0123456789abcd"[split:] + b"x"):
         capture.add(piece)
+        capture.text()
+    capture.close()
     assert [file.read_text() for file in tmp_path.iterdir()] == ["x" * 30_000 + "[key hidden]**x"]
 
 

@@ -12,11 +12,13 @@ from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.mail import Mail
 from oceancode.engine.tasks import cancel, plugin_code
 from oceancode.errors import ToolError, describe_fault
+from oceancode.excerpts import excerpt
+from oceancode.failure_lines import is_failure
 from oceancode.protocol.events import LEAD, WorkState
 from oceancode.records import record
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
-from oceancode.text import clip, headline
+from oceancode.text import headline
 from oceancode.workspace.backend import Process
 
 Lifetime = Literal["task", "service", "watch"]
@@ -63,7 +65,7 @@ class Job:
         self._process, self._quiet = request.process, request.quiet
         self._session, self._clock, self._mail, self._dock = session, clock, mail, dock
         self._started = clock.now()
-        self._news: deque[str] = deque(maxlen=_NEWS_LINES)
+        self._news: list[str] = []
         self._reported: deque[str] = deque(maxlen=_NEWS_LINES)
         self._skipped = 0
         self._reporter: asyncio.Task[None] | None = None
@@ -84,8 +86,12 @@ class Job:
         """Tell the agent, starting a turn if need be. Reports that come quickly are merged."""
         if self._news and self._news[-1] == text:  # A loop's prompt need not pile up.
             return
-        self._skipped += len(self._news) == _NEWS_LINES
-        self._news.append(clip(text, _NEWS_LINE_LENGTH))
+        if len(self._news) == _NEWS_LINES:
+            # The oldest line makes room, but failures stay while they fill under half the news.
+            older = enumerate(self._news[: _NEWS_LINES // 2 + 1])
+            del self._news[next((at for at, old in older if not is_failure(old)), _NEWS_LINES // 2)]
+            self._skipped += 1
+        self._news.append(excerpt(text, _NEWS_LINE_LENGTH))
         if self._reporter is None or self._reporter.done():
             self._reporter = asyncio.create_task(self._keep_reporting())
 
@@ -137,7 +143,7 @@ class Job:
         self._reported.extend(self._news)
         self._news.clear()
         self._skipped = 0
-        return clip(news, 8000)
+        return excerpt(news, 8000)
 
     def _send(self, text: str, verb: str) -> str:
         head = f'{self.kind} {self.id} "{self.title}" {verb}'

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from oceancode import Check, CheckContext, CheckResult, clip
+from oceancode import Check, CheckContext, CheckResult, clip, excerpt
 from oceancode_checks.verdict import (
     LONGEST_DIFF,
     Verdict,
@@ -37,8 +37,8 @@ def _attempts(ctx: CheckContext) -> Iterator[str]:
         parts = [
             f"# Attempt {each.number}",
             section("Its diff", clip(each.diff, room) or "No file changed."),
-            clip(each.evidence, room // 4),
-            section("It failed", clip(each.failure, 2000)),
+            excerpt(each.evidence, room // 4),
+            section("It failed", excerpt(each.failure, 2000)),
         ]
         yield "\n\n".join(filter(None, parts))
 

@@ -1,6 +1,6 @@
 """`pick`: the user chooses the copy that comes back."""
 
-from oceancode import Attempt, Check, CheckContext, CheckResult, Option, clip
+from oceancode import Attempt, Check, CheckContext, CheckResult, Option, excerpt
 
 
 class Pick(Check):
@@ -35,7 +35,7 @@ def _option(attempt: Attempt) -> Option:
     ]
     paragraphs = [
         attempt.reasons and f"**The judge:** {attempt.reasons}",
-        attempt.failure and f"**Failed:** {clip(attempt.failure, 1500)}",
+        attempt.failure and f"**Failed:** {excerpt(attempt.failure, 1500)}",
         attempt.report and f"**Its report** ({', '.join(attempt.models)}):\n\n{attempt.report}",
     ]
     return {

@@ -2,12 +2,14 @@
 
 import re
 
-from oceancode import Check, CheckContext, CheckResult, printable
+from oceancode import Check, CheckContext, CheckResult, is_failure, printable
 from oceancode_checks.audit import audit
 
 DEFAULT_TIMEOUT = 3600
 _MOST_LINES = 15
 _TELLING = re.compile(r"(?i)fail|error|assert|\bexpected|panic|^not ok|^E\s|^\s*[✗✕×●]")
+_NO_GAP = re.compile(r"\[… |\s*(PASS|ok|[✓✔√])\s")
+"""Neither a test that passed nor the mark of a cut, whose file is new each time, is a gap."""
 _FAILED_TEST = re.compile(r"(FAILED|ERROR) \S+\.\w+|E   ")
 
 
@@ -27,10 +29,13 @@ class Tests(Check):
 
 def _telling_lines(output: str) -> list[str]:
     """Those that tell one failure from another. Runners sum up at the end, so the last count."""
-    lines = [line for line in output.splitlines() if line.strip()]
+    lines = [line for line in output.splitlines() if line.strip() and not _NO_GAP.match(line)]
     if named := list(filter(_FAILED_TEST.match, lines)):
         lines = [*named, lines[-1]]
     elif len(lines) > _MOST_LINES:
-        lines = list(filter(_TELLING.search, lines)) or lines
+        telling = [line for line in lines if is_failure(line) or _TELLING.search(line)]
+        lines = telling or lines
     tidied = dict.fromkeys(" ".join(line.strip("=_ ").split())[:300] for line in lines)
-    return list(filter(None, tidied))[-_MOST_LINES:]
+    # Passing tests with a word such as "error" in their names must not crowd out a failure.
+    kept = sorted(filter(None, tidied), key=is_failure)[-_MOST_LINES:]
+    return [line for line in tidied if line in kept]

@@ -1,8 +1,19 @@
 """The `monitor` tool, which runs a command and reports its matching lines as they come."""
 
 from collections.abc import Callable
+from itertools import islice
 
-from oceancode import Job, Json, Process, Tool, ToolContext, ToolError, printable
+from oceancode import (
+    Job,
+    Json,
+    Process,
+    Tool,
+    ToolContext,
+    ToolError,
+    is_failure,
+    printable,
+    terminal_text,
+)
 from oceancode_run_tools.arguments import non_blank
 from oceancode_run_tools.jobs import started
 
@@ -23,7 +34,7 @@ Matcher = Callable[[str], bool]
 class Monitor(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
         command = non_blank(arguments, "command")
-        matches = _matcher(arguments.get("pattern", ""))
+        matches = _matcher(pattern) if (pattern := arguments.get("pattern")) else None
         process = await ctx.workspace.spawn(command)
         return started(_Watch(ctx, command, process, matches).job)
 
@@ -34,8 +45,6 @@ def _matcher(pattern: str) -> Matcher:
     pydantic matches with Rust's engine, in linear time. With `re`, one bad line could stall the
     whole session.
     """
-    if not pattern:
-        return lambda line: bool(line.strip())
     if len(pattern) > LONGEST_PATTERN:
         raise ToolError(f"`pattern` is over {LONGEST_PATTERN} characters; shorten it")
     from pydantic_core import SchemaError, SchemaValidator, core_schema
@@ -49,8 +58,11 @@ def _matcher(pattern: str) -> Matcher:
 
 
 class _Watch:
-    def __init__(self, ctx: ToolContext, command: str, process: Process, matches: Matcher) -> None:
-        self._clock, self._process, self._matches = ctx.clock, process, matches
+    def __init__(
+        self, ctx: ToolContext, command: str, process: Process, matches: Matcher | None
+    ) -> None:
+        self._clock, self._process = ctx.clock, process
+        self._matches, self._has_pattern = matches or str.strip, bool(matches)
         self._unfinished = b""
         self._minute, self._printed = ctx.clock.now(), 0
         self.job = ctx.start_job("monitor", command, self._work, lifetime="watch", process=process)
@@ -72,18 +84,40 @@ class _Watch:
             self._process.on_output = None
             self._process.kill()
             return
-        # A progress bar ends its lines with a bare carriage return.
-        whole, _, rest = (self._unfinished + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
-        self._unfinished = rest[:_LONGEST_UNFINISHED]
+        whole, _, rest = (self._unfinished + chunk).rpartition(b"\n")
         self._report(whole)
+        # A progress bar may never end its line, so only its last state waits for that.
+        passed = rest.rstrip(b"\r").rpartition(b"\r")[0]
+        self._unfinished = rest[len(passed) :][:_LONGEST_UNFINISHED]
+        self._send(self._of_note(passed.decode(errors="replace")))
 
     def _report(self, output: bytes) -> None:
+        text = output.decode(errors="replace")
+        shown = _lines(text)
+        if self._has_pattern and "\r" in text.replace("\r\n", "") and not self._matching(shown):
+            shown = self._of_note(text)
+        self._send(shown)
+
+    def _of_note(self, written_over: str) -> list[str]:
+        """Of a progress bar's states, return the failures, and the last that a pattern asks for."""
+        states = self._matching(_lines(written_over.replace("\r", "\n")))
+        return [*filter(is_failure, states), *(states[-1:] if self._has_pattern else ())]
+
+    def _matching(self, lines: list[str]) -> list[str]:
+        return list(filter(self._matches, filter(None, dict.fromkeys(lines))))
+
+    def _send(self, lines: list[str]) -> None:
         if self.job.state != "running":
             return
-        different = dict.fromkeys(printable(output.decode(errors="replace")).split("\n"))
-        found = list(filter(self._matches, filter(None, different)))
+        found = self._matching(lines)
         if len(found) > _KEPT_OF_A_BURST:
             half = _KEPT_OF_A_BURST // 2
-            found[half:-half] = [f"[{len(found) - 2 * half:,} more lines]"]
+            failures = list(islice(filter(is_failure, found[half:-half]), half // 2))
+            left_out = len(found) - 2 * half - len(failures)
+            found[half:-half] = failures + [f"[{left_out:,} more lines]"] * bool(left_out)
         for line in found:
             self.job.report(line[:LONGEST_LINE])
+
+
+def _lines(output: str) -> list[str]:
+    return printable(terminal_text(output)).split("\n")

@@ -2,12 +2,14 @@
 
 import re
 
-from oceancode import Job, Json, Process, Tool, ToolContext, ToolError, ToolOutput
+from oceancode import Job, Json, Process, Tool, ToolContext, ToolError, ToolOutput, excerpt
+from oceancode_tools import services
 
 DEFAULT_TIMEOUT = 120
 FLOOD = 100_000_000
 """Once a job has printed this many bytes, its agent is told."""
 
+_SHOWN_AT_START = 2000
 _MAY_HAVE_SHORTCUT = re.compile(r"\s*(cat|head|tail|sed|grep) ")
 
 
@@ -26,20 +28,40 @@ class Bash(Tool):
             command = await shortcuts.as_ripgrep(typed, ctx.workspace) or typed
 
         process = await ctx.workspace.spawn(command, judged_as=typed)
-        if background:
-            return f"Started {_carry_on(ctx, typed, process, service)}"
-        timeout = arguments.get("timeout") or DEFAULT_TIMEOUT
+        if background and not service:
+            return f"Started {_carry_on(ctx, typed, process, service=False)}"
         try:
-            finished = await ctx.clock.finishes(process.exited, min(timeout, 10**9))
+            if service:
+                return await _start_service(ctx, typed, process)
+            return await _finish(ctx, typed, process, arguments.get("timeout") or DEFAULT_TIMEOUT)
         except BaseException:
             process.kill()
             raise
-        if not finished:
-            job = _carry_on(ctx, typed, process, service=False)
-            return _with_note(process, f"Still running after {timeout:g} s; it goes on as {job}")
-        if code := process.exited.result():
-            return ToolOutput(_with_note(process, f"Exit code {code}"), is_error=True)
-        return process.output() or "[No output]"
+
+
+async def _finish(
+    ctx: ToolContext, command: str, process: Process, timeout: float
+) -> str | ToolOutput:
+    if not await ctx.clock.finishes(process.exited, min(timeout, 10**9)):
+        job = _carry_on(ctx, command, process, service=False)
+        return _with_note(process, f"Still running after {timeout:g} s; it goes on as {job}")
+    if code := process.exited.result():
+        return ToolOutput(_with_note(process, f"Exit code {code}"), is_error=True)
+    return process.output() or "[No output]"
+
+
+async def _start_service(ctx: ToolContext, command: str, process: Process) -> str | ToolOutput:
+    ports = await services.wait_for_start(ctx, process)
+    if process.exited.done():
+        code = process.exited.result()
+        note = f"Exit code {code}. It ended at once, so there is no job."
+        return ToolOutput(_with_note(process, note), is_error=bool(code))
+    words = f"Started {_carry_on(ctx, command, process, service=True)}"
+    if ports:
+        words += f" It listens on port {', '.join(map(str, ports[:10]))}."
+    if output := excerpt(process.output().rstrip(), _SHOWN_AT_START):
+        words += f" So far it printed:\n{output}"
+    return words
 
 
 def _carry_on(ctx: ToolContext, command: str, process: Process, service: bool) -> str:

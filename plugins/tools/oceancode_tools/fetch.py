@@ -1,6 +1,7 @@
 """The `fetch` tool gives the model a web page as text."""
 
 import asyncio
+import re
 from http.client import responses
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -14,7 +15,7 @@ from oceancode import (
     ToolOutput,
     http_request,
 )
-from oceancode_tools import lines
+from oceancode_tools import lines, services
 from oceancode_tools.html_text import page_text, section_start
 
 SECONDS = 60
@@ -24,6 +25,7 @@ MOST_CHARACTERS = 40_000
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HTML = ("text/html", "application/xhtml+xml")
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_THIS_MACHINE = r"(?:.+\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|::1?"
 _HEADERS = {
     "accept": "text/markdown, text/html;q=0.9, text/plain;q=0.9, */*;q=0.5",
 }
@@ -73,7 +75,7 @@ async def _follow(ctx: ToolContext, url: str) -> tuple[str, HttpResponse]:
             await ctx.permit("fetch", url)
         try:
             async with asyncio.timeout(SECONDS):
-                response = await http_request("GET", url, headers=_HEADERS, timeout=SECONDS)
+                response = await _get(ctx, url)
         except TimeoutError:
             raise ToolError(f"{url} took over {SECONDS} s to answer") from None
         except ProviderError as error:
@@ -82,6 +84,17 @@ async def _follow(ctx: ToolContext, url: str) -> tuple[str, HttpResponse]:
             return url, response
         url = _address(response.headers["location"], base=url)
     raise ToolError(f"gave up after {MOST_REDIRECTS} redirects, at {url}")
+
+
+async def _get(ctx: ToolContext, url: str) -> HttpResponse:
+    is_local = re.fullmatch(_THIS_MACHINE, urlsplit(url).hostname or "")
+    while True:
+        try:
+            return await http_request("GET", url, headers=_HEADERS, timeout=SECONDS)
+        except ProviderError as error:
+            if not (is_local and error.kind == "unreachable" and services.is_any_starting(ctx)):
+                raise
+        await asyncio.sleep(services.POLL_SECONDS)
 
 
 def _address(text: str, base: str = "") -> str:

@@ -11,6 +11,11 @@ from oceancode.testing import FastClock, call
 UNTIL_GO = "until [ -e go ]; do sleep 0.01; done"
 
 
+@pytest.fixture(autouse=True)
+def services_start_at_once(monkeypatch):
+    monkeypatch.setattr("oceancode_tools.services.START_SECONDS", 0)
+
+
 def job(action, id=None):
     return call("job", action=action, id=id)
 
@@ -142,6 +147,34 @@ async def test_a_monitor_reports_matching_lines_and_then_its_end(project):
     assert first["text"].endswith("reports:\nERROR one")
     assert run.requests[-1].last.endswith("ended:\nERROR two\n[Exit code 0]")
     assert run.result["reason"] == "done"
+
+
+BARS = r"printf '\r%s%%' $(seq 3000); printf '\rerror: no disk\r'; printf '\r%14s%%' 1 2; echo"
+ONE_FAILURE = "seq -f 'PASS %g' 900; echo FAIL sum; seq -f 'PASS %g' 901 3600"
+
+
+@pytest.mark.parametrize("how", ["job", "monitor"])
+async def test_a_job_and_a_monitor_show_a_failure_and_no_flood(project, how):
+    command = f"{BARS}; {ONE_FAILURE}; sleep 0.1; seq -f 'PASS again %g' 100"
+    start = call("bash", command=command, background=True)
+
+    def script(seen):
+        return "ok" if seen.results else start if how == "job" else call("monitor", command=command)
+
+    run = await project.run("go", script, yes=True, max_time="1h", clock=FastClock())
+    told = "\n".join(each["text"] for each in run.of("message") if each["sender"] == "report")
+    assert "\nerror: no disk\n" in told
+    assert "\nFAIL sum\n" in told
+    assert told.count("%\n") <= 1
+
+
+async def test_a_monitors_pattern_finds_a_state_of_a_progress_bar(project):
+    def script(seen):
+        command = r"printf '\repoch %s' 1 2 3; echo"
+        return "ok" if seen.results else call("monitor", command=command, pattern="epoch 2")
+
+    run = await project.run("go", script, yes=True, max_time="1h", clock=FastClock())
+    assert ":\nepoch 2" in "".join(each["text"] for each in run.of("message"))
 
 
 @pytest.mark.parametrize("command", ["yes", "seq 1000000000", "yes | tr -d '\\n'"])

@@ -55,7 +55,7 @@ async def test_a_flood_comes_as_head_and_tail_and_the_rest_is_readable_unasked(p
             return bash("seq 5000000")
         if len(seen.results) > 1:
             return "ok"
-        path = re.search(r"bytes are in (\S+)", seen.last)[1]
+        path = re.search(r"\[(\S+) has the first", seen.last)[1]
         return [
             call("read", path=path, offset=1_000_000, limit=1),
             call("grep", path=path, pattern="^1234567$"),
@@ -63,7 +63,9 @@ async def test_a_flood_comes_as_head_and_tail_and_the_rest_is_readable_unasked(p
         ]
 
     flood, read, found, counted = (await project.run("go", script)).requests[-1].results
-    assert re.fullmatch(r"1\n2\n.*\n\[… 38,8\d\d,\d+ bytes left out.*\n5000000\n", flood.text, re.S)
+    assert re.fullmatch(
+        r"1\n2\n.*\n\[… 38,8\d\d,\d+ characters left out.*\n5000000\n", flood.text, re.S
+    )
     assert len(flood.text) <= 20_000
     assert read.text.startswith("1000000\t1000000\n")
     assert (found.text.endswith(":1234567:1234567"), counted.text) == (True, "10\n")
@@ -173,3 +175,44 @@ async def test_one_answer_serves_the_agents_that_wait_with_the_same_ask(project)
         run = await user.finish()
     assert re.fullmatch(r'Allow general "leaf\d" to run a command\?', card["title"])
     assert (len(run.of("ask")), run.result["files"]) == (1, ["leaf1", "leaf2", "leaf3"])
+
+
+async def test_output_is_what_a_terminal_would_show_and_keeps_its_failures(project, use):
+    bar = r"printf '\r\033[32m%s\033[0m of 9000' $(seq 9000)"
+    passes = "seq -f 'PASS tests/test_%g.py'"
+    bars, tests = await use(
+        bash(f"{bar}; echo; echo 'error: no disk' >&2; {bar}"),
+        bash(rf"{passes} 900; printf '\033[31mFAIL\033[0m sum\n  got 4\n'; {passes} 901 1800"),
+        yes=True,
+    )
+    assert bars.text == "9000 of 9000\nerror: no disk\n9000 of 9000"
+    assert "PASS tests/test_900.py\nFAIL sum\n  got 4\n" in tests.text
+    saved = Path(re.search(r"\[(\S+) has the whole output", tests.text)[1]).read_text()
+    assert (saved.count("\n"), "\nFAIL sum\n" in saved) == (1802, True)
+
+
+@pytest.mark.parametrize("source", ["GIT_ASKPASS", "SSH_ASKPASS", "core.askPass"])
+async def test_git_signs_in_with_the_users_own_program(project, use, monkeypatch, source):
+    program = project.write("askpass", "#!/bin/sh\necho sesame\n")
+    program.chmod(0o755)
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "GIT_ASKPASS", "SSH_ASKPASS"):
+        monkeypatch.delenv(name, raising=False)
+    if "." in source:
+        project.git("config", source, str(program))
+    else:
+        monkeypatch.setenv(source, str(program))
+    (result,) = await use(bash("echo url=https://localhost | git credential fill"), yes=True)
+    assert "password=sesame" in result.text
+
+
+@pytest.mark.parametrize(("required", "shown"), [(None, "never \n"), ("force", "force /ask\n")])
+async def test_the_desktops_password_dialog_opens_only_if_asked_for(
+    use, monkeypatch, required, shown
+):
+    monkeypatch.setenv("DISPLAY", ":99")
+    monkeypatch.setenv("SSH_ASKPASS", "/ask")
+    monkeypatch.delenv("SSH_ASKPASS_REQUIRE", raising=False)
+    if required:
+        monkeypatch.setenv("SSH_ASKPASS_REQUIRE", required)
+    (result,) = await use(bash('echo "$SSH_ASKPASS_REQUIRE $SSH_ASKPASS"'), yes=True)
+    assert result.text == shown

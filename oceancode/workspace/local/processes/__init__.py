@@ -62,6 +62,9 @@ class LocalProcess(Process):
     def output(self) -> str:
         return self._capture.text()
 
+    async def ports(self) -> list[int]:
+        return await asyncio.to_thread(reaper.ports, self._shell.pid)
+
     def _exit_code(self) -> int:
         code = self._shell.wait()
         return code if code >= 0 else 128 - code

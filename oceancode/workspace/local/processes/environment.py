@@ -11,9 +11,6 @@ _UNATTENDED = {
     # As an editor, `true` accepts the text unchanged, so a merge or `rebase --continue` finishes.
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
     "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "GCM_INTERACTIVE": "never",
     "GH_PROMPT_DISABLED": "1",
     "PIP_NO_INPUT": "1",
     "DEBIAN_FRONTEND": "noninteractive",
@@ -26,10 +23,21 @@ _CACHES = ("GOCACHE", "MYPY_CACHE_DIR", "RUFF_CACHE_DIR")
 
 def unattended(hidden: Collection[str]) -> dict[str, str]:
     """Return our environment without `hidden`, and with prompts, pagers and editors turned off."""
-    env = {**os.environ, **_UNATTENDED}
+    env = {"GCM_INTERACTIVE": "never", **os.environ, **_UNATTENDED}
+    _without_password_dialog(env)
     for name in (*hidden, *_MISLEADING):
         env.pop(name, None)
     return env
+
+
+def _without_password_dialog(env: dict[str, str]) -> None:
+    """Keep the programs that the user chose to supply passwords, but not the desktop's dialog.
+
+    Desktops set `SSH_ASKPASS` themselves, git falls back on it, and nobody may be there to answer.
+    """
+    if "SSH_ASKPASS_REQUIRE" not in env and (env.get("DISPLAY") or env.get("WAYLAND_DISPLAY")):
+        env["SSH_ASKPASS_REQUIRE"] = "never"
+        env.pop("SSH_ASKPASS", None)
 
 
 def use_temp_folder(env: dict[str, str], folder: Path) -> None:

@@ -1,18 +1,19 @@
-"""Keeps the head and tail of a command's output in memory, and saves long output to disk."""
+"""Keeps an excerpt of a command's output in memory, and saves long output to disk."""
 
+import codecs
 import os
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
+from oceancode.excerpts import Excerpt
 from oceancode.paths import private_dir
 from oceancode.redaction import Secrets
+from oceancode.terminal import Screen
 
 SHOWN = 20_000
 SAVED_PER_COMMAND = 16 * 2**20
 SAVED_IN_ALL = 256 * 2**20
-
-_END = SHOWN // 2 - 250  # This leaves room for the note between the head and the tail.
 
 
 class OutputFolder:
@@ -40,62 +41,77 @@ class OutputFolder:
 
 
 class Capture:
+    """A command's output, as a terminal would show it."""
+
     def __init__(self, folder: OutputFolder) -> None:
         self.size = 0
+        """How many bytes the command has printed."""
         self._folder = folder
-        self._head = b""
-        self._tail = b""
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._screen = Screen()
+        self._excerpt = Excerpt(SHOWN)
         self._path: Path | None = None
         self._saved = 0
         self._failure = ""
+        self._text: str | None = ""
 
     def add(self, chunk: bytes) -> None:
-        if self.size + len(chunk) > SHOWN:
-            self._save(chunk if self.size > SHOWN else self._head + chunk)
         self.size += len(chunk)
-        self._head += chunk[: SHOWN - len(self._head)]
-        self._tail = (self._tail + chunk[-_END:])[-_END:]
+        self._settle(self._screen.write(self._decoder.decode(chunk)))
 
     def close(self) -> None:
+        self._settle(
+            self._screen.write(self._decoder.decode(b"", final=True)) + self._screen.text()
+        )
+        self._screen = Screen()
         if self._path:
             self._folder.keep(self._path, self._saved)
 
     def text(self) -> str:
-        if self.size <= SHOWN:
-            return self._head.decode(errors="replace")
-        # Cut at a line's end where one is near.
-        head = self._head[: self._head.rfind(b"\n", _END // 2, _END) + 1 or _END]
-        tail = self._tail[self._tail.find(b"\n", 0, _END // 2) + 1 :]
-        note = f"[… {self.size - len(head) - len(tail):,} bytes left out; {self._where_saved()} …]"
-        start = head.decode(errors="replace").removesuffix("\n")
-        return f"{start}\n{note}\n{tail.decode(errors='replace')}"
+        if self._text is None:
+            ending, remark = self._screen.text(), ""
+            if self._excerpt.size + len(ending) > SHOWN:
+                # The file gets the rows that may still change too, until they are saved for good.
+                remark = self._where_saved(self._save(ending, for_good=False))
+            self._text = self._excerpt.text(ending, remark)
+        return self._text
 
-    def _where_saved(self) -> str:
-        if self._saved == self.size:
-            return f"the whole output is in {self._path}"
-        if self._saved:
-            return f"the first {self._saved:,} bytes are in {self._path}"
-        return f"they could not be saved: {self._failure}"
+    def _settle(self, text: str) -> None:
+        self._text = None
+        if text and (self._path or self._excerpt.size + len(text) > SHOWN):
+            self._saved = self._save(text, for_good=True)
+        self._excerpt.add(text)
 
-    def _save(self, data: bytes) -> None:
+    def _where_saved(self, size: int) -> str:
+        if size and not self._failure and size < SAVED_PER_COMMAND:
+            return f"[{self._path} has the whole output.]"
+        if size:
+            return f"[{self._path} has the first {size:,} bytes.]"
+        return f"[They could not be saved: {self._failure}]"
+
+    def _save(self, text: str, *, for_good: bool) -> int:
+        """Write `text` after what is saved for good, and return the size of the file."""
         if self._failure or self._saved == SAVED_PER_COMMAND:
-            return
+            return self._saved
         try:
             self._path = self._path or self._folder.new_file()
+            data = (text if self._saved else self._excerpt.text() + text).encode()
             data = data[: SAVED_PER_COMMAND - self._saved]
-            _append_masked(self._path, self._saved, data, self._folder.secrets)
-            self._saved += len(data)
+            _write_masked(self._path, self._saved, data, self._folder.secrets, for_good)
+            return self._saved + len(data)
         except OSError as error:
             self._failure = error.strerror or str(error)
+            return self._saved
 
 
-def _append_masked(path: Path, size: int, data: bytes, secrets: Secrets) -> None:
-    """Append `data` to the file with its secrets masked.
+def _write_masked(path: Path, at: int, data: bytes, secrets: Secrets, for_good: bool) -> None:
+    """Make `data` the end of the file from `at` on, with its secrets masked.
 
-    A secret may be split across two chunks, so the end of the file is masked again too.
+    A secret may be split across two pieces, so what comes just before is masked again too.
     """
     with path.open("r+b") as file:
-        start = file.seek(max(0, size - secrets.longest))
-        data = secrets.mask(file.read() + data)
-        file.seek(start)
-        file.write(data)
+        start = file.seek(max(0, at - secrets.longest))
+        data = secrets.mask(file.read(at - start) + data)
+        # Its first half must stay as it is for as long as the second may be written again.
+        file.write(data[file.seek(start if for_good else at) - start :])
+        file.truncate()
