@@ -17,6 +17,7 @@ else:
         "client.client": "Client",
         "client.front_ends": "DockRenderer FrontEnd",
         "engine.agent.tool_context": "Tool ToolContext",
+        "engine.agent.web_search": "SearchResult",
         "engine.services.jobs": "Job",
         "engine.services.session_context": "SessionContext",
         "engine.services.toolbox": "ToolOutput ToolSource",
@@ -30,11 +31,13 @@ else:
         "host.stored_session": "ChangeSummary StoredSession",
         "host.subscribers": "Subscription",
         "host.watchers": "Watcher",
-        "model.http": "HttpResponse http_request stream_events wire_items",
+        "model.encoding": "HttpRequest wire_items",
+        "model.http": "HttpResponse http_request stream_events",
         "model.info": "ModelInfo Price",
         "model.messages": "Image Json Message Text Thinking ToolCall ToolResult",
-        "model.provider": "CallDelta Endpoint Finish Part Provider ProviderError Request "
-        "TextDelta ThinkingDelta Usage",
+        "model.provider": "CallDelta Endpoint Finish OptionalField Part Provider ProviderError "
+        "Request Source TextDelta ThinkingDelta Usage",
+        "model.sending": "open_stream send_request",
         "model.spec": "ProviderSpec",
         "plugin.hooks": "API_VERSION hookimpl",
         "plugin.specs": "CheckSpec CommandSpec DockRendererSpec FrontEndSpec PickerSpec "

@@ -4,6 +4,7 @@ from oceancode.cli.options import run_options, session_argument
 from oceancode.client.client import Client
 from oceancode.client.front_ends import DockRenderer, FrontEnd
 from oceancode.engine.agent.tool_context import Tool, ToolContext
+from oceancode.engine.agent.web_search import SearchResult
 from oceancode.engine.services.jobs import Job
 from oceancode.engine.services.session_context import SessionContext
 from oceancode.engine.services.toolbox import ToolOutput, ToolSource
@@ -17,21 +18,25 @@ from oceancode.host.slash import CommandContext, SlashCommand
 from oceancode.host.stored_session import ChangeSummary, StoredSession
 from oceancode.host.subscribers import Subscription
 from oceancode.host.watchers import Watcher
-from oceancode.model.http import HttpResponse, http_request, stream_events, wire_items
+from oceancode.model.encoding import HttpRequest, wire_items
+from oceancode.model.http import HttpResponse, http_request, stream_events
 from oceancode.model.info import ModelInfo, Price
 from oceancode.model.messages import Image, Json, Message, Text, Thinking, ToolCall, ToolResult
 from oceancode.model.provider import (
     CallDelta,
     Endpoint,
     Finish,
+    OptionalField,
     Part,
     Provider,
     ProviderError,
     Request,
+    Source,
     TextDelta,
     ThinkingDelta,
     Usage,
 )
+from oceancode.model.sending import open_stream, send_request
 from oceancode.model.spec import ProviderSpec
 from oceancode.plugin.hooks import API_VERSION, hookimpl
 from oceancode.plugin.specs import (
@@ -97,6 +102,7 @@ __all__ = [
     "Found",
     "FrontEnd",
     "FrontEndSpec",
+    "HttpRequest",
     "HttpResponse",
     "Image",
     "Job",
@@ -108,6 +114,7 @@ __all__ = [
     "ModelInfo",
     "ModelSummary",
     "Option",
+    "OptionalField",
     "Overview",
     "Part",
     "Pick",
@@ -124,10 +131,12 @@ __all__ = [
     "ProviderSpec",
     "ProviderSummary",
     "Request",
+    "SearchResult",
     "SessionContext",
     "SessionSummary",
     "SettingsSpec",
     "SlashCommand",
+    "Source",
     "Spending",
     "StoredSession",
     "SubcommandSpec",
@@ -159,9 +168,11 @@ __all__ = [
     "is_failure",
     "list_plugins",
     "load_project",
+    "open_stream",
     "parse_duration",
     "printable",
     "run_options",
+    "send_request",
     "session_argument",
     "stream_events",
     "terminal_notice",

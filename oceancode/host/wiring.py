@@ -26,6 +26,7 @@ from oceancode.engine.run.run import Run
 from oceancode.engine.run.tree import AgentTree
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.dialects import Dialects
 from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.gate import Gate
 from oceancode.engine.services.jobs import Jobs
@@ -109,14 +110,19 @@ def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
     prompts = SystemPrompts(session, project)
 
     # An agent's steps
-    exchange = Exchange(session, project, clock, ledger)
+    dialects = Dialects(session)
+    exchange = Exchange(session, project, clock, ledger, dialects)
     cutter = Cutter(session, exchange, jobs)
-    requester = Requester(session, project, clock, models, prompts, exchange, cutter, keep_warm)
+    requester = Requester(
+        session, project, clock, models, prompts, exchange, cutter, keep_warm, dialects
+    )
 
     def make_context(use: ToolUse) -> ToolContext:
         from oceancode.engine.agent.tool_context import ToolContext
+        from oceancode.engine.agent.web_search import WebSearch
 
-        return ToolContext(session, project, clock, gate, cards, jobs, models, use)
+        search = WebSearch(models, exchange, gate)
+        return ToolContext(session, project, clock, gate, cards, jobs, models, search, use)
 
     calls = ToolCalls(session, project, clock, toolbox, make_context)
     steps = StepLoop(session, project, mail, dock, requester, calls)

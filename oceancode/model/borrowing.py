@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import replace
 
 from oceancode.errors import CannotRun
+from oceancode.model.encoding import HttpRequest
 from oceancode.model.info import UNSTATED, ModelInfo, Usage, nearest_effort
 from oceancode.model.provider import Endpoint, Part, Progress, Provider, ProviderError, Request
 from oceancode.redaction import Secrets
@@ -38,7 +39,7 @@ class BorrowedWire(Provider):
     async def prepare(
         self, model: str, info: ModelInfo, endpoint: Endpoint, progress: Progress
     ) -> tuple[str, ModelInfo]:
-        self._hide_keys(endpoint, info)
+        endpoint = self._hiding_keys(endpoint, info)
         row = self._look_up(model)
         real_id, known = model, _with_efforts_and_traits(self._add_limits(info, row), row)
         if prepare := getattr(self._wire, "prepare", None):
@@ -62,7 +63,7 @@ class BorrowedWire(Provider):
 
     async def _fitted(self, request: Request) -> Request:
         """Return the request as the engine would have made it, had it known of this wire."""
-        self._hide_keys(request.endpoint, request.info)
+        endpoint = self._hiding_keys(request.endpoint, request.info)
         if request.model not in self._prepared:
             row = self._look_up(request.model)
             try:
@@ -73,12 +74,25 @@ class BorrowedWire(Provider):
         self._learn(known)
         info = _with_efforts_and_traits(request.info, known)
         effort = nearest_effort(info, request.effort)
-        return replace(request, model=real_id, info=info, effort=effort)
+        return replace(request, model=real_id, info=info, effort=effort, endpoint=endpoint)
 
-    def _hide_keys(self, endpoint: Endpoint, info: ModelInfo) -> None:
+    def _hiding_keys(self, endpoint: Endpoint, info: ModelInfo) -> Endpoint:
         self._secrets.add(endpoint.key)
-        for name, value in info.traits.get("headers", {}).items():
-            if _SECRET_HEADER.search(name):
+        self._hide(info.traits.get("headers", {}))
+        if (amend := endpoint.amend) is None:
+            return endpoint
+
+        async def amend_and_hide(request: HttpRequest) -> HttpRequest:
+            amended = await amend(request)
+            self._hide(amended.headers)
+            return amended
+
+        return replace(endpoint, amend=amend_and_hide)
+
+    def _hide(self, headers: Mapping[str, str]) -> None:
+        for name, value in headers.items():
+            # A signature is good for one request, and hiding each would slow a long session.
+            if _SECRET_HEADER.search(name) and "Signature=" not in value:
                 # The last word is the token, whether or not a scheme such as `Bearer` precedes it.
                 self._secrets.add(value.strip().rpartition(" ")[2])
 

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import json
-import os
-import ssl
 import sys
 import time
-from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
+from contextlib import aclosing, contextmanager, suppress
 from functools import lru_cache
-from typing import Any
-from urllib.request import getproxies, proxy_bypass
 from weakref import WeakKeyDictionary
 
 from oceancode.errors import describe
-from oceancode.model.messages import Json, Message
+from oceancode.model.encoding import HttpRequest
+from oceancode.model.messages import Json
+from oceancode.model.network import proxy_for, trusted_authorities
 from oceancode.model.provider import ProviderError
 from oceancode.records import record
 
@@ -31,10 +29,13 @@ MAX_BODY = 10_000_000
 _HEADERS = {"accept": "*/*", "accept-encoding": "gzip", "user-agent": "oceancode"}
 _GATEWAY_GAVE_UP = (504, 524)
 """After these statuses, the model behind the gateway may still answer the request and bill it."""
-_LOOPBACK = {"localhost", "127.0.0.1", "::1"}
-_as_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+_PINGS = ("ping", "keepalive")
+_PATIENCE_FOR_PINGS = 4
+"""A model that thinks unseen sends only pings, so those may go on for this many time limits."""
 _parsed_url = lru_cache(maxsize=16)(httpx.URL)
 """Every step sends to the same address, which is slow to parse."""
+DONE: Json = {"type": "[DONE]"}
+"""This event stands for the `[DONE]` with which some servers close a stream."""
 _pools: WeakKeyDictionary[object, dict[tuple[bool, str], httpx.AsyncHTTPTransport]] = (
     WeakKeyDictionary()
 )
@@ -77,23 +78,6 @@ class HttpResponse:
         return self.status in (408, 409, 429) or self.status >= 500
 
 
-def wire_items(
-    messages: Iterable[Message], convert: Callable[[Message], list[Json]]
-) -> list[bytes]:
-    """Return the history as encoded items, for a list at the top level of a request's body.
-
-    Each message is converted once per `convert`, so a step costs no more late in a long session.
-    """
-
-    def encode(message: Message) -> bytes:
-        encoded = message._encoded[convert] = _encode(convert(message))[1:-1]
-        return encoded
-
-    items = [message._encoded.get(convert) or encode(message) for message in messages]
-    joined = b",".join(filter(None, items))
-    return [joined] if joined else []
-
-
 async def http_request(
     method: str,
     url: str,
@@ -106,12 +90,7 @@ async def http_request(
 
     `ProviderError` is raised if there is no answer, or none for `timeout` seconds.
     """
-    with _translated_errors(url):
-        response = await _send(method, url, headers or {}, body, timeout)
-        try:
-            return await _read(response)
-        finally:
-            await response.aclose()
+    return await response_to(HttpRequest(method, url, dict(headers or {}), body), timeout)
 
 
 async def stream_events(
@@ -127,23 +106,53 @@ async def stream_events(
     `classify` makes the error for an error status, or for an `error` object sent in place of a
     stream. Faults of the connection or the framing raise `ProviderError` too.
     """
-    with _translated_errors(url):
-        response = await _send("POST", url, headers, body, timeout)
+    request = HttpRequest("POST", url, dict(headers), body)
+    async with aclosing(events_of(request, classify, timeout)) as events:
+        async for event in events:
+            if event is not DONE:
+                yield event
+
+
+async def response_to(request: HttpRequest, timeout: float) -> HttpResponse:
+    with _translated_errors(request.url, timeout):
+        response = await _send(request, timeout)
+        try:
+            return await _read(response)
+        finally:
+            await response.aclose()
+
+
+async def events_of(
+    request: HttpRequest, classify: Callable[[HttpResponse], ProviderError], timeout: float
+) -> AsyncGenerator[Json]:
+    with _translated_errors(request.url, timeout):
+        response = await _send(request, timeout)
         try:
             if not response.is_success or "event-stream" not in response.headers.get(
                 "content-type", ""
             ):
-                whole = await _read(response)
+                async with asyncio.timeout(timeout):  # A server may send blank lines for ever.
+                    whole = await _read(response)
                 if not response.is_success or "error" in whole.json():
                     error = classify(whole)
                     error.status = whole.status
                     error.unanswered |= whole.status in _GATEWAY_GAVE_UP
                     raise error
-                raise _garbled(url, whole.text)
+                raise _garbled(request.url, whole.text)
             response.encoding = "utf-8"  # An event stream always is, whatever its header says.
-            async for event in EventSource(response).aiter_sse():
-                if event.data not in ("", "[DONE]"):
-                    yield _event_object(url, event.data)
+            events, now = EventSource(response).aiter_sse(), asyncio.get_running_loop().time
+            deadline = (last_news := now()) + timeout
+            while True:
+                # Only data is a sign of life. A gateway sends comments while its model is dead.
+                async with asyncio.timeout_at(deadline):
+                    sent = await anext(events, None)
+                if sent is None:
+                    return
+                if not (data := sent.data.strip()):
+                    continue
+                yield (event := DONE if data == "[DONE]" else _event_object(request.url, data))
+                last_news = last_news if event.get("type") in _PINGS else now()
+                deadline = min(now() + timeout, last_news + timeout * _PATIENCE_FOR_PINGS)
         finally:
             await response.aclose()
 
@@ -159,14 +168,14 @@ def _pool(url: httpx.URL) -> httpx.AsyncHTTPTransport:
     A full client's cookies and redirects are unwanted, and would cost a tenth of each step.
     Plain HTTP is spared the loading of certificates.
     """
-    secure, proxy = url.scheme == "https", _proxy(url)
+    secure, proxy = url.scheme == "https", proxy_for(str(url))
     pools = _pools.setdefault(asyncio.get_running_loop(), {})
     if (secure, proxy) not in pools:
         limits = httpx.Limits(max_connections=None, keepalive_expiry=60)
         try:
-            proxy_trust = _trusted_authorities() if proxy.startswith("https://") else None
+            proxy_trust = trusted_authorities() if proxy.startswith("https://") else None
             transport = httpx.AsyncHTTPTransport(
-                verify=_trusted_authorities() if secure else False,
+                verify=trusted_authorities() if secure else False,
                 proxy=httpx.Proxy(proxy, ssl_context=proxy_trust) if proxy else None,
                 limits=limits,
             )
@@ -181,54 +190,19 @@ def _pool(url: httpx.URL) -> httpx.AsyncHTTPTransport:
     return pools[secure, proxy]
 
 
-def _trusted_authorities() -> ssl.SSLContext:
-    """Trust the certificates that the environment names, or else those that the system trusts."""
-    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
-    if file or folder:
-        return ssl.create_default_context(cafile=file or None, capath=folder or None)
-    import truststore
-
-    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-
-def _proxy(url: httpx.URL) -> str:
-    """Choose the proxy here, since httpx fails on any unusable proxy variable, needed or not."""
-    proxies = {} if url.host in _LOOPBACK else getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(url.netloc.decode()):
-        return ""
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-async def _send(
-    method: str, url: str, headers: Mapping[str, str], body: Json | None, timeout: float
-) -> httpx.Response:
+async def _send(wanted: HttpRequest, timeout: float) -> httpx.Response:
+    has_body = wanted.body is not None
     request = httpx.Request(
-        method,
-        _parsed_url(url),
-        headers=_HEADERS if body is None else {**_HEADERS, "content-type": "application/json"},
-        content=None if body is None else _encode_body(body),
+        wanted.method,
+        _parsed_url(wanted.url),
+        headers={**_HEADERS, "content-type": "application/json"} if has_body else _HEADERS,
+        content=wanted.content if has_body else None,
         extensions={"timeout": httpx.Timeout(timeout, connect=min(timeout, 15)).as_dict()},
     )
-    request.headers.update(headers)
+    request.headers.update(wanted.headers)
     if request.url.userinfo:
         next(httpx.BasicAuth(request.url.username, request.url.password).auth_flow(request))
     return await _pool(request.url).handle_async_request(request)
-
-
-def _encode(value: object) -> bytes:
-    """Services refuse a lone surrogate, which is what a name that is not UTF-8 turns into."""
-    return _as_json(value).encode(errors="replace")
-
-
-def _encode_body(body: Json) -> bytes:
-    def value(item: Any) -> bytes:
-        if isinstance(item, list) and any(isinstance(each, bytes) for each in item):
-            parts = [each if isinstance(each, bytes) else _encode(each) for each in item]
-            return b"[%b]" % b",".join(parts)
-        return _encode(item)
-
-    return b"{%b}" % b",".join(b"%b:%b" % (value(key), value(item)) for key, item in body.items())
 
 
 async def _read(response: httpx.Response) -> HttpResponse:
@@ -263,7 +237,7 @@ def _origin(url: str) -> str:
 
 
 @contextmanager
-def _translated_errors(url: str) -> Iterator[None]:
+def _translated_errors(url: str, timeout: float) -> Iterator[None]:
     try:
         yield
     except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
@@ -278,8 +252,10 @@ def _translated_errors(url: str) -> Iterator[None]:
             remedy = "if you trust it, add its authority to the system's store or to SSL_CERT_FILE"
         message = f"cannot reach {_origin(url)} ({describe(error)}); {remedy}"
         raise ProviderError("unreachable", message) from error
-    except httpx.TimeoutException as error:
-        raise ProviderError("transient", f"{_origin(url)} went silent", unanswered=True) from error
+    except (httpx.TimeoutException, TimeoutError) as error:
+        silence = ProviderError("transient", f"{_origin(url)} went silent", unanswered=True)
+        silence.waited = timeout
+        raise silence from error
     except httpx.HTTPError as error:
         message = f"the connection to {_origin(url)} was dropped ({describe(error)})"
         raise ProviderError("transient", message, unanswered=True) from error

@@ -32,6 +32,8 @@ class Usage:
     cache_write_long: int = 0
     cost: float | None = None
     """The cost is in US dollars, and is set only if the service states it."""
+    searches: int = 0
+    """The provider searched the web this many times."""
 
 
 @record
@@ -45,17 +47,23 @@ class Price:
     cache_write_long: float | None = None
     above: tuple[int, Price] | None = None
     """A request whose prompt has more than this many tokens pays this other price."""
+    search: float = 0.014
+    """One web search costs this many dollars. The default is the highest fee that is known."""
 
     def cost(self, usage: Usage) -> float:
         price = price_at(self, usage.input)
         plain = max(0, usage.input - usage.cached - usage.cache_write - usage.cache_write_long)
         return (
-            plain * price.input
-            + usage.cached * read_rate(price)
-            + usage.cache_write * write_rate(price, long=False)
-            + usage.cache_write_long * write_rate(price, long=True)
-            + usage.output * price.output
-        ) / 1e6
+            usage.searches * self.search
+            + (
+                plain * price.input
+                + usage.cached * read_rate(price)
+                + usage.cache_write * write_rate(price, long=False)
+                + usage.cache_write_long * write_rate(price, long=True)
+                + usage.output * price.output
+            )
+            / 1e6
+        )
 
 
 @record
@@ -78,6 +86,8 @@ class ModelInfo:
     """These facts are for the model's provider alone."""
     price_lists: Mapping[str, str] = field(default_factory=dict)
     """A missing price is looked up only at these addresses. Each maps to a `genai-prices` id."""
+    searches: bool = False
+    """The model can use its provider's web search, and yields each `Source` that it finds."""
 
 
 # The engine's own sums are functions, since a method of these classes would be public.

@@ -7,6 +7,7 @@ item id. It is JSON, stored as given, and returned only to the same model under 
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import field
 from typing import Any, Literal
 
@@ -64,6 +65,9 @@ class Message:
     role: Literal["user", "assistant"]
     parts: tuple[Content, ...]
     _encoded: dict[object, bytes] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+    _changed: dict[object, Sequence[Message]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from dataclasses import field
 from typing import Literal
 
 from oceancode.errors import CannotRun
+from oceancode.model.encoding import HttpRequest
 from oceancode.model.info import ModelInfo
 from oceancode.model.info import Usage as Usage
 from oceancode.model.messages import Json, Message, Text, Thinking, ToolCall
@@ -30,6 +31,8 @@ class Endpoint:
     """A stream that is silent for this long has stalled."""
     wire: Callable[[str], Provider] = field(default=_no_wire, repr=False)
     """This function lends another prefix's provider, and hides any key that is passed to it."""
+    amend: Callable[[HttpRequest], Awaitable[HttpRequest]] | None = field(default=None, repr=False)
+    """A borrower sets this to have the last word on each request of a wire, as to sign it."""
 
 
 @record
@@ -57,6 +60,22 @@ class Request:
     """Requests that extend one another share a cache key. It is empty if none will follow."""
     long_cache: bool = False
     """If this is set, the request should write to the longest-lived cache, which is kept warm."""
+    left_out: Collection[str] = ()
+    """The server has refused the `OptionalField`s with these paths."""
+    searches: int = 0
+    """The provider's own web search may be used this often. See `ModelInfo.searches`."""
+
+
+@record
+class OptionalField:
+    """A field of a request's body that is left out if the server refuses it."""
+
+    path: str
+    """Keys are joined by dots, and a list stands for each of its items: `tools.strict`."""
+    worth: Literal["little", "much", "all"] = "much"
+    """This decides when it goes after a refusal that names no field: first, last or never."""
+    sign: str = ""
+    """A refusal that matches this pattern names the field. The default is the path's last key."""
 
 
 @record(slots=True)
@@ -81,6 +100,14 @@ class CallDelta:
 
 
 @record(slots=True)
+class Source:
+    """A page that the provider's web search found."""
+
+    url: str
+    title: str = ""
+
+
+@record(slots=True)
 class Finish:
     """The answer is whole. A stream that ends without this was dropped, and is retried."""
 
@@ -88,10 +115,18 @@ class Finish:
     """The reason is `length` at the output limit, `pause` to be asked to go on, or else `end`."""
 
 
-Part = TextDelta | ThinkingDelta | CallDelta | Text | Thinking | ToolCall | Usage | Finish
+Part = TextDelta | ThinkingDelta | CallDelta | Text | Thinking | ToolCall | Source | Usage | Finish
 
 ErrorKind = Literal[
-    "transient", "unreachable", "garbled", "overflow", "image", "echo", "refused", "fatal"
+    "transient",
+    "unreachable",
+    "garbled",
+    "overflow",
+    "image",
+    "echo",
+    "invalid",
+    "refused",
+    "fatal",
 ]
 
 
@@ -104,8 +139,12 @@ class ProviderError(Exception):
     `overflow`: the prompt is too long; the history is cut.
     `image`: an image was rejected; notes take the images' place.
     `echo`: echoed reasoning was rejected; it is left out.
-    `refused`: the model or its policy declined, which is final.
-    `fatal`: a bad key, a lack of credit or a bad request is final. Put the remedy in the message.
+    `invalid`: the request was rejected for another reason; it is sent again in another form.
+    `refused`: the model or its policy declined, which ends the run.
+    `fatal`: a bad key or a lack of credit is final. Put the remedy in the message.
+
+    Keep the server's own words in the message, since the engine looks there for what to change.
+    `remedy` is what the user is told to do, should nothing that the engine tries help.
 
     `unanswered` says that the server may have taken the request, but never said how it ended.
     Such a request is paid for. One that was turned away is not.
@@ -120,12 +159,18 @@ class ProviderError(Exception):
         retry_after: float | None = None,
         *,
         unanswered: bool = False,
+        remedy: str = "",
     ) -> None:
         super().__init__(message)
         self.kind: ErrorKind = kind
         self.retry_after = retry_after
         self.unanswered = unanswered
+        self.remedy = remedy
         self.status: int | None = None
+        self.optional: Sequence[OptionalField] = ()
+        """The refused request held these fields, and could do without them."""
+        self.waited: float = 0
+        """The server had been silent for this many seconds."""
 
 
 Progress = Callable[[str, int, int], None]

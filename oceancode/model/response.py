@@ -17,6 +17,7 @@ from oceancode.model.provider import (
     Provider,
     ProviderError,
     Request,
+    Source,
     TextDelta,
     ThinkingDelta,
     Usage,
@@ -34,6 +35,7 @@ class Response:
     """A response is filled as its stream arrives, so that a failed one can still be paid for."""
 
     parts: list[Text | Thinking | ToolCall] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
     usage: Usage | None = None
     finish: Finish | None = None
     streamed: int = 0
@@ -75,6 +77,8 @@ class Response:
                         raise ProviderError("garbled", "the answer does not end", unanswered=True)
                 elif isinstance(part, Usage):
                     self.usage = part
+                elif isinstance(part, Source):
+                    self.sources.append(part)
                 elif isinstance(part, Finish):
                     self.finish = part
                 else:
@@ -120,10 +124,12 @@ def _check(part: Part) -> None:
     """Nothing of the wrong type may reach the screen, the ledger or the log."""
     if isinstance(part, Usage):
         counts = (part.input, part.output, part.cached, part.cache_write, part.cache_write_long)
-        whole = all(isinstance(each, int) for each in counts)
-        valid = whole and all(0 <= each < 1e9 for each in (*counts, part.cost or 0))
+        whole = all(isinstance(each, int) for each in (*counts, part.searches))
+        valid = whole and all(0 <= each < 1e9 for each in (*counts, part.searches, part.cost or 0))
     elif isinstance(part, ToolCall):
         valid = all(isinstance(each, str) for each in (part.id, part.name, part.arguments))
+    elif isinstance(part, Source):
+        valid = isinstance(part.url, str) and isinstance(part.title, str)
     else:
         valid = isinstance(part, Finish) or isinstance(part.text, str)
     if not valid:

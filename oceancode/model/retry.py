@@ -32,5 +32,5 @@ class Backoff:
         doubled: float = min(LONGEST_WAIT, FIRST_WAIT * 2 ** min(self._tries - 1, 10))
         # The jitter keeps agents that failed together from coming back together.
         wait = max(doubled * random.uniform(0.75, 1), error.retry_after or 0)
-        self._left -= wait
+        self._left -= wait + error.waited
         return wait if self._left >= 0 else None

@@ -44,7 +44,8 @@ class ToolSpec:
     """Whether a call may run at the same time as other parallel calls of the same response."""
     needs: str | None = None
     """The ability that an agent must have to be offered the tool: `lead`, `agents`, `workflows`,
-    `jobs`, `plan`, `original` (the agent is not in a copy), or one that a check grants."""
+    `jobs`, `plan`, `original` (the agent is not in a copy), `search` (its model can search the
+    web), or one that a check grants."""
 
 
 @record(eq=False)

@@ -281,6 +281,21 @@ class Cut(OfAgent):
     """What the engine itself carries over the line."""
 
 
+class Withheld(OfAgent):
+    """A server refused these entries, given as offsets in the log. Notes take their place."""
+
+    type: Literal["withheld"]
+    entries: list[int]
+
+
+class WorkaroundsFound(Stamped):
+    """A model's server needs these changes to every request, each a `kind` and a `value`."""
+
+    type: Literal["workarounds"]
+    model: str
+    changes: list[dict[str, str]]
+
+
 class AgentStarted(OfAgent):
     """A sub-agent began, or was resumed."""
 
@@ -424,6 +439,8 @@ StoredEvent = (
     | PlanReviewed
     | PrefixChanged
     | Cut
+    | Withheld
+    | WorkaroundsFound
     | AgentStarted
     | AgentEnded
     | JobStarted

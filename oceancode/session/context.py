@@ -23,6 +23,10 @@ from oceancode.session.state import AgentState
 from oceancode.text import clip
 
 _NO_IMAGE = "[An image was here, which this model cannot be shown.]"
+_MESSAGE_WITHHELD = "[A message was here, which the model's server refused.]"
+_RESULT_WITHHELD = (
+    "[The call was run, but the model's server refused its result. Look at less of it at a time.]"
+)
 _NO_RESULT = "Its result is missing from the stored session. Check before you run it again."
 
 
@@ -32,15 +36,18 @@ class Context:
     A context only grows at the end. After a cut or a change of prefix, a new one is made.
     """
 
-    def __init__(self, log: Log, agent: AgentState, *, sees_images: bool = True) -> None:
+    def __init__(
+        self, log: Log, agent: AgentState, *, sees_images: bool = True, cut: Cut | None = None
+    ) -> None:
+        """`cut` is one that is being tried out, and so is not in the log."""
         self.messages: list[Message] = []
         self.size = 0
         """The size of the messages in bytes, roughly as they are sent."""
         self.unmeasured = 0
         """The bytes added since the model's last answer."""
         self.call_ids: set[str] = set()
-        cuts = log.read([agent.cut_at] if agent.cut_at else [])
-        self.cut: Cut | None = next((each for each in cuts if each["type"] == "cut"), None)
+        cuts = log.read([agent.cut_at] if agent.cut_at and not cut else [])
+        self.cut: Cut | None = next((each for each in cuts if each["type"] == "cut"), cut)
         self._agent, self._sees_images = agent, sees_images
         if self.cut and (note := tideline.note(self.cut)):
             self._append_for_user([Text(note)])
@@ -69,6 +76,8 @@ class Context:
             parts = [self._result(event)]
         elif event["type"] == "response":
             parts = _answer_parts(event["parts"], fresh=event["at"] >= self._agent.fresh_from)
+        if event["at"] in self._agent.withheld:
+            return [_withheld(event)]
         if self.cut and event["at"] < self.cut["fold_before"]:
             return tideline.folded(event, parts)
         return parts
@@ -96,6 +105,12 @@ class Context:
             order = {call.id: index for index, call in enumerate(self.messages[-1].calls)}
             parts.sort(key=lambda part: order.get(getattr(part, "call_id", ""), len(order)))
         self.messages.append(Message("user", tuple(parts)))
+
+
+def _withheld(event: StoredEvent) -> Content:
+    if event["type"] == "tool_result":
+        return ToolResult(event["id"], event["name"], _RESULT_WITHHELD)
+    return Text(_MESSAGE_WITHHELD)
 
 
 def _paired(events: Iterable[StoredEvent], running: Collection[str]) -> Iterator[StoredEvent]:

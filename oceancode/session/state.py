@@ -43,6 +43,8 @@ class AgentState:
     """Reasoning from before this offset is bound to an older prefix."""
     images_from: int = 0
     cut_at: int | None = None
+    withheld: frozenset[int] = frozenset()
+    """The offsets of the entries that a server refused."""
 
     @property
     def label(self) -> str:
@@ -104,6 +106,8 @@ class RunState:
     bounds: dict[str, Any] = field(default_factory=dict)
     carried: float = 0
     recording: str | None = None
+    at: int = 0
+    """The offset in the log at which the run began, or last went on."""
 
     @property
     def against_the_cap(self) -> float:
@@ -147,6 +151,8 @@ class State:
     plan_touched: bool = False
     """The plan was changed since the last run ended."""
     proposed_plan: str | None = None
+    workarounds: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    """The changes that each model's server needs, by the model's name."""
     last_check: events.Checked | None = None
     warnings: list[str] = field(default_factory=list)
     """The warnings since the last result."""
@@ -188,6 +194,7 @@ class State:
         elif event.get("resumed"):
             self.run.started = event["t"] - self.run.seconds
         self.run.reason, self.run.bounds = None, event.get("bounds", {})
+        self.run.at = event["at"]
         self.may_hold_stand_ins |= "bounds" not in event  # Version 0.1 did not note that.
         self.title = self.title or event["prompt"]
 
@@ -292,6 +299,16 @@ class State:
         agent = self.agents[event["agent"]]
         agent.entries = [at for at in agent.entries if at >= event["keep_from"]]
         agent.cut_at, agent.fresh_from, agent.measured = event["at"], event["at"], False
+
+    def _on_withheld(self, event: events.Withheld) -> None:
+        agent = self.agents[event["agent"]]
+        agent.withheld |= frozenset(event["entries"])
+        agent.words = [at for at in agent.words if at not in agent.withheld]
+        agent.fresh_from, agent.measured = event["at"], False
+
+    def _on_workarounds(self, event: events.WorkaroundsFound) -> None:
+        found = [(change["kind"], change["value"]) for change in event["changes"]]
+        self.workarounds.setdefault(event["model"], []).extend(found)
 
     def _on_agent_started(self, event: events.AgentStarted) -> None:
         agent = self.agents.setdefault(event["agent"], AgentState(event["agent"]))

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import pytest
 
+from oceancode.engine.services.tool_parameters import ToolParameters
 from oceancode.model.messages import Image, Message, Text, Thinking, ToolCall, ToolResult
 from oceancode.model.provider import Finish, TextDelta, ThinkingDelta, Usage
 from oceancode.testing.caller import Caller, Subject, user
@@ -106,14 +107,17 @@ class ProviderConformance:
         assert "no such tool" in seen.results[2].text
         assert seen.last.endswith("And now this.")
 
-    async def test_a_strangers_schema_is_made_acceptable(self, subject: Subject) -> None:
+    async def test_a_strangers_schema_is_accepted(
+        self, subject: Subject
+    ) -> None:
         schema = {
             "$schema": "https://json-schema.org/draft/2020-12/schema",
             "type": "object",
             "properties": {"const": {"const": 1}, "tags": {"type": "array"}},
             "anyOf": [{"required": ["const"]}, {"properties": {"other": {"type": "string"}}}],
         }
-        tool = {"name": "docs__find", "description": "Find.", "parameters": schema}
+        fitted = ToolParameters(schema).shown
+        tool = {"name": "docs__find", "description": "Find.", "parameters": fitted}
         before = json.dumps(tool)
         async with subject.serving(["Hi"]) as caller:
             await caller.ask(tools=[tool])

@@ -1,7 +1,5 @@
 """The step loop, and what becomes of each kind of call."""
 
-import pytest
-
 from oceancode import ToolCall
 from oceancode.testing import Reply, call
 
@@ -45,10 +43,6 @@ async def test_a_cut_off_call_is_answered_and_the_whole_ones_run(project):
     assert run.requests[1].messages[1].calls[1].arguments == "{}"
 
 
-@pytest.mark.parametrize(
-    ("reply", "fault"),
-    [(Reply("On and", stop="length"), "was cut off by the output limit"), (Reply(), "is empty")],
-)
-async def test_a_run_that_ends_without_a_whole_answer_says_so(project, reply, fault):
-    run = await project.run("go", lambda seen: reply)
-    assert run.result["warnings"] == [f"the answer of the lead {fault}"]
+async def test_a_run_that_ends_without_a_whole_answer_says_so(project):
+    run = await project.run("go", lambda seen: Reply("On and", stop="length"))
+    assert run.result["warnings"] == ["the answer of the lead was cut off by the output limit"]

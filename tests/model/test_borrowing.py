@@ -77,7 +77,9 @@ async def test_a_borrower_sends_what_the_wires_own_provider_does(project, monkey
         name = server.model(wire).replace(wire, "gateway", 1)
         await project.run("go", model=name, effort="max", plugins=installed(gateway(server, wire)))
     _, own, first, second = (without_history(seen.body) for seen in server.requests)
-    assert second == own
+    # A gateway is not known to have its wire's web search.
+    assert "search" not in server.requests[-1].tools
+    assert {**second, "tools": None} == {**own, "tools": None}
     level = {"openai-compatible": '"high"', "gemini": '"XHIGH"'}.get(wire, '"max"')
     assert level in json.dumps({**first, "tools": None})
 

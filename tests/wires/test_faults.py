@@ -97,7 +97,7 @@ async def test_whole_calls_of_a_cut_answer_run_and_the_cut_one_is_answered(wired
 async def test_an_answer_cut_while_thinking_is_asked_to_go_on(wired, wire):
     async with wired(wire, [Reply(thinking="At length", stop="length"), "Done."]) as run:
         assert (await run.prompt("Go"))["text"] == "Done."
-    assert "cut off" in run.server.requests[1].last
+    assert "used up the output limit" in run.server.requests[1].last
 
 
 async def test_an_overflow_is_cut_and_the_run_goes_on(wired, wire):

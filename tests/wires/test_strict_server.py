@@ -52,8 +52,14 @@ SPOILED = {
         ({"model": "claude-opus-4-6", "output_config": {"effort": "xhigh"}}, "effort xhigh"),
         ({"max_tokens": 0}, "not streaming"),
         ({"max_tokens": GONE}, "malformed"),
-        ({"cache_control.ttl": "1h"}, "must not come after"),
-        ({f"messages.{n}.content.0.cache_control": MARK for n in (0, 2, 4)}, "maximum of 4"),
+        ({"cache_control": {**MARK, "ttl": "1h"}}, "must not come after"),
+        (
+            {
+                "cache_control": MARK,
+                **{f"messages.{n}.content.0.cache_control": MARK for n in (0, 2)},
+            },
+            "maximum of 4",
+        ),
     ],
     "openai": [
         ({"input.1.encrypted_content": "partial"}, "could not be decrypted"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import field
 from typing import Any, Protocol
 
+from oceancode.engine.agent.guards import DoomLoopGuard
 from oceancode.engine.services.control import RunControl
 from oceancode.engine.services.profiles import Profile, Team
 from oceancode.model.messages import Json
@@ -73,6 +74,7 @@ class Agent:
     answer: str = ""
     conclusion: Json | None = None
     """What a tool passed to `ToolContext.conclude`, which ends the turn."""
+    guard: DoomLoopGuard = field(default_factory=DoomLoopGuard)
 
     @property
     def id(self) -> str:

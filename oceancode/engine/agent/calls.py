@@ -14,6 +14,7 @@ from oceancode.engine.agent.turn import Turn
 from oceancode.engine.services.toolbox import Toolbox, ToolOutput
 from oceancode.engine.tasks import plugin_code, together
 from oceancode.errors import PLUGIN_FAULTS, Stop, ToolError, describe_fault, unknown
+from oceancode.model.catalog import Model
 from oceancode.model.messages import Json, ToolCall, parse_arguments
 from oceancode.portable_schemas import portable_name
 from oceancode.protocol.events import CallEnded
@@ -39,6 +40,13 @@ _STEP_SHARE = 0.45
 
 
 @record
+class _Refusal(ToolOutput):
+    """The result of a call that was denied or made no sense, and so did nothing."""
+
+    is_error: bool = True
+
+
+@record
 class _Step:
     turn: Turn
     guard: DoomLoopGuard
@@ -60,9 +68,11 @@ class ToolCalls:
         self._session, self._project, self._clock = session, project, clock
         self._toolbox, self._make_context = toolbox, make_context
 
-    async def offered_to(self, agent: Agent) -> dict[str, Json]:
+    async def offered_to(self, agent: Agent, model: Model | None = None) -> dict[str, Json]:
         await self._toolbox.open()
         abilities = agent.abilities(workflows_enabled=self._project.settings.workflows.enabled)
+        if model and model.info.searches:
+            abilities.add("search")
         return self._toolbox.offered(writes=agent.profile.write, abilities=abilities)
 
     async def run(self, turn: Turn, calls: Sequence[ToolCall], guard: DoomLoopGuard) -> None:
@@ -101,7 +111,7 @@ class ToolCalls:
                 result = await tool.run(ctx, arguments)
             output = result if isinstance(result, ToolOutput) else ToolOutput(str(result))
         except ToolError as error:
-            output = ToolOutput(str(error), is_error=True)
+            output = _Refusal(str(error))
         except Stop:
             raise
         except PLUGIN_FAULTS as error:
@@ -119,17 +129,17 @@ class ToolCalls:
         began = self._clock.now()
         output = await self._output(step, call)
         seconds = self._clock.now() - began
-        warning = step.guard.observe(call, output.text, seconds)
+        warning = step.guard.observe(call, output.text, seconds, isinstance(output, _Refusal))
         self._record_result(step, call, replace(output, text=output.text + warning), seconds)
 
     async def _output(self, step: _Step, call: ToolCall) -> ToolOutput:
         if not call.complete:
-            return ToolOutput(_CUT_OFF, is_error=True)
+            return _Refusal(_CUT_OFF)
         try:
             arguments = parse_arguments(call.arguments)
         except ValueError as error:
             message = f"The arguments for {call.name} are not a valid JSON object: {error}."
-            return ToolOutput(message, is_error=True)
+            return _Refusal(message)
         agent = step.turn.agent
         step.titles[call.id] = self._title(call.name, arguments)
         self._session.emit(

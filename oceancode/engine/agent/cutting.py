@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from oceancode.engine.agent.agent import Agent
 from oceancode.engine.agent.exchange import Exchange
 from oceancode.engine.agent.turn import Turn
 from oceancode.engine.services import plan
@@ -14,6 +13,7 @@ from oceancode.engine.services.profiles import prompt_text
 from oceancode.model.info import nearest_effort
 from oceancode.model.messages import Message, Text, ToolCall, ToolResult
 from oceancode.model.provider import ProviderError, Request
+from oceancode.protocol.events import Cut
 from oceancode.session import tideline
 from oceancode.session.session import Session
 from oceancode.session.tideline import BYTES_PER_TOKEN, Entry
@@ -33,35 +33,43 @@ class Cutter:
         self._session, self._exchange, self._jobs = session, exchange, jobs
 
     async def cut(self, turn: Turn, *, summarise: bool) -> None:
-        session, agent, context = self._session, turn.agent, turn.context
-        room = min(turn.room, context.size)
-        entries = [
-            Entry(event, context.parts(event)) for event in session.log.read(agent.state.entries)
-        ]
-        summary = context.cut["summary"] if context.cut else ""
-        standing = len(summary) + len(
-            self._carried(agent, entries[0].event["at"] if entries else 0, room)
-        )
-        fold_before, keep_from = tideline.choose_offsets(entries, room, standing, session.log.end)
-        if dropped := [entry for entry in entries if entry.event["at"] < keep_from]:
-            written = await self._summary(turn, summary, dropped, room) if summarise else ""
-            summary = (
-                written or f"{summary.removesuffix(_NOT_SUMMARISED).strip()}\n{_NOT_SUMMARISED}"
-            )
-        session.record(
-            {
-                "type": "cut",
-                "agent": agent.id,
-                "fold_before": fold_before,
-                "keep_from": keep_from,
-                "summary": clip(summary.strip(), int(room * _SUMMARY_SHARE)),
-                "carried": self._carried(agent, keep_from, room),
-            }
-        )
+        cut, dropped = self._plan(turn, everything=False)
+        if summarise and dropped:
+            room, earlier = _room(turn), turn.context.cut["summary"] if turn.context.cut else ""
+            if written := await self._summary(turn, earlier, dropped, room):
+                cut["summary"] = clip(written.strip(), int(room * _SUMMARY_SHARE))
+                cut["carried"] = self._carried(turn, cut["keep_from"], room)
+        self._session.record(cut)
 
-    def _carried(self, agent: Agent, keep_from: int, room: float) -> str:
+    def planned(self, turn: Turn, *, everything: bool = False) -> Cut:
+        """Return a cut with no summary, without making it. It may drop `everything` that it can."""
+        return self._plan(turn, everything=everything)[0]
+
+    def _plan(self, turn: Turn, *, everything: bool) -> tuple[Cut, list[Entry]]:
+        log, context = self._session.log, turn.context
+        room = turn.room if everything else _room(turn)
+        entries = [Entry(event, context.parts(event)) for event in log.read(turn.state.entries)]
+        summary = context.cut["summary"] if context.cut else ""
+        fold_before = keep_from = log.end
+        if not everything:
+            first = entries[0].event["at"] if entries else 0
+            standing = len(summary) + len(self._carried(turn, first, room))
+            fold_before, keep_from = tideline.choose_offsets(entries, room, standing, log.end)
+        if dropped := [entry for entry in entries if entry.event["at"] < keep_from]:
+            summary = f"{summary.removesuffix(_NOT_SUMMARISED).strip()}\n{_NOT_SUMMARISED}"
+        cut: Cut = {
+            "type": "cut",
+            "agent": turn.agent.id,
+            "fold_before": fold_before,
+            "keep_from": keep_from,
+            "summary": clip(summary.strip(), int(room * _SUMMARY_SHARE)),
+            "carried": self._carried(turn, keep_from, room),
+        }
+        return cut, dropped
+
+    def _carried(self, turn: Turn, keep_from: int, room: float) -> str:
         """Put together what the engine itself carries over the tideline."""
-        state = self._session.state
+        state, agent = self._session.state, turn.agent
         children = (each for each in state.agents.values() if each.parent == agent.id)
         work = [f'{job.kind} {job.id} "{job.title}"' for job in self._jobs.live(agent.id)]
         work += [f"agent {each.id}, {each.label}" for each in children if each.state == "running"]
@@ -74,15 +82,15 @@ class Cutter:
             facts["Last check"] = "\n".join([f"{check['name']} {outcome}", *check["gaps"]])
         share = int(room * _FACTS_SHARE)
         sections = [
-            self._own_words(agent, keep_from, int(room * _WORDS_SHARE)),
+            self._own_words(turn, keep_from, int(room * _WORDS_SHARE)),
             plan.listing(state, share) if state.plan and agent.parent is None else "",
             *(f"{title}: {clip(text, share // 3)}" for title, text in facts.items() if text),
         ]
         return "\n\n".join(filter(None, sections))
 
-    def _own_words(self, agent: Agent, keep_from: int, budget: int) -> str:
+    def _own_words(self, turn: Turn, keep_from: int, budget: int) -> str:
         """Quote the first message, and then the newest others for as long as there is room."""
-        offsets = [at for at in agent.state.words if at < keep_from]
+        offsets = [at for at in turn.state.words if at < keep_from]
         kept: dict[int, str] = {}
         for at in [*offsets[:1], *reversed(offsets[1:])]:
             if budget <= 0:
@@ -94,7 +102,7 @@ class Cutter:
         quotes = [f"<said>\n{kept[at]}\n</said>" for at in sorted(kept)]
         if len(kept) < len(offsets):
             quotes.insert(1, f"[{len(offsets) - len(kept)} messages left out]")
-        who = "the user" if agent.parent is None else "the agent that started you"
+        who = "the user" if turn.agent.parent is None else "the agent that started you"
         return "\n".join([f"What {who} said, which still holds:", *quotes]) if quotes else ""
 
     async def _summary(
@@ -122,8 +130,14 @@ class Cutter:
         size = len(request.system) + tideline.size(request.messages[0].parts)
         tokens = PromptSize(int(size / BYTES_PER_TOKEN), size)
         try:
-            answer = await self._exchange.send(turn.agent, model, request, tokens, "summaries")
+            answer = await self._exchange.send_aside(
+                turn.agent, model, request, tokens, "summaries"
+            )
         except ProviderError as error:
             self._session.warn(f"history was cut without a summary: {error}")
             return ""
         return answer.text
+
+
+def _room(turn: Turn) -> float:
+    return min(turn.room, turn.context.size)

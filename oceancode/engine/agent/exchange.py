@@ -7,12 +7,14 @@ from typing import Literal
 
 from oceancode.clock import Clock
 from oceancode.engine.agent.agent import Agent
+from oceancode.engine.services.dialects import Dialects
 from oceancode.engine.services.ledger import Hold, Ledger, PromptSize
 from oceancode.engine.tasks import plugin_code
 from oceancode.model.catalog import Model
 from oceancode.model.provider import ProviderError, Request, TextDelta, ThinkingDelta, Usage
 from oceancode.model.response import Response
 from oceancode.model.retry import Backoff
+from oceancode.model.workarounds import worked_around
 from oceancode.session.session import Session
 from oceancode.session.tideline import BYTES_PER_TOKEN
 from oceancode.settings.project import Project
@@ -26,8 +28,18 @@ _FASTEST_OUTPUT = 250
 
 
 class Exchange:
-    def __init__(self, session: Session, project: Project, clock: Clock, ledger: Ledger) -> None:
+    def __init__(
+        self, session: Session, project: Project, clock: Clock, ledger: Ledger, dialects: Dialects
+    ) -> None:
         self._session, self._project, self._clock, self._ledger = session, project, clock, ledger
+        self._dialects = dialects
+
+    async def send_aside(
+        self, agent: Agent, model: Model, request: Request, tokens: PromptSize, source: str
+    ) -> Response:
+        """Send a side request, in the form that the model's server is known to take."""
+        request = worked_around(request, self._dialects.of(model))
+        return await self.send(agent, model, request, tokens, source)
 
     async def send(
         self,

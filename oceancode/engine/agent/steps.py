@@ -5,10 +5,12 @@ from __future__ import annotations
 from oceancode.engine.agent.agent import Agent
 from oceancode.engine.agent.calls import ToolCalls
 from oceancode.engine.agent.guards import DoomLoopGuard
+from oceancode.engine.agent.poor_answers import poor_answer
 from oceancode.engine.agent.requester import Requester
 from oceancode.engine.agent.turn import Turn
 from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.mail import Mail
+from oceancode.model.response import Response
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 
@@ -31,13 +33,16 @@ class StepLoop:
 
     async def take_turn(self, agent: Agent) -> bool:
         """Take steps until the model settles. Return False if the step cap came first."""
-        turn = await self._requester.begin_turn(agent, await self._calls.offered_to(agent))
+        model = await self._requester.model_for(agent)
+        turn = self._requester.begin_turn(agent, model, await self._calls.offered_to(agent, model))
         with self._session.following(agent.id, turn.follow):
-            return await self._take_steps(agent, turn)
+            settled = await self._take_steps(agent, turn)
+        if settled:  # A circle is still a circle in the fresh turn that follows the step cap.
+            agent.guard = DoomLoopGuard()
+        return settled
 
     async def _take_steps(self, agent: Agent, turn: Turn) -> bool:
-        agent.conclusion, reminder = None, agent.profile.reminder
-        guard, continuations = DoomLoopGuard(), 0
+        agent.conclusion, reminder, continuations = None, agent.profile.reminder, 0
         for _ in range(self._project.settings.bounds.step_cap):
             await agent.spawner.hold_slot(agent)
             self._dock.agent(agent.id, "Thinking")
@@ -49,9 +54,12 @@ class StepLoop:
                 agent.answer = response.text
             if response.calls:
                 continuations = 0
-                await self._calls.run(turn, response.calls, guard)
+                await self._calls.run(turn, response.calls, agent.guard)
                 if agent.conclusion is not None:
                     return True
+            elif note := self._objection(turn, response, is_continuation=continuations > 0):
+                continuations = 0
+                self._mail.deliver(agent.id, "engine", note)
             elif response.unfinished and continuations < _MOST_CONTINUATIONS:
                 continuations += 1
                 self._mail.deliver(agent.id, "engine", _GO_ON)
@@ -59,11 +67,23 @@ class StepLoop:
                 self._mail.deliver(agent.id, "engine", reminder)
                 reminder = ""
             else:
-                self._warn_of_a_poor_answer(agent, cut_off=response.unfinished)
+                if response.unfinished:
+                    self._session.warn(
+                        f"the answer of {agent.label} was cut off by the output limit"
+                    )
                 return True
         return False
 
-    def _warn_of_a_poor_answer(self, agent: Agent, *, cut_off: bool) -> None:
-        if cut_off or not agent.answer:
-            fault = "was cut off by the output limit" if cut_off else "is empty"
-            self._session.warn(f"the answer of {agent.label} {fault}")
+    def _objection(self, turn: Turn, response: Response, *, is_continuation: bool) -> str:
+        """Return what to tell a model whose response is no answer. Raise `Stop` if it persists."""
+        agent = turn.agent
+        # One that waits for its helpers, or has nothing to add, has a right to be silent.
+        is_silent = not (response.text or response.unfinished)
+        if is_silent and (is_continuation or agent.spawner.awaited(agent)):
+            return ""
+        if (poor := poor_answer(response, turn.tools.values())) is None:
+            return ""
+        agent.answer = ""
+        turn.needs_room_to_think |= response.unfinished and not response.text
+        agent.guard.observe_poor_answer(f"{turn.model.name} {poor.fault}")
+        return poor.note

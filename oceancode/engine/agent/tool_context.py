@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from oceancode.clock import Clock
 from oceancode.engine.agent.agent import Delegation, ToolUse
+from oceancode.engine.agent.web_search import WEB_SEARCH, SearchResult, WebSearch
 from oceancode.engine.services import plan
 from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.cards import Cards
@@ -49,10 +50,11 @@ class ToolContext:
         cards: Cards,
         jobs: Jobs,
         models: Models,
+        search: WebSearch,
         use: ToolUse,
     ) -> None:
         self._session, self._cards, self._jobs, self._models = session, cards, jobs, models
-        self._use, self._agent = use, use.agent
+        self._search, self._use, self._agent = search, use, use.agent
         self._stand_ins = StandIns(session, use.arguments)
         self._access = CallAccess(gate, use.agent, use.call, self._stand_ins)
         self.workspace: Workspace = self._access.workspace()
@@ -103,6 +105,14 @@ class ToolContext:
             return await asyncio.to_thread(fit_image, data, info)
         except ValueError as error:
             raise ToolError(f"cannot read the image: {error}") from None
+
+    async def search_web(self, query: str, instructions: str) -> SearchResult:
+        """Have this agent's model search the web in a side request, as `instructions` tell it.
+
+        The `fetch` rules and the money cap apply. A tool that calls this `needs` `search`.
+        """
+        await self.permit("fetch", WEB_SEARCH, query)
+        return await self._search.search(self._agent, query, instructions)
 
     # Jobs
 

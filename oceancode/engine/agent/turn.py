@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 
 from oceancode.engine.agent.agent import Agent
 from oceancode.engine.services.ledger import PromptSize
 from oceancode.model.catalog import Model
 from oceancode.model.messages import Json
-from oceancode.protocol.events import StoredEvent
+from oceancode.protocol.events import Cut, PrefixChanged, StoredEvent, Withheld
 from oceancode.session import tideline
 from oceancode.session.context import Context
 from oceancode.session.log import Log
+from oceancode.session.state import State
 from oceancode.settings.project import Project
 
 _LEAST_HISTORY_SHARE = 0.3
 """History gets this share of the mark, however much the system prompt and the tools take."""
+
+HistoryChange = Cut | PrefixChanged | Withheld
 
 
 class Turn:
@@ -31,14 +37,21 @@ class Turn:
         self.agent, self.model, self.system, self.tools = agent, model, system, tools
         self.prefix = json.dumps([model.name, model.endpoint.base_url, system, tools])
         """All that comes before the history. A provider's cache lasts while this stays the same."""
+        self.needs_room_to_think = False
+        """The model has spent a whole output limit on thinking."""
         self._log, self._project = log, project
         self._context: Context | None = None
+        self.state = agent.state
+        """What the log says of the agent, or would say with the changes that are tried out."""
+        self._cut_on_trial: Cut | None = None
 
     @property
     def context(self) -> Context:
         if self._context is None:
             sees_images = bool(self.model.info.image_edge)
-            self._context = Context(self._log, self.agent.state, sees_images=sees_images)
+            self._context = Context(
+                self._log, self.state, sees_images=sees_images, cut=self._cut_on_trial
+            )
         return self._context
 
     @property
@@ -52,7 +65,7 @@ class Turn:
     @property
     def tokens(self) -> float:
         """The larger of two estimates, since some servers report too few tokens, or none."""
-        state, context = self.agent.state, self.context
+        state, context = self.state, self.context
         by_size = (len(self.prefix) + context.size) / tideline.BYTES_PER_TOKEN
         by_report = state.tokens + context.unmeasured / tideline.BYTES_PER_TOKEN
         return max(by_size, by_report if state.measured else 0)
@@ -64,14 +77,23 @@ class Turn:
 
     def prompt_size(self) -> PromptSize:
         """Size the next request. Text that the provider has not counted may be a token a byte."""
-        state, context, likely = self.agent.state, self.context, int(self.tokens)
+        state, context, likely = self.state, self.context, int(self.tokens)
         if state.measured:
             return PromptSize(likely, state.tokens + context.unmeasured, min(likely, state.tokens))
         return PromptSize(likely, len(self.prefix) // 2 + context.size)
 
+    def try_out(self, changes: Sequence[HistoryChange]) -> None:
+        """Show the model its history as it would be if just these changes were logged."""
+        state = self.agent.state
+        self.state, self._context = replace(state) if changes else state, None
+        self._cut_on_trial = next((each for each in changes if each["type"] == "cut"), None)
+        for change in map(copy, changes):
+            change["at"] = self._log.end
+            State(agents={state.id: self.state}).apply(change)
+
     def follow(self, event: StoredEvent) -> None:
         """Keep the context in step with the agent's part of the log."""
-        if event["type"] in ("prefix", "cut"):
-            self._context = None
+        if event["type"] in ("prefix", "cut", "withheld"):
+            self.try_out([])
         elif self._context and event["type"] in ("message", "response", "tool_result"):
             self._context.add(event)

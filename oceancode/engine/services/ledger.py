@@ -158,7 +158,7 @@ class Ledger:
         most_tokens = tokens.most
         price = price_at(model.info.price, most_tokens)
         dearest = max(price.input, read_rate(price), write_rate(price, long=request.long_cache))
-        prompt = most_tokens * dearest / 1e6
+        prompt = most_tokens * dearest / 1e6 + request.searches * model.info.price.search
         left, output = self.available - prompt, request.max_output
         if price.output:
             # Half stays free if it can, so that one lost answer does not end the run.

@@ -10,6 +10,7 @@ from oceancode import (
     Json,
     Part,
     ProviderError,
+    Source,
     Text,
     TextDelta,
     Thinking,
@@ -31,6 +32,7 @@ def read_usage(counts: Json) -> Usage:
         cached=cached,
         cache_write=max(0, written - long),
         cache_write_long=long,
+        searches=(counts.get("server_tool_use") or {}).get("web_search_requests") or 0,
     )
 
 
@@ -105,7 +107,17 @@ class Answer:
             # A cut call can still be valid JSON, with its unfinished argument left out.
             if part := block.part(complete=not (cut and index == last)):
                 yield part
+            elif block.head["type"] == "web_search_tool_result":
+                yield from _found(block.head["content"])
         yield Finish("length" if cut else "pause" if reason == "pause_turn" else "end")
+
+
+def _found(content: list[Json] | Json) -> Iterator[Part]:
+    """A search that fails does so inside an answer that succeeds."""
+    if isinstance(content, list):
+        yield from (Source(page["url"], page.get("title") or "") for page in content)
+    elif (code := content.get("error_code")) != "max_uses_exceeded":
+        yield Text(f"[A search failed: {code}]\n")
 
 
 def _refusal(details: Json) -> ProviderError:

@@ -6,6 +6,7 @@ from oceancode import (
     Image,
     Json,
     Message,
+    OptionalField,
     Request,
     Text,
     Thinking,
@@ -16,7 +17,16 @@ from oceancode import (
 
 _BUDGETS = {"low": 2048, "medium": 8192, "high": 24_576}
 _LEAST_BUDGET = 1024
-_UNIONS = ("oneOf", "anyOf", "allOf")
+OPTIONAL_FIELDS = (
+    OptionalField("tools.eager_input_streaming", "little"),
+    OptionalField("thinking.display", "little"),
+    OptionalField("system.cache_control.ttl"),
+    OptionalField("messages.content.cache_control.ttl"),
+    OptionalField("system.cache_control"),
+    OptionalField("messages.content.cache_control"),
+    OptionalField("output_config", sign="output_config|effort"),
+    OptionalField("thinking"),
+)
 
 
 def request_body(request: Request) -> Json:
@@ -27,11 +37,17 @@ def request_body(request: Request) -> Json:
         mark = {"cache_control": {"type": "ephemeral", **ttl}}
     if request.tools:
         body["tools"] = [_tool(tool) for tool in request.tools]
+    if request.searches:
+        search = {"type": "web_search_20250305", "name": "web_search", "max_uses": request.searches}
+        body["tools"] = [*body.get("tools", ()), search]
     if request.system.strip():
         # This mark outlives a cut of the history, and serves other agents with the same prompt.
         body["system"] = [{"type": "text", "text": request.system, **mark}]
-    # A mark at the top level follows the last block, so earlier messages never change.
-    return {**body, **mark, "messages": wire_items(request.messages, _message)}
+    # Clouds and gateways refuse a mark at the top level, so it goes on the last block.
+    last = _message(request.messages[-1])
+    for message in last:
+        message["content"][-1] |= mark
+    return {**body, "messages": [*wire_items(request.messages[:-1], _message), *last]}
 
 
 def _thinking(request: Request) -> Json:
@@ -53,20 +69,10 @@ def _tool(tool: Json) -> Json:
     return {
         "name": tool["name"],
         "description": tool["description"],
-        "input_schema": _one_object(tool["parameters"]),
+        "input_schema": tool["parameters"],
         # Otherwise a long argument is held back until it is whole, which looks like a stall.
         "eager_input_streaming": True,
     }
-
-
-def _one_object(schema: Json) -> Json:
-    """A union is refused at the root, so offer the properties of all its branches."""
-    branches = [branch for union in _UNIONS for branch in schema.get(union, ())]
-    properties = {
-        k: v for each in [*branches, schema] for k, v in each.get("properties", {}).items()
-    }
-    rest = {key: value for key, value in schema.items() if key not in _UNIONS}
-    return {**rest, "type": "object", "properties": properties}
 
 
 def _message(message: Message) -> list[Json]:

@@ -1,5 +1,6 @@
 """This module tells what kind of failure an error is, and what the user can do about it."""
 
+import os
 import re
 
 from oceancode import HttpResponse, Json, ProviderError, Request
@@ -28,6 +29,8 @@ def classify(request: Request, body: Json, response: HttpResponse | None = None)
     if re.search(_NO_CREDIT, clues) or status == 402:
         return ProviderError("fatal", f"{message}; add credit or raise the account's spend limit")
     if status in (401, 403) or kind in ("authentication_error", "permission_error"):
+        if variable == "ANTHROPIC_API_KEY" and os.environ.get("ANTHROPIC_AUTH_TOKEN"):
+            variable += " and the token in ANTHROPIC_AUTH_TOKEN, which are both sent"
         return ProviderError("fatal", f"{message}; check the key in {variable}")
     if re.search(_OVERFLOW, clues) or status == 413:
         return ProviderError("overflow", message)
@@ -45,4 +48,4 @@ def classify(request: Request, body: Json, response: HttpResponse | None = None)
     if status == 404 or 300 <= status < 400:
         remedy = f"check the model's name ({request.model}) and the address, which takes no /v1"
         return ProviderError("fatal", f"{message}; {remedy}")
-    return ProviderError("fatal", message)
+    return ProviderError("invalid" if status < 500 else "fatal", message)

@@ -15,7 +15,9 @@ LEVELS = ("low", "medium", "high", "xhigh", "max")
 
 
 def _price(input: float, cached: float, output: float) -> Price:
-    return Price(input, output, cached, cache_write=input * 1.25, cache_write_long=input * 2)
+    return Price(
+        input, output, cached, cache_write=input * 1.25, cache_write_long=input * 2, search=0.01
+    )
 
 
 def _claude(price: Price, off: str | None = None) -> ModelInfo:
@@ -30,6 +32,7 @@ def _claude(price: Price, off: str | None = None) -> ModelInfo:
         family="anthropic",
         traits={"off": off},
         price_lists=_PRICE_LISTS,
+        searches=True,
     )
 
 
@@ -46,6 +49,7 @@ UNKNOWN = ModelInfo(
     efforts=(),
     family="anthropic",
     price_lists=_PRICE_LISTS,
+    searches=True,
 )
 
 # The request that renews a cache cannot carry a thinking budget, so these are not kept warm.

@@ -2,22 +2,24 @@
 
 import os
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from urllib.parse import quote
 
 from oceancode import (
     Endpoint,
+    HttpRequest,
+    Json,
     ModelInfo,
     Part,
     Provider,
     ProviderError,
     Request,
     Usage,
-    http_request,
-    stream_events,
+    open_stream,
+    send_request,
 )
 from oceancode_provider_anthropic.answer import Answer, read_usage
-from oceancode_provider_anthropic.body import request_body
+from oceancode_provider_anthropic.body import OPTIONAL_FIELDS, request_body
 from oceancode_provider_anthropic.errors import classify
 from oceancode_provider_anthropic.models import OFFICIAL_URL, table_row, with_capabilities
 
@@ -25,14 +27,12 @@ from oceancode_provider_anthropic.models import OFFICIAL_URL, table_row, with_ca
 class Anthropic(Provider):
     async def stream(self, request: Request) -> AsyncIterator[Part]:
         answer = Answer()
-        events = stream_events(
-            f"{request.endpoint.base_url}/v1/messages",
-            headers=headers(request.endpoint),
-            body={**request_body(request), "stream": True},
-            classify=lambda response: classify(request, response.json(), response),
-            timeout=request.endpoint.stall_seconds,
-        )
-        async with aclosing(events):
+        async with open_stream(
+            request,
+            _post(request, {"stream": True}),
+            lambda response: classify(request, response.json(), response),
+            OPTIONAL_FIELDS,
+        ) as events:
             async for event in events:
                 # Look-alike servers may send an error without its envelope.
                 if event.get("error") or str(event.get("type")).endswith("error"):
@@ -41,13 +41,7 @@ class Anthropic(Provider):
                     yield part
 
     async def refresh(self, request: Request) -> Usage:
-        response = await http_request(
-            "POST",
-            f"{request.endpoint.base_url}/v1/messages",
-            headers=headers(request.endpoint),
-            body={**request_body(request), "max_tokens": 0},
-            timeout=request.endpoint.stall_seconds,
-        )
+        response = await send_request(request, _post(request, {"max_tokens": 0}))
         if response.status != 200 or "usage" not in response.json():
             raise classify(request, response.json(), response)
         return read_usage(response.json()["usage"])
@@ -65,9 +59,14 @@ class Anthropic(Provider):
         if model.startswith("claude-"):
             url = f"{endpoint.base_url}/v1/models/{quote(model, safe='')}"
             with suppress(ProviderError):
-                reply = await http_request("GET", url, headers=headers(endpoint), timeout=10)
+                reply = await send_request(endpoint, HttpRequest("GET", url, headers(endpoint)), 10)
                 info = with_capabilities(info, reply.json())
         return model, info
+
+
+def _post(request: Request, fields: Json) -> HttpRequest:
+    url, body = f"{request.endpoint.base_url}/v1/messages", request_body(request) | fields
+    return HttpRequest("POST", url, headers(request.endpoint), body)
 
 
 def headers(endpoint: Endpoint) -> dict[str, str]:
@@ -79,6 +78,10 @@ def headers(endpoint: Endpoint) -> dict[str, str]:
         if not official and endpoint.key_variable != "ANTHROPIC_AUTH_TOKEN":
             fields["x-api-key"] = endpoint.key
     if endpoint.prefix == "anthropic":
+        token = os.environ.get("ANTHROPIC_AUTH_TOKEN", "").strip()
+        if token and endpoint.key_variable == "ANTHROPIC_API_KEY":
+            # A gateway takes the token, and may pass the key on.
+            fields |= {"authorization": f"Bearer {token}", "x-api-key": endpoint.key}
         for line in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines():
             name, colon, value = line.partition(":")
             if colon:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from oceancode import (
     CallDelta,
@@ -11,6 +11,7 @@ from oceancode import (
     Json,
     Part,
     ProviderError,
+    Source,
     Text,
     TextDelta,
     Thinking,
@@ -59,6 +60,7 @@ class Answer:
         self._parts: list[_Passage | ToolCall] = []
         self._usage = Usage()
         self._ending: Json = {}
+        self._grounding: Json = {}
 
     def take(self, chunk: Json) -> Iterator[Part]:
         if (counts := chunk.get("usageMetadata", {})).get("promptTokenCount"):
@@ -73,11 +75,17 @@ class Answer:
         for candidate in chunk.get("candidates", ())[:1]:
             for part in candidate.get("content", {}).get("parts", ()):
                 yield from self._add(part)
+            self._grounding |= candidate.get("groundingMetadata") or {}
             if candidate.get("finishReason"):
                 self._ending = candidate
 
     def finish(self) -> Iterator[Part]:
         """Yield the whole parts once the stream has closed, since no event marks its end."""
+        if queries := self._grounding.get("webSearchQueries"):
+            yield replace(self._usage, searches=len(queries))
+        for found in self._grounding.get("groundingChunks") or ():
+            if page := found.get("web"):
+                yield Source(page["uri"], page.get("title") or "")
         if self._ending:
             finish = self._outcome(self._ending["finishReason"], self._ending.get("finishMessage"))
             for part in self._parts:

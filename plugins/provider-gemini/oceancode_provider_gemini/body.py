@@ -1,12 +1,12 @@
 """This module writes a request as generateContent takes it."""
 
 import json
-from typing import Any
 
 from oceancode import (
     Image,
     Json,
     Message,
+    OptionalField,
     Request,
     Text,
     Thinking,
@@ -16,8 +16,11 @@ from oceancode import (
 )
 
 _UNSIGNED = "skip_thought_signature_validator"
-_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
-_DATA = ("enum", "default", "examples")
+OPTIONAL_FIELDS = (
+    OptionalField("generationConfig.thinkingConfig.includeThoughts", "little"),
+    OptionalField("generationConfig.thinkingConfig.thinkingLevel"),
+    OptionalField("generationConfig.thinkingConfig", sign="thinking"),
+)
 
 
 def request_body(request: Request) -> Json:
@@ -30,33 +33,17 @@ def request_body(request: Request) -> Json:
         body["systemInstruction"] = {"parts": [{"text": request.system}]}
     if request.tools:
         body["tools"] = [{"functionDeclarations": [_declaration(tool) for tool in request.tools]}]
+    if request.searches:
+        body["tools"] = [*body.get("tools", ()), {"googleSearch": {}}]
     return {**body, "contents": wire_items(request.messages, _turn)}
 
 
 def _declaration(tool: Json) -> Json:
-    schema = _plain_schema(tool["parameters"])
     return {
         "name": tool["name"],
         "description": tool["description"],
-        "parametersJsonSchema": schema,
+        "parametersJsonSchema": tool["parameters"],
     }
-
-
-def _plain_schema(schema: Any) -> Any:
-    """Return the same schema without `$schema` and `const`, which the service does not know."""
-    if isinstance(schema, list):
-        return [_plain_schema(each) for each in schema]
-    if not isinstance(schema, dict):
-        return schema
-    plain: Json = {}
-    for key, value in schema.items():
-        if key in _SCHEMAS_BY_NAME:
-            plain[key] = {name: _plain_schema(each) for name, each in value.items()}
-        elif key == "const":
-            plain["enum"] = [value]
-        elif key != "$schema":
-            plain[key] = value if key in _DATA else _plain_schema(value)
-    return plain
 
 
 def _turn(message: Message) -> list[Json]:

@@ -24,6 +24,9 @@ def classify(request: Request, body: Json, response: HttpResponse | None = None)
         return ProviderError("fatal", f"{message}; add credit to the key's project")
     if status in (401, 403) or "API_KEY_INVALID" in details:
         return ProviderError("fatal", f"{message}; check the key in {variable}")
+    if status == 429 and re.search(r"limit: 0\b", str(error.get("message"))):
+        remedy = "turn on billing for the key's project, or use another model"
+        return ProviderError("fatal", f"{request.model} has no free tier; {remedy}")
     # The words are the same for a minute's quota and a day's. Only the details tell them apart.
     if status == 429 and "PerDay" in details:
         remedy = "turn on billing, use another model, or resume after midnight Pacific time"
@@ -39,4 +42,6 @@ def classify(request: Request, body: Json, response: HttpResponse | None = None)
     if status == 404 or 300 <= status < 400:
         remedy = f"check the model's name ({request.model}) and the address, which takes no version"
         return ProviderError("fatal", f"{message}; {remedy}")
-    return ProviderError("image" if re.search(_IMAGE, clues) else "fatal", message)
+    if error.get("status") == "FAILED_PRECONDITION" or "location is not supported" in clues:
+        return ProviderError("fatal", f"{message}; check the key's billing and country")
+    return ProviderError("image" if re.search(_IMAGE, clues) else "invalid", message)

@@ -19,6 +19,7 @@ UNKNOWN = ModelInfo(
     image_pixels=2_500_000,
     family="google",
     price_lists={OFFICIAL_URL: "google"},
+    searches=True,
 )
 
 

@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing
 from urllib.parse import quote
 
-from oceancode import Endpoint, ModelInfo, Part, Provider, Request, stream_events
+from oceancode import Endpoint, HttpRequest, ModelInfo, Part, Provider, Request, open_stream
 from oceancode_provider_gemini.answer import Answer
-from oceancode_provider_gemini.body import request_body
+from oceancode_provider_gemini.body import OPTIONAL_FIELDS, request_body
 from oceancode_provider_gemini.errors import classify
 from oceancode_provider_gemini.models import recognised
 
@@ -16,14 +15,18 @@ class Gemini(Provider):
     async def stream(self, request: Request) -> AsyncIterator[Part]:
         endpoint, answer = request.endpoint, Answer(request.max_output)
         model = quote(request.model, safe="")
-        chunks = stream_events(
+        http = HttpRequest(
+            "POST",
             f"{endpoint.base_url}/{_version()}/models/{model}:streamGenerateContent?alt=sse",
-            headers={"x-goog-api-key": endpoint.key} if endpoint.key else {},
-            body=request_body(request),
-            classify=lambda response: classify(request, response.json(), response),
-            timeout=endpoint.stall_seconds,
+            {"x-goog-api-key": endpoint.key} if endpoint.key else {},
+            request_body(request),
         )
-        async with aclosing(chunks):
+        async with open_stream(
+            request,
+            http,
+            lambda response: classify(request, response.json(), response),
+            OPTIONAL_FIELDS,
+        ) as chunks:
             async for chunk in chunks:
                 if "error" in chunk:
                     raise classify(request, chunk)

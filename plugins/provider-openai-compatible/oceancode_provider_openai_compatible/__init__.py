@@ -6,6 +6,8 @@ FIRST_LISTED = "default"
 """This id stands for whichever model the server lists first."""
 
 _COMMON_EFFORTS = ("low", "medium", "high")
+_ROOM_TO_THINK = 32_000
+"""A server that allows less says so, and the engine then asks for less."""
 _PRICE_LISTS = {
     "https://api.cerebras.ai/v1": "cerebras",
     "https://api.deepseek.com": "deepseek",
@@ -21,13 +23,13 @@ _PRICE_LISTS = {
 """These sellers bill each model at one public price. A router's price depends on its upstream."""
 
 
-def _deepseek(price: Price | None = None) -> ModelInfo:
+def _deepseek(price: Price | None = None, *, reads_images: bool = False) -> ModelInfo:
     return ModelInfo(
         context=1_000_000,
         max_output=393_216,
         price=price,
         efforts=("none", "low", "high", "max"),
-        image_edge=0,
+        image_edge=ModelInfo.image_edge if reads_images else 0,
         family="deepseek",
         price_lists=_PRICE_LISTS,
     )
@@ -43,7 +45,9 @@ def oceancode_providers() -> list[ProviderSpec]:
             url_variable="OPENROUTER_BASE_URL",
             base_url="https://openrouter.ai/api/v1",
             default_model="anthropic/claude-opus-5.6",
-            unknown_model=ModelInfo(efforts=("none", "minimal", *_COMMON_EFFORTS, "xhigh")),
+            unknown_model=ModelInfo(
+                max_output=_ROOM_TO_THINK, efforts=("none", "minimal", *_COMMON_EFFORTS, "xhigh")
+            ),
             rank=40,
             setup_hint="set OPENROUTER_API_KEY",
         ),
@@ -56,7 +60,7 @@ def oceancode_providers() -> list[ProviderSpec]:
             default_model="deepseek-v4-pro",
             models={
                 "deepseek-v4-pro": _deepseek(Price(1.32, 3.96, cached=0.044)),
-                "deepseek-flash": _deepseek(Price(0.30, 1.20, cached=0.006)),
+                "deepseek-flash": _deepseek(Price(0.30, 1.20, cached=0.006), reads_images=True),
             },
             unknown_model=_deepseek(),
             rank=50,
@@ -69,7 +73,9 @@ def oceancode_providers() -> list[ProviderSpec]:
             key_required=False,
             url_variable="OPENAI_COMPATIBLE_BASE_URL",
             default_model=FIRST_LISTED,
-            unknown_model=ModelInfo(efforts=_COMMON_EFFORTS, price_lists=_PRICE_LISTS),
+            unknown_model=ModelInfo(
+                max_output=_ROOM_TO_THINK, efforts=_COMMON_EFFORTS, price_lists=_PRICE_LISTS
+            ),
             rank=60,
             setup_hint="set OPENAI_COMPATIBLE_BASE_URL to a server such as vLLM or LM Studio",
         ),

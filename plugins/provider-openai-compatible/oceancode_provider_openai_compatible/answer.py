@@ -18,14 +18,14 @@ from oceancode import (
     ToolCall,
     Usage,
 )
+from oceancode_provider_openai_compatible.think_tags import Content, unopened_thinking
 
-_OPEN, _CLOSE = "<think>", "</think>"
 _JOINED_DETAILS = ("text", "summary")
 
 
 class Answer:
     def __init__(self) -> None:
-        self._content = _Content()
+        self._content = Content()
         self._text: list[str] = []
         self._thinking: list[str] = []
         self._thinking_field = ""
@@ -46,7 +46,7 @@ class Answer:
                 break
         for fragment in delta.get("reasoning_details") or ():
             self._add_detail(fragment)
-        yield from map(self._kept, self._content.split(delta.get("content") or ""))
+        yield from map(self._kept, self._read_content(delta.get("content") or ""))
         if delta.get("refusal"):
             self._refusal.append(delta["refusal"])
         for fragment in delta.get("tool_calls") or ():
@@ -54,6 +54,10 @@ class Answer:
         self._reason = choice.get("finish_reason") or self._reason
         if choice.get("native_finish_reason") == "refusal":
             self._reason = "content_filter"
+
+    def close(self) -> None:
+        """Take `[DONE]` as the end, since some servers give no reason."""
+        self._reason = self._reason or "stop"
 
     def whole(self) -> Iterator[Part]:
         """Yield the finished parts, or none if the stream was dropped before it gave a reason."""
@@ -65,6 +69,8 @@ class Answer:
         if self._reason is None:
             return
         yield from map(self._kept, self._content.rest())
+        if not self._thinking and (split := unopened_thinking("".join(self._text))):
+            self._thinking, self._text = [split[0]], [split[1]]
         if self._thinking or self._details:
             yield Thinking("".join(self._thinking), self._echo())
         if text := "".join(self._text):
@@ -76,6 +82,14 @@ class Answer:
             arguments = "".join(call.arguments) or "{}"
             yield ToolCall(call.id or f"call_{number}", call.name, arguments, call.echo, complete)
         yield Finish("length" if cut else "end")
+
+    def _read_content(self, content: str | list[Json]) -> Iterator[TextDelta | ThinkingDelta]:
+        """Mistral sends a list of parts while it reasons."""
+        for part in content if isinstance(content, list) else [{"text": content}]:
+            if thought := part.get("thinking"):
+                pieces = [thought] if isinstance(thought, str) else (p["text"] for p in thought)
+                yield ThinkingDelta("".join(pieces))
+            yield from self._content.split(part.get("text") or "")
 
     def _kept(self, delta: TextDelta | ThinkingDelta) -> Part:
         (self._text if isinstance(delta, TextDelta) else self._thinking).append(delta.text)
@@ -137,42 +151,6 @@ class _Call:
             if self.arguments and self.arguments[-1].rstrip().endswith("}"):
                 return isinstance(json.loads("".join(self.arguments)), dict)
         return False
-
-
-class _Content:
-    """This class tells a leading `<think>` block from the text, wherever the chunks are cut."""
-
-    def __init__(self) -> None:
-        self._state = "start"
-        self._held = ""
-
-    def split(self, text: str) -> Iterator[TextDelta | ThinkingDelta]:
-        text, self._held = self._held + text, ""
-        if self._state == "start":
-            start = text.lstrip()
-            if start.startswith(_OPEN):
-                self._state, text = "thinking", start.removeprefix(_OPEN)
-            elif _OPEN.startswith(start):
-                self._held = text
-                return
-            else:
-                self._state = "text"
-        if self._state == "thinking":
-            thought, closed, text = text.partition(_CLOSE)
-            if closed:
-                self._state = "gap"
-            elif (tag := thought.rfind("<")) >= 0 and _CLOSE.startswith(thought[tag:]):
-                thought, self._held = thought[:tag], thought[tag:]
-            if thought:
-                yield ThinkingDelta(thought)
-        if self._state == "gap" and (text := text.lstrip()):
-            self._state = "text"
-        if text:
-            yield TextDelta(text)
-
-    def rest(self) -> Iterator[TextDelta | ThinkingDelta]:
-        if self._held.strip():
-            yield (ThinkingDelta if self._state == "thinking" else TextDelta)(self._held)
 
 
 def read_usage(usage: Json) -> Usage:

@@ -6,6 +6,8 @@ from oceancode_provider_openai_compatible.history import chat_messages
 
 
 class DeepSeek(Chat):
+    lists_windows = False
+
     def messages(self, request: Request) -> list[Json | bytes]:
         return [*system_message(request), *wire_items(request.messages, _with_reasoning)]
 

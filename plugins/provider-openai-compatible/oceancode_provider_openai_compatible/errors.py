@@ -34,11 +34,10 @@ _ECHO = _any_of(
     r"reasoning_(content|details)",
     r"messages\W.{0,40}\breasoning\b",
 )
-# llama.cpp reports the first three with status 500, though no retry can help.
+# llama.cpp reports these with status 500, though only another request can help.
+_TEMPLATE_FAULT = _any_of("Jinja Exception", "Failed to parse tool call arguments")
 _REMEDIES = {
     "requires --jinja": "start llama-server with --jinja",
-    "Failed to parse tool call arguments": "start a new session",
-    "Jinja Exception": "the server's chat template rejects this conversation; try another",
     "--enable-auto-tool-choice": "start vLLM with --enable-auto-tool-choice --tool-call-parser",
     "does not support tools": "choose a model that can call tools",
     "support tool use": "choose a model that can call tools",
@@ -50,19 +49,6 @@ _STATUS_OF_CODE = {
     "authentication_error": 401,
     "model_not_found": 404,
 }
-_REJECTED_FIELDS = {
-    "max_tokens": _any_of("use .max_completion_tokens. instead"),
-    "reasoning_effort": _any_of("reasoning.effort", "does not support thinking", "think value"),
-    "stream_options": _any_of("stream_options"),
-}
-
-
-class FieldRejected(ProviderError):
-    """The server does not take a field that a request can do without."""
-
-    def __init__(self, message: str, field: str) -> None:
-        super().__init__("fatal", message)
-        self.field = field
 
 
 def from_response(response: HttpResponse, endpoint: Endpoint) -> ProviderError:
@@ -93,7 +79,16 @@ def _classify(
     clues = f"{error.get('code')} {error.get('type')} {words}"
     said = f"{endpoint.prefix} answered {status}: {words[:500] or 'no reason given'}"
     if status == 402 or re.search(_NO_CREDIT, clues):
-        return ProviderError("fatal", f"{said}; add credit to the account, or use another model")
+        remedy = "add credit to the account, or use another model"
+        if "fewer max_tokens" in words:  # OpenRouter wants credit for the whole limit.
+            return ProviderError("invalid", said, remedy=remedy)
+        return ProviderError("fatal", f"{said}; {remedy}")
+    if "tool_use_failed" in clues or "output_parse_failed" in clues:
+        return ProviderError("garbled", said, unanswered=True)
+    # A request that is larger than a whole minute's allowance would never get through.
+    if re.search(r"Request too large.*per min", words):
+        remedy = "the plan allows too few tokens a minute: raise it, or use another provider"
+        return ProviderError("overflow", said, remedy=remedy)
     if status == 413 or (status != 429 and re.search(_OVERFLOW, clues)):
         return ProviderError("overflow", said)
     if re.search(_POLICY, clues):
@@ -101,30 +96,27 @@ def _classify(
     if status in (401, 403):
         variable = endpoint.key_variable or "its key_variable in the settings"
         return ProviderError("fatal", f"{said}; {'check' if endpoint.key else 'set'} {variable}")
-    if remedy := next((remedy for sign, remedy in _REMEDIES.items() if sign in words), None):
-        return ProviderError("fatal", f"{said}; {remedy}")
+    if cure := next((cure for sign, cure in _REMEDIES.items() if sign in words), None):
+        return ProviderError("fatal", f"{said}; {cure}")
     if "image input" in words:
         return ProviderError("image", said)
+    if re.search(_TEMPLATE_FAULT, words):
+        return ProviderError("invalid", said, remedy="try another chat template on the server")
     if transient:
         return ProviderError("transient", said, wait)
     if status in (404, 405) or status < 400:
         return ProviderError(
             "fatal", f"{said}; check the model's id and the address, which usually ends in /v1"
         )
-    return _bad_request(said, clues)
-
-
-def _bad_request(said: str, clues: str) -> ProviderError:
-    for field, sign in _REJECTED_FIELDS.items():
-        if re.search(sign, clues):
-            return FieldRejected(said, field)
     if re.search(_ECHO, clues):
         return ProviderError("echo", said)
-    return ProviderError("image" if re.search(_IMAGE, clues) else "fatal", said)
+    return ProviderError("image" if re.search(_IMAGE, clues) else "invalid", said)
 
 
 def _words(error: Json, key: str) -> str:
     """Return the error's message and that of OpenRouter's upstream, with the key removed."""
     upstream = _as_object(error.get("metadata")).get("raw") or ""
     words = f"{error.get('message') or error.get('detail') or ''} {upstream}"
+    if (param := str(error.get("param") or "")) not in words:
+        words += f"({param})"
     return " ".join((words.replace(key, "…") if len(key) > 7 else words)[:4000].split())

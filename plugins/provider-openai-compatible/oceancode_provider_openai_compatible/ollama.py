@@ -12,6 +12,8 @@ _WORD = re.compile("[A-Za-z]+|[0-9]+")
 
 
 class Ollama(Chat):
+    lists_windows = False
+
     async def stream(self, request: Request) -> AsyncGenerator[Part]:
         async with aclosing(super().stream(request)) as parts:
             async for part in parts:
@@ -31,6 +33,6 @@ def _check_all_was_read(request: Request, tokens_read: int) -> None:
     if words > max(tokens_read, _SMALLEST_CONTEXT):
         raise ProviderError(
             "overflow",
-            f"Ollama read only {tokens_read:,} tokens of a prompt of at least {words:,}; "
-            f"start it with OLLAMA_CONTEXT_LENGTH={request.info.context}",
+            f"Ollama read only {tokens_read:,} tokens of a prompt of at least {words:,}",
+            remedy=f"start it with OLLAMA_CONTEXT_LENGTH={request.info.context}",
         )

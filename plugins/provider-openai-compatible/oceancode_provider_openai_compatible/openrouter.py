@@ -7,12 +7,13 @@ from urllib.parse import quote
 
 from oceancode import (
     Endpoint,
+    HttpRequest,
     Json,
     ModelInfo,
     Price,
     ProviderError,
     Request,
-    http_request,
+    send_request,
     wire_items,
 )
 from oceancode_provider_openai_compatible.chat import Chat, headers, system_message
@@ -32,7 +33,9 @@ class OpenRouter(Chat):
             # The model runs without these facts; only a money cap needs them.
             with suppress(ProviderError, LookupError, TypeError, ValueError, AttributeError):
                 url = f"{endpoint.base_url}/models/{quote(model, safe='/:')}/endpoints"
-                response = await http_request("GET", url, headers=headers(endpoint), timeout=5)
+                response = await send_request(
+                    endpoint, HttpRequest("GET", url, headers(endpoint)), 5
+                )
                 info = _described(info, response.json()["data"])
         return model, info
 

@@ -9,6 +9,7 @@ from oceancode import (
     Json,
     Part,
     Request,
+    Source,
     Text,
     TextDelta,
     Thinking,
@@ -59,13 +60,14 @@ class Answer:
 
     def _finish(self, status: str, response: Json) -> Iterator[Part]:
         usage = read_usage(response.get("usage") or {})
-        if response.get("usage"):
+        items = self._items or response.get("output") or []
+        usage.searches = sum(map(_is_search, items))
+        if response.get("usage") or usage.searches:
             yield usage
         if status == "failed":
             raise classify(self._request, {"error": response.get("error") or {}})
         if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
             raise refusal("a content filter stopped the answer")
-        items = self._items or response.get("output") or []
         # llama.cpp says "completed" even at the limit.
         cut = status == "incomplete" or usage.output >= self._request.max_output
         for item in items:
@@ -74,6 +76,7 @@ class Answer:
                     yield _thinking(item)
                 case "message":
                     yield _text(item)
+                    yield from _sources(item)
                 case "function_call":
                     yield _call(item, may_be_cut=cut and item is items[-1])
         yield Finish("length" if cut else "end")
@@ -95,6 +98,19 @@ def _text(item: Json) -> Text:
             raise refusal(f"the model refused ({part['refusal'][:600]})")
     text = "".join(part["text"] for part in item["content"] if part["type"] == "output_text")
     return Text(text, _kept(item, "id", "phase") or None)
+
+
+def _is_search(item: Json) -> bool:
+    """Opening a page, or finding something in it, is not billed as a search."""
+    action = (item.get("action") or {}).get("type", "search")
+    return bool(item["type"] == "web_search_call" and action == "search")
+
+
+def _sources(item: Json) -> Iterator[Source]:
+    for part in item["content"]:
+        for note in part.get("annotations") or ():
+            if note.get("type") == "url_citation":
+                yield Source(note["url"], note.get("title") or "")
 
 
 def _call(item: Json, *, may_be_cut: bool) -> ToolCall:

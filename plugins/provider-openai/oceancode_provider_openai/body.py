@@ -1,11 +1,10 @@
 """This module writes a request as the Responses API takes it."""
 
-from typing import Any
-
 from oceancode import (
     Image,
     Json,
     Message,
+    OptionalField,
     Request,
     Text,
     Thinking,
@@ -14,18 +13,30 @@ from oceancode import (
     wire_items,
 )
 
-_UNIONS = ("oneOf", "anyOf", "allOf")
+OPTIONAL_FIELDS = (
+    OptionalField("reasoning.summary", "little"),
+    OptionalField("prompt_cache_key", "little"),
+    OptionalField("prompt_cache_options"),
+    OptionalField("include", sign="include|encrypted content"),
+    OptionalField("tools.strict"),
+    OptionalField("reasoning"),
+    # Without this the service would keep the conversation.
+    OptionalField("store", "all"),
+)
 
 
-def request_body(request: Request, *, summaries: bool) -> Json:
+def request_body(request: Request) -> Json:
     body: Json = {"model": request.model, "max_output_tokens": request.max_output, "store": False}
     if request.system:
         body["instructions"] = request.system
     if request.tools:
         body["tools"] = [_tool(tool) for tool in request.tools]
+    if request.searches:
+        body["tools"] = [*body.get("tools", ()), {"type": "web_search"}]
+        body["max_tool_calls"] = request.searches
     if request.info.efforts:
         reasoning = {"effort": request.effort} if request.effort else {}
-        if summaries and request.effort != "none":
+        if request.effort != "none":
             reasoning["summary"] = "auto"
         body |= {"reasoning": reasoning, "include": ["reasoning.encrypted_content"]}
     return {**body, **_caching(request), "input": wire_items(request.messages, _items)}
@@ -46,32 +57,10 @@ def _tool(tool: Json) -> Json:
         "type": "function",
         "name": tool["name"],
         "description": tool["description"],
-        "parameters": _with_items(_one_object(tool["parameters"])),
+        "parameters": tool["parameters"],
         # Strict mode, which is the default, allows no optional arguments.
         "strict": False,
     }
-
-
-def _one_object(schema: Json) -> Json:
-    """A union is refused at the root, so offer the properties of all its branches."""
-    branches = [branch for union in _UNIONS for branch in schema.get(union, ())]
-    properties = {
-        k: v for each in [*branches, schema] for k, v in each.get("properties", {}).items()
-    }
-    rest = {key: value for key, value in schema.items() if key not in _UNIONS}
-    return {**rest, "type": "object", "properties": properties}
-
-
-def _with_items(schema: Any) -> Any:
-    """An array is refused unless it says what it holds, if only "anything"."""
-    if isinstance(schema, list):
-        return [_with_items(each) for each in schema]
-    if not isinstance(schema, dict):
-        return schema
-    kind = schema.get("type")
-    is_array = kind == "array" or (isinstance(kind, list) and "array" in kind)
-    inner = {key: _with_items(value) for key, value in schema.items()}
-    return {**inner, "items": inner.get("items", {})} if is_array else inner
 
 
 def _items(message: Message) -> list[Json]:

@@ -18,6 +18,7 @@ UNKNOWN = ModelInfo(
     image_pixels=2_450_000,
     family="openai",
     price_lists={OFFICIAL_URL: "openai"},
+    searches=True,
 )
 
 
@@ -37,7 +38,7 @@ def _gpt(
         UNKNOWN,
         context=1_050_000,
         max_output=128_000,
-        price=replace(price(*rates), above=above),
+        price=replace(price(*rates), above=above, search=0.01),
         efforts=efforts,
         cache_seconds=12 * 3600 if long_write else 0,
     )

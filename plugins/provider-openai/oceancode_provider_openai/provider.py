@@ -2,21 +2,22 @@
 
 import os
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing
 
 from oceancode import (
     Endpoint,
+    HttpRequest,
+    Json,
     ModelInfo,
     Part,
     Provider,
     Request,
     Usage,
-    http_request,
-    stream_events,
+    open_stream,
+    send_request,
 )
 from oceancode_provider_openai.answer import Answer, read_usage
-from oceancode_provider_openai.body import request_body
-from oceancode_provider_openai.errors import SummariesRefused, classify
+from oceancode_provider_openai.body import OPTIONAL_FIELDS, request_body
+from oceancode_provider_openai.errors import classify
 from oceancode_provider_openai.models import recognised
 
 _ACCOUNT_HEADERS = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
@@ -24,39 +25,24 @@ _LEAST_OUTPUT = 16
 
 
 class OpenAI(Provider):
-    _summaries = True
-
     async def stream(self, request: Request) -> AsyncIterator[Part]:
-        answer, summaries = Answer(request), self._summaries
-        events = stream_events(
-            f"{request.endpoint.base_url}/responses",
-            headers=headers(request.endpoint),
-            body={**request_body(request, summaries=summaries), "stream": True},
-            classify=lambda response: classify(request, response.json(), response),
-            timeout=request.endpoint.stall_seconds,
-        )
-        try:
-            async with aclosing(events):
-                async for event in events:
-                    for part in answer.take(event):
-                        yield part
-        except SummariesRefused as error:
-            if summaries:
-                self._summaries = False
-                error.kind, error.retry_after = "transient", 0
-            raise
+        answer = Answer(request)
+        async with open_stream(
+            request,
+            _post(request, {**request_body(request), "stream": True}),
+            lambda response: classify(request, response.json(), response),
+            OPTIONAL_FIELDS,
+        ) as events:
+            async for event in events:
+                for part in answer.take(event):
+                    yield part
 
     async def refresh(self, request: Request) -> Usage:
-        body = request_body(request, summaries=self._summaries)
+        body = request_body(request)
         options = {**body.get("prompt_cache_options", {}), "prewarm": True}
-        response = await http_request(
-            "POST",
-            f"{request.endpoint.base_url}/responses",
-            headers=headers(request.endpoint),
-            # The limit is for a server that does not know `prewarm`, and would answer in full.
-            body={**body, "prompt_cache_options": options, "max_output_tokens": _LEAST_OUTPUT},
-            timeout=request.endpoint.stall_seconds,
-        )
+        # The limit is for a server that does not know `prewarm`, and would answer in full.
+        body |= {"prompt_cache_options": options, "max_output_tokens": _LEAST_OUTPUT}
+        response = await send_request(request, _post(request, body))
         if response.status != 200 or not response.json().get("usage"):
             raise classify(request, response.json(), response)
         return read_usage(response.json()["usage"])
@@ -69,6 +55,11 @@ class OpenAI(Provider):
         progress: Callable[[str, int, int], None],
     ) -> tuple[str, ModelInfo]:
         return model, recognised(model, endpoint.prefix, info)
+
+
+def _post(request: Request, body: Json) -> HttpRequest:
+    endpoint = request.endpoint
+    return HttpRequest("POST", f"{endpoint.base_url}/responses", headers(endpoint), body)
 
 
 def headers(endpoint: Endpoint) -> dict[str, str]:

@@ -107,7 +107,7 @@ async def test_hidden_thinking_goes_back_as_it_came_and_blank_text_does_not(serv
     async with serving(stream) as caller:
         history = await caller.converse(1)
         build = import_module("oceancode_provider_anthropic.body").request_body
-        sent = json.loads(b"[%b]" % b",".join(build(caller.request(history))["messages"]))[1]
+        sent = json.loads(b"[%b]" % build(caller.request(history))["messages"][0])[1]
     assert history[1].parts[:2] == (Text("\n\n"), Thinking("", {"signature": "signed"}))
     assert sent["content"] == [
         {"type": "thinking", "thinking": "", "signature": "signed"},
@@ -167,7 +167,7 @@ INVALID = "invalid_request_error"
         (400, error(INVALID, "Invalid `signature` in `thinking` block"), "echo", "signature"),
         (400, error(INVALID, "It is bound to a different conversation"), "echo", "bound"),
         (400, error(INVALID, "Output blocked by content filtering policy"), "refused", "another"),
-        (400, error(INVALID, "tools.0.name: too long"), "fatal", "tools.0.name"),
+        (400, error(INVALID, "tools.0.name: too long"), "invalid", "tools.0.name"),
         (500, error("api_error"), "transient", "No"),
         (504, error("timeout_error"), "transient", "No"),
         (400, error("exceed_context_size_error"), "overflow", "No"),
@@ -188,7 +188,7 @@ async def test_errors(serving, status, body, kind, words):
     [
         ({"type": "error", "error": error("api_error")}, "transient"),
         ({"type": "error", "error": error("some_new_error")}, "transient"),
-        ({"type": "error", "error": error(INVALID)}, "fatal"),
+        ({"type": "error", "error": error(INVALID)}, "invalid"),
         (error("server_error"), "transient"),
     ],
 )

@@ -138,16 +138,6 @@ async def test_errors(serving, in_mid_answer, code, message, details, kind, word
     assert failure.retry_after == (1.5 if details == quota("Minute") else None)
 
 
-async def test_a_schema_loses_only_the_keywords_that_are_unknown(serving):
-    fields = {"const": {"const": "a"}, "$schema": {"type": "object", "default": {"const": 1}}}
-    schema = {"$schema": "draft", "type": "object", "properties": fields}
-    async with serving("Hi") as caller:
-        await caller.ask(tools=[{"name": "find", "description": "Find.", "parameters": schema}])
-    [sent] = caller.server.requests[0].body["tools"][0]["functionDeclarations"]
-    fields["const"] = {"enum": ["a"]}
-    assert sent["parametersJsonSchema"] == {"type": "object", "properties": fields}
-
-
 @pytest.mark.parametrize("version", ["beta", "v1"])
 async def test_the_version_is_named_as_for_googles_sdk(serving, monkeypatch, version):
     monkeypatch.setenv("GOOGLE_GENAI_API_VERSION", version)

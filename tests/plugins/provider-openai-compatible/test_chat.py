@@ -43,7 +43,7 @@ async def test_the_default_model_is_the_first_listed_that_can_chat(serving):
     assert (model, info.context, info.max_output) == ("qwen", 16_000, 4000)
 
 
-async def test_a_named_model_needs_no_request(provider_specs):
+async def test_a_named_model_runs_though_no_list_can_be_had(provider_specs):
     provider, info = load(provider_specs["openai-compatible"].target)(), ModelInfo()
     assert await provider.prepare("m", info, Endpoint("x", "not an address"), None) == ("m", info)
 
@@ -127,7 +127,7 @@ async def test_reasoning_and_call_signatures_go_back_as_they_came(serving, name)
         (400, "'messages.2' : property 'reasoning' is unsupported", "echo", ""),
         (200, {"code": 502, "message": "Provider returned error"}, "transient", ""),
         (200, {"code": 400, "metadata": {"raw": "prompt is too long"}}, "overflow", ""),
-        (200, {"type": "invalid_request_error", "message": "No"}, "fatal", ""),
+        (200, {"type": "invalid_request_error", "message": "No"}, "invalid", ""),
     ],
 )
 async def test_errors_are_known_by_their_words(serving, status, error, kind, remedy):
@@ -138,23 +138,6 @@ async def test_errors_are_known_by_their_words(serving, status, error, kind, rem
         failure = await caller.failure()
     assert failure.kind == kind
     assert remedy in str(failure)
-
-
-@pytest.mark.parametrize(
-    ("words", "field"),
-    [
-        ("'max_tokens' is not supported. Use 'max_completion_tokens' instead.", "max_tokens"),
-        ('"llama3" does not support thinking', "reasoning_effort"),
-        ("Extra inputs are not permitted: stream_options", "stream_options"),
-    ],
-)
-async def test_a_rejected_field_is_left_out_from_then_on(serving, words, field):
-    rejection = Verbatim.error(400, {"message": words})
-    async with serving(rejection, "Hi", rejection) as caller:
-        assert (await caller.ask(effort="low", max_output=77)).text == "Hi"
-        assert (await caller.failure(effort="low", max_output=77)).kind == "fatal"
-    assert [field in seen.body for seen in caller.server.requests] == [True, False, False]
-    assert {seen.max_output for seen in caller.server.requests} == {77}
 
 
 @pytest.mark.parametrize(
@@ -212,4 +195,4 @@ async def test_ollamas_silent_cut_is_an_overflow(serving):
     async with serving(*replies, prefix="ollama") as caller:
         assert (await caller.ask("word " * 6000)).text == "Hi"
         failure = await caller.failure(messages="word " * 6000)
-    assert (failure.kind, "OLLAMA_CONTEXT_LENGTH" in str(failure)) == ("overflow", True)
+    assert (failure.kind, "OLLAMA_CONTEXT_LENGTH" in failure.remedy) == ("overflow", True)

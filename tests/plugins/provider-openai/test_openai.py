@@ -1,6 +1,5 @@
 """What is particular to the Responses wire. The conformance suite in tests/wires has the rest."""
 
-import json
 from dataclasses import replace
 
 import pytest
@@ -101,16 +100,6 @@ async def test_items_that_come_only_at_the_end_and_what_of_them_is_kept(serving)
     assert (call.arguments, call.echo) == ("{}", {"id": "f", "namespace": "n"})
 
 
-async def test_an_account_that_may_not_see_summaries_goes_without(serving):
-    unverified = {"message": "Your organization must be verified", "param": "reasoning.summary"}
-    refusal = Verbatim.error(400, unverified)
-    async with serving(refusal, "Hi", refusal) as caller:
-        assert (await caller.failure()).kind == "transient"
-        assert (await caller.ask()).text == "Hi"
-        assert (await caller.failure()).kind == "fatal"
-    assert "summary" not in json.dumps(caller.server.requests[1].body)
-
-
 def error(code, message="No.", kind="invalid_request_error", **more):
     return {"code": code, "message": message, "type": kind, **more}
 
@@ -133,7 +122,7 @@ FLAGGED = {"detailed_explanation": "It sent data out"}
         (400, error("invalid_encrypted_content"), "echo", "No"),
         (400, error(None, "provided without its required following item"), "echo", "required"),
         (400, error("image_too_large"), "image", "No"),
-        (400, error("unsupported_value", "No such effort"), "fatal", "No such effort"),
+        (400, error("unsupported_value", "No such effort"), "invalid", "No such effort"),
         (404, error("model_not_found"), "fatal", "gpt-6.2-sol"),
         (400, error(400, kind="exceed_context_size_error"), "overflow", "No"),
         (500, error(500, "tools param requires --jinja flag"), "fatal", "--jinja"),
