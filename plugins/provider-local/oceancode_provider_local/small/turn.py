@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from oceancode import Json, Message, ToolResult
-from oceancode_provider_local.small import wording
+from oceancode_provider_local.small.names import language, named_files
 
 MOST_CHARACTERS = 6000
 """A file may be this long, so that it fits the context when it is written out a second time."""
@@ -30,7 +30,7 @@ class File:
 
     @property
     def opening(self) -> str:
-        return f"{self.fence}{wording.language(self.name)}\n"
+        return f"{self.fence}{language(self.name)}\n"
 
     @property
     def attachment(self) -> str:
@@ -42,11 +42,11 @@ class Turn:
         asked = [at for at, each in enumerate(messages) if each.role == "user" and each.text]
         start = asked.pop() if asked else len(messages) - 1
         self.prompt = self.task = messages[start].text
-        self.names = wording.named_files(self.prompt)
+        self.names = named_files(self.prompt)
         # A follow-up that names no file is about those of the last prompt that did.
         while asked and not self.names:
             earlier = messages[asked.pop()].text
-            if names := wording.named_files(earlier):
+            if names := named_files(earlier):
                 self.names, self.task = names, f"Earlier request: {earlier}\n\nNow: {self.prompt}"
         calls = {call.id: call for message in messages[start:] for call in message.calls}
         self._done = [
