@@ -85,12 +85,15 @@ def _dearest(tariffs: Sequence[library.ModelPrice]) -> Price:
         input, output, cached, write, long_write = (
             max(_rate(tariff, names, tokens + 1) for tariff in tariffs) for names in _RATES
         )
-        price = Price(input, output, cached, write, long_write)
+        price = Price(input, output, cached, write, long_write, search=search)
         next_tier = min((start for start in tier_starts if start > tokens), default=None)
         if next_tier is None:
             return price
         return replace(price, above=(next_tier, price_above(next_tier)))
 
+    searching = [tariff for tariff in tariffs if tariff.web_searches_kcount]
+    fees = [_rate(tariff, ("web_searches_kcount",), 0) / 1000 for tariff in searching]
+    search = max(fees, default=Price.search)
     tier_starts = {
         tier.start
         for tariff in tariffs

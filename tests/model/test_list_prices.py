@@ -1,12 +1,14 @@
-"""A price that our tables lack is looked up, but only for a sure match of seller and model."""
+"""Our tables agree with `genai-prices`, which also gives the prices of sure matches they lack."""
 
+import math
 import subprocess
 import sys
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 
 import pytest
-from genai_prices import data, types
+from genai_prices import calc_price, data, types
 
 from oceancode import Price, Usage
 from oceancode.host.setup import load_setup
@@ -16,6 +18,17 @@ from oceancode.testing import Reply
 from oceancode.testing.server import ScriptedServer
 
 GROQ = "https://api.groq.com/openai/v1"
+USAGES = [
+    usage
+    for tokens in (1000, 100_000, 100_001, 200_000, 200_001, 272_000, 272_001, 900_000)
+    for usage in (
+        Usage(tokens),
+        Usage(tokens, output=1000),
+        *(Usage(tokens, **{kind: 1000}) for kind in ("cached", "cache_write", "cache_write_long")),
+        Usage(tokens, searches=1),
+    )
+]
+price = partial(Price, search=0.01)
 
 
 @pytest.fixture
@@ -42,6 +55,19 @@ def priced(monkeypatch):
     return look_up
 
 
+def bill(seller, model, usage):
+    """This is what the library itself charges now."""
+    counts = types.Usage(
+        input_tokens=usage.input,
+        output_tokens=usage.output,
+        cache_read_tokens=usage.cached,
+        cache_write_tokens=usage.cache_write + usage.cache_write_long,
+        cache_write_1h_tokens=usage.cache_write_long,
+        web_searches=usage.searches,
+    )
+    return float(calc_price(counts, model, provider_id=seller).total_price)
+
+
 def tariff(input, output, **others):
     rates = {"input_mtok": input, "output_mtok": output, **others}
     return types.ModelPrice(
@@ -50,12 +76,12 @@ def tariff(input, output, **others):
 
 
 @pytest.mark.parametrize(
-    ("name", "price"),
+    ("name", "expected"),
     [
-        ("openai/gpt-4.1", Price(2, 8, 0.5, 2, 2)),
-        ("openai/gpt-4.1-2025-04-14", Price(2, 8, 0.5, 2, 2)),
-        ("anthropic/claude-opus-4-5-20251101", Price(5, 25, 0.5, 6.25, 10)),
-        ("openai/gpt-5.4", Price(2.5, 15, 0.25, 2.5, 2.5, (272_000, Price(5, 22.5, 0.5, 5, 5)))),
+        ("openai/gpt-4.1", price(2, 8, 0.5, 2, 2)),
+        ("openai/gpt-4.1-2025-04-14", price(2, 8, 0.5, 2, 2)),
+        ("anthropic/claude-opus-4-5-20251101", price(5, 25, 0.5, 6.25, 10)),
+        ("openai/gpt-5.4", price(2.5, 15, 0.25, 2.5, 2.5, (272_000, price(5, 22.5, 0.5, 5, 5)))),
         ("anthropic/claude-opus-4-5-turbo", None),
         ("anthropic/claude-3-opus-latest", None),
         ("anthropic/gpt-4.1", None),
@@ -66,8 +92,45 @@ def tariff(input, output, **others):
         ("local/gpt-oss-20b", Price(0, 0)),
     ],
 )
-def test_only_a_sure_match_has_a_price(price_of, name, price):
-    assert price_of(name) == price
+def test_only_a_sure_match_has_a_price(price_of, name, expected):
+    assert price_of(name) == expected
+
+
+def test_our_tables_agree_with_the_library(provider_specs):
+    differences, compared = [], set()
+    for spec in provider_specs.values():
+        for model, info in spec.models.items():
+            if not (info.price and info.price.input):
+                continue
+            compared.add(spec.prefix)
+            seller = info.price_lists[spec.base_url]
+            dearest = list_price(seller, model)
+            assert dearest, f"the library lacks {spec.prefix}/{model}"
+            for usage in USAGES:
+                # The two bounds differ only if a price changes within a day from now.
+                least, most = bill(seller, model, usage), dearest.cost(usage)
+                if seller == "openai" and usage.cache_write_long:
+                    most = math.inf  # The library lacks the rate of the 12-hour cache.
+                if not least - 1e-9 <= info.price.cost(usage) <= most + 1e-9:
+                    differences.append((model, usage, info.price.cost(usage), least, most))
+    assert differences == []
+    assert compared >= {"anthropic", "deepseek", "gemini", "openai"}
+
+
+@pytest.mark.parametrize(
+    ("prefix", "seller"),
+    [("anthropic", "anthropic"), ("openai", "openai"), ("gemini", "google"), ("deepseek",) * 2],
+)
+def test_a_model_that_our_table_lacks_costs_no_less_than_the_library_says(
+    price_of, provider_specs, prefix, seller
+):
+    [rows] = [each.models for each in data.providers if each.id == seller]
+    lacking = [row.id for row in rows if row.id not in provider_specs[prefix].models]
+    prices = {model: found for model in lacking if (found := price_of(f"{prefix}/{model}"))}
+    assert len(prices) > len(lacking) / 2
+    for model, found in prices.items():
+        for usage in (Usage(1000, 500, 400), Usage(300_000, 500, 400, 300, 200, searches=1)):
+            assert found.cost(usage) >= bill(seller, model, usage) - 1e-9, model
 
 
 @pytest.mark.parametrize(
