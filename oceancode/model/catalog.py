@@ -94,10 +94,10 @@ class ModelCatalog:
         if name in self._ready:
             return self._ready[name].info
         spec, model = self._split(name)
-        info = self._stated_info(name)
         # The lookup is slow, so it waits for the first request unless a cap needs the price now.
-        # A snapshot of a model in the table gets that model's price when it is prepared.
         is_capped = self._project.settings.bounds.max_cost is not None
+        info = self._stated_info(name, with_list_price=is_capped)
+        # A snapshot of a model in the table gets that model's price when it is prepared.
         if is_capped and info.price is None and without_date(model) not in spec.models:
             return replace(info, price=self._list_price(model, info, _address(spec)))
         return info
@@ -156,7 +156,13 @@ class ModelCatalog:
                 await provider.close()
 
     async def _prepare(self, name: str, progress: Progress) -> Model:
-        endpoint, info, model = self.endpoint(name), self._stated_info(name), self._split(name)[1]
+        endpoint, (spec, model) = self.endpoint(name), self._split(name)
+        for variable in spec.secret_variables:
+            self._secrets.add(os.environ.get(variable, "").strip())
+        if spec.describe:
+            info = await asyncio.to_thread(self._stated_info, name, with_list_price=True)
+        else:
+            info = self._stated_info(name)
         if prepare := getattr(self._provider(endpoint.prefix), "prepare", None):
             try:
                 model, info = await prepare(model, info, endpoint, progress)
@@ -169,14 +175,21 @@ class ModelCatalog:
             info = replace(info, price=price)
         return Model(real_name, model, info, endpoint)
 
-    def _stated_info(self, name: str) -> ModelInfo:
+    def _stated_info(self, name: str, *, with_list_price: bool = False) -> ModelInfo:
         """Return what the provider's table and the user's settings say of a model."""
         spec, model = self._split(name)
-        known = self._table_row(spec, model) or ModelInfo()
+        known = self._table_row(spec, model, with_list_price=with_list_price) or ModelInfo()
         return self._with_settings(name, replace(known, family=known.family or spec.prefix))
 
-    def _table_row(self, spec: ProviderSpec, model: str) -> ModelInfo | None:
+    def _table_row(
+        self, spec: ProviderSpec, model: str, *, with_list_price: bool = False
+    ) -> ModelInfo | None:
         """A named endpoint has the table of the provider that it is like, without the prices."""
+        if spec.describe and model not in spec.models:
+            from oceancode.model.resale import makers_info
+
+            look_up = partial(makers_info, self._installed, with_list_price=with_list_price)
+            return spec.describe(model, look_up)
         if spec.prefix in self._installed:
             return spec.models.get(model) or spec.unknown_model
         like = self.specs[self._project.settings.providers[spec.prefix].like]

@@ -33,3 +33,11 @@ class ProviderSpec:
     """A function that says whether this provider can serve, with no key, when none is set up."""
     setup_hint: str = ""
     """One line on how to get a model this way, shown to a user who has none."""
+    describe: Callable[[str, Callable[[str], ModelInfo]], ModelInfo] | None = None
+    """A function that gives the facts of an id that `models` lacks, without asking any server.
+
+    It is for a provider that resells the models of others. It is passed the id, and a function
+    that gives the maker's facts and list price for a name such as `anthropic/claude-opus-5-6`.
+    """
+    secret_variables: Sequence[str] = ()
+    """Commands keep these variables, but their values are hidden once this provider is used."""
