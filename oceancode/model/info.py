@@ -47,7 +47,7 @@ class Price:
     cache_write_long: float | None = None
     above: tuple[int, Price] | None = None
     """A request whose prompt has more than this many tokens pays this other price."""
-    search: float = 0.014
+    search: float = 0.035
     """One web search costs this many dollars. The default is the highest fee that is known."""
 
     def cost(self, usage: Usage) -> float:

@@ -26,12 +26,13 @@ _TOO_LONG = (
     r"|model token limit|exceeds max length"
 )
 _WINDOW = (
-    rf"(?:context (?:length|size|window)|prompt length|token limit|\): limit)\D{{0,14}}{_NUMBER}"
+    rf"(?:context (?:length|size|window)|prompt length|token limit|\): limit)"
+    rf"(?: is| of|:)? \(?{_NUMBER}"
     rf"|input length should be \[1, {_NUMBER}|> {_NUMBER} maximum|tokens allowed \({_NUMBER}"
 )
 _UNWANTED = r"unsupported|not (supported|permitted|allowed)|unknown|unrecognized|extra|unexpected"
 _HISTORY_SIGNS = {
-    SHORT_IDS: r"(call|tool.use).?id\b.*(length|long|pattern|match|characters|format|must be)",
+    SHORT_IDS: r"(calls?|tool.use)[\W\d_]{0,6}ids?\b.*(length|long|pattern|match|characters|format|must be)",
     RESULTS_ALONE: r"after (role )?.?tool|roles? .*(alternate|order)|order of .*(role|message)",
     NO_SYSTEM_ROLE: r"(?=.*(system|developer).{0,3}(role|message|prompt|instr)|.*role.*system)"
     rf".*({_UNWANTED}|not enabled|not support)|roles? must alternate",

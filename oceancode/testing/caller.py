@@ -16,8 +16,10 @@ from oceancode.model.provider import (
     TextDelta,
     ThinkingDelta,
 )
+from oceancode.model.refusals import named
 from oceancode.model.response import Response
 from oceancode.model.spec import ProviderSpec
+from oceancode.model.workarounds import Workaround, worked_around
 from oceancode.plugin.registry import Registry
 from oceancode.targets import load
 from oceancode.testing.script import Script
@@ -69,6 +71,23 @@ class Caller:
         except ProviderError as error:
             return error
         raise AssertionError(f"the request did not fail: {response}")
+
+    async def insist(self, messages: Sequence[Message] | str = "Hello", **fields: Any) -> Response:
+        """Ask as the engine does, changing whatever each refusal names."""
+        changes: set[Workaround] = set()
+        while True:
+            request, self.latest = (
+                worked_around(self.request(messages, **fields), changes),
+                Response(),
+            )
+            try:
+                await self.latest.gather(self.provider, request, self.shown.append)
+            except ProviderError as error:
+                if error.kind != "invalid" or not (more := named(error, request, changes)):
+                    raise
+                changes |= more
+            else:
+                return self.latest
 
     async def converse(
         self, steps: int, start: Message | None = None, **fields: Any

@@ -14,9 +14,11 @@ import pytest
 
 from oceancode.engine.services.tool_parameters import ToolParameters
 from oceancode.model.messages import Image, Message, Text, Thinking, ToolCall, ToolResult
-from oceancode.model.provider import Finish, TextDelta, ThinkingDelta, Usage
+from oceancode.model.provider import Finish, Source, TextDelta, ThinkingDelta, Usage
+from oceancode.model.refusals import says_too_long
 from oceancode.testing.caller import Caller, Subject, user
 from oceancode.testing.script import Fault, Reply, call
+from oceancode.testing.server import Dialect, ScriptedServer
 
 __all__ = ["Caller", "ProviderConformance", "Subject", "user"]
 
@@ -25,12 +27,23 @@ PIXEL = Image(
     "image/png",
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGNgYPgPAAEDAQAIicLsAAAAAElFTkSuQmCC",
 )
+_OPTIONAL_FIELDS = (
+    *("eager_input_streaming", "cache_control", "thinking", "output_config", "thinkingConfig"),
+    *("prompt_cache_key", "prompt_cache_options", "include", "reasoning", "reasoning_effort"),
+    *("stream_options", "session_id"),
+)
 
 
 def _after_calls(*parts: ToolResult | Image | str) -> list[Message]:
     """Return a history with no `echo` in it, as if it came from another provider."""
     calls = [ToolCall(p.call_id, p.name, "{}") for p in parts if isinstance(p, ToolResult)]
     return [user("Look"), Message("assistant", (Text("Looking."), *calls)), user(*parts)]
+
+
+def _speaking(subject: Subject, dialect: Dialect, only_on: str = "") -> Subject:
+    if subject.server is not ScriptedServer or only_on not in ("", subject.wire):
+        pytest.skip("this server has no such dialect")
+    return replace(subject, server=lambda script: ScriptedServer(script, dialect=dialect))
 
 
 @pytest.mark.asyncio
@@ -107,9 +120,7 @@ class ProviderConformance:
         assert "no such tool" in seen.results[2].text
         assert seen.last.endswith("And now this.")
 
-    async def test_a_strangers_schema_is_accepted(
-        self, subject: Subject
-    ) -> None:
+    async def test_a_strangers_schema_is_accepted(self, subject: Subject) -> None:
         schema = {
             "$schema": "https://json-schema.org/draft/2020-12/schema",
             "type": "object",
@@ -194,6 +205,73 @@ class ProviderConformance:
         async with subject.serving([Reply("Partial", fault="stall")]) as caller:
             endpoint = replace(caller.blank.endpoint, stall_seconds=0.1)
             assert (await caller.failure(endpoint=endpoint)).kind in ("transient", "unreachable")
+
+    async def test_comments_are_no_sign_of_life(self, subject: Subject) -> None:
+        async with _speaking(subject, Dialect()).serving([Reply(fault="only-comments")]) as caller:
+            endpoint = replace(caller.blank.endpoint, stall_seconds=0.2)
+            assert (await caller.failure(endpoint=endpoint)).waited == 0.2
+
+    async def test_a_call_that_the_server_faults_is_tried_again(self, subject: Subject) -> None:
+        async with _speaking(subject, Dialect()).serving([Reply(fault="bad-call")]) as caller:
+            assert (await caller.failure()).kind == "garbled"
+
+    @pytest.mark.parametrize(
+        "dialect",
+        [
+            Dialect(max_output=3000),
+            Dialect(short_ids=True),
+            Dialect(results_alone=True),
+            Dialect(no_system_role=True),
+            Dialect(unknown_keywords=["format"]),
+        ],
+        ids=["limit", "ids", "order of roles", "system role", "schema"],
+    )
+    async def test_a_refused_form_is_changed(self, subject: Subject, dialect: Dialect) -> None:
+        history = _after_calls(ToolResult("a", "read", "Its text."), PIXEL, "And now this.")
+        schema = {"type": "object", "properties": {"url": {"type": "string", "format": "uri"}}}
+        tools = [{"name": "read", "description": "Read.", "parameters": schema}]
+        async with _speaking(subject, dialect).serving(["Hi"]) as caller:
+            assert (await caller.insist(history, tools=tools)).text == "Hi"
+        [seen] = caller.server.requests
+        assert (len(caller.server.refusals), seen.tools) == (1, ["read"])
+        assert all(words in seen.system + seen.text for words in ("brief", "Its text", "now this"))
+
+    async def test_every_optional_field_can_be_refused(self, subject: Subject) -> None:
+        dialect = Dialect(unknown_fields=_OPTIONAL_FIELDS)
+        async with _speaking(subject, dialect).serving(["Hi"]) as caller:
+            effort = caller.blank.info.efforts[-1] if caller.blank.info.efforts else None
+            assert (await caller.insist(effort=effort, long_cache=True)).text == "Hi"
+
+    async def test_an_unknown_refusal_keeps_its_words(self, subject: Subject) -> None:
+        dialect = Dialect(forbidden_text="Hello", wording="Error 7731, see the manual")
+        async with _speaking(subject, dialect).serving([]) as caller:
+            failure = await caller.failure()
+        assert (failure.kind, dialect.wording in str(failure)) == ("invalid", True)
+
+    async def test_an_overflow_in_other_words_is_known(self, subject: Subject) -> None:
+        async with _speaking(subject, Dialect(window=1000)).serving([]) as caller:
+            assert says_too_long(await caller.failure(messages="word " * 2000))
+
+    @pytest.mark.parametrize("habit", ["no_finish_reason", "content_as_list", "unopened_thinking"])
+    async def test_a_chat_servers_own_stream_is_read(self, subject: Subject, habit: str) -> None:
+        setattr(dialect := Dialect(), habit, True)
+        reply = Reply("Hello.", [call("read", path="a")], "Thinking.")
+        async with _speaking(subject, dialect, "openai-compatible").serving([reply]) as caller:
+            response = await caller.ask()
+        thoughts = [part.text for part in response.parts if isinstance(part, Thinking)]
+        assert (thoughts, response.text) == (["Thinking."], "Hello.")
+        assert (len(response.calls), response.finish) == (1, Finish("end"))
+
+    async def test_a_web_search_gives_its_sources_and_its_count(self, subject: Subject) -> None:
+        reply = Reply("It is 4.2.", sources=[Source("https://example.com/news", "News")])
+        async with subject.serving([reply]) as caller:
+            if not caller.blank.info.searches:
+                pytest.skip("this model has no web search")
+            response = await caller.ask(tools=(), searches=2)
+        assert caller.server.requests[0].may_search
+        assert (response.text, response.sources) == (reply.text, reply.sources)
+        assert response.usage
+        assert response.usage.searches == 1
 
     async def test_the_servers_wait_is_passed_on(self, subject: Subject) -> None:
         async with subject.serving([Reply(fault="rate-limit", retry_after=37)]) as caller:

@@ -25,12 +25,13 @@ from oceancode.testing.script import Reply, Script, Seen, player
 
 _FAULTS: dict[str, ErrorKind] = {
     "garbage": "garbled",
+    "bad-call": "garbled",
     "bad-key": "fatal",
     "no-credit": "fatal",
     "overflow": "overflow",
     "bad-image": "image",
 }
-_UNANSWERED = ("drop", "stall", "garbage")
+_UNANSWERED = ("drop", "stall", "only-comments", "bad-call", "garbage")
 _AFTER_CONTENT = ("mid-overload", "drop", "stall")
 
 
@@ -55,6 +56,7 @@ class ScriptedModel(Provider):
     async def stream(self, request: Request) -> AsyncIterator[Part]:
         names = [tool["name"] for tool in request.tools]
         seen = Seen(request.model, request.system, request.messages, names, request.max_output)
+        seen.may_search = request.searches > 0
         self.requests[len(self.requests) if self._keep else 0 :] = [seen]
         try:
             _check_history(request)
@@ -79,6 +81,8 @@ class ScriptedModel(Provider):
             yield Text(reply.text)
         for each in reply.calls:
             yield replace(each, id=each.id or f"call_{next(self._ids)}")
+        for source in reply.sources:
+            yield source
         if fault:
             raise fault
         usage = reply.usage or _usage(request, seen, reply)
@@ -91,7 +95,7 @@ class ScriptedModel(Provider):
 def _usage(request: Request, seen: Seen, reply: Reply) -> Usage:
     prompt = len(request.system) + len(json.dumps(request.tools)) + len(seen.text)
     answer = len(reply.text + reply.thinking) + sum(len(each.arguments) for each in reply.calls)
-    return Usage(prompt // 4, answer // 4 + 1)
+    return Usage(prompt // 4, answer // 4 + 1, searches=int(bool(reply.sources)))
 
 
 def _check_history(request: Request) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from oceancode.model.messages import Json, Message, ToolCall, ToolResult
-from oceancode.model.provider import Usage
+from oceancode.model.provider import Source, Usage
 
 Fault = Literal[
     "overload",  # This fault comes before any of the answer.
@@ -14,6 +14,8 @@ Fault = Literal[
     "rate-limit",
     "drop",
     "stall",
+    "only-comments",  # The stream stays open, and has nothing but `: waiting` lines.
+    "bad-call",  # The server checks the model's call, and reports it as faulty.
     "garbage",
     "html",
     "bad-key",
@@ -35,6 +37,8 @@ class Reply:
     delay: float = 0
     fault: Fault | None = None
     retry_after: float | None = None
+    sources: Sequence[Source] = ()
+    """The pages that one web search found. The request must have allowed a search."""
 
 
 @dataclass
@@ -48,6 +52,8 @@ class Seen:
     max_output: int
     body: Json = field(default_factory=dict, repr=False)
     """The request's body as it was sent, if it came over HTTP."""
+    may_search: bool = False
+    """The request allows the provider's own web search."""
 
     @property
     def results(self) -> list[ToolResult]:

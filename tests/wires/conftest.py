@@ -112,9 +112,11 @@ def wired(project, monkeypatch):
     """Opens a `Wired` on a script, with these settings. A rejected request fails the test."""
 
     @asynccontextmanager
-    async def open_wired(wire, script, *, keep_requests=True, **settings):
+    async def open_wired(wire, script, *, keep_requests=True, dialect=None, **settings):
         clock = WatchedClock()
-        with ScriptedServer(script, keep_requests=keep_requests, now=clock.now) as server:
+        with ScriptedServer(
+            script, keep_requests=keep_requests, now=clock.now, dialect=dialect
+        ) as server:
             for name, value in (pair for each in WIRES for pair in server.env(each).items()):
                 monkeypatch.setenv(name, value)
             prices = {server.model("openai-compatible"): {"price": {"input": 1, "output": 5}}}

@@ -7,6 +7,7 @@
 It is strict: a history that the real service is known to refuse gets a 400.
 """
 
+from oceancode.testing.server.dialect import Dialect
 from oceancode.testing.server.serving import WIRES, ScriptedServer, Verbatim
 
-__all__ = ["WIRES", "ScriptedServer", "Verbatim"]
+__all__ = ["WIRES", "Dialect", "ScriptedServer", "Verbatim"]

@@ -5,6 +5,7 @@ from email.message import Message as Headers
 from oceancode.model.messages import Image, Json, Text, Thinking, ToolCall
 from oceancode.model.provider import Usage
 from oceancode.testing.script import Reply, Seen
+from oceancode.testing.server.dialect import Dialect
 from oceancode.testing.server.history import History, Rejected, check_name, image_from_url, require
 from oceancode.testing.server.responses import FAULTS, invalid
 from oceancode.testing.server.wire import Failure, ParsedRequest, Stream, Wire, is_object, pieces
@@ -25,6 +26,10 @@ class Chat(Wire):
 
     def rejection(self, rejected: Rejected) -> Failure:
         return invalid(rejected.code, str(rejected))
+
+    def bad_call(self, stream: Stream) -> bytes:
+        failure = invalid("tool_use_failed", "Tool call validation failed")
+        return b"event: error\n" + self.frame(failure.body)
 
     def read(self, path: str, headers: Headers, body: Json) -> ParsedRequest:
         require(body.get("stream"), "this server only streams")
@@ -71,6 +76,22 @@ class Chat(Wire):
             }
             ending.append(chunk({}) | {"choices": [], "usage": counts})
         return Stream([chunk(delta) for delta in deltas], ending)
+
+
+def in_dialect(stream: Stream, dialect: Dialect) -> Stream:
+    is_thinking = False
+    for choice in (choice for chunk in stream.content for choice in chunk["choices"]):
+        delta = choice["delta"]
+        if dialect.content_as_list and "reasoning_content" in delta:
+            thought = [{"type": "text", "text": delta.pop("reasoning_content")}]
+            delta["content"] = [{"type": "thinking", "thinking": thought}]
+        elif dialect.content_as_list and delta.get("content"):
+            delta["content"] = [{"type": "text", "text": delta["content"]}]
+        elif dialect.unopened_thinking and "reasoning_content" in delta:
+            delta["content"], is_thinking = delta.pop("reasoning_content"), True
+        elif is_thinking:
+            delta["content"], is_thinking = f"</think>{delta.get('content', '')}", False
+    return Stream(stream.content, stream.ending[1:] if dialect.no_finish_reason else stream.ending)
 
 
 def _parts(content: str | list[Json] | None) -> list[Text | Image]:

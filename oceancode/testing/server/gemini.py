@@ -78,7 +78,8 @@ class Gemini(Wire):
         require(body.keys() <= _FIELDS, f"Unknown name {body.keys() - _FIELDS}")
         config = body.get("generationConfig", {})
         _check_config(model, config)
-        tools = [tool for group in body.get("tools", []) for tool in group["functionDeclarations"]]
+        groups = [group for group in body.get("tools", []) if group != {"googleSearch": {}}]
+        tools = [tool for group in groups for tool in group["functionDeclarations"]]
         for tool in tools:
             check_name(tool["name"], r"[A-Za-z_][\w.:-]{0,127}")
             for schema in objects_in(tool.get("parameters")):
@@ -91,6 +92,7 @@ class Gemini(Wire):
             {"user": _read_user, "model": _read_model}[turn["role"]](history, turn["parts"])
         names, limit = [tool["name"] for tool in tools], config.get("maxOutputTokens", 65_536)
         seen = Seen(model, history.system, history.messages(), names, limit)
+        seen.may_search = groups != body.get("tools", [])
         return ParsedRequest(seen, history, config.get("thinkingConfig"))
 
     def stream(self, parsed: ParsedRequest, reply: Reply, usage: Usage) -> Stream:
@@ -124,7 +126,15 @@ class Gemini(Wire):
         parts += [{"text": each} for each in pieces(reply.text)]
         early = {"promptTokenCount": usage.input}
         content = [chunk(part, early) for part in [*parts, *calls]]
-        return Stream(content, [chunk(closing, counts, finishReason=reason)])
+        last = chunk(closing, counts, finishReason=reason)
+        if pages := [{"web": {"uri": each.url, "title": each.title}} for each in reply.sources]:
+            grounding = {"webSearchQueries": ["it"], "groundingChunks": pages}
+            last["candidates"][0]["groundingMetadata"] = grounding
+        return Stream(content, [last])
+
+    def bad_call(self, stream: Stream) -> bytes:
+        stream.ending[0]["candidates"][0]["finishReason"] = "MALFORMED_FUNCTION_CALL"
+        return self.frame(stream.ending[0])
 
 
 def _check_config(model: str, config: Json) -> None:

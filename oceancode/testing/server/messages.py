@@ -61,9 +61,13 @@ class Messages(Wire):
         require(headers["anthropic-version"] in versions, "anthropic-version: header is required")
         _check_options(body)
         system, tools = _blocks(body.get("system", [])), body.get("tools", [])
+        searches = [tool for tool in tools if tool.get("type", "").startswith("web_search_")]
+        tools = [tool for tool in tools if tool not in searches]
         for tool in tools:
             check_name(tool["name"])
             check_root(tool["input_schema"])
+            for name in tool["input_schema"].get("properties", ()):
+                check_name(name, r"[A-Za-z0-9_.-]{1,64}")
         declared = [{**tool, "cache_control": None} for tool in tools]
         history = History("\n".join(map(_text, system)), declared, _UNANSWERED)
         markable = [*tools, *system]
@@ -77,6 +81,7 @@ class Messages(Wire):
             markable += blocks
         names = [tool["name"] for tool in tools]
         seen = Seen(body["model"], history.system, history.messages(), names, body["max_tokens"])
+        seen.may_search = bool(searches)
         settings = [body.get("thinking"), body.get("output_config")]
         lifetime = _cache_lifetime([*markable, body])
         return ParsedRequest(seen, history, settings, lifetime, is_refresh=body["max_tokens"] == 0)
@@ -96,8 +101,15 @@ class Messages(Wire):
         delta: Json = {"stop_reason": reason, "stop_sequence": None}
         if reason == "refusal":
             delta["stop_details"] = {"type": "refusal", "category": "cyber", "explanation": None}
-        last = {"type": "message_delta", "delta": delta, "usage": {"output_tokens": usage.output}}
+        counts: Json = {"output_tokens": usage.output}
+        if reply.sources:
+            counts["server_tool_use"] = {"web_search_requests": 1, "web_fetch_requests": 0}
+        last = {"type": "message_delta", "delta": delta, "usage": counts}
         return Stream(events, [last, {"type": "message_stop"}])
+
+    def bad_call(self, stream: Stream) -> bytes:
+        stream.ending[0]["delta"]["stop_reason"] = "schema_enforcement_failed"
+        return b"".join(map(self.frame, stream.ending))
 
     def refreshed(self, parsed: ParsedRequest, usage: Usage) -> Json:
         return _message(parsed, usage, "max_tokens")
@@ -177,6 +189,13 @@ def _answer_blocks(parsed: ParsedRequest, reply: Reply) -> list[tuple[Json, list
         deltas = [{"type": "thinking_delta", "thinking": each} for each in pieces(reply.thinking)]
         deltas.append({"type": "signature_delta", "signature": signature})
         blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, deltas))
+    if reply.sources:
+        use = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
+        blocks.append((use, [{"type": "input_json_delta", "partial_json": '{"query": "it"}'}]))
+        found = {"type": "web_search_result", "encrypted_content": "sealed"}
+        pages = [found | {"url": each.url, "title": each.title} for each in reply.sources]
+        result = {"type": "web_search_tool_result", "tool_use_id": use["id"], "content": pages}
+        blocks.append((result, []))
     if reply.text:
         deltas = [{"type": "text_delta", "text": each} for each in pieces(reply.text)]
         blocks.append(({"type": "text", "text": ""}, deltas))

@@ -64,7 +64,8 @@ class Responses(Wire):
 
     def read(self, path: str, headers: Headers, body: Json) -> ParsedRequest:
         _check_options(body)
-        tools, items = body.get("tools", []), body["input"]
+        offered, items = body.get("tools", []), body["input"]
+        tools = [tool for tool in offered if tool["type"] != "web_search"]
         for tool in tools:
             _check_tool(tool)
         history = History(body.get("instructions", ""), tools, "No tool output found for call")
@@ -73,6 +74,7 @@ class Responses(Wire):
             _read_item(history, item)
         names, limit = [tool["name"] for tool in tools], body.get("max_output_tokens", 128_000)
         seen = Seen(body["model"], history.system, history.messages(), names, limit)
+        seen.may_search = len(tools) < len(offered)
         cache = body.get("prompt_cache_options", {})
         lifetime = {"30m": 1800, "12h": 12 * 3600}[cache.get("ttl", "30m")]
         if cache.get("mode") == "explicit":
@@ -123,6 +125,7 @@ def _check_tool(tool: Json) -> None:
     require(tool.get("strict") is False, "a schema with optional properties needs strict: false")
     for schema in objects_in(tool["parameters"]):
         require(schema.get("type") != "array" or "items" in schema, "array schema missing items")
+        require(not isinstance(schema.get("items"), list), "items is not of type 'object'")
 
 
 def _check_reasoning_pairs(items: list[Json]) -> None:
@@ -190,6 +193,9 @@ def _answer_items(parsed: ParsedRequest, reply: Reply) -> list[tuple[Json, Json,
         item["encrypted_content"] = sign("responses", item["id"])
         blank: Json = {"summary": [], "encrypted_content": "partial"}
         add(item, blank, "reasoning_summary_text", reply.thinking, summary_index=0)
+    if reply.sources:
+        item = {"type": "web_search_call", "id": f"ws_{stamp}", "status": "completed"}
+        add(item | {"action": {"type": "search", "query": "it"}}, {}, "", "")
     if reply.text or reply.stop == "refusal":
         item = {"type": "message", "id": f"msg_{stamp}", "role": "assistant", "status": "completed"}
         item["phase"] = "commentary" if reply.calls else "final_answer"
@@ -197,7 +203,9 @@ def _answer_items(parsed: ParsedRequest, reply: Reply) -> list[tuple[Json, Json,
             item["content"] = [{"type": "refusal", "refusal": reply.text or "I can't help."}]
             add(item, {"content": []}, "refusal", reply.text, content_index=0)
         else:
-            item["content"] = [{"type": "output_text", "text": reply.text, "annotations": []}]
+            cited = {"type": "url_citation", "start_index": 0, "end_index": len(reply.text)}
+            notes = [cited | {"url": each.url, "title": each.title} for each in reply.sources]
+            item["content"] = [{"type": "output_text", "text": reply.text, "annotations": notes}]
             add(item, {"content": []}, "output_text", reply.text, content_index=0, logprobs=[])
     for call in reply.calls:
         cut = reply.stop == "length" and not is_object(call.arguments)

@@ -18,7 +18,8 @@ from typing import Any, Self
 from oceancode.model.messages import Json
 from oceancode.model.provider import Usage
 from oceancode.testing.script import Reply, Script, Seen, player
-from oceancode.testing.server.chat import Chat
+from oceancode.testing.server.chat import Chat, in_dialect
+from oceancode.testing.server.dialect import Dialect
 from oceancode.testing.server.gemini import Gemini
 from oceancode.testing.server.history import Rejected
 from oceancode.testing.server.messages import Messages
@@ -70,7 +71,12 @@ class ScriptedServer(ThreadingTCPServer):
     key = "scripted-key-0123456789"
 
     def __init__(
-        self, script: Script, *, keep_requests: bool = True, now: Callable[[], float] = time.time
+        self,
+        script: Script,
+        *,
+        keep_requests: bool = True,
+        now: Callable[[], float] = time.time,
+        dialect: Dialect | None = None,
     ) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
@@ -80,6 +86,9 @@ class ScriptedServer(ThreadingTCPServer):
         """The requests that wanted no output and only renewed the cache."""
         self.rejections: list[str] = []
         """The rule that each refused request broke."""
+        self.dialect = dialect
+        self.refusals: list[str] = []
+        """The words for each request that only the `dialect` refused. These are no `rejections`."""
         self.headers = Headers()
         """The headers of the latest request."""
         self.documents: dict[str, Json] = {}
@@ -207,6 +216,10 @@ class _Handler(BaseHTTPRequestHandler):
         return parsed
 
     def _answer(self, wire: Wire, parsed: ParsedRequest) -> None:
+        if self.server.dialect and (refusal := self.server.dialect.refusal(parsed)):
+            self.server.refusals.append(refusal)
+            self._send_json(wire.rejection(Rejected(refusal)))
+            return
         if parsed.is_refresh:
             self.server.refreshes.append(parsed.seen)
             body = wire.refreshed(parsed, self.server._usage(wire, parsed, Reply()))
@@ -224,12 +237,21 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _stream(self, wire: Wire, parsed: ParsedRequest, reply: Reply) -> None:
         stream = wire.stream(parsed, reply, reply.usage or self.server._usage(wire, parsed, reply))
+        if self.server.dialect and isinstance(wire, Chat):
+            stream = in_dialect(stream, self.server.dialect)
         content = b"".join(map(wire.frame, stream.content))
         if reply.fault in ("drop", "stall"):
             self._send(200, _EVENTS, content, unfinished=True)
             self.close_connection = True
             if reply.fault == "stall":
                 self.connection.recv(1)  # This blocks until either side hangs up.
+        elif reply.fault == "only-comments":
+            self._send(200, _EVENTS, b"", unfinished=True)
+            self.close_connection = True
+            while not self.server._closing.wait(0.02):  # This raises once the client hangs up.
+                self.wfile.write(b"b\r\n: waiting\n\n\r\n")
+        elif reply.fault == "bad-call":
+            self._send(200, _EVENTS, content + wire.bad_call(stream))
         elif reply.fault == "mid-overload":
             self._send(200, _EVENTS, content + wire.late_overload())
         elif reply.fault == "garbage":

@@ -80,6 +80,10 @@ class Wire(ABC):
         name = f"event: {event['type']}\n" if "type" in event else ""
         return f"{name}data: {json.dumps(event)}\n\n".encode()
 
+    def bad_call(self, stream: Stream) -> bytes:
+        """Return the ending of an answer whose call the server itself has found faulty."""
+        return b"data: {\n\n"
+
     def late_overload(self) -> bytes:
         return self.frame(self.faults["overload"].body)
 

@@ -19,7 +19,7 @@ _UNSIGNED = "skip_thought_signature_validator"
 OPTIONAL_FIELDS = (
     OptionalField("generationConfig.thinkingConfig.includeThoughts", "little"),
     OptionalField("generationConfig.thinkingConfig.thinkingLevel"),
-    OptionalField("generationConfig.thinkingConfig", sign="thinking"),
+    OptionalField("generationConfig.thinkingConfig", sign=r"thinking\w*"),
 )
 
 

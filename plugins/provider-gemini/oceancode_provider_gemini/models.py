@@ -24,7 +24,7 @@ UNKNOWN = ModelInfo(
 
 
 def _gemini(price: Price, efforts: tuple[str, ...] = _LEVELS, note: str = "") -> ModelInfo:
-    return replace(UNKNOWN, price=price, efforts=efforts, note=note)
+    return replace(UNKNOWN, price=replace(price, search=0.014), efforts=efforts, note=note)
 
 
 MODELS = {

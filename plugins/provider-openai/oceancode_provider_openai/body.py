@@ -18,9 +18,9 @@ OPTIONAL_FIELDS = (
     OptionalField("prompt_cache_key", "little"),
     OptionalField("prompt_cache_options"),
     OptionalField("include", sign="include|encrypted content"),
-    OptionalField("tools.strict"),
     OptionalField("reasoning"),
-    # Without this the service would keep the conversation.
+    # Without these, OpenAI would refuse optional arguments, and would keep the conversation.
+    OptionalField("tools.strict", "all"),
     OptionalField("store", "all"),
 )
 

@@ -9,7 +9,7 @@ import pytest
 from oceancode import Endpoint, Finish, Text, Thinking, Usage
 from oceancode.testing.conformance import Subject
 from oceancode.testing.script import Reply
-from oceancode.testing.server import Verbatim
+from oceancode.testing.server import ScriptedServer, Verbatim
 
 
 @pytest.fixture(scope="module")
@@ -201,6 +201,16 @@ async def test_the_server_may_forbid_a_retry(serving):
     final = Verbatim.error(500, error("api_error"), {"x-should-retry": "false"})
     async with serving(final) as caller:
         assert (await caller.failure()).kind == "fatal"
+
+
+def test_a_token_is_the_bearer_even_beside_a_key(project):
+    with ScriptedServer(["Hi", Reply(fault="bad-key")]) as server:
+        env = {**server.env("anthropic"), "ANTHROPIC_AUTH_TOKEN": "gateway-token-0123"}
+        assert project.cli("-p", "Hi", env=env).stdout == "Hi\n"
+        refused = project.cli("-p", "Hi", env=env).stderr
+    sent = server.headers["authorization"], server.headers["x-api-key"]
+    assert sent == ("Bearer gateway-token-0123", server.key)
+    assert ("ANTHROPIC_AUTH_TOKEN" in refused, "gateway-token" in refused) == (True, False)
 
 
 def test_headers(spec, monkeypatch):

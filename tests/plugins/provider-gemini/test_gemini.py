@@ -143,3 +143,12 @@ async def test_the_version_is_named_as_for_googles_sdk(serving, monkeypatch, ver
     monkeypatch.setenv("GOOGLE_GENAI_API_VERSION", version)
     async with serving("Hi") as caller:
         assert (await caller.ask()).text == "Hi"
+
+
+async def test_a_model_with_no_free_tier_is_not_waited_for(serving):
+    words = f"You exceeded your current quota. {'More at the manual. ' * 40}limit: 0, model: it"
+    details = [{"violations": [{"quotaId": "GenerateRequestsPerDayPerProject"}]}]
+    async with serving(Verbatim.error(429, {"message": words, "details": details})) as caller:
+        failure = await caller.failure()
+    assert (failure.kind, "midnight" in str(failure)) == ("fatal", False)
+    assert "turn on billing" in str(failure)

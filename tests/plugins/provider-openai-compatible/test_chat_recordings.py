@@ -24,6 +24,10 @@ def meaning_by_sdk(recording):
     ):
         messages = [{"role": "user", "content": "Hello"}]
         for chunk in client.chat.completions.create(model="m", messages=messages, stream=True):
+            for delta in (choice.delta for choice in chunk.choices):
+                if isinstance(delta.content, list):  # The SDK does not know Mistral's thinking.
+                    pieces = (each["text"] for part in delta.content for each in part["thinking"])
+                    delta.content, delta.reasoning = None, "".join(pieces)
             state.handle_chunk(chunk)
     return state.current_completion_snapshot
 
@@ -38,8 +42,12 @@ async def test_a_recording_reads_as_the_sdk_reads_it(path, serving, monkeypatch)
         try:
             expected = meaning_by_sdk(recording)
         except openai.APIError as error:
-            assert error.message in str(await caller.failure())
-            assert caller.latest.usage.output
+            failure = await caller.failure()
+            assert error.message in str(failure)
+            if error.code == "tool_use_failed":
+                assert failure.kind == "garbled"
+            else:
+                assert caller.latest.usage.output
             return
         response = await caller.ask()
 
@@ -59,7 +67,7 @@ async def test_a_recording_reads_as_the_sdk_reads_it(path, serving, monkeypatch)
     assert (response.usage.input, response.usage.output, response.usage.cached) == (
         usage.prompt_tokens,
         usage.completion_tokens,
-        usage.prompt_tokens_details.cached_tokens,
+        getattr(usage.prompt_tokens_details, "cached_tokens", 0),
     )
     assert response.usage.cost == usage.model_extra.get("cost")
     for signature in re.findall(r'"signature":"([^"]+)"', path.read_text()):
