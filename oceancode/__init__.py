@@ -35,6 +35,7 @@ else:
         "model.http": "HttpResponse http_request stream_events",
         "model.info": "ModelInfo Price",
         "model.messages": "Image Json Message Text Thinking ToolCall ToolResult",
+        "model.network": "proxy_for trusted_authorities",
         "model.provider": "CallDelta Endpoint Finish OptionalField Part Provider ProviderError "
         "Request Source TextDelta ThinkingDelta Usage",
         "model.sending": "open_stream send_request",

@@ -22,6 +22,7 @@ from oceancode.model.encoding import HttpRequest, wire_items
 from oceancode.model.http import HttpResponse, http_request, stream_events
 from oceancode.model.info import ModelInfo, Price
 from oceancode.model.messages import Image, Json, Message, Text, Thinking, ToolCall, ToolResult
+from oceancode.model.network import proxy_for, trusted_authorities
 from oceancode.model.provider import (
     CallDelta,
     Endpoint,
@@ -171,11 +172,13 @@ __all__ = [
     "open_stream",
     "parse_duration",
     "printable",
+    "proxy_for",
     "run_options",
     "send_request",
     "session_argument",
     "stream_events",
     "terminal_notice",
     "terminal_text",
+    "trusted_authorities",
     "wire_items",
 ]

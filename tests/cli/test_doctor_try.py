@@ -84,6 +84,19 @@ def test_a_refusal_is_in_the_servers_words_without_the_key_of_a_named_endpoint(p
     assert key not in out and "\x1b" not in out
 
 
+def test_a_refused_field_is_worked_around_as_in_a_run(project):
+    words = "tools.0.custom.eager_input_streaming: Extra inputs are not permitted"
+    error = json.dumps({"error": {"type": "invalid_request_error", "message": words}})
+
+    def script(seen):
+        refused = "eager_input_streaming" in json.dumps(seen.body)
+        return Verbatim(body=error.encode(), status=400) if refused else pings(seen)
+
+    with ScriptedServer(script) as server:
+        code, out = tried(project, env=server.env("anthropic"))
+    assert code == 0 and re.search(WORKED, out) and len(server.requests) == 3
+
+
 def test_the_model_that_the_user_named_is_the_one_tried(project):
     project.configure(roles={"code": {"model": "anthropic/claude-haiku-5-5"}}, effort="max")
     with ScriptedServer(pings) as server:

@@ -4,6 +4,7 @@ import ssl
 import subprocess
 import sys
 import threading
+from contextlib import asynccontextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -39,13 +40,19 @@ def certificate(tmp_path):
 
 @pytest.fixture
 async def url(certificate, tmp_path, monkeypatch):
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
+    for name in ("CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    async with serving(certificate, tmp_path / "key") as url:
+        yield url
+
+
+@asynccontextmanager
+async def serving(certificate, key):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, tmp_path / "key")
+    context.load_cert_chain(certificate, key)
     with HTTPServer(("127.0.0.1", 0), Hello) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"https://127.0.0.1:{server.server_port}"
         server.shutdown()
     await close_connections()
@@ -78,3 +85,25 @@ async def test_a_missing_file_of_certificates_is_named(url, tmp_path, monkeypatc
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing"))
     with pytest.raises(ProviderError, match=r"cannot load certificates.*SSL_CERT_FILE"):
         await http_request("GET", url)
+
+
+async def test_curls_own_variable_comes_first(url, certificate, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing"))
+    monkeypatch.setenv("CURL_CA_BUNDLE", str(certificate))
+    assert (await http_request("GET", url)).text == "hello"
+
+
+async def test_an_authority_that_is_no_root_and_omits_its_key_usage_is_trusted(
+    tmp_path, monkeypatch
+):
+    signer = ()
+    for name in ("root", "company", "server"):
+        key, file = tmp_path / f"{name}.key", tmp_path / f"{name}.pem"
+        openssl(
+            *("req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}", *signer),
+            *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", file),
+        )
+        signer = ("-CA", file, "-CAkey", key)
+    monkeypatch.setenv("CURL_CA_BUNDLE", str(tmp_path / "company.pem"))
+    async with serving(file, key) as url:
+        assert (await http_request("GET", url)).text == "hello"

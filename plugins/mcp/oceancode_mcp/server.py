@@ -83,7 +83,10 @@ class Connection:
             error = error.__cause__
         if isinstance(error, ValidationError) or getattr(error, "code", None) == PARSE_ERROR:
             return "its answer is not valid MCP"
-        return str(error).strip().partition("\n")[0][:300] or type(error).__name__
+        cause = str(error).strip().partition("\n")[0][:300] or type(error).__name__
+        if isinstance(error, httpx2.ConnectError) and "certificate" in cause.lower():
+            cause += "; if you trust it, add its authority to the system's store or SSL_CERT_FILE"
+        return cause
 
     async def _run(self) -> None:
         """Connect with the older handshake, and negotiate a version only if that is refused.

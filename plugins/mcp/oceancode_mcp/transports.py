@@ -16,7 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from oceancode import CannotRun, SessionContext
+from oceancode import CannotRun, SessionContext, proxy_for, trusted_authorities
 from oceancode_mcp.settings import ServerSettings
 
 LARGEST_MESSAGE = 32_000_000
@@ -156,11 +156,16 @@ class Http:
     async def open(self) -> AsyncIterator[Streams]:
         ctx, settings = self._ctx, self._settings
         headers = {name: ctx.expand(text, name).strip() for name, text in settings.headers.items()}
+        url = ctx.expand(settings.url)
         http = httpx2.AsyncClient(
-            headers=headers, timeout=None, event_hooks={"response": [self._inspect]}
+            transport=_route_to(url),
+            trust_env=False,
+            headers=headers,
+            timeout=None,
+            event_hooks={"response": [self._inspect]},
         )
         transport = streamable_http_client(
-            ctx.expand(settings.url),
+            url,
             http_client=http,
             max_sse_event_size=LARGEST_MESSAGE,
             keep_open_on_network_error=True,
@@ -181,6 +186,22 @@ class Http:
         if "event-stream" not in response.headers.get("content-type", ""):
             assert isinstance(response.stream, httpx2.AsyncByteStream)
             response.stream = _Bounded(response.stream)
+
+
+def _route_to(url: str) -> httpx2.AsyncHTTPTransport:
+    """Reach a server as providers are reached: by the same proxy, and trusting the same."""
+    proxy = proxy_for(url)
+    try:
+        proxy_trust = trusted_authorities() if proxy.startswith("https://") else None
+        return httpx2.AsyncHTTPTransport(
+            verify=trusted_authorities(),
+            proxy=httpx2.Proxy(proxy, ssl_context=proxy_trust) if proxy else None,
+        )
+    except OSError as error:
+        raise CannotRun(f"cannot load certificates ({error}); correct or unset it") from None
+    except (ImportError, ValueError, httpx2.InvalidURL):
+        remedy = "name an http:// one in HTTPS_PROXY, or install socksio for socks5://"
+        raise CannotRun(f"its proxy cannot be used; {remedy}") from None
 
 
 class _Bounded(httpx2.AsyncByteStream):

@@ -2,6 +2,8 @@
 
 import json
 import socket
+import ssl
+import subprocess
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,6 +18,7 @@ SECRET = "s3cret-in-the-address"
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.target = self.path
         match self.path.split("/")[1]:
             case "locked":
                 self.reply(401)
@@ -122,3 +125,52 @@ async def test_calls_side_by_side_all_survive_a_lost_session(project, web):
     project.configure(mcp={"s": {"url": f"{web.url}/old", "read_only": True, "timeout": "20s"}})
     run = await project.run("go", script(), yes=True)
     assert [each["text"] for each in run.of("tool_result")] == ["in two"] * 6
+
+
+@pytest.mark.parametrize(
+    ("host", "no_proxy", "proxied"),
+    [("localhost", "", False), ("127.1", "", True), ("127.1", "10.0.0.0/8,fd00::/8,127.1", False)],
+)
+async def test_the_proxy_is_chosen_as_for_a_provider(
+    project, web, monkeypatch, host, no_proxy, proxied
+):
+    """The server is also the proxy. As `127.1` it is not taken for this machine."""
+    for name, value in {
+        "http_proxy": web.url,
+        "all_proxy": "socks://x",
+        "no_proxy": no_proxy,
+    }.items():
+        monkeypatch.setenv(name, value)
+    project.configure(mcp={"s": {"url": (url := f"http://{host}:{web.server_port}/s")}})
+    run = await project.run("go", [call("mcp__s__t"), "ok"], yes=True)
+    assert (run.requests[1].last, web.target) == ("in one", url if proxied else "/s")
+
+
+async def test_a_proxy_that_cannot_be_used_is_named_without_its_password(project, web, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"socks://me:{SECRET}@127.0.0.1:{web.server_port}")
+    monkeypatch.setenv("no_proxy", "")
+    project.configure(mcp={"s": {"url": f"http://127.1:{web.server_port}/s"}})
+    (warning,) = (await project.run("go", ["ok"])).result["warnings"]
+    assert "its proxy cannot be used" in warning and SECRET not in warning
+
+
+async def test_a_companys_authority_is_trusted_once_it_is_named(project, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key", tmp_path / "server.pem"
+    command = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=T -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.session, server.socket = "one", context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        project.configure(mcp={"s": {"url": f"https://127.0.0.1:{server.server_port}/s"}})
+        (unknown,) = (await project.run("go", ["ok"])).result["warnings"]
+        monkeypatch.setenv("CURL_CA_BUNDLE", str(tmp_path / "missing"))
+        (missing,) = (await project.run("go", ["ok"])).result["warnings"]
+        monkeypatch.setenv("CURL_CA_BUNDLE", str(certificate))
+        run = await project.run("go", [call("mcp__s__t"), "ok"], yes=True)
+        server.shutdown()
+    assert "the system's store" in unknown and "cannot load certificates" in missing
+    assert run.requests[1].last == "in one"
