@@ -45,11 +45,21 @@ class ModelCatalog:
         secrets: Secrets | None = None,
     ) -> None:
         self._secrets = Secrets() if secrets is None else secrets
-        self._installed, self._project = installed, project
+        self._plugged_in, self._project = installed, project
         self._providers: dict[str, Provider] = {}
         self._borrowed: dict[tuple[str, str], Provider] = {}
         self._ready: dict[str, Model] = {}
         self._preparing = asyncio.Lock()
+
+    @property
+    def _installed(self) -> Mapping[str, ProviderSpec]:
+        """A user's own endpoint keeps a name such as `azure`, unless it is `like` that reseller."""
+        own = {name for name, each in self._project.settings.providers.items() if each.like != name}
+        return {
+            prefix: spec
+            for prefix, spec in self._plugged_in.items()
+            if not (spec.describe and prefix in own)
+        }
 
     @property
     def specs(self) -> dict[str, ProviderSpec]:

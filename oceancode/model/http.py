@@ -53,8 +53,9 @@ class HttpResponse:
     def json(self) -> Json:
         """Return the body's JSON object, or else an empty one, since error pages are often HTML."""
         with suppress(ValueError, RecursionError):
-            if isinstance(value := json.loads(self.body), dict):
-                return value
+            match json.loads(self.body):
+                case dict(value) | [{"error": _} as value]:  # Google wraps a stream's error so.
+                    return dict(value)
         return {}
 
     @property

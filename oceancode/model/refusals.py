@@ -32,7 +32,8 @@ _WINDOW = (
 )
 _UNWANTED = r"unsupported|not (supported|permitted|allowed)|unknown|unrecognized|extra|unexpected"
 _HISTORY_SIGNS = {
-    SHORT_IDS: r"(calls?|tool.use)[\W\d_]{0,6}ids?\b.*(length|long|pattern|match|characters|format|must be)",
+    SHORT_IDS: r"(calls?|tool.use)[\W\d_]{0,6}ids?\b"
+    r".*(length|long|pattern|match|characters|format|must be)",
     RESULTS_ALONE: r"after (role )?.?tool|roles? .*(alternate|order)|order of .*(role|message)",
     NO_SYSTEM_ROLE: r"(?=.*(system|developer).{0,3}(role|message|prompt|instr)|.*role.*system)"
     rf".*({_UNWANTED}|not enabled|not support)|roles? must alternate",
@@ -61,6 +62,12 @@ def named(error: ProviderError, request: Request, tried: Collection[Workaround])
         *_for_a_field(words, error.optional),
     )
     return next((new for each in candidates if (new := each.difference(tried))), set())
+
+
+def are_alike(one: ProviderError, other: ProviderError) -> bool:
+    """Compare two refusals but for their numbers and ids."""
+    first, second = ([w for w in _words(e).split() if w.isalpha()] for e in (one, other))
+    return first == second
 
 
 def has_images(request: Request) -> bool:

@@ -41,7 +41,7 @@ def test_models_shows_the_default_and_what_settings_say(project, ocean, monkeypa
 
     text = ocean("models").out
     assert f"\n* {default} " in text
-    assert re.search(r"openai-compatible/m +32k +8.19k +1 +1 +5\n", text)
+    assert re.search(r"openai-compatible/m +32k +32k +1 +1 +5\n", text)
     assert ("ANTHROPIC_API_KEY" in text, "OPENAI_API_KEY" in text) == (True, False)
     assert KEY not in text + out
 

@@ -119,9 +119,11 @@ async def test_changing_a_file_back_and_forth_is_a_circle(project):
 
 async def test_a_run_that_is_denied_at_every_step_is_stopped(project):
     numbers = count()
+    project.configure(permissions={"bash": {"make test": "allow", "rm *": "deny"}})
     run = await project.run("go", lambda seen: call("bash", command=f"touch {next(numbers)}"))
     assert (run.result["reason"], run.result["steps"]) == ("doom-loop", 20)
     assert "needs permission" in run.result["detail"]
+    assert run.requests[1].last.endswith("Allowed: commands that only read, `make test`.")
 
 
 async def test_failing_commands_and_repeats_among_new_work_are_no_circle(project):

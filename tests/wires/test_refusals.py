@@ -115,6 +115,15 @@ async def test_a_result_that_is_refused_gives_way_to_a_note(wired, wire):
     assert "refused its result" in run.server.requests[1].last
 
 
+async def test_a_field_that_a_refusal_only_happens_to_mention_is_kept(wired):
+    dialect = Dialect(forbidden_text="Zed", wording="Not fit for thinking, or for max_tokens.")
+    async with wired("anthropic", [READ, "Done."], dialect=dialect) as run:
+        (run.root / "a.txt").write_text("Zed")
+        await run.prompt("Go")
+    first, last = (seen.body for seen in run.server.requests)
+    assert (last["thinking"], last["max_tokens"]) == (first["thinking"], first["max_tokens"])
+
+
 async def test_the_models_own_words_can_be_refused_too(wired, wire):
     script = [Reply("Zed.", [READ]), "Done."]
     async with wired(wire, script, dialect=Dialect(forbidden_text="Zed")) as run:
@@ -248,3 +257,11 @@ async def test_silence_counts_towards_giving_up(wired):
     async with wired(CHAT, lambda seen: Reply(fault="only-comments"), retry=retry) as run:
         assert "went silent" in (await run.prompt("Go"))["detail"]
     assert len(run.server.requests) == 2
+
+
+@pytest.mark.parametrize("body", [[{"error": {"message": OPAQUE}}], {"detail": OPAQUE}])
+@pytest.mark.parametrize("wire", ["anthropic", "openai", CHAT])
+async def test_a_gateways_own_envelope_keeps_its_words(wired, wire, body):
+    error = Verbatim(body=json.dumps(body).encode(), status=404, content_type="application/json")
+    async with wired(wire, [error]) as run:
+        assert OPAQUE in (await run.prompt("Go"))["detail"]

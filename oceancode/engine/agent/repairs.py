@@ -20,7 +20,8 @@ from oceancode.protocol.events import PrefixChanged, StoredEvent, Withheld
 from oceancode.records import record
 from oceancode.session.session import Session
 
-_MOST_NAMED = 40
+_MOST_NAMED = 200
+"""A server may refuse each of many tools, one at a time."""
 _MOST_CUTS = 4
 _LONG_HISTORY = 8000
 """A history of fewer bytes than this is not what makes a request too long."""
@@ -48,18 +49,24 @@ class Repairs:
 
     def __init__(self, session: Session, cutter: Cutter, dialects: Dialects, turn: Turn) -> None:
         self._session, self._cutter, self._dialects, self._turn = session, cutter, dialects, turn
-        self._named: set[Workaround] = set()
+        self._told: list[tuple[ProviderError, set[Workaround]]] = []
+        """Each refusal that named a change, with that change."""
+        self._tried: set[Workaround] = set()
         self._guess = _Guess()
         self._guesses: Iterator[_Guess] | None = None
         self._dropped: dict[str, PrefixChanged] = {}
-        self._cuts = self._named_tries = 0
+        self._cuts = 0
         self._refusal: ProviderError | None = None
-        self._warnings: list[str] = []
+        """The refusal that the guesses answer."""
 
     @property
     def workarounds(self) -> set[Workaround]:
         """The workarounds for the next try."""
         return self._dialects.of(self._turn.model) | self._named | self._guess.workarounds
+
+    @property
+    def _named(self) -> set[Workaround]:
+        return {each for _, changes in self._told for each in changes}
 
     async def after(self, error: ProviderError, request: Request) -> None:
         """Get ready for another try, or raise `Stop` if nothing is left that could help."""
@@ -83,16 +90,18 @@ class Repairs:
         if guess.too_long_at:
             self._stay_under(guess.too_long_at)
         if "image" in self._dropped:
-            self._warnings.append(f"{name} rejected an image, so notes stand in for them")
+            self._session.warn(f"{name} rejected an image, so notes stand in for them")
+        for error, changes in self._told:
+            spare = {each.path for each in error.optional if each.worth != "much"}
+            if lost := _losses({each for each in changes if each.value not in spare}):
+                self._session.warn(f"{name} refused a request ({error}); {lost}")
         if self._refusal:
             lost = _losses(guess.workarounds, guess.loss) or "another form of it was taken"
-            self._warnings.append(f"{name} refused a request ({self._refusal}); {lost}")
-        for warning in self._warnings:
-            self._session.warn(warning)
+            self._session.warn(f"{name} refused a request ({self._refusal}); {lost}")
 
     async def _found_a_change(self, error: ProviderError, request: Request) -> bool:
         if error.kind == "refused":
-            return self._next_guess(error, self._after_a_policy_stop())
+            return not self._refusal and self._next_guess(error, self._after_a_policy_stop())
         if error.kind not in _REPAIRABLE:
             return False
         if error.kind != "image" and refusals.says_too_long(error):
@@ -107,13 +116,10 @@ class Repairs:
     # What the refusal names
 
     def _do_as_told(self, error: ProviderError, request: Request) -> bool:
-        self._named_tries += 1
-        named = refusals.named(error, request, self.workarounds)
-        self._named |= named
-        spare = {each.path for each in error.optional if each.worth != "much"}
-        if lost := _losses({each for each in named if each.value not in spare}):
-            self._warnings.append(f"{self._turn.model.name} refused a request ({error}); {lost}")
-        return bool(named) and self._named_tries <= _MOST_NAMED
+        if named := refusals.named(error, request, self.workarounds | self._tried):
+            self._told.append((error, named))
+            self._tried |= named
+        return bool(named) and len(self._tried) <= _MOST_NAMED
 
     def _drop(self, error: ProviderError, request: Request) -> bool:
         """Leave out the images or the reasoning so far, unless the server wants none at all."""
@@ -138,8 +144,9 @@ class Repairs:
         self._cuts += 1
         if self._cuts > _MOST_CUTS:
             return False
-        if self._cuts > 1:  # Some servers count the output limit against the window.
-            self._named |= refusals.lower_limit(request)
+        # Some servers count the output limit against the window.
+        if self._cuts > 1 and turn.context.size < _LONG_HISTORY:
+            self._told.append((error, refusals.lower_limit(request)))
         self._stay_under(turn.tokens)
         await self._cutter.cut(turn, summarise=False)
         return True
@@ -155,6 +162,8 @@ class Repairs:
     def _next_guess(self, error: ProviderError, guesses: Iterator[_Guess]) -> bool:
         if self._guesses is None:
             self._guesses, self._refusal = guesses, error
+        # A change after which the same refusal came again was a misreading of it.
+        self._told = [each for each in self._told if not refusals.are_alike(each[0], error)]
         self._turn.try_out([])
         guess = next((each for each in self._guesses if each.workarounds or each.history), None)
         self._guess = guess or _Guess()

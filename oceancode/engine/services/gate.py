@@ -129,7 +129,10 @@ class Gate:
                 f"needed permission to {_VERBS[action]} `{headline(subject, 200)}`; "
                 f"pass --yes, or allow it under permissions.{action}"
             )
-            raise ToolError(f"This needs permission ({verdict.reason}), and nobody is here to ask.")
+            raise ToolError(
+                f"This needs permission ({verdict.reason}), and nobody is here to ask. "
+                f"None of it was done.{self._allowed_instead(action)}"
+            )
         async with self._one_card:  # The answer to an earlier card may cover this action too.
             if self._level(actor, action, subject) == "allow":
                 return verdict
@@ -150,6 +153,13 @@ class Gate:
             if kind != "allow_once":
                 self._grant(action, verdict.patterns, for_good=kind == "allow_always")
         return verdict
+
+    def _allowed_instead(self, action: Action) -> str:
+        """Tell the model what needs no permission, so that it does not find out by trying."""
+        allowed = ", ".join(f"`{each}`" for each in self.permissions.allowed(action))
+        if action == "bash":
+            allowed = ", ".join(filter(None, ["commands that only read", allowed]))
+        return allowed and f" Allowed: {headline(allowed, 500)}."
 
     def _level(self, actor: Actor, action: Action, subject: str) -> str:
         return self.judge(action, subject, actor.backend.place).level

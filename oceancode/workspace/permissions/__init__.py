@@ -35,6 +35,12 @@ class Permissions:
             return judge_line(subject, self._rules[action], paths)
         return paths.judge(action, place.cwd / subject)
 
+    def allowed(self, action: Action) -> list[str]:
+        """Return the patterns that the rules or the user allow."""
+        rules = self._rules[action]
+        stated = [pattern for pattern, level in rules.levels.items() if level == "allow"]
+        return [*stated, *sorted(rules.granted)]
+
     def grant(self, action: Action, patterns: Iterable[str]) -> None:
         """Allow `patterns`, to which the user has consented. Consent never lifts a deny rule."""
         self._rules[action].granted.update(patterns)

@@ -22,7 +22,8 @@ def classify(request: Request, body: Json, response: HttpResponse | None = None)
     if not isinstance(error, dict):
         error = {"message": error}
     status = response.status if response else 200
-    message = str(error.get("message") or f"HTTP {status}")[:600].rstrip(". ")
+    words = error.get("message") or error.get("Message") or error.get("detail")
+    message = str(words or f"HTTP {status}")[:600].rstrip(". ")
     kind, variable = error.get("type"), request.endpoint.key_variable
     clues = f"{kind} {error.get('details')} {message}".lower()
 

@@ -24,7 +24,8 @@ def classify(request: Request, body: Json, response: HttpResponse | None = None)
     if not isinstance(error, dict):
         error = {"message": error}
     status = response.status if response else 200
-    message = str(error.get("message") or f"failed with HTTP {status}")[:600].rstrip(". ")
+    words = error.get("message") or error.get("Message") or error.get("detail")
+    message = str(words or f"failed with HTTP {status}")[:600].rstrip(". ")
     if (param := error.get("param")) and str(param) not in message:
         message += f" ({str(param)[:100]})"
     variable = request.endpoint.key_variable

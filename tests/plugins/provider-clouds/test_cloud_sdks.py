@@ -241,3 +241,13 @@ async def test_a_named_endpoint_gets_no_credential_but_its_own(
     assert set(bare.headers) <= {"anthropic-version", "content-type"}
     assert "own-key" in str(keyed.headers)
     assert issuer.state["issued"] == 0
+
+
+@pytest.mark.parametrize("prefix", ["bedrock", "vertex", "azure"])
+async def test_an_endpoint_of_the_users_keeps_a_clouds_name_and_its_wire(
+    env, ours, project, prefix
+):
+    env(AWS_BEARER_TOKEN_BEDROCK="k", AZURE_OPENAI_API_KEY="k", VERTEX_ACCESS_TOKEN="k")
+    project.configure(providers={prefix: {"base_url": "https://own.example", "like": "anthropic"}})
+    sent = await ours(f"{prefix}/claude-opus-5-6")
+    assert (sent.url, "authorization" in sent.headers) == ("https://own.example/v1/messages", False)
