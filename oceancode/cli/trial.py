@@ -17,7 +17,7 @@ from oceancode.errors import Stop
 from oceancode.host.host import Host
 from oceancode.host.launch import Launch
 from oceancode.host.setup import Setup
-from oceancode.host.wiring import _wire
+from oceancode.host.wiring import wire_host
 from oceancode.model.messages import Json
 from oceancode.plugin.hooks import hookimpl
 from oceancode.plugin.registry import Registry
@@ -115,7 +115,7 @@ def _open(setup: Setup, name: str, clean_up: ExitStack) -> Host:
     session = Session(scratch / "session", root, clock, keys)
     try:
         bare = Setup(registry, project, Withheld(), setup.key_variables)
-        return _wire(Launch(interactive=False), bare, session, clock)
+        return wire_host(Launch(interactive=False), bare, session, clock)
     except BaseException:
         session.close()
         raise

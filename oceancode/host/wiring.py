@@ -73,13 +73,13 @@ def open_session(launch: Launch) -> Host:
     keys = [os.environ.get(name, "").strip() for name in setup.key_variables]
     session = Session(folder, setup.project.root, clock, keys)
     try:
-        return _wire(launch, setup, session, clock)
+        return wire_host(launch, setup, session, clock)
     except BaseException:
         session.close()
         raise
 
 
-def _wire(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
+def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
     """Build from the bottom layer up. What most runs never use is imported and built on demand."""
     project, registry, interactive = setup.project, setup.registry, launch.interactive
 

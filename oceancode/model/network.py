@@ -20,19 +20,21 @@ def trusted_authorities() -> ssl.SSLContext:
 
     Raises `OSError` if the named ones cannot be loaded.
     """
-    variable = "CURL_CA_BUNDLE" if os.environ.get("CURL_CA_BUNDLE") else "SSL_CERT_FILE"
-    file, folder = os.environ.get(variable), os.environ.get("SSL_CERT_DIR")
+    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
     if file or folder:
         # Python's default context is stricter than curl, and refuses many a company's authority.
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         try:
             context.load_verify_locations(file or None, folder or None)
         except OSError as error:
-            raise OSError(f"{variable} names {file}: {error.strerror}") from error
+            raise OSError(f"SSL_CERT_FILE names {file}: {error.strerror}") from error
     else:
         import truststore
 
         context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if for_curl := os.environ.get("CURL_CA_BUNDLE"):
+        with suppress(OSError):  # It is another program's variable, and may be stale.
+            context.load_verify_locations(for_curl)
     # As with curl, a trusted authority need not be a root.
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     return context

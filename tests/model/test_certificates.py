@@ -87,9 +87,10 @@ async def test_a_missing_file_of_certificates_is_named(url, tmp_path, monkeypatc
         await http_request("GET", url)
 
 
-async def test_curls_own_variable_comes_first(url, certificate, tmp_path, monkeypatch):
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing"))
-    monkeypatch.setenv("CURL_CA_BUNDLE", str(certificate))
+@pytest.mark.parametrize("holder", ["CURL_CA_BUNDLE", "SSL_CERT_FILE"])
+async def test_curls_variable_only_adds_to_what_is_trusted(url, certificate, monkeypatch, holder):
+    monkeypatch.setenv("CURL_CA_BUNDLE", "/missing")
+    monkeypatch.setenv(holder, str(certificate))
     assert (await http_request("GET", url)).text == "hello"
 
 

@@ -2,7 +2,6 @@
 
 import glob
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, get_args
 from urllib.parse import unquote, urlsplit
@@ -11,6 +10,7 @@ from oceancode.settings.schema import PermissionSettings
 from oceancode.workspace.permissions.command_rules import judge_line
 from oceancode.workspace.permissions.path_rules import PathRules
 from oceancode.workspace.permissions.verdict import RuleSet, Verdict
+from oceancode.workspace.permissions.wildcards import fnmatchcase
 from oceancode.workspace.place import Place
 
 __all__ = ["Action", "Permissions", "Verdict"]

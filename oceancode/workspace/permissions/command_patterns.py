@@ -3,10 +3,10 @@
 import glob
 import re
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 
 from oceancode.workspace.permissions import readers
 from oceancode.workspace.permissions.shell_line import Command
+from oceancode.workspace.permissions.wildcards import fnmatchcase
 from oceancode.workspace.permissions.wrappers import is_wrapper, program
 
 # Consent to one call of these programs says nothing about the next call.

@@ -4,13 +4,13 @@ import glob
 import os
 import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, config_dir, data_dir
 from oceancode.workspace.permissions.verdict import RuleSet, Verdict
+from oceancode.workspace.permissions.wildcards import fnmatchcase
 from oceancode.workspace.place import Place
 
 Use = Literal["read", "edit", "list"]

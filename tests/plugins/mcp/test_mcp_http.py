@@ -167,9 +167,9 @@ async def test_a_companys_authority_is_trusted_once_it_is_named(project, tmp_pat
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         project.configure(mcp={"s": {"url": f"https://127.0.0.1:{server.server_port}/s"}})
         (unknown,) = (await project.run("go", ["ok"])).result["warnings"]
-        monkeypatch.setenv("CURL_CA_BUNDLE", str(tmp_path / "missing"))
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing"))
         (missing,) = (await project.run("go", ["ok"])).result["warnings"]
-        monkeypatch.setenv("CURL_CA_BUNDLE", str(certificate))
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         run = await project.run("go", [call("mcp__s__t"), "ok"], yes=True)
         server.shutdown()
     assert "the system's store" in unknown and "cannot load certificates" in missing
