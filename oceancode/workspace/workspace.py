@@ -78,6 +78,15 @@ class Workspace:
         with _explaining("read", path):
             return await self._backend.stat(self.cwd / _expanded(path))
 
+    async def lookalikes(self, path: str | Path) -> list[str]:
+        """Find the paths that differ from this only in the kind of a space, quote, dash or accent.
+
+        As with `stat`, no rule is asked.
+        """
+        from oceancode.workspace.lookalikes import lookalikes
+
+        return list(map(str, await lookalikes(self._backend, Path(_expanded(path)))))
+
     # Reading
 
     def may_read(self, path: str | Path) -> bool:

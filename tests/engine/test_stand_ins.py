@@ -76,6 +76,7 @@ async def test_the_same_words_are_plain_text_where_they_are_not_ours(project):
     mark = "[… 5 characters left out …]"
     project.write("test.txt", f"{mark}\none\n")
     script = [
+        call("read", path="test.txt"),
         call("write", path="test.txt", content=f"{mark}\ntwo\n"),
         call("write", path="doc.md", content="It shows [key hidden]."),
     ]

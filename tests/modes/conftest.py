@@ -47,14 +47,14 @@ class Cast:
         return call("verdict", passed=not gaps, gaps=list(gaps), **more)
 
     @staticmethod
-    def writes(path, content, then="Done."):
+    def writes(path, content, then="Done.", *, reads=False):
         """Writes once for each task. `path` and `content` may be functions of the request."""
 
         def part(seen):
             if seen.messages[-1].results:
                 return then
             name, text = (each(seen) if callable(each) else each for each in (path, content))
-            return call("write", path=name, content=text)
+            return [*[call("read", path=name)] * reads, call("write", path=name, content=text)]
 
         return part
 

@@ -247,7 +247,7 @@ async def test_the_lead_answers_meanwhile_and_cannot_write(project, cast):
 @pytest.mark.parametrize("steps", [2, 4])
 async def test_proof_from_before_a_stop_does_not_vouch_for_other_files(project, cast, steps):
     project.configure(test_command=TESTS, subagent={"max_at_once": 1})
-    script = cast(worker=cast.writes("answer.txt", anew), sceptic=cast.verdict())
+    script = cast(worker=cast.writes("answer.txt", anew, reads=True), sceptic=cast.verdict())
     stopped = await project.run("do it", script, mode="goal", yes=True, max_steps=steps)
     assert (stopped.result["reason"], outcomes(stopped)) == ("step-limit", [("tests", True)])
     project.write("answer.txt", "wrong")

@@ -176,6 +176,13 @@ class ToolContext:
         log, tool = self._session.log, self._use.tool
         return await asyncio.to_thread(recall, log, self._agent.id, query, by_tool=tool)
 
+    async def has_seen(self, text: str) -> bool:
+        """Whether this agent has been shown all of a text, or wrote it, at any time in its past."""
+        from oceancode.session.familiarity import has_seen
+
+        shown = self._session.secrets.redact(text)
+        return await asyncio.to_thread(has_seen, self._session.log, self._agent.id, shown)
+
     def conclude(self, value: Json, answer: str = "") -> None:
         """End the turn after this step. `value` goes to the check that started the agent."""
         self._agent.conclusion = value

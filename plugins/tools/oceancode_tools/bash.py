@@ -4,6 +4,7 @@ import re
 
 from oceancode import Job, Json, Process, Tool, ToolContext, ToolError, ToolOutput, excerpt
 from oceancode_tools import services
+from oceancode_tools.seen import Seen
 
 DEFAULT_TIMEOUT = 120
 FLOOD = 100_000_000
@@ -27,16 +28,20 @@ class Bash(Tool):
                 return shown
             command = await shortcuts.as_ripgrep(typed, ctx.workspace) or typed
 
+        seen = Seen(ctx)
+        targets = [] if background else await seen.targets(typed)
         process = await ctx.workspace.spawn(command, judged_as=typed)
         if background and not service:
             return f"Started {_carry_on(ctx, typed, process, service=False)}"
         try:
             if service:
                 return await _start_service(ctx, typed, process)
-            return await _finish(ctx, typed, process, arguments.get("timeout") or DEFAULT_TIMEOUT)
+            result = await _finish(ctx, typed, process, arguments.get("timeout") or DEFAULT_TIMEOUT)
         except BaseException:
             process.kill()
             raise
+        await seen.made(targets)
+        return result
 
 
 async def _finish(

@@ -2,17 +2,18 @@
 
 from oceancode import Json, Tool, ToolContext, ToolError, ToolOutput
 from oceancode_tools import changing, exact, lines
-from oceancode_tools.missing import require_existing
+from oceancode_tools.missing import meant, require_existing
 
 
 class Edit(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> ToolOutput:
         changing.check_text(arguments, "old_string", "new_string")
-        name, old, new = arguments["path"], arguments["old_string"], arguments["new_string"]
+        old, new = arguments["old_string"], arguments["new_string"]
         if not old:
             raise ToolError("old_string is empty; name the text to replace, or use write")
         if old == new:
             raise ToolError("old_string and new_string are the same")
+        name = await meant(ctx.workspace, arguments["path"])
         if (await ctx.workspace.stat(name)).kind == "missing":
             await require_existing(ctx.workspace, name)
         matches = 0
@@ -22,9 +23,10 @@ class Edit(Tool):
             was = lines.decode(before or b"")
             real = (changing.real_text(ctx, each, was) for each in (old, new))
             text, matches = exact.edited(was, *real, everywhere=arguments.get("replace_all", False))
+            changing.check_encoding(name, was, text)
             # Only the whole file shows whether it has gained a mark.
             return lines.encode(ctx.real_text(text, was))
 
         done = await ctx.workspace.edit(name, change)
         where = f" in {matches} places" if matches > 1 else ""
-        return changing.report(ctx, name, done, f"Edited {name}{where}.")
+        return await changing.report(ctx, name, done, f"Edited {name}{where}.")

@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 from oceancode import Json, Tool, ToolContext, ToolError
-from oceancode_tools.missing import require_existing
+from oceancode_tools.missing import meant, require_existing
 from oceancode_tools.searching import MOST_RESULTS, listing
 
 MOST_ALTERNATIVES = 256
@@ -32,7 +32,8 @@ class Glob(Tool):
         rest = _FIXED_START.sub("", text, count=1)
         fixed = os.path.expanduser(text.removesuffix(rest))  # noqa: PTH111 (never raises)
         patterns = [_compile(each) for each in _alternatives(rest)]
-        workspace, folder = ctx.workspace, str(Path(arguments.get("path") or ".", fixed))
+        workspace = ctx.workspace
+        folder = await meant(workspace, str(Path(arguments.get("path") or ".", fixed)))
         if (start := await require_existing(workspace, folder)).kind != "folder":
             raise ToolError(f"{folder} is a {start.kind}; `path` is the folder to look in")
         found = await workspace.list_files(folder)

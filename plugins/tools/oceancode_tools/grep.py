@@ -3,7 +3,7 @@
 from itertools import islice
 
 from oceancode import Json, Tool, ToolContext
-from oceancode_tools.missing import require_existing
+from oceancode_tools.missing import meant, require_existing
 from oceancode_tools.searching import MOST_RESULTS, listing
 
 # This is the same whether or not such a file matched, or a pattern could spell out a secret.
@@ -12,7 +12,8 @@ _NOTHING = "No matches.\n[Skipped: git-ignored and binary files, and those that 
 
 class Grep(Tool):
     async def run(self, ctx: ToolContext, arguments: Json) -> str:
-        workspace, path = ctx.workspace, arguments.get("path") or "."
+        workspace = ctx.workspace
+        path = await meant(workspace, arguments.get("path") or ".")
         await require_existing(workspace, path)
         found = await workspace.search(arguments["pattern"], path)
         results = (

@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import json
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +10,28 @@ from oceancode import FileInfo, ToolError, Workspace
 
 _MOST_COMPARED = 50_000
 _SECONDS = 2
+
+
+async def meant(workspace: Workspace, name: str) -> str:
+    """Return `name`, or if that is missing, the one real name that looks the same."""
+    try:
+        if (await workspace.stat(name)).kind != "missing":
+            return name
+    except ToolError:  # The caller meets this error again, once the rules have been asked.
+        return name
+    alike = await workspace.lookalikes(name)
+    if len(alike) > 1 and all(map(workspace.may_read, alike)):
+        names = " and ".join(map(json.dumps, alike[:5]))
+        raise ToolError(f"{name} does not exist, and {names} look the same; name one exactly")
+    if not alike and (await workspace.stat(folder := Path(name).parent)).kind == "missing":
+        # A file that is yet to be made belongs in the folder that is meant.
+        alike = [f"{each}/{Path(name).name}" for each in await workspace.lookalikes(folder)]
+    return alike[0] if len(alike) == 1 else name
+
+
+def real_name_note(typed: str, name: str) -> str:
+    """Spell out a name that was mended, since a command would not find it as it was typed."""
+    return f"\n[The real name is {json.dumps(name)}.]" if name != typed else ""
 
 
 async def require_existing(workspace: Workspace, name: str) -> FileInfo:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from oceancode import Json, Tool, ToolContext, ToolError, ToolOutput, Workspace
 from oceancode_tools import lines
 from oceancode_tools.lines import LONGEST_LINE
-from oceancode_tools.missing import require_existing
+from oceancode_tools.missing import meant, real_name_note, require_existing
 from oceancode_tools.seen import LARGEST_HELD, Seen
 
 MOST_LINES = 2000
@@ -29,6 +31,12 @@ class Read(Tool):
 
 async def show(ctx: ToolContext, name: str, first: int, limit: int | None) -> str | ToolOutput:
     """Show `limit` lines from line `first`, which counts from the end if it is negative."""
+    real = await meant(ctx.workspace, name)
+    shown, note = await _show(ctx, real, first, limit), real_name_note(name, real)
+    return shown + note if isinstance(shown, str) else replace(shown, text=shown.text + note)
+
+
+async def _show(ctx: ToolContext, name: str, first: int, limit: int | None) -> str | ToolOutput:
     workspace = ctx.workspace
     file = await require_existing(workspace, name)
     if file.kind == "folder":

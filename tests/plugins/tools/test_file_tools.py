@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import os
 
 import pytest
@@ -148,6 +149,99 @@ async def test_a_file_that_changed_since_it_was_read_is_not_overwritten(project,
     assert [result.is_error for result in results] == [0, 0, 1, 0, 1, 0, 0]
     assert "changed since you read it" in results[2].text
     assert results[5].text == "1\t1\n2\ttheirs"
+
+
+@pytest.mark.parametrize(
+    ("before", "refused"),
+    [
+        ([], True),
+        ([call("bash", command="head -2 a.txt | cat")], True),
+        ([call("bash", command="grep -v two a.txt")], True),
+        ([edit("a.txt", "line 9", "nine")], True),
+        ([call("read", path="a.txt")], False),
+        ([call("bash", command="cd . && cat -n a.txt a.txt")], False),
+        ([call("bash", command="cat > a.txt <<'EOF'\nmy\nown\nEOF")], False),
+        ([call("bash", command="rm a.txt"), call("bash", command="seq 5 > a.txt")], False),
+        ([call("bash", command="truncate -s0 a.txt")], False),
+    ],
+)
+async def test_a_file_is_overwritten_only_once_it_was_seen(project, use, before, refused):
+    project.write("a.txt", "one\r\ntwo\r\n\r\n" + "".join(f"line {n}\r\n" for n in range(10)))
+    *_, result = await use(*before, call("write", path="a.txt", content="mine\n"), yes=True)
+    assert (result.is_error, "you have not read it" in result.text) == (refused, refused)
+    assert ("mine" in project.read("a.txt")) != refused
+
+
+@pytest.mark.parametrize("meanwhile", [None, "1\n2\nnew\n4\n5\n6\n", "1\n2\n4\n5\n"])
+async def test_a_resumed_session_knows_what_it_read_and_made(project, use, meanwhile):
+    project.write("a.txt", "1\n2\n3\n4\n5\n")
+    made = call("write", path="b.txt", content="b\n")
+    await use(call("read", path="a.txt"), edit("a.txt", "3", "new"), made)
+    if meanwhile:
+        project.write("a.txt", meanwhile)
+    writes = [call("write", path=name, content="mine\n") for name in ("a.txt", "b.txt")]
+    *_, read, own = await use(*writes, resume="last")
+    assert (read.is_error, own.is_error) == (bool(meanwhile), False)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "shift_jis", "cp1251"])
+async def test_two_encodings_are_never_mixed(project, use, encoding):
+    words = {"cp1252": "café", "shift_jis": "こんにちは世界", "cp1251": "привет"}[encoding]
+    file = project.write("a.txt", f"{words}\nname = x\n".encode(encoding))
+    refused, plain = await use(edit("a.txt", "= x", "= Jörg"), edit("a.txt", "= x", "= Joerg"))
+    assert "not UTF-8" in refused.text and "`ö`" in refused.text
+    assert not plain.is_error
+    assert file.read_bytes() == f"{words}\nname = Joerg\n".encode(encoding)
+
+
+async def test_a_write_keeps_one_encoding_and_says_if_that_is_another(project, use):
+    project.write("a.txt", b"caf\xe9\n")
+    project.write("damaged.txt", "é ü\n".encode() + b"\xff x\n")
+    _, mixed, whole, damaged = await use(
+        call("read", path="a.txt"),
+        call("write", path="a.txt", content="caf\ufffd\nö\n"),
+        call("write", path="a.txt", content="café\nö\n"),
+        edit("damaged.txt", "x", "ö"),
+    )
+    assert (mixed.is_error, damaged.is_error) == (True, False)
+    assert whole.text.endswith("is now UTF-8.")
+
+
+@pytest.mark.parametrize(
+    ("typed", "real"),
+    [
+        ("Shot 1.00 PM.txt", "Shot 1.00\u202fPM.txt"),
+        ("caf\u00e9/a b.txt", "cafe\u0301/a\u00a0b.txt"),
+        ('Ann\'s - "x".txt', "Ann\u2019s \u2013 \u201cx\u201d.txt"),
+        ("a\u202fb.txt", "a b.txt"),
+    ],
+)
+async def test_a_name_that_looks_the_same_is_taken_for_the_real_one(project, use, typed, real):
+    project.write(real, "one\n")
+    read, found, *changes = await use(
+        call("read", path=typed),
+        call("grep", pattern="one", path=typed),
+        edit(typed, "one", "two"),
+        call("write", path=typed, content="three\n"),
+    )
+    assert read.text == f"1\tone\n[The real name is {json.dumps(real)}.]"
+    assert found.text == f"{real}:1:one"
+    assert [each.is_error for each in changes] == [False, False]
+    assert (project.read(real), (project.root / typed).exists()) == ("three\n", False)
+
+
+async def test_a_lookalike_is_not_guessed_at_and_passes_the_rules(project, use):
+    project.configure(permissions={"read": {"top\u00a0secret": "deny"}})
+    for name in ("a\u00a0b", "a\u202fb", "top\u00a0secret", "my\u00a0docs/old"):
+        project.write(name, "text\n")
+    several, denied, _ = await use(
+        call("read", path="a b"),
+        call("read", path="top secret"),
+        call("write", path="my docs/new", content="new"),
+    )
+    assert r'"a\u00a0b" and "a\u202fb" look the same' in several.text
+    assert denied.text.startswith("Permission denied")
+    assert project.read("my\u00a0docs/new") == "new"
 
 
 async def test_a_change_made_while_the_card_is_open_is_kept(project):
