@@ -84,12 +84,12 @@ class LocalBackend:
     async def list_files(self, folder: Path, seconds: float) -> Listing:
         from oceancode.workspace.local import ripgrep
 
-        return await ripgrep.list_files(folder, seconds)
+        return await ripgrep.list_files(folder, self.place.root, seconds)
 
     async def search(self, path: Path, pattern: str, seconds: float) -> Found:
         from oceancode.workspace.local import ripgrep
 
-        return await ripgrep.search(path, pattern, seconds)
+        return await ripgrep.search(path, self.place.root, pattern, seconds)
 
     async def ripgrep(self) -> str | None:
         from oceancode.workspace.local import ripgrep

@@ -1,10 +1,13 @@
 """`grep` and `glob`, through the engine."""
 
 import os
+import shutil
+import subprocess
 
 import pytest
 
 from oceancode.testing import call
+from oceancode.workspace.local import ripgrep
 
 
 @pytest.fixture(autouse=True)
@@ -96,3 +99,61 @@ async def test_grep_in_a_folder_whose_name_has_a_line_end(project, use):
     project.write("odd\nname/a.txt", "needle\n")
     [found] = await use(call("grep", pattern="needle", path="odd\nname"))
     assert found.text.endswith("name/a.txt:1:needle")
+
+
+@pytest.mark.parametrize("name", [".gitignore", ".ignore"])
+@pytest.mark.parametrize("is_repository", [True, False])
+async def test_ignore_files_above_the_project_hide_nothing(project, use, name, is_repository):
+    (project.root.parent / name).write_text("*\n")
+    project.write("src/build/g.py", "needle\n")
+    if not is_repository:
+        shutil.rmtree(project.root / ".git")
+    lines, names = await use(
+        call("grep", pattern="needle", path="src"), call("glob", pattern="*.py")
+    )
+    assert lines.text == "src/[id]/c.tsx:2:needle\nsrc/b.py:2:needle"
+    assert names.text == "a.py\nsrc/b.py"
+
+
+async def test_a_tracked_file_is_found_though_it_is_ignored(project, use):
+    project.write("build/untracked.py", "needle\n")
+    project.write("build/gone.py", "needle\n")
+    project.write("build/binary.py", b"needle\n\0")
+    (project.root / "build/link.py").symlink_to("../a.py")
+    project.git("add", "-f", *(f"build/{name}.py" for name in ("e", "gone", "link", "binary")))
+    (project.root / "build/gone.py").unlink()
+    lines, names, within = await use(
+        call("grep", pattern="needle"),
+        call("glob", pattern="*.py"),
+        call("grep", pattern="needle", path="build"),
+    )
+    assert [line for line in lines.text.split() if "build" in line] == ["build/e.py:2:needle"]
+    assert names.text.split() == ["a.py", "build/binary.py", "build/e.py", "src/b.py"]
+    assert within.text == "build/e.py:2:needle\nbuild/untracked.py:1:needle"
+
+
+@pytest.fixture
+def shim(tmp_path, monkeypatch):
+    (file := tmp_path / "shims/rg").parent.mkdir()
+    file.write_text("#!/bin/sh\necho 'rg: no version is set' >&2; exit 127\n")
+    file.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{file.parent}:{os.environ['PATH']}")
+    return file
+
+
+def test_our_own_ripgrep_comes_first_and_a_broken_one_is_passed_over(shim, monkeypatch):
+    own = ripgrep.find()
+    assert subprocess.check_output([own, "--version"]).startswith(b"ripgrep")
+    monkeypatch.setenv("PATH", f"{shim.parent}:{os.path.dirname(own)}")  # noqa: PTH120
+    with monkeypatch.context() as without_ours:
+        without_ours.setattr("sysconfig.get_path", lambda *_: "/nowhere")
+        assert ripgrep.find() == own
+    shim.write_text("#!/bin/sh\necho ripgrep 0.1\n")
+    assert ripgrep.find() == own
+
+
+async def test_a_ripgrep_that_fails_is_an_error(use, shim, monkeypatch):
+    monkeypatch.setattr(ripgrep, "program", lambda: str(shim))
+    for result in await use(call("grep", pattern="needle"), call("glob", pattern="*.py")):
+        assert result.is_error
+        assert "exited 127 (rg: no version is set)" in result.text
