@@ -65,21 +65,24 @@ def fill(template: str, arguments: str, *, by_position: bool = True) -> str:
     There is only one pass, so a placeholder inside an argument stays text.
     """
     words = list(islice(_WORD.finditer(arguments), 9))
-    taken = 0
+    taken: set[int] = set()  # These are the words' positions, and 0 stands for them all.
 
     def value(placeholder: re.Match[str]) -> str:
-        nonlocal taken
         escaped, which = placeholder.groups()
         if escaped:
             return f"${which}"
         if not which.isdigit():
-            taken = len(arguments)
+            taken.add(0)
             return arguments
         if int(which) > len(words):
             return ""
-        word = words[int(which) - 1]
-        taken = max(taken, word.end())
-        return "".join(filter(None, word.groups()))
+        taken.add(int(which))
+        return "".join(filter(None, words[int(which) - 1].groups()))
 
     text = re.sub(_ALL_OR_ONE if by_position else _ALL, value, template)
-    return f"{text}\n\n{arguments[taken:].strip()}".strip()
+    if 0 in taken:
+        return text.strip()
+    passed = words[: max(taken, default=0)]
+    skipped = [word[0] for number, word in enumerate(passed, 1) if number not in taken]
+    rest = arguments[passed[-1].end() if passed else 0 :].strip()
+    return f"{text}\n\n{' '.join([*skipped, rest])}".strip()

@@ -17,6 +17,7 @@ WIRE = "openai-compatible"
     [
         ("Fix $ARGUMENTS now", 'a "b c"', 'Fix a "b c" now'),
         ("Move $2 to $1.", "'my dir' don't", "Move don't to my dir."),
+        ("Open $2.", "quietly a.py for me", "Open a.py.\n\nquietly for me"),
         ("Review $1", "12 and be\nbrief", "Review 12\n\nand be\nbrief"),
         ("Review", "12", "Review\n\n12"),
         ("Review $1$2", "", "Review"),
