@@ -18,12 +18,14 @@ from oceancode.engine.agent.exchange import Exchange
 from oceancode.engine.agent.requester import Requester
 from oceancode.engine.agent.steps import StepLoop
 from oceancode.engine.run import bounds
+from oceancode.engine.run.briefing import BriefedSteps
 from oceancode.engine.run.lead_loop import LeadLoop
 from oceancode.engine.run.queue import RunQueue
 from oceancode.engine.run.recovery import recover
 from oceancode.engine.run.reports import Attachments
 from oceancode.engine.run.run import Run
 from oceancode.engine.run.tree import AgentTree
+from oceancode.engine.services.bearings import Bearings
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.dialects import Dialects
@@ -84,7 +86,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     project, registry, interactive = setup.project, setup.registry, launch.interactive
 
     # The workspace
-    output_folder = session.folder / "output"
+    output_folder = session.output_folder
     processes = Processes(setup.key_variables, output_folder, session.secrets)
     home = LocalBackend.for_project(Place(project.root, project.cwd), processes)
 
@@ -107,7 +109,8 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     models = Models(session, project, catalog, choices, ledger)
     for_plugins = SessionContext(session, project, setup.key_variables, interactive)
     toolbox = Toolbox(registry, for_plugins)
-    prompts = SystemPrompts(session, project)
+    bearings = Bearings(session, project, clock, gate, mail, keep_warm)
+    prompts = SystemPrompts(session, project, bearings)
 
     # An agent's steps
     dialects = Dialects(session)
@@ -125,7 +128,8 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         return ToolContext(session, project, clock, gate, cards, jobs, models, search, use)
 
     calls = ToolCalls(session, project, clock, toolbox, make_context)
-    steps = StepLoop(session, project, mail, dock, requester, calls)
+    step_loop = StepLoop(session, project, mail, dock, requester, calls)
+    steps = BriefedSteps(session, models, bearings, step_loop)
 
     # Modes and workflows
     modes = ModeCatalog(registry, project)
@@ -190,6 +194,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         dock,
         jobs,
         processes,
+        bearings,
         router,
         make_tree,
         make_lead_loop,

@@ -16,6 +16,7 @@ LEAD = "lead"
 RowStatus = Literal["open", "active", "done", "blocked", "dropped"]
 WorkState = Literal["waiting", "running", "completed", "stopped", "failed"]
 Sender = Literal["user", "parent", "engine", "report"]
+Keep = Literal["instructions", "report", "date"]
 
 
 class PlanRow(TypedDict):
@@ -33,6 +34,14 @@ class Tokens(TypedDict):
     input: int
     cached: int
     output: int
+
+
+class Quote(TypedDict):
+    at: int
+    shown: NotRequired[int]
+    """The model gets only this many characters of the entry at that offset."""
+    files: NotRequired[list[str]]
+    """The files in which the model can read all of it."""
 
 
 class CheckOutcome(TypedDict):
@@ -112,6 +121,16 @@ class Routed(Stamped):
     model: str
 
 
+class Surveyed(Stamped):
+    """The facts of one working tree were taken, for the system prompt of each agent in it."""
+
+    type: Literal["surveyed"]
+    root: str
+    text: str
+    now: str
+    """The date and the branch, in the words in which a change of either is told."""
+
+
 class MailDelivered(OfAgent):
     """Words entered an agent's context."""
 
@@ -121,6 +140,8 @@ class MailDelivered(OfAgent):
     images: NotRequired[list[ImageData]]
     queued: NotRequired[str]
     """The id of the `queued` event under which the words waited."""
+    keep: NotRequired[Keep]
+    """The text outlives a cut, as one of this kind."""
 
 
 class MailSent(OfAgent):
@@ -134,6 +155,8 @@ class MailSent(OfAgent):
     mode: NotRequired[str]
     quiet: NotRequired[bool]
     """This mail starts no turn by itself."""
+    keep: NotRequired[Keep]
+    """The text outlives a cut, as one of this kind."""
 
 
 class MailWithdrawn(Stamped):
@@ -170,6 +193,8 @@ class CallEnded(OfAgent):
     files: NotRequired[list[str]]
     shown: NotRequired[int]
     """The model got only this many characters of `text`."""
+    keep: NotRequired[Keep]
+    """The text outlives a cut, as one of this kind."""
 
 
 class Card(OfAgent):
@@ -279,6 +304,10 @@ class Cut(OfAgent):
     summary: str
     carried: str
     """What the engine itself carries over the line."""
+    quotes: NotRequired[list[Quote]]
+    """The entries that are neither folded nor lost, and the messages that went to a file."""
+    warnings: NotRequired[list[str]]
+    """What the user is told of those messages."""
 
 
 class Withheld(OfAgent):
@@ -423,6 +452,7 @@ StoredEvent = (
     | RunStarted
     | Recording
     | Routed
+    | Surveyed
     | MailDelivered
     | MailSent
     | MailWithdrawn

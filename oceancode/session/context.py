@@ -17,10 +17,9 @@ from oceancode.model.messages import (
     parse_arguments,
 )
 from oceancode.protocol.events import CallEnded, Cut, ImageData, StoredEvent
-from oceancode.session import tideline
+from oceancode.session import quotes, tideline
 from oceancode.session.log import Log
 from oceancode.session.state import AgentState
-from oceancode.text import clip
 
 _NO_IMAGE = "[An image was here, which this model cannot be shown.]"
 _MESSAGE_WITHHELD = "[A message was here, which the model's server refused.]"
@@ -48,14 +47,20 @@ class Context:
         self.call_ids: set[str] = set()
         cuts = log.read([agent.cut_at] if agent.cut_at and not cut else [])
         self.cut: Cut | None = next((each for each in cuts if each["type"] == "cut"), cut)
+        self.quotes = {each["at"]: each for each in self.cut.get("quotes", ())} if self.cut else {}
+        """What the last cut kept, by the entry's offset."""
+        self.words: dict[int, int] = {}
+        """The size of each message from the user or the parent that is shown whole, by offset."""
         self._agent, self._sees_images = agent, sees_images
-        if self.cut and (note := tideline.note(self.cut)):
-            self._append_for_user([Text(note)])
+        if self.cut:
+            below = sorted(at for at in self.quotes if at < self.cut["keep_from"])
+            self._open_with(self.cut, log.read([at for at in below if at not in agent.withheld]))
         for event in _paired(log.read(agent.entries), agent.unanswered):
             self.add(event)
 
     def add(self, event: StoredEvent) -> None:
         parts = self.parts(event)
+        self._note_words(event, parts)
         if event["type"] != "response":
             self._append_for_user(parts)
         elif any(
@@ -68,25 +73,43 @@ class Context:
             self.size, self.unmeasured = self.size + tideline.size(parts), 0
 
     def parts(self, event: StoredEvent) -> list[Content]:
+        if event["at"] in self._agent.withheld:
+            return [_withheld(event)]
         parts: list[Content] = []
-        if event["type"] == "message":
+        quote = self.quotes.get(event["at"])
+        if quote and "shown" in quote:
+            text = quotes.quoted(event, quote)
+            if event["type"] == "tool_result":
+                return [ToolResult(event["id"], event["name"], text, event["is_error"])]
+            parts = [Text(text)]
+        elif event["type"] == "message":
             images, note = self._images(event.get("images", ()), event["at"])
             parts = [*images, Text(f"{event['text']}{note}".strip() or "(no text)")]
         elif event["type"] == "tool_result":
             parts = [self._result(event)]
         elif event["type"] == "response":
             parts = _answer_parts(event["parts"], fresh=event["at"] >= self._agent.fresh_from)
-        if event["at"] in self._agent.withheld:
-            return [_withheld(event)]
-        if self.cut and event["at"] < self.cut["fold_before"]:
+        if self.cut and event["at"] < self.cut["fold_before"] and not quote:
             return tideline.folded(event, parts)
         return parts
+
+    def _open_with(self, cut: Cut, dropped: list[StoredEvent]) -> None:
+        images: list[Content] = []
+        for event in filter(quotes.is_own_words, dropped):
+            self._note_words(event, parts := self.parts(event))
+            images += [part for part in parts if isinstance(part, Image)]
+        if note := quotes.note(cut, [(event, self.quotes[event["at"]]) for event in dropped]):
+            self._append_for_user([*images, Text(note)])
+
+    def _note_words(self, event: StoredEvent, parts: list[Content]) -> None:
+        if quotes.is_own_words(event) and "shown" not in self.quotes.get(event["at"], ()):
+            self.words[event["at"]] = tideline.size(parts)
 
     def _result(self, event: CallEnded) -> ToolResult:
         images, note = self._images(event.get("images", ()), event["at"])
         text = event["text"]
         if "shown" in event:
-            text = f"{clip(text, event['shown'])}\n[Too long to show whole; `recall` searches it.]"
+            text = quotes.quoted(event, {"at": event["at"], "shown": event["shown"]})
         text = text + note if (text + note).strip() else "(no output)"
         return ToolResult(event["id"], event["name"], text, event["is_error"], tuple(images))
 

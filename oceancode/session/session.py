@@ -26,6 +26,8 @@ CHECKPOINT_EVERY = 1000
 class Session:
     def __init__(self, folder: Path, root: Path, clock: Clock, keys: Iterable[str] = ()) -> None:
         self.id, self.folder = folder.name, folder
+        self.output_folder = folder / "output"
+        """What is too long for a context is saved here, where every agent may read it."""
         self.listeners: list[Callable[[Event], None]] = []
         self._followers: dict[object, Callable[[StoredEvent], None]] = {}
         self._clock = clock

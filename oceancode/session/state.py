@@ -13,6 +13,7 @@ from oceancode.records import record
 from oceancode.redaction import KEY_HIDDEN
 
 OPEN = ("open", "active")
+_MOST_KEPT = 50
 
 
 @record
@@ -36,6 +37,10 @@ class AgentState:
     """The offsets in the log of all that is above the agent's tideline."""
     words: list[int] = field(default_factory=list)
     """The offsets of all that the user, or the agent's parent, said to the agent."""
+    last_image_at: int = 0
+    """The offset of the latest message with an image."""
+    kept: dict[events.Keep, list[int]] = field(default_factory=dict)
+    """The offsets of the latest entries of each kind that outlives a cut."""
     unanswered: dict[str, str] = field(default_factory=dict)
     """The tool of each call that has no result yet."""
     prefix: str = ""
@@ -45,6 +50,11 @@ class AgentState:
     cut_at: int | None = None
     withheld: frozenset[int] = frozenset()
     """The offsets of the entries that a server refused."""
+
+    def add_entry(self, at: int, keep: events.Keep | None) -> None:
+        self.entries.append(at)
+        if keep:
+            self.kept[keep] = [*self.kept.get(keep, ()), at][-_MOST_KEPT:]
 
     @property
     def label(self) -> str:
@@ -108,6 +118,8 @@ class RunState:
     recording: str | None = None
     at: int = 0
     """The offset in the log at which the run began, or last went on."""
+    first_at: int = 0
+    """The offset in the log at which the run first began."""
 
     @property
     def against_the_cap(self) -> float:
@@ -153,6 +165,9 @@ class State:
     proposed_plan: str | None = None
     workarounds: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     """The changes that each model's server needs, by the model's name."""
+    surveys: dict[str, events.Surveyed] = field(default_factory=dict)
+    """What agents are told of each working tree, by its root."""
+    last_request: float = 0
     last_check: events.Checked | None = None
     warnings: list[str] = field(default_factory=list)
     """The warnings since the last result."""
@@ -191,12 +206,16 @@ class State:
     def _on_run_started(self, event: events.RunStarted) -> None:
         if not event["continues"]:
             self.run = RunState(event["t"], event["mode"], carried=event.get("carried", 0))
+            self.run.first_at = event["at"]
         elif event.get("resumed"):
             self.run.started = event["t"] - self.run.seconds
         self.run.reason, self.run.bounds = None, event.get("bounds", {})
         self.run.at = event["at"]
         self.may_hold_stand_ins |= "bounds" not in event  # Version 0.1 did not note that.
         self.title = self.title or event["prompt"]
+
+    def _on_surveyed(self, event: events.Surveyed) -> None:
+        self.surveys[event["root"]] = event
 
     def _on_bounds(self, event: events.BoundsGiven) -> None:
         self.bounds |= event["bounds"]
@@ -219,7 +238,9 @@ class State:
 
     def _on_message(self, event: events.MailDelivered) -> None:
         agent = self.agents[event["agent"]]
-        agent.entries.append(event["at"])
+        agent.add_entry(event["at"], event.get("keep"))
+        if event.get("images"):
+            agent.last_image_at = event["at"]
         if event["sender"] in ("user", "parent"):
             agent.words.append(event["at"])
         self.may_hold_stand_ins |= KEY_HIDDEN in event["text"]  # A prompt from the history can.
@@ -233,7 +254,7 @@ class State:
 
     def _on_response(self, event: events.Responded) -> None:
         agent = self.agents[event["agent"]]
-        agent.entries.append(event["at"])
+        agent.add_entry(event["at"], None if event["model"] else "report")  # A workflow's answer.
         agent.unanswered = {p["id"]: p["name"] for p in event["parts"] if p["kind"] == "call"}
         agent.measured = bool(event["model"])
         if event["model"]:
@@ -244,7 +265,7 @@ class State:
 
     def _on_tool_result(self, event: events.CallEnded) -> None:
         agent = self.agents[event["agent"]]
-        agent.entries.append(event["at"])
+        agent.add_entry(event["at"], event.get("keep"))
         agent.unanswered.pop(event["id"], None)
         self.undelivered.pop(agent.id, None)
         agent.tools += 1
@@ -265,6 +286,7 @@ class State:
 
     def _on_spend(self, event: events.Spent) -> None:
         self.reserved.pop(event.get("reservation", ""), None)
+        self.last_request = event.get("t", self.last_request)
         self.run.totals.add(event)
         self.totals.add(event)
         self.agents[event["agent"]].cost += event["cost"] or 0

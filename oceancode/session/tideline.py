@@ -7,16 +7,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from oceancode.model.messages import Content, Image, Text, ToolCall, ToolResult, parse_arguments
-from oceancode.protocol.events import Cut, StoredEvent
+from oceancode.protocol.events import StoredEvent
 from oceancode.records import record
+from oceancode.session.quotes import is_own_words
 from oceancode.text import clip
 
 DEFAULT_MARK = 120_000
 BYTES_PER_TOKEN = 3.6
 """This is low for code and prose, so that an estimate of tokens errs on the high side."""
+IMAGE_SIZE = 8000
+LONG_SHARE = 0.1
+"""A message of the user's that takes more of the room for history than this is long."""
 
 _FRAMING = 120
-_IMAGE = 8000
 _STUB = 160
 _FOLDED_TEXT = 1200
 
@@ -41,40 +44,40 @@ def size(parts: Iterable[Content]) -> int:
     total = 0
     for part in parts:
         if isinstance(part, Image):
-            total += _IMAGE
+            total += IMAGE_SIZE
             continue
         text = part.arguments if isinstance(part, ToolCall) else part.text
         total += _FRAMING + len(text.encode(errors="replace")) + text.count("\n") + text.count('"')
         if isinstance(part, ToolResult):
-            total += _IMAGE * len(part.images)
+            total += IMAGE_SIZE * len(part.images)
     return total
 
 
-def choose_offsets(
-    entries: Sequence[Entry], room: float, carried: int, end: int
-) -> tuple[int, int]:
-    """Return two offsets in the log: entries before the first are folded, before the second
-    dropped.
+def fold_line(entries: Sequence[Entry], room: float, end: int) -> tuple[int, int]:
+    """Return the offset from which `entries` stay as they are, and the size of those.
 
-    Entries are dropped only if folding is not enough. The line falls at one of the model's answers,
-    so that no result loses its call.
+    The line falls at one of the model's answers, so that no result loses its call.
     """
-    line, newest, kept = end, 0, 0
+    line, newest, untouched = end, 0, 0
     for entry in reversed(entries):
         newest += size(entry.parts)
         if entry.event["type"] == "response":
             if newest > room * (_LAST_STEP_SHARE if line == end else _UNTOUCHED_SHARE):
                 break
-            line, kept = entry.event["at"], newest
-    older = sum(size(folded(each.event, each.parts)) for each in entries if each.event["at"] < line)
-    if entries and carried + older + kept <= room * _FOLDED_SHARE:
-        return line, entries[0].event["at"]
-    return line, line
+            line, untouched = entry.event["at"], newest
+    return line, untouched
+
+
+def folding_is_enough(older: Iterable[Entry], others: int, room: float) -> bool:
+    """Whether the `older` entries can stay, folded, beside `others` bytes."""
+    stubs = sum(size(folded(each.event, each.parts)) for each in older)
+    return stubs + others <= room * _FOLDED_SHARE
 
 
 def folded(event: StoredEvent, parts: list[Content]) -> list[Content]:
     """Return an entry's parts with their bulk left out. The user's words stay whole."""
-    own_words = event["type"] == "message" and event["sender"] in ("user", "parent")
+    if is_own_words(event):
+        return parts
     kept: list[Content] = []
     for part in parts:
         if isinstance(part, ToolResult) and (part.images or len(part.text) > _STUB * 2):
@@ -83,21 +86,11 @@ def folded(event: StoredEvent, parts: list[Content]) -> list[Content]:
         elif isinstance(part, ToolCall) and len(part.arguments) > _STUB * 4:
             short = {key: _short(value) for key, value in parse_arguments(part.arguments).items()}
             kept.append(replace(part, arguments=json.dumps(short)))
-        elif isinstance(part, Text) and not own_words:
+        elif isinstance(part, Text):
             kept.append(Text(clip(part.text, _FOLDED_TEXT)))
-        elif isinstance(part, Image):
-            kept.append(Text("[An image was here.]"))
-        elif isinstance(part, Text | ToolCall | ToolResult):
+        elif isinstance(part, ToolCall | ToolResult):
             kept.append(part)
     return kept
-
-
-def note(cut: Cut) -> str:
-    """Return the text that opens the context and stands for everything that was dropped."""
-    summary = cut["summary"] and f"Summary of the earlier work:\n{cut['summary']}"
-    body = "\n\n".join(filter(None, [cut["carried"], summary]))
-    opening = "Older parts of this conversation were cut to save room; `recall` searches them."
-    return body and f"<earlier>\n{opening}\n\n{body}\n</earlier>"
 
 
 def _short(value: object) -> object:

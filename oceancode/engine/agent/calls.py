@@ -127,7 +127,10 @@ class ToolCalls:
         agent.run.check()
         await agent.spawner.hold_slot(agent)
         began = self._clock.now()
+        ended = self._session.state.counts["agent_ended"]
         output = await self._output(step, call)
+        if self._session.state.counts["agent_ended"] > ended and self._delegates(call.name):
+            output = replace(output, keep=output.keep or "report")
         seconds = self._clock.now() - began
         warning = step.guard.observe(call, output.text, seconds, isinstance(output, _Refusal))
         self._record_result(step, call, replace(output, text=output.text + warning), seconds)
@@ -180,6 +183,10 @@ class ToolCalls:
             why = "the limits on sub-agents (depth, at once) allow none below you"
         return f"The tool {use.tool} is not available: {why}."
 
+    def _delegates(self, tool: str) -> bool:
+        spec = self._toolbox.specs.get(tool)
+        return spec is not None and spec.needs in ("agents", "workflows")
+
     def _title(self, name: str, arguments: Json) -> str:
         """Title a call with its first argument that is text, a required one if there is any."""
         parameters = self._toolbox.parameters.get(name)
@@ -200,7 +207,9 @@ class ToolCalls:
             "is_error": output.is_error,
             "seconds": round(seconds, 3),
         }
-        limit = max(_LEAST_SHOWN, min(_MOST_SHOWN, step.room))
+        if output.keep:  # A plugin may pass any value, and the log must stay well formed.
+            event["keep"] = "instructions" if output.keep == "instructions" else "report"
+        limit = max(_LEAST_SHOWN, step.room if output.keep else min(_MOST_SHOWN, step.room))
         step.room -= min(limit, len(output.text))
         if len(output.text) > limit:
             event["shown"] = limit

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from typing import Literal
 
+from oceancode.engine.agent.agent import Agent
 from oceancode.engine.agent.exchange import Exchange
 from oceancode.engine.agent.turn import Turn
 from oceancode.engine.services import plan
@@ -14,62 +17,92 @@ from oceancode.model.info import nearest_effort
 from oceancode.model.messages import Message, Text, ToolCall, ToolResult
 from oceancode.model.provider import ProviderError, Request
 from oceancode.protocol.events import Cut
+from oceancode.protocol.live import Event
 from oceancode.session import tideline
 from oceancode.session.session import Session
 from oceancode.session.tideline import BYTES_PER_TOKEN, Entry
 from oceancode.text import clip
 
 # These are shares of the room for history.
-_WORDS_SHARE = 0.2
+_KEPT_SHARE = 0.3
+_NEWEST_AND_KEPT_SHARE = 0.6
 _FACTS_SHARE = 0.12
 _SUMMARY_SHARE = 0.1
 _TRANSCRIPT_SHARE = 0.75
 _SUMMARY_TOKENS = 4000
 _NOT_SUMMARISED = "[Later steps were cut without a summary.]"
 
+_Aim = Literal["due", "asked for", "shorter", "everything"]
+"""Why a cut is made. The last two are tries after a refusal that has no clear cause."""
+
 
 class Cutter:
     def __init__(self, session: Session, exchange: Exchange, jobs: Jobs) -> None:
         self._session, self._exchange, self._jobs = session, exchange, jobs
+        session.listeners.append(self._warn_of_losses)
 
     async def cut(self, turn: Turn, *, summarise: bool) -> None:
-        cut, dropped = self._plan(turn, everything=False)
+        is_asked_for = summarise and not turn.needs_cut
+        cut, dropped, room = self._plan(turn, "asked for" if is_asked_for else "due")
         if summarise and dropped:
-            room, earlier = _room(turn), turn.context.cut["summary"] if turn.context.cut else ""
+            earlier = turn.context.cut["summary"] if turn.context.cut else ""
             if written := await self._summary(turn, earlier, dropped, room):
                 cut["summary"] = clip(written.strip(), int(room * _SUMMARY_SHARE))
-                cut["carried"] = self._carried(turn, cut["keep_from"], room)
         self._session.record(cut)
 
     def planned(self, turn: Turn, *, everything: bool = False) -> Cut:
         """Return a cut with no summary, without making it. It may drop `everything` that it can."""
-        return self._plan(turn, everything=everything)[0]
+        return self._plan(turn, "everything" if everything else "shorter")[0]
 
-    def _plan(self, turn: Turn, *, everything: bool) -> tuple[Cut, list[Entry]]:
+    def _plan(self, turn: Turn, aim: _Aim) -> tuple[Cut, list[Entry], float]:
+        """Return a cut, the entries that it drops, and the room that it is made for."""
+        from oceancode.engine.agent.quoting import Quoter  # Most runs never need this.
+
         log, context = self._session.log, turn.context
-        room = turn.room if everything else _room(turn)
-        entries = [Entry(event, context.parts(event)) for event in log.read(turn.state.entries)]
+        most = context.size if aim == "shorter" else math.inf
+        quoter = Quoter(self._session, turn, most, keeps_long_words=aim == "due")
+        room = min(quoter.room, math.inf if aim == "everything" else context.size)
+        entries = [quoter.entry(event) for event in log.read(turn.state.entries)]
         summary = context.cut["summary"] if context.cut else ""
-        fold_before = keep_from = log.end
-        if not everything:
-            first = entries[0].event["at"] if entries else 0
-            standing = len(summary) + len(self._carried(turn, first, room))
-            fold_before, keep_from = tideline.choose_offsets(entries, room, standing, log.end)
+        facts = self._facts(turn.agent, room)
+        if aim == "everything":
+            line, keep_from, kept = log.end, log.end, quoter.kept(log.end, 0)
+        else:
+            folded = context.cut["fold_before"] if context.cut else 0
+            unfolded = [each for each in entries if each.event["at"] >= folded]
+            line, newest = tideline.fold_line(unfolded, room, log.end)
+            left = quoter.room * _NEWEST_AND_KEPT_SHARE - newest
+            kept = quoter.kept(line, min(quoter.room * _KEPT_SHARE, left))
+            quoted = {each["at"] for each in kept.quotes}
+            older = [e for e in entries if e.event["at"] < line and e.event["at"] not in quoted]
+            first = entries[0].event["at"] if entries else line
+            others = newest + quoter.words(first).size + len(summary) + len(facts)
+            is_enough = tideline.folding_is_enough(older, others, room - kept.size)
+            keep_from = first if is_enough else line
         if dropped := [entry for entry in entries if entry.event["at"] < keep_from]:
             summary = f"{summary.removesuffix(_NOT_SUMMARISED).strip()}\n{_NOT_SUMMARISED}"
+        words = quoter.words(keep_from)
         cut: Cut = {
             "type": "cut",
             "agent": turn.agent.id,
-            "fold_before": fold_before,
+            "fold_before": line,
             "keep_from": keep_from,
             "summary": clip(summary.strip(), int(room * _SUMMARY_SHARE)),
-            "carried": self._carried(turn, keep_from, room),
+            "carried": "\n\n".join(filter(None, [words.note, kept.note, facts])),
+            "quotes": [*words.quotes, *kept.quotes],
+            "warnings": list(quoter.warnings),
         }
-        return cut, dropped
+        return cut, dropped, room
 
-    def _carried(self, turn: Turn, keep_from: int, room: float) -> str:
-        """Put together what the engine itself carries over the tideline."""
-        state, agent = self._session.state, turn.agent
+    def _warn_of_losses(self, event: Event) -> None:
+        """A cut that is only tried out loses nothing, so its warnings wait until it is stored."""
+        if event["type"] == "cut":
+            for warning in event.get("warnings", ()):
+                self._session.warn(warning)
+
+    def _facts(self, agent: Agent, room: float) -> str:
+        """Put together the facts that the engine itself carries over the tideline."""
+        state = self._session.state
         children = (each for each in state.agents.values() if each.parent == agent.id)
         work = [f'{job.kind} {job.id} "{job.title}"' for job in self._jobs.live(agent.id)]
         work += [f"agent {each.id}, {each.label}" for each in children if each.state == "running"]
@@ -82,28 +115,10 @@ class Cutter:
             facts["Last check"] = "\n".join([f"{check['name']} {outcome}", *check["gaps"]])
         share = int(room * _FACTS_SHARE)
         sections = [
-            self._own_words(turn, keep_from, int(room * _WORDS_SHARE)),
             plan.listing(state, share) if state.plan and agent.parent is None else "",
             *(f"{title}: {clip(text, share // 3)}" for title, text in facts.items() if text),
         ]
         return "\n\n".join(filter(None, sections))
-
-    def _own_words(self, turn: Turn, keep_from: int, budget: int) -> str:
-        """Quote the first message, and then the newest others for as long as there is room."""
-        offsets = [at for at in turn.state.words if at < keep_from]
-        kept: dict[int, str] = {}
-        for at in [*offsets[:1], *reversed(offsets[1:])]:
-            if budget <= 0:
-                break
-            for event in self._session.log.messages([at]):
-                limit = budget if len(kept) == len(offsets) - 1 else max(200, budget * 2 // 3)
-                kept[at] = clip(event["text"], limit)
-                budget -= len(kept[at]) + 20
-        quotes = [f"<said>\n{kept[at]}\n</said>" for at in sorted(kept)]
-        if len(kept) < len(offsets):
-            quotes.insert(1, f"[{len(offsets) - len(kept)} messages left out]")
-        who = "the user" if turn.agent.parent is None else "the agent that started you"
-        return "\n".join([f"What {who} said, which still holds:", *quotes]) if quotes else ""
 
     async def _summary(
         self, turn: Turn, earlier: str, dropped: Sequence[Entry], room: float
@@ -137,7 +152,3 @@ class Cutter:
             self._session.warn(f"history was cut without a summary: {error}")
             return ""
         return answer.text
-
-
-def _room(turn: Turn) -> float:
-    return min(turn.room, turn.context.size)

@@ -20,6 +20,10 @@ from oceancode.settings.project import Project
 
 _LEAST_HISTORY_SHARE = 0.3
 """History gets this share of the mark, however much the system prompt and the tools take."""
+_FULLEST = 0.85
+"""Long messages may take a request past the mark, up to this share of the model's window."""
+_MOST_LONG_SHARE = 0.82
+"""They leave the rest of that for work, which makes their limit 70 % of the window."""
 
 HistoryChange = Cut | PrefixChanged | Withheld
 
@@ -55,12 +59,33 @@ class Turn:
         return self._context
 
     @property
+    def up_to_the_mark(self) -> float:
+        """The bytes of history at which a request reaches the mark."""
+        setting = self._project.settings.tideline.tokens
+        return self._history_within(tideline.mark(setting, self.model.info.context))
+
+    @property
+    def long_words(self) -> dict[int, int]:
+        """The size of each long message that is shown whole. The mark does not count these."""
+        least = self.up_to_the_mark * tideline.LONG_SHARE
+        return {at: size for at, size in self.context.words.items() if size > least}
+
+    @property
     def room(self) -> float:
-        """The bytes of history at which the context reaches the mark."""
-        mark = tideline.mark(self._project.settings.tideline.tokens, self.model.info.context)
-        mark = min(mark, self.agent.memory.overflowed_at.get(self.model.name, mark))
-        whole = mark * (len(self.prefix) + self.context.size) / self.tokens
-        return max(whole - len(self.prefix), whole * _LEAST_HISTORY_SHARE)
+        """The bytes of history, apart from long messages, at which a cut is due."""
+        return self.room_beside(sum(self.long_words.values()))
+
+    def room_beside(self, long_words: int) -> float:
+        return min(self.up_to_the_mark, self._fullest - long_words)
+
+    @property
+    def spare_room(self) -> float:
+        """The bytes of long messages that take no room from the rest of the history."""
+        return self._fullest - self.up_to_the_mark
+
+    @property
+    def most_long_words(self) -> float:
+        return self._fullest * _MOST_LONG_SHARE
 
     @property
     def tokens(self) -> float:
@@ -72,8 +97,9 @@ class Turn:
 
     @property
     def needs_cut(self) -> bool:
-        # A first prompt is sent whole: it may well fit the window, and nothing else could be cut.
-        return self.context.size >= self.room and len(self.context.messages) > 1
+        long_words = sum(self.long_words.values())
+        is_full = self.context.size - long_words >= self.room_beside(long_words)
+        return long_words > self.most_long_words or (is_full and len(self.context.messages) > 1)
 
     def prompt_size(self) -> PromptSize:
         """Size the next request. Text that the provider has not counted may be a token a byte."""
@@ -97,3 +123,13 @@ class Turn:
             self.try_out([])
         elif self._context and event["type"] in ("message", "response", "tool_result"):
             self._context.add(event)
+
+    @property
+    def _fullest(self) -> float:
+        return self._history_within(self.model.info.context * _FULLEST)
+
+    def _history_within(self, tokens: float) -> float:
+        """Return the bytes of history with which a request has this many tokens."""
+        tokens = min(tokens, self.agent.memory.overflowed_at.get(self.model.name, tokens))
+        whole = tokens * (len(self.prefix) + self.context.size) / self.tokens
+        return max(whole - len(self.prefix), whole * _LEAST_HISTORY_SHARE)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from oceancode.clock import Clock
 from oceancode.engine.agent.guards import NoProgressGuard
-from oceancode.engine.agent.steps import StepLoop
+from oceancode.engine.run.briefing import BriefedSteps
 from oceancode.engine.run.policy import RunRequest, Script
 from oceancode.engine.run.tree import AgentTree
 from oceancode.engine.services import plan
@@ -30,7 +30,7 @@ class LeadLoop:
         session: Session,
         clock: Clock,
         mail: Mail,
-        steps: StepLoop,
+        steps: BriefedSteps,
         interactive: bool,
         tree: AgentTree,
     ) -> None:

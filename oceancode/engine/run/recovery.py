@@ -42,7 +42,9 @@ def recover(session: Session, mail: Mail) -> bool:
     for agent in state.agents.values():
         for child in _unreported(session, agent) if agent.unanswered else ():
             if child.id not in in_workflows:
-                mail.send(agent.id, "report", _last_words(session, child), quiet=True)
+                mail.send(
+                    agent.id, "report", _last_words(session, child), quiet=True, keep="report"
+                )
         for call_id, name in list(agent.unanswered.items()):
             session.record(failed_call(agent.id, call_id, name, INTERRUPTED))
     for job in list(state.jobs.values()):

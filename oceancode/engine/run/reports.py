@@ -75,7 +75,10 @@ class Attachments:
             code, output = await self._workspace(agent).run(command)
         except ToolError as error:
             return f"[`{command}` was not run: {error}]"
-        return f"[`{command}`, run by the engine, exited {code}]\n{clip(output, _LONGEST_OUTPUT)}"
+        from oceancode.excerpts import excerpt  # No first request needs this.
+
+        shown = excerpt(output, _LONGEST_OUTPUT)
+        return f"[`{command}`, run by the engine, exited {code}]\n{shown}"
 
     def _workspace(self, agent: Agent) -> Workspace:
         from oceancode.engine.services.access import CallAccess  # No first request needs this.

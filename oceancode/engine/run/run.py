@@ -10,6 +10,7 @@ from oceancode.engine.run.lead_loop import LeadLoop
 from oceancode.engine.run.policy import Policy, Router, RunRequest, SideWork
 from oceancode.engine.run.results import result
 from oceancode.engine.run.tree import AgentTree, Lineup
+from oceancode.engine.services.bearings import Bearings
 from oceancode.engine.services.control import RunControl
 from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.jobs import Jobs
@@ -36,6 +37,7 @@ class Run:
         dock: Dock,
         jobs: Jobs,
         processes: Processes,
+        bearings: Bearings,
         router: Router,
         make_tree: Callable[[RunControl, Lineup], AgentTree],
         make_lead_loop: Callable[[AgentTree], LeadLoop],
@@ -48,6 +50,7 @@ class Run:
         """`carries_on` is the run whose policy and consents this one carries on, if any."""
         self._session, self._project, self._clock = session, project, clock
         self._jobs, self._processes, self._router = jobs, processes, router
+        self._bearings = bearings
         self._make_tree, self._make_lead_loop = make_tree, make_lead_loop
         self._interactive, self._request, self._mode = interactive, request, mode
         self.main = main_agent(agent, interactive=interactive)
@@ -105,6 +108,7 @@ class Run:
 
     async def _do_work(self) -> None:
         request = self._request
+        self._bearings.begin_run()
         try:
             self.policy = self.policy or await self._router.policy_for(
                 request, self._mode, self.main

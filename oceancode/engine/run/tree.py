@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext
 
 from oceancode.engine.agent.agent import Agent, Delegation, Memory
-from oceancode.engine.agent.steps import StepLoop
+from oceancode.engine.run.briefing import BriefedSteps
 from oceancode.engine.run.limits import Admissions, Limits
 from oceancode.engine.run.reports import Attachments, Report
 from oceancode.engine.services.cards import Cards
@@ -62,7 +62,7 @@ class AgentTree:
         dock: Dock,
         cards: Cards,
         jobs: Jobs,
-        steps: StepLoop,
+        steps: BriefedSteps,
         attachments: Attachments,
         workflow_tool: WorkflowTool,
         memories: Mapping[str, Memory],
@@ -274,7 +274,8 @@ class AgentTree:
             return  # The log leaves the agent running, so that the next opening finds it lost.
         # The report is stored before the ending, so that no kill can come between and lose it.
         if child.background:
-            self._mail.send(agent.parent.id, "report", str(report), quiet=report.state == "stopped")
+            quiet = report.state == "stopped"
+            self._mail.send(agent.parent.id, "report", str(report), quiet=quiet, keep="report")
         self._session.record({"type": "agent_ended", "agent": agent.id, "state": report.state})
 
     def _children(self, parent: Agent) -> list[Child]:

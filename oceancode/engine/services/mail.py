@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Sequence
 
-from oceancode.protocol.events import ImageData, MailDelivered, MailSent, Sender
+from oceancode.protocol.events import ImageData, Keep, MailDelivered, MailSent, Sender
 from oceancode.session.session import Session
 
 
@@ -25,6 +25,7 @@ class Mail:
         *,
         quiet: bool = False,
         mode: str | None = None,
+        keep: Keep | None = None,
     ) -> str:
         """Leave words for an agent's next step, and return their id.
 
@@ -44,6 +45,8 @@ class Mail:
             mail["quiet"] = True
         if mode:
             mail["mode"] = mode
+        if keep:
+            mail["keep"] = keep
         self._session.record(mail)
         for listener in () if quiet else self.listeners:
             listener()
@@ -57,6 +60,7 @@ class Mail:
         text: str,
         images: Sequence[ImageData] = (),
         mail_id: str | None = None,
+        keep: Keep | None = None,
     ) -> None:
         """Put words into an agent's context at once. This is only safe between its steps."""
         event: MailDelivered = {"type": "message", "agent": agent, "sender": sender, "text": text}
@@ -64,13 +68,15 @@ class Mail:
             event["images"] = list(images)
         if mail_id:  # The same event ends the wait, so that no kill can lose the words.
             event["queued"] = mail_id
+        if keep:
+            event["keep"] = keep
         self._session.record(event)
 
     def deliver_waiting(self, agent: str, but: str | None = None) -> None:
         for mail in self._waiting(agent):
             if mail["id"] != but:
-                images = mail.get("images", ())
-                self.deliver(agent, mail["sender"], mail["text"], images, mail["id"])
+                images, keep = mail.get("images", ()), mail.get("keep")
+                self.deliver(agent, mail["sender"], mail["text"], images, mail["id"], keep)
 
     def has_news(self, agent: str) -> bool:
         """Whether mail waits that should start a turn."""

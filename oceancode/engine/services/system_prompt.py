@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 
+from oceancode.engine.services.bearings import Bearings
 from oceancode.engine.services.instructions import read_instructions
 from oceancode.engine.services.profiles import Profile, prompt_text
 from oceancode.session.session import Session
@@ -13,8 +14,8 @@ from oceancode.workspace.place import Place
 
 
 class SystemPrompts:
-    def __init__(self, session: Session, project: Project) -> None:
-        self._session, self._project = session, project
+    def __init__(self, session: Session, project: Project, bearings: Bearings) -> None:
+        self._session, self._project, self._bearings = session, project, bearings
         self._shared: list[str] = []
         """The base prompt and the project's instructions, once they have been read."""
 
@@ -39,4 +40,6 @@ class SystemPrompts:
             for each in helpers
         )
         own = [profile.prompt, " ".join(facts), types and f"Agent types:{types}"]
-        return "\n\n".join(filter(None, [self._shared[0], *own, *self._shared[1:]]))
+        # The survey comes last, as all before it can be cached from one day to the next.
+        survey = stored["text"] if (stored := self._bearings.stored(place.root)) else ""
+        return "\n\n".join(filter(None, [self._shared[0], *own, *self._shared[1:], survey]))

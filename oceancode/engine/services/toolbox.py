@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from oceancode.engine.services.session_context import SessionContext
 from oceancode.engine.services.tool_parameters import ToolParameters
@@ -33,6 +33,8 @@ class ToolOutput:
     """A unified diff, for the user's eyes."""
     files: Sequence[Path] = ()
     """The files that the tool changed."""
+    keep: Literal["instructions", "report"] | None = None
+    """Show the text whole, and carry it over cuts as room allows: instructions, then reports."""
 
 
 class ToolSource(Protocol):

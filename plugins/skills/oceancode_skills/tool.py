@@ -5,7 +5,16 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from oceancode import Json, SessionContext, Tool, ToolContext, ToolError, ToolSource, ToolSpec
+from oceancode import (
+    Json,
+    SessionContext,
+    Tool,
+    ToolContext,
+    ToolError,
+    ToolOutput,
+    ToolSource,
+    ToolSpec,
+)
 from oceancode_skills import library
 from oceancode_skills.documents import Unreadable, read_text
 from oceancode_skills.library import Entry
@@ -61,7 +70,7 @@ class Skill(Tool):
     def __init__(self, skills: dict[str, Entry]) -> None:
         self._skills = skills
 
-    async def run(self, ctx: ToolContext, arguments: Json) -> str:
+    async def run(self, ctx: ToolContext, arguments: Json) -> ToolOutput:
         skill = self._skills.get(arguments["name"].strip().lstrip("/").lower())
         if skill is None:
             raise ToolError(f"There is no such skill. Known: {', '.join(self._skills)}")
@@ -74,7 +83,9 @@ class Skill(Tool):
         if hidden or path.suffix == ".env" or path.is_relative_to(ctx.project.root):
             await ctx.permit("read", str(path))
         try:
-            return read_text(path) if file else instructions(skill, skill.read().body)
+            if file:  # A skill's notes must not crowd out the skill itself.
+                return ToolOutput(read_text(path), keep="report")
+            return ToolOutput(instructions(skill, skill.read().body), keep="instructions")
         except Unreadable as error:
             raise ToolError(str(error)) from None
 
