@@ -204,4 +204,4 @@ def test_a_usual_run_loads_none_of_the_late_libraries(project, monkeypatch, wire
         argv = [sys.executable, "-c", code, "-p", "go", "--model", server.model(wire)]
         done = subprocess.run(argv, cwd=project.root, input="", capture_output=True, text=True)
     assert done.returncode == 0
-    assert not {"genai_prices", "truststore", "html_to_markdown"} & set(done.stdout.split())
+    assert not {"genai_prices", "truststore", "markdownify"} & set(done.stdout.split())

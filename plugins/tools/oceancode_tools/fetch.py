@@ -40,8 +40,9 @@ class Fetch(Tool):
         failed = response.status >= 300
         if kind in _IMAGES and not failed:
             return ToolOutput(f"[The image {url}]", images=[await ctx.fit_image(response.body)])
-        binary = lines.is_binary(response.text[:8192].encode()) or kind == "application/pdf"
-        text = "" if binary else response.text.removeprefix(lines.BOM)
+        text = _decoded_page(response) if kind in _HTML else response.text
+        binary = "\0" in text[:8192] or kind == "application/pdf"
+        text = "" if binary else text.removeprefix(lines.BOM)
         html = text if kind in _HTML else ""
         if html:
             try:
@@ -67,6 +68,13 @@ class Fetch(Tool):
             )
             text = text[section:end]
         return "\n".join([text.rstrip() or "[The page has no text.]", *notes])
+
+
+def _decoded_page(response: HttpResponse) -> str:
+    """A page may name its encoding in a `<meta>` tag, and not in the header."""
+    from w3lib.encoding import html_to_unicode
+
+    return html_to_unicode(response.headers["content-type"], response.body)[1]
 
 
 async def _follow(ctx: ToolContext, url: str) -> tuple[str, HttpResponse]:

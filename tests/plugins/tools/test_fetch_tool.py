@@ -68,6 +68,8 @@ async def test_pages_text_and_images(site, use):
         fetch(site.page("/docs/a", html, "Text/HTML")),
         fetch(site.page("/json", b'\xef\xbb\xbf{"a": "<b>"}', "application/json")),
         fetch(site.page("/latin", b"caf\xe9", "text/plain; charset=ISO-8859-1")),
+        fetch(site.page("/meta", '<meta charset="sjis"><p>海'.encode("sjis"), "text/html")),
+        fetch(site.page("/both", b"<meta charset=utf-8>\x80", "text/html; charset=latin1")),
         fetch(site.page("/packed", gzip.compress(b"unpacked"), content_encoding="gzip")),
         fetch(site.page("/empty")),
         fetch(site.page("/png", png.getvalue(), "image/png")),
@@ -76,6 +78,8 @@ async def test_pages_text_and_images(site, use):
         f"# Title\n\nSee [this]({site.origin}/docs/b) & that",
         '{"a": "<b>"}',
         "café",
+        "海",
+        "€",
         "unpacked",
         "[The page has no text.]",
     ]

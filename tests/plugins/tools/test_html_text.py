@@ -96,3 +96,13 @@ def test_broken_markup_keeps_the_text_before_it(pieces):
 def test_a_title_in_a_comment_is_none_and_a_power_is_no_product():
     html = "<!-- <title>Old</title> --><title>New</title><p>2<sup>10</sup>"
     assert page_text(html, URL) == "New\n\n2^10^"
+
+
+def test_a_long_list_keeps_its_numbers():
+    text = page_text("<ol start=5>" + "".join(f"<li>n{n}" for n in range(5, 300)), URL)
+    assert list(filter(None, text.split("\n"))) == [f"{n}. n{n}" for n in range(5, 300)]
+
+
+def test_blocks_are_kept_apart_and_text_after_the_end_is_kept():
+    html = "<header>a</header><main>b</main><footer>c</footer></body></html><p>d"
+    assert page_text(html, URL) == "a\n\nb\n\nc\n\nd"
