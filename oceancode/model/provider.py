@@ -72,8 +72,8 @@ class OptionalField:
 
     path: str
     """Keys are joined by dots, and a list stands for each of its items: `tools.strict`."""
-    worth: Literal["little", "much", "all"] = "much"
-    """This decides when it goes after a refusal that names no field: first, last or never."""
+    worth: Literal["little", "some", "much", "all"] = "some"
+    """After a refusal that names no field, fields go in this order. One worth `all` stays."""
     sign: str = ""
     """A refusal that matches this pattern names the field. The default is the path's last key."""
 

@@ -17,7 +17,8 @@ from oceancode.model.workarounds import (
 )
 
 _LEAST_OUTPUT = 1000
-_SAFE_OUTPUT = 4096
+SAFE_OUTPUT = 4096
+"""Hardly any server refuses this output limit."""
 _NUMBER = r"(?<![\w.-])(\d{1,3}(?:,\d{3})+|\d{4,9})(?![\w-])"
 _OUTPUT_LIMIT = r"max(imum)?.?(output|completion|new)?.?tokens"
 _TOO_LONG = (
@@ -30,19 +31,31 @@ _WINDOW = (
     rf"(?: is| of|:)? \(?{_NUMBER}"
     rf"|input length should be \[1, {_NUMBER}|> {_NUMBER} maximum|tokens allowed \({_NUMBER}"
 )
-_UNWANTED = r"unsupported|not (supported|permitted|allowed)|unknown|unrecognized|extra|unexpected"
+_UNWANTED = (
+    r"unsupported|not (support|permitted|allowed|enabled)|unknown|unrecognized|extra|unexpected"
+)
 _HISTORY_SIGNS = {
-    SHORT_IDS: r"(calls?|tool.use)[\W\d_]{0,6}ids?\b"
-    r".*(length|long|pattern|match|characters|format|must be)",
-    RESULTS_ALONE: r"after (role )?.?tool|roles? .*(alternate|order)|order of .*(role|message)",
+    # Tool call id was call_1 but must be a-z, A-Z, 0-9, with a length of 9.
+    SHORT_IDS: r".*(calls?|tool.use)[\W\d_]{0,6}ids?\b.*(length|long|pattern|match|char|must be)",
+    # Unexpected role 'user' after role 'tool'
+    RESULTS_ALONE: r".*(after (role )?.?tool|roles? .*(alternate|order)|order of .*(role|message))",
+    # System role not supported
     NO_SYSTEM_ROLE: r"(?=.*(system|developer).{0,3}(role|message|prompt|instr)|.*role.*system)"
-    rf".*({_UNWANTED}|not enabled|not support)|roles? must alternate",
+    rf".*({_UNWANTED})|.*roles? must alternate",
+    # 'messages.2': property 'reasoning' is unsupported
     NO_REASONING: rf"(?=.*message.*reasoning).*({_UNWANTED})",
 }
 
 
 def says_too_long(error: ProviderError) -> bool:
-    return error.kind == "overflow" or bool(re.search(_TOO_LONG, _words(error)))
+    """A wire knows its own service's overflows. The wordings here may come over any wire."""
+    has_the_words = error.kind != "image" and re.search(_TOO_LONG, _words(error))
+    return error.kind == "overflow" or bool(has_the_words)
+
+
+def says_unwanted(error: ProviderError) -> bool:
+    """Whether the server never takes what it names, as opposed to not in this request."""
+    return bool(re.search(_UNWANTED, _words(error)))
 
 
 def stated_window(error: ProviderError) -> int | None:
@@ -51,23 +64,47 @@ def stated_window(error: ProviderError) -> int | None:
     return _number(next(filter(None, found.groups()))) if found else None
 
 
-def named(error: ProviderError, request: Request, tried: Collection[Workaround]) -> set[Workaround]:
-    """Return the least change that answers the error's words, and that `request` lacks."""
+def stated_limit(error: ProviderError, request: Request) -> set[Workaround]:
+    """Return the output limit that a refusal of the request's own limit gives, if any."""
     words = _words(error)
-    candidates = (
-        *_for_a_tool(words, request),
-        *_for_the_limit(words, request),
-        *({form} for form, sign in _HISTORY_SIGNS.items() if re.match(f".*?(?:{sign})", words)),
+    numbers = [_number(each) for each in re.findall(_NUMBER, words)]
+    lower = [each for each in numbers if _LEAST_OUTPUT < each < request.max_output]
+    if not (lower and re.search(_OUTPUT_LIMIT, words)):
+        return set()
+    return limit_of(max(lower) - 1 if "exclusive" in words else max(lower), request)
+
+
+def limit_of(tokens: int, request: Request) -> set[Workaround]:
+    return {Workaround("output", str(tokens))} if tokens < request.max_output else set()
+
+
+def named(error: ProviderError, request: Request) -> list[set[Workaround]]:
+    """Return each change that the error's words may ask for, the likeliest first."""
+    words = _words(error)
+    is_about_a_schema = re.search("schema|parameters", words)
+    tools = list(_for_a_tool(words, request))
+    changes = [
+        *(tools if is_about_a_schema else ()),
+        stated_limit(error, request),
+        *({form} for form, sign in _HISTORY_SIGNS.items() if re.match(sign, words)),
         *_for_the_effort(words, request),
         *_for_a_field(words, error.optional),
-    )
-    return next((new for each in candidates if (new := each.difference(tried))), set())
+        *(() if is_about_a_schema else tools),
+    ]
+    if re.search(_OUTPUT_LIMIT, words) and not says_unwanted(error):
+        changes += [limit_of(tokens, request) for tokens in (16_000, SAFE_OUTPUT, 2000)]
+    return [each for each in changes if each]
 
 
-def are_alike(one: ProviderError, other: ProviderError) -> bool:
-    """Compare two refusals but for their numbers and ids."""
-    first, second = ([w for w in _words(e).split() if w.isalpha()] for e in (one, other))
-    return first == second
+def are_alike(first: ProviderError, later: ProviderError, request: Request) -> bool:
+    """Whether a later refusal repeats the first one of `request`, but for its numbers and ids."""
+    if says_too_long(first) and says_too_long(later):
+        return True
+    words = [[word for word in _words(each).split() if word.isalpha()] for each in (first, later)]
+    # The numbers can make all the difference, as where they name one tool and then another.
+    reworded = ProviderError(first.kind, str(later))
+    reworded.optional = first.optional
+    return words[0] == words[1] and named(first, request)[:1] == named(reworded, request)[:1]
 
 
 def has_images(request: Request) -> bool:
@@ -77,43 +114,34 @@ def has_images(request: Request) -> bool:
 
 def harmless_guess(error: ProviderError, request: Request) -> set[Workaround]:
     """Return the changes that cost neither money nor quality."""
-    guess = {Workaround("field", each.path) for each in error.optional if each.worth == "little"}
     has_calls = any(message.calls for message in request.messages)
-    return guess | {SHORT_IDS, RESULTS_ALONE} if has_calls else guess
+    return _fields(error, "little") | ({SHORT_IDS, RESULTS_ALONE} if has_calls else set())
 
 
-def lower_limit(request: Request) -> set[Workaround]:
-    return {Workaround("output", str(_SAFE_OUTPUT))} if request.max_output > _SAFE_OUTPUT else set()
+def costly_guesses(error: ProviderError, request: Request) -> Iterator[set[Workaround]]:
+    """Yield ever barer requests. The last has only what a request cannot do without."""
+    if lower := limit_of(SAFE_OUTPUT, request):
+        yield lower
+    plain = _fields(error, "some") | {Workaround("plain-tool", t["name"]) for t in request.tools}
+    yield plain
+    yield plain | lower | _fields(error, "much") | {NO_SYSTEM_ROLE}
 
 
-def barest_guess(error: ProviderError, request: Request) -> set[Workaround]:
-    """Return the changes that leave only what a request cannot do without."""
-    fields = {Workaround("field", each.path) for each in error.optional if each.worth != "all"}
-    return fields | {Workaround("plain-tool", tool["name"]) for tool in request.tools}
+def _fields(error: ProviderError, worth: str) -> set[Workaround]:
+    return {Workaround("field", each.path) for each in error.optional if each.worth == worth}
 
 
 def _for_a_tool(words: str, request: Request) -> Iterator[set[Workaround]]:
-    """A tool whose schema is refused is described more plainly, and only then left out."""
-    if not re.search(r"schema|parameters", words):
-        return
+    """A tool that is refused is described more plainly, and only then left out."""
+    names = [tool["name"] for tool in request.tools]
+    if most := re.search(r"\btools\W.*(?:maximum length|at most|maximum of) (\d{2,4})\b", words):
+        yield {Workaround("no-tool", name) for name in names[int(most[1]) :]}
     place = re.search(r"(?:.*declarations|tools)[.\[](\d{1,4})", words)
-    for index, tool in enumerate(request.tools):
-        name = re.escape(tool["name"].lower())
-        is_named = re.search(rf"(function|tool)\W+{name}(?![\w-])", words)
+    for index, name in enumerate(names):
+        is_named = re.search(rf"(function|tool)\W+{re.escape(name.lower())}(?![\w-])", words)
         if is_named or (place and int(place[1]) == index):
-            yield {Workaround("plain-tool", tool["name"])}
-            yield {Workaround("no-tool", tool["name"])}
-
-
-def _for_the_limit(words: str, request: Request) -> Iterator[set[Workaround]]:
-    if not re.search(_OUTPUT_LIMIT, words):
-        return
-    stated = (_number(each) - ("exclusive" in words) for each in re.findall(_NUMBER, words))
-    # The refusal may repeat the limit that was sent, which "exclusive" has just lowered by one.
-    if lower := [each for each in stated if _LEAST_OUTPUT <= each < request.max_output - 1]:
-        yield {Workaround("output", str(max(lower)))}
-    elif not re.search(_UNWANTED, words) and request.max_output >= 2 * _LEAST_OUTPUT:
-        yield {Workaround("output", str(request.max_output // 2))}
+            yield {Workaround("plain-tool", name)}
+            yield {Workaround("no-tool", name)}
 
 
 def _for_the_effort(words: str, request: Request) -> Iterator[set[Workaround]]:

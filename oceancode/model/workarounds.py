@@ -12,6 +12,7 @@ from oceancode.model.messages import Content, Json, Message, Text, Thinking, Too
 from oceancode.model.provider import Request
 
 Kind = Literal["field", "effort", "output", "history", "plain-tool", "no-tool"]
+_LONGEST_DESCRIPTION = 1024
 
 
 class Workaround(NamedTuple):
@@ -119,12 +120,14 @@ _CHANGES: dict[Workaround, _Change] = {
 
 def _plain(tool: Json) -> Json:
     """Keep only what every server reads. Calls are still checked against the whole schema."""
-    return {**tool, "parameters": _plain_schema(tool["parameters"])}
+    description = tool["description"][:_LONGEST_DESCRIPTION]
+    return {**tool, "description": description, "parameters": _plain_schema(tool["parameters"])}
 
 
 def _plain_schema(schema: object) -> Json:
     schema = schema if isinstance(schema, dict) else {}
-    branch = next(iter(schema.get("anyOf") or schema.get("oneOf") or ()), None)
+    branches = schema.get("anyOf") or schema.get("oneOf") or ()
+    branch = next((each for each in branches if each != {"type": "null"}), None)
     schema = {**branch, **schema} if isinstance(branch, dict) else schema
     stated = schema.get("type") or ("object" if {"properties", "$ref"} & set(schema) else "string")
     kind = (

@@ -83,9 +83,10 @@ class Caller:
             try:
                 await self.latest.gather(self.provider, request, self.shown.append)
             except ProviderError as error:
-                if error.kind != "invalid" or not (more := named(error, request, changes)):
+                untried = [each for each in named(error, request) if each - changes]
+                if error.kind != "invalid" or not untried:
                     raise
-                changes |= more
+                changes |= untried[0]
             else:
                 return self.latest
 

@@ -20,6 +20,7 @@ CALLS_AS_TEXT = [
     "<｜tool▁calls▁begin｜>bash",
     '<|channel|>commentary to=functions.bash {"command": "ls"}',
     '[bash(command="ls")]',
+    'Let me run it.\n```python\nbash(command="ls")\n```',
     'bash {"command": "ls"}',
     '{"bash": {"command": "ls"}}',
     "<read>\n<path>a.txt</path>\n</read>",
@@ -29,6 +30,8 @@ ANSWERS = [
     'The server takes {"name": "get_weather", "arguments": {"city": "Oslo"}}.',
     "Qwen wraps a call in `<tool_call>`, or writes `<function=bash>`.",
     'For example:\n> ```json\n> {"name": "bash", "arguments": {"command": "ls"}}\n> ```',
+    "The template:\n```jinja\n{% for call in calls %}<tool_call>{{ call }}{% endfor %}\n```",
+    '```python\nfrom api import fetch\n\nfetch(url="https://example.com")\n```',
     "Run it with:\n```bash\npytest -q\n```",
     '```python\ndef read(path="a.txt"):\n    return write(path=path)\n```',
 ]
@@ -54,7 +57,7 @@ async def test_an_empty_reply_is_asked_for_again(project, empty):
 async def test_a_model_that_never_answers_is_not_done(project, reply, cause, step_cap):
     project.configure(bounds={"step_cap": step_cap})
     run = await project.run("go", [Reply("Let me look.", [READ]), *[reply] * 4])
-    assert (run.result["reason"], run.result["text"]) == ("no-progress", "")
+    assert (run.result["reason"], run.result["text"]) == ("no-progress", reply.text)
     assert cause in run.result["detail"]
     assert (await project.run("again", ["Here."], resume="last")).result["text"] == "Here."
 
@@ -75,6 +78,11 @@ async def test_a_call_written_as_text_is_sent_back(project, text):
 @pytest.mark.parametrize("text", ANSWERS)
 async def test_an_answer_that_only_speaks_of_calls_stands(project, text):
     assert (await project.run("go", [text])).result["text"] == text
+
+
+async def test_a_model_that_makes_real_calls_may_show_code_that_looks_like_one(project):
+    text = 'Call it so:\n```python\nfetch(url="https://example.com")\n```'
+    assert (await project.run("go", [READ, text])).result["text"] == text
 
 
 async def test_a_sub_agent_that_never_answers_has_failed(project):
@@ -104,16 +112,16 @@ async def test_reading_in_a_circle_is_stopped_after_a_warning(project, step_cap)
     project.configure(bounds={"step_cap": step_cap})
     paths = cycle([str(project.write(f"{n}.txt", f"text {n}")) for n in range(6)])
     run = await project.run("go", lambda seen: call("read", path=next(paths)))
-    assert (run.result["reason"], run.result["steps"]) == ("doom-loop", 26)
-    assert "showed nothing new" in run.requests[18].last
+    assert (run.result["reason"], run.result["steps"]) == ("doom-loop", 52)
+    assert "showed nothing new" in run.requests[37].last
 
 
 async def test_changing_a_file_back_and_forth_is_a_circle(project):
     project.write("a.txt", "x")
     there, back = ({"old_string": old, "new_string": new} for old, new in ("xy", "yx"))
-    test = call("bash", command='echo "1 failed in 0.$RANDOM"s')
+    test = call("bash", command='echo "failed in $RANDOM"ms; seq 200')
     steps = cycle([call("edit", path="a.txt", **there), test, call("edit", path="a.txt", **back)])
-    run = await project.run("go", lambda seen: next(steps), yes=True, max_steps=60)
+    run = await project.run("go", lambda seen: next(steps), yes=True, max_steps=99)
     assert run.result["reason"] == "doom-loop"
 
 
@@ -121,7 +129,7 @@ async def test_a_run_that_is_denied_at_every_step_is_stopped(project):
     numbers = count()
     project.configure(permissions={"bash": {"make test": "allow", "rm *": "deny"}})
     run = await project.run("go", lambda seen: call("bash", command=f"touch {next(numbers)}"))
-    assert (run.result["reason"], run.result["steps"]) == ("doom-loop", 20)
+    assert (run.result["reason"], run.result["steps"]) == ("doom-loop", 40)
     assert "needs permission" in run.result["detail"]
     assert run.requests[1].last.endswith("Allowed: commands that only read, `make test`.")
 
@@ -133,3 +141,8 @@ async def test_failing_commands_and_repeats_among_new_work_are_no_circle(project
     run = await project.run("go", [*failing, *mixed, "Done."], yes=True)
     assert run.result["reason"] == "done"
     assert "nothing new" not in run.requests[-1].text
+
+
+async def test_a_second_pass_over_many_files_is_no_circle(project):
+    reads = [call("read", path=str(project.write(f"{n}.txt", "text"))) for n in range(45)]
+    assert (await project.run("go", [*reads, *reads, "Done."])).result["reason"] == "done"

@@ -18,7 +18,7 @@ REQUEST = Request(
 def named(words):
     error = ProviderError("invalid", f"p answered 400: {words}")
     error.optional = [OptionalField("a.cache_control"), OptionalField("config.includeThoughts")]
-    return refusals.named(error, REQUEST, ())
+    return next(iter(refusals.named(error, REQUEST)), set())
 
 
 @pytest.mark.parametrize(
@@ -40,6 +40,7 @@ def named(words):
         ("Unknown name \"include_thoughts\" at 'config'", "field config.includeThoughts"),
         ("tools.1.custom.input_schema: JSON schema is invalid", "plain-tool db__query"),
         ("tools[0].function_declarations[1].parameters: missing field", "plain-tool db__query"),
+        ("Invalid 'tools[1].function.description': string too long.", "plain-tool db__query"),
         ("The effort must be low.", "effort high"),
         ("Request 2026-12-31 failed; read the manual.", ""),
     ],

@@ -1,9 +1,11 @@
 """Whole runs against servers that refuse what their wire allows."""
 
+import base64
 import json
 
 import pytest
 
+from oceancode.testing.conformance import PIXEL
 from oceancode.testing.script import Reply, call
 from oceancode.testing.server import Dialect, Verbatim
 
@@ -265,3 +267,72 @@ async def test_a_gateways_own_envelope_keeps_its_words(wired, wire, body):
     error = Verbatim(body=json.dumps(body).encode(), status=404, content_type="application/json")
     async with wired(wire, [error]) as run:
         assert OPAQUE in (await run.prompt("Go"))["detail"]
+
+
+async def test_a_refused_limit_that_speaks_of_the_window_cuts_nothing(wired):
+    words = "`max_tokens` must be at most `8192`, which is less than the `context_window`"
+    async with wired(CHAT, [refusal(words), "Hi"]) as run:
+        await run.prompt("word " * 3000)
+    assert (run.server.requests[1].max_output, run.of("cut")) == (8192, [])
+
+
+async def test_two_passing_refusals_do_not_lower_the_mark(wired):
+    reads = [call("read", path=f"{n}.txt") for n in range(20)]
+    script = [*reads[:4], refusal(OPAQUE), refusal(OPAQUE), *reads[4:], "Done."]
+    async with wired(CHAT, script) as run:
+        fill(run.root, 20)
+        assert (await run.prompt("Go"))["text"] == "Done."
+    assert len(run.of("cut")) == 1
+
+
+async def test_cuts_that_did_not_help_are_not_kept(wired):
+    async with wired(CHAT, reader(4), dialect=Dialect()) as run:
+        fill(run.root, 4)
+        await run.prompt("First")
+        run.server.dialect.window = 500
+        assert "larger window" in (await run.prompt("Second"))["detail"]
+        run.server.dialect.window = None
+        await run.prompt("Third")
+    *_, before, after = run.server.requests
+    assert (after.text.startswith(before.text), after.max_output) == (True, before.max_output)
+
+
+async def test_a_prompt_that_overflows_is_set_aside_with_a_warning_and_room_to_answer(wired):
+    async with wired(CHAT, ["Hi"], dialect=Dialect(window=12_000)) as run:
+        result = await run.prompt("word " * 30_000)
+    assert "pointed to" in " ".join(result["warnings"])
+    assert run.server.requests[0].max_output == 3000
+
+
+async def test_an_image_outlives_a_refusal_that_only_mentions_images(wired):
+    dialect = Dialect(unknown_fields=["stream_options"], wording="Use image_url, no stream_options")
+    async with wired(CHAT, ["Hi"], dialect=dialect) as run:
+        (image := run.root / "a.png").write_bytes(base64.b64decode(PIXEL.data))
+        await run.prompt("Look", [str(image)])
+    assert "image_url" in json.dumps(run.server.requests[0].body)
+
+
+async def test_the_cache_is_the_last_thing_to_go_on_a_guess(wired):
+    dialect = Dialect(unknown_fields=["thinking"], wording=OPAQUE)
+    async with wired("anthropic", ["Hi"], dialect=dialect) as run:
+        await run.prompt("Go")
+    [seen] = run.server.requests
+    assert ("cache_control" in json.dumps(seen.body), seen.max_output) == (True, 32_000)
+
+
+async def test_thinking_that_one_history_does_not_allow_returns_at_the_next_opening(wired):
+    error = refusal("messages.1.content.0.type: Expected `thinking`, but found `tool_use`.")
+    async with wired("anthropic", [error, "One.", "Two."]) as run:
+        await run.prompt("Go")
+        await run.reopen()
+        await run.prompt("Again")
+    assert ["thinking" in seen.body for seen in run.server.requests] == [True, False, True]
+
+
+async def test_tools_are_mended_one_after_another_and_too_many_are_left_out(wired):
+    errors = [refusal(f"tools.{n}.input_schema: JSON schema is invalid") for n in (0, 0, 2)]
+    many = refusal("Invalid 'tools': array too long. Expected an array with maximum length 10.")
+    async with wired(CHAT, [*errors, many, "Hi"]) as run:
+        assert (await run.prompt("Go"))["text"] == "Hi"
+    first, *_, last = run.server.requests
+    assert last.tools == first.tools[1:11]

@@ -25,6 +25,8 @@ class Memory:
     """The most tokens that a request with the present prefix has had and been answered."""
     overflowed_at: dict[str, int] = field(default_factory=dict)
     """For each model that refused a prompt as too long, the size in tokens to stay under."""
+    was_cut_on_a_guess: bool = False
+    """A request that was refused for no stated cause has been taken once it was shorter."""
 
 
 @record

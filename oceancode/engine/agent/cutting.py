@@ -41,18 +41,17 @@ class Cutter:
         self._session, self._exchange, self._jobs = session, exchange, jobs
         session.listeners.append(self._warn_of_losses)
 
-    async def cut(self, turn: Turn, *, summarise: bool) -> None:
-        is_asked_for = summarise and not turn.needs_cut
-        cut, dropped, room = self._plan(turn, "asked for" if is_asked_for else "due")
-        if summarise and dropped:
+    async def cut(self, turn: Turn) -> None:
+        cut, dropped, room = self._plan(turn, "due" if turn.needs_cut else "asked for")
+        if dropped:
             earlier = turn.context.cut["summary"] if turn.context.cut else ""
             if written := await self._summary(turn, earlier, dropped, room):
                 cut["summary"] = clip(written.strip(), int(room * _SUMMARY_SHARE))
         self._session.record(cut)
 
-    def planned(self, turn: Turn, *, everything: bool = False) -> Cut:
-        """Return a cut with no summary, without making it. It may drop `everything` that it can."""
-        return self._plan(turn, "everything" if everything else "shorter")[0]
+    def planned(self, turn: Turn, aim: _Aim) -> Cut:
+        """Return a cut with no summary, without making it."""
+        return self._plan(turn, aim)[0]
 
     def _plan(self, turn: Turn, aim: _Aim) -> tuple[Cut, list[Entry], float]:
         """Return a cut, the entries that it drops, and the room that it is made for."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 
 from oceancode.errors import Stop
 from oceancode.model.messages import ToolCall, parse_arguments
@@ -13,8 +14,10 @@ SLOW_CALL_SECONDS = 30
 _REPEATS = 3
 _IDLE_TURNS = 2
 _MOST_POOR_ANSWERS = 3
-_WARN_AFTER_STEPS = 12
-_STOP_AFTER_STEPS = 20
+_SIGHTINGS = 2
+"""A second look at the same thing is news, since a cut may have taken the first away."""
+_WARN_AFTER_STEPS = 25
+_STOP_AFTER_STEPS = 40
 _REPEATED = (
     "\n\n[This is the third identical call in a row with an identical result. "
     "Do something else: one more of the same will stop you.]"
@@ -33,7 +36,7 @@ class DoomLoopGuard:
         self._last: tuple[str, str, str] | None = None
         self._count = 0
         self._warned = False
-        self._seen: set[int] = set()
+        self._seen: Counter[int] = Counter()
         self._has_news = False
         self._fruitless_steps = 0
         self._refusal = ""
@@ -53,9 +56,9 @@ class DoomLoopGuard:
         self._last, self._refusal = seen, result if refused else ""
         self._count += not is_slow
         # The same failing tests take a little more or less time at each run.
-        key = hash((*seen[:2], result[:-200], _DURATION.sub("", result[-200:])))
-        self._has_news |= not refused and (is_slow or key not in self._seen)
-        self._seen.add(key)
+        key = hash((*seen[:2], result[:-8000], _DURATION.sub("", result[-8000:])))
+        self._has_news |= not refused and (is_slow or self._seen[key] < _SIGHTINGS)
+        self._seen[key] += 1
         if self._count == _REPEATS:
             return _REPEATED
         is_due = self._fruitless_steps == _WARN_AFTER_STEPS - 1 and not self._has_news

@@ -65,7 +65,7 @@ class Requester:
         await turn.agent.run.undo.before_request()
         if memory.cut_wanted or turn.needs_cut:
             memory.cut_wanted = False
-            await self._cutter.cut(turn, summarise=True)
+            await self._cutter.cut(turn)
         repairs = Repairs(self._session, self._cutter, self._dialects, turn)
         while True:
             size, started = turn.prompt_size(), self._clock.now()
@@ -73,7 +73,7 @@ class Requester:
             try:
                 response = await self._exchange.send(turn.agent, turn.model, request, size)
             except ProviderError as error:
-                await repairs.after(error, request)
+                repairs.after(error, request)
                 continue
             repairs.keep()
             memory.largest_answered = max(memory.largest_answered, size.likely)

@@ -81,9 +81,10 @@ class StepLoop:
         is_silent = not (response.text or response.unfinished)
         if is_silent and (is_continuation or agent.spawner.awaited(agent)):
             return ""
-        if (poor := poor_answer(response, turn.tools.values())) is None:
+        has_called = bool(turn.context.call_ids)
+        if (poor := poor_answer(response, turn.tools.values(), has_called=has_called)) is None:
             return ""
-        agent.answer = ""
+        agent.answer = response.text  # An earlier remark must not pass for the answer.
         turn.needs_room_to_think |= response.unfinished and not response.text
         agent.guard.observe_poor_answer(f"{turn.model.name} {poor.fault}")
         return poor.note

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 
@@ -47,14 +49,16 @@ class Turn:
         self._context: Context | None = None
         self.state = agent.state
         """What the log says of the agent, or would say with the changes that are tried out."""
-        self._cut_on_trial: Cut | None = None
+        self.on_trial: Sequence[HistoryChange] = ()
+        self._most_tokens = math.inf
 
     @property
     def context(self) -> Context:
         if self._context is None:
+            cuts = [each for each in self.on_trial if each["type"] == "cut"]
             sees_images = bool(self.model.info.image_edge)
             self._context = Context(
-                self._log, self.state, sees_images=sees_images, cut=self._cut_on_trial
+                self._log, self.state, sees_images=sees_images, cut=cuts[-1] if cuts else None
             )
         return self._context
 
@@ -112,10 +116,19 @@ class Turn:
         """Show the model its history as it would be if just these changes were logged."""
         state = self.agent.state
         self.state, self._context = replace(state) if changes else state, None
-        self._cut_on_trial = next((each for each in changes if each["type"] == "cut"), None)
+        self.on_trial = changes
         for change in map(copy, changes):
             change["at"] = self._log.end
             State(agents={state.id: self.state}).apply(change)
+
+    @contextmanager
+    def staying_under(self, tokens: int) -> Iterator[None]:
+        """Measure the room as if no request could have more than this many tokens."""
+        self._most_tokens = tokens
+        try:
+            yield
+        finally:
+            self._most_tokens = math.inf
 
     def follow(self, event: StoredEvent) -> None:
         """Keep the context in step with the agent's part of the log."""
@@ -130,6 +143,7 @@ class Turn:
 
     def _history_within(self, tokens: float) -> float:
         """Return the bytes of history with which a request has this many tokens."""
-        tokens = min(tokens, self.agent.memory.overflowed_at.get(self.model.name, tokens))
+        overflowed_at = self.agent.memory.overflowed_at.get(self.model.name, tokens)
+        tokens = min(tokens, overflowed_at, self._most_tokens)
         whole = tokens * (len(self.prefix) + self.context.size) / self.tokens
         return max(whole - len(self.prefix), whole * _LEAST_HISTORY_SHARE)

@@ -12,10 +12,10 @@ from oceancode.session.session import Session
 
 
 class Dialects:
-    """What a server asked for by name is logged, and lasts as long as the session.
+    """What a server plainly needs is logged, and lasts as long as the session.
 
-    A guess, a limit and a lost tool last only until the session is closed, since they cost the user
-    something, and the cause may have gone by the next opening.
+    Anything else lasts only until the session is closed. So do a limit and a lost tool, since their
+    cause may have gone by the next opening.
     """
 
     def __init__(self, session: Session) -> None:
@@ -31,12 +31,12 @@ class Dialects:
         """Whether the model has taken a request, with all its fields, since the opening."""
         return model.name in self._answered
 
-    def learn(
-        self, model: Model, named: Collection[Workaround], guessed: Collection[Workaround]
-    ) -> None:
-        """Note that the model answered a request that had these further workarounds."""
+    def note_an_answer(self, model: Model) -> None:
         self._answered.add(model.name)
-        self._passing[model.name].update(named, guessed)
-        if lasting := sorted(each for each in named if each.kind not in ("output", "no-tool")):
+
+    def learn(self, model: Model, workarounds: Collection[Workaround], *, for_good: bool) -> None:
+        self._passing[model.name].update(workarounds)
+        lasting = sorted(each for each in workarounds if each.kind not in ("output", "no-tool"))
+        if for_good and lasting:
             changes = [{"kind": kind, "value": value} for kind, value in lasting]
             self._session.record({"type": "workarounds", "model": model.name, "changes": changes})

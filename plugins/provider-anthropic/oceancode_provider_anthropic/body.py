@@ -20,10 +20,10 @@ _LEAST_BUDGET = 1024
 OPTIONAL_FIELDS = (
     OptionalField("tools.eager_input_streaming", "little"),
     OptionalField("thinking.display", "little"),
-    OptionalField("system.cache_control.ttl"),
-    OptionalField("messages.content.cache_control.ttl"),
-    OptionalField("system.cache_control"),
-    OptionalField("messages.content.cache_control"),
+    OptionalField("system.cache_control.ttl", "much"),
+    OptionalField("messages.content.cache_control.ttl", "much"),
+    OptionalField("system.cache_control", "much"),
+    OptionalField("messages.content.cache_control", "much"),
     OptionalField("output_config", sign="output_config|effort"),
     OptionalField("thinking"),
 )

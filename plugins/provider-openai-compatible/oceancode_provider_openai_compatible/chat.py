@@ -29,7 +29,7 @@ OPTIONAL_FIELDS = (
     OptionalField("max_tokens", "all", sign="max_completion_tokens"),
     OptionalField("session_id", "little"),
     OptionalField("stream_options", sign="stream_options|include_usage"),
-    OptionalField("messages.content.cache_control"),
+    OptionalField("messages.content.cache_control", "much"),
     OptionalField("reasoning_effort", sign="reasoning.effort|support thinking|think value"),
     OptionalField("reasoning"),
     OptionalField("thinking"),

@@ -16,7 +16,7 @@ from oceancode import (
 OPTIONAL_FIELDS = (
     OptionalField("reasoning.summary", "little"),
     OptionalField("prompt_cache_key", "little"),
-    OptionalField("prompt_cache_options"),
+    OptionalField("prompt_cache_options", "much"),
     OptionalField("include", sign="include|encrypted content"),
     OptionalField("reasoning"),
     # Without these, OpenAI would refuse optional arguments, and would keep the conversation.
