@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from oceancode.paths import replace_file
 from oceancode.protocol.events import LEAD, StoredEvent
 from oceancode.session.session import Session
 from oceancode.text import clip
@@ -19,7 +20,23 @@ def conversation_so_far(session: Session) -> str:
         if (room := room - len(words)) < 0:
             break
         said.append(words)
-    return "\n\n".join(filter(None, reversed(said)))
+    gist = "\n\n".join(filter(None, reversed(said)))
+    prompts = [message["text"] for message in session.log.messages(lead.words)]
+    if all(prompt in gist for prompt in prompts):
+        return gist
+    return f"{gist}\n\n{_pointer_to(prompts, session)}".strip()
+
+
+def _pointer_to(prompts: list[str], session: Session) -> str:
+    """Save all of the user's words where any agent may read unasked, and say where."""
+    file = session.output_folder / "earlier-prompts.txt"
+    whole = "".join(f"<said>\n{prompt}\n</said>\n" for prompt in prompts)
+    try:
+        replace_file(file, whole.encode(errors="replace"))
+    except OSError as error:
+        session.warn(f"the agents get only part of your earlier prompts; {file}: {error.strerror}")
+        return ""
+    return f"[Not all that the user said is shown above. It is whole in {file}.]"
 
 
 def _words(event: StoredEvent) -> str:

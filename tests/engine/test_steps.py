@@ -46,3 +46,9 @@ async def test_a_cut_off_call_is_answered_and_the_whole_ones_run(project):
 async def test_a_run_that_ends_without_a_whole_answer_says_so(project):
     run = await project.run("go", lambda seen: Reply("On and", stop="length"))
     assert run.result["warnings"] == ["the answer of the lead was cut off by the output limit"]
+
+
+async def test_a_tools_name_may_come_in_capitals(project):
+    project.write("a.txt", "its text")
+    run = await project.run("go", [call("Read", path="a.txt"), "ok"])
+    assert "its text" in run.requests[1].last

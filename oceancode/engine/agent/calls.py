@@ -101,8 +101,9 @@ class ToolCalls:
 
         `written` is the JSON text of the arguments, if a model wrote them.
         """
-        if use.tool not in offered and (name := portable_name(use.tool)) in offered:
-            use = replace(use, tool=name)
+        if use.tool not in offered:  # Many a model was trained on `Bash` and `Read`.
+            spellings = (portable_name(use.tool), use.tool.lower())
+            use = replace(use, tool=next(filter(offered.__contains__, spellings), use.tool))
         ctx = self._make_context(use)
         try:
             arguments = self._checked_arguments(use, offered, written)
