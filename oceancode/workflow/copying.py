@@ -9,11 +9,12 @@ from pathlib import Path
 from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.gate import EngineActor, Gate
 from oceancode.errors import Stop, ToolError
+from oceancode.excerpts import excerpt
 from oceancode.session import checkpoint
 from oceancode.session.log import Log
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
-from oceancode.text import clip, headline, name_files
+from oceancode.text import headline, name_files
 from oceancode.workflow.check_results import Attempt
 from oceancode.workflow.context import WorkflowContext
 from oceancode.workflow.scope import FinalStop, Scope, StepFailed
@@ -63,7 +64,9 @@ class CopySet:
         except ToolError as error:
             raise StepFailed("failed", f"copies.setup was not run: {error}") from None
         if code:
-            raise StepFailed("failed", f"copies.setup exited {code}:\n{clip(output.strip(), 2000)}")
+            raise StepFailed(
+                "failed", f"copies.setup exited {code}:\n{excerpt(output.strip(), 2000)}"
+            )
         self._journal.note(f"{scope.key}/setup", command=command)
 
     async def patch(self, number: int) -> Patch:

@@ -1,5 +1,7 @@
 """`edit`: one piece of a file's text for another."""
 
+from itertools import zip_longest
+
 from oceancode import Json, Tool, ToolContext, ToolError, ToolOutput
 from oceancode_tools import changing, exact, lines
 from oceancode_tools.missing import meant, require_existing
@@ -16,17 +18,24 @@ class Edit(Tool):
         name = await meant(ctx.workspace, arguments["path"])
         if (await ctx.workspace.stat(name)).kind == "missing":
             await require_existing(ctx.workspace, name)
-        matches = 0
+        matches = line = 0
 
         def change(before: bytes | None) -> bytes:
-            nonlocal matches
+            nonlocal matches, line
             was = lines.decode(before or b"")
             real = (changing.real_text(ctx, each, was) for each in (old, new))
             text, matches = exact.edited(was, *real, everywhere=arguments.get("replace_all", False))
             changing.check_encoding(name, was, text)
+            line = _first_changed_line(was, text)
             # Only the whole file shows whether it has gained a mark.
             return lines.encode(ctx.real_text(text, was))
 
         done = await ctx.workspace.edit(name, change)
-        where = f" in {matches} places" if matches > 1 else ""
+        where = f" in {matches} places" if matches > 1 else f" at line {line}"
         return await changing.report(ctx, name, done, f"Edited {name}{where}.")
+
+
+def _first_changed_line(before: str, after: str) -> int:
+    """The model is asked to cite lines, and should not have to read the file again for that."""
+    pairs = enumerate(zip_longest(before.split("\n"), after.split("\n")), 1)
+    return next((number for number, (old, new) in pairs if old != new), 1)

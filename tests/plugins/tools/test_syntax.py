@@ -110,10 +110,11 @@ async def test_the_result_names_the_place_until_it_is_mended(project, use):
         call("write", path="new.ts", content="function f() {\n"),
     )
     assert broke.text == (
-        "Edited a.py.\nIt is saved, but now has a syntax error at line 2, column 5: expected ':'\n"
+        "Edited a.py at line 2.\n"
+        "It is saved, but now has a syntax error at line 2, column 5: expected ':'\n"
         "1\ta = 1\n2\tif a\n3\t    b = 2"
     )
     assert not broke.is_error
     assert "still has a syntax error at line 2" in still.text
-    assert mended.text == "Edited a.py."
+    assert mended.text == "Edited a.py at line 2."
     assert "line 1, column 14: `{` is never closed" in new.text
