@@ -123,6 +123,18 @@ async def test_overflow_the_output_limit_and_a_verdict(local, weights):
     assert json.loads(judged.calls[0].arguments)["passed"] in (True, False)
 
 
+async def test_the_server_holds_a_choice_to_its_grammar_and_heeds_a_bias(local):
+    from oceancode_provider_local.small.asking import Asker
+
+    provider, request = await local("smollm2-135m")
+    model = Asker(provider, request)
+    names = ["größe.txt", "説明.md", "説明.md, größe.txt"]
+    assert await model.choose("answer", "Tell a story.", names) in names
+    for word in ("Yes", "No"):
+        bias = [[word, 50.0]]
+        assert await model.choose("answer", "Is it?", ["Yes", "No"], logit_bias=bias) == word
+
+
 async def test_a_large_model_gets_the_request_as_it_is(local, weights, monkeypatch):
     from oceancode_provider_local.server import Server
 
