@@ -90,6 +90,7 @@ async def test_race(project, cast, tmp_path, monkeypatch, copies, fingerprint, v
     project.commit()
     project.write("staged.txt", "s\n")
     project.git("add", "staged.txt")
+    (tmp_path / "ran").touch()  # Landlock lets a copy add no file beside the original.
     log = f"echo {{}} >> {tmp_path}/ran"
     project.configure(test_command=log.format("tests"), copies={"setup": log.format("setup")})
     before = fingerprint()

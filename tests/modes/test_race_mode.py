@@ -148,6 +148,7 @@ async def test_the_tests_see_the_copy_despite_an_editable_install(
 async def test_included_files_and_a_set_up_that_runs_once(project, race, tmp_path):
     project.write(".gitignore", ".secret\nbuilt\n")
     project.write(".secret", "s\n")
+    (tmp_path / "ran").touch()  # Landlock lets a copy add no file beside the original.
     setup = f"cp .secret built; echo ran >> {tmp_path}/ran"
     project.configure(copies={"include": [".secret"], "setup": setup}, test_command="test -s built")
     script = race()
