@@ -8,6 +8,7 @@ import json
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from importlib.resources import files
+from typing import Any
 
 from oceancode import Finish, Message, Provider, Request, Text, TextDelta, Usage, clip
 from oceancode_provider_local.small.turn import File
@@ -24,7 +25,7 @@ class Asker:
         """These tell of the last question."""
 
     async def choose(
-        self, prompt: str, task: str, options: Sequence[str], **body: object
+        self, prompt: str, task: str, options: Sequence[str], **body: Any
     ) -> str | None:
         """Return the option that the model picks under a grammar, or None if it was cut short."""
         grammar = "root ::= " + " | ".join(json.dumps(each, ensure_ascii=False) for each in options)
