@@ -21,6 +21,8 @@ CALLS_AS_TEXT = [
     '<|channel|>commentary to=functions.bash {"command": "ls"}',
     '[bash(command="ls")]',
     'Let me run it.\n```python\nbash(command="ls")\n```',
+    'Now I will run it:\n```json\n{\n  "name": "pytest",\n  "arguments": {}\n}\n```\nThat is all.',
+    '```json\n{"name": "run_tests", "arguments": {}}\n```',
     'bash {"command": "ls"}',
     '{"bash": {"command": "ls"}}',
     "<read>\n<path>a.txt</path>\n</read>",

@@ -36,6 +36,9 @@ _LIKELY_CALLS = (
     r"(?m:^)[ \[]{0,9}\{\s*'NAME'\s*:\s*\{\s*'KEY'",
     # bash(command="…"), bash {"command": …, <bash command=
     r"(?m:^)[ \[]{0,9}(functions\.)?NAME ?(\(\s*KEY='|\(?\{\s*'KEY')|<NAME KEY=",
+    # A call of a tool that does not exist, alone or from a model that says it is acting.
+    r"\A(?:\W*(json\W*)?|(?=(?s:.*?)\b(I.ll|I will|[Ll]et me)\b)(?s:.*?))"
+    r"'name'\s*:\s*'[\w.-]+'\s*,\s*'(arguments|parameters)'\s*:\s*\{",
 )
 """Ordinary code can look like these, so they count only until the model has made a real call."""
 

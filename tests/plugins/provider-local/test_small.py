@@ -161,6 +161,13 @@ async def test_the_report_says_why_nothing_was_done(prompt, picks, replies, word
     assert talk.files == {"calc.py": CALC}
 
 
+async def test_one_file_is_never_written_over_another():
+    files = {"calc.py": CALC, "test_calc.py": "from calc import add\nassert add(a, b) == 3\n"}
+    talk = Talk(files, files["test_calc.py"], which="calc.py")
+    await talk.say("change calc.py to suit test_calc.py")
+    assert (talk.files, len(talk.asked)) == (files, 1)
+
+
 async def test_a_file_shrinks_if_the_model_is_sure_that_this_was_asked():
     talk = Talk({"calc.py": CALC * 30}, CALC, shrink="Yes")
     await talk.say("calc.py repeats itself")
@@ -174,6 +181,7 @@ async def test_a_file_shrinks_if_the_model_is_sure_that_this_was_asked():
         ("change calc.py", CALC, [""], "proposed no change"),
         ("change calc.py", CALC, ["def add(…"], "did not finish"),
         ("change calc.py", CALC * 30, [FIXED], "only a part"),
+        ("change calc.py", CALC, ["calc.py:"], "wrote its name"),
         ("change calc.py", CALC * 300, [], "too long"),
         ("change calc.py", "caf\ufffd\n", [], "not UTF-8"),
         ("fix calk.py", CALC, [], "calk.py does not exist"),

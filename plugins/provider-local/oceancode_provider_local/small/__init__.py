@@ -151,6 +151,9 @@ class SmallModel:
             return "the model did not finish writing it"
         if content == file.text or not content.strip():
             return "the model proposed no change"
+        others = (_words(each.text) for each in self._turn.files if each.name != file.name)
+        if _words(file.text) and _words(content) in (_words(file.name), *filter(None, others)):
+            return "the model wrote its name, or another file, in its place"
         lost_much = len(content) < len(file.text) * 0.6 - 100
         if lost_much and not await intent.may_shrink(self._model, self._turn):
             return "the model wrote only a part of it"
@@ -203,6 +206,10 @@ class SmallModel:
 
 def _call(tool: str, arguments: Json) -> ToolCall:
     return ToolCall(f"{tool}_{secrets.token_hex(4)}", tool, json.dumps(arguments))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text)
 
 
 def _say(text: str) -> Iterator[Part]:
