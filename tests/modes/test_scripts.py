@@ -155,7 +155,7 @@ async def test_a_plugins_check_has_the_copy_the_task_and_the_results(project, ca
 
     project.write("a.txt", "old")
     steps = [{"id": "first", "run": "ann"}, {"check": "mine", "level": 2, "from": ["first"]}]
-    script = cast(ann=cast.writes("a.txt", "new"))
+    script = cast(ann=[call("edit", path="a.txt", old_string="old", new_string="new"), "Done."])
     done = await project.run("go", script, mode=custom(steps, ann=WRITER), plugins=plugin(run))
     assert seen == [
         (project.root, "go", {"level": 2}, "Done.", {"first": "Done."}),
