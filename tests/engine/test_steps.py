@@ -43,9 +43,24 @@ async def test_a_cut_off_call_is_answered_and_the_whole_ones_run(project):
     assert run.requests[1].messages[1].calls[1].arguments == "{}"
 
 
-async def test_a_run_that_ends_without_a_whole_answer_says_so(project):
-    run = await project.run("go", lambda seen: Reply("On and", stop="length"))
-    assert run.result["warnings"] == ["the answer of the lead was cut off by the output limit"]
+async def test_an_answer_that_never_ends_is_kept_but_is_not_done(project):
+    run = await project.run("go", lambda seen: Reply("On and ", stop="length"))
+    assert run.result["reason"] == "no-progress"
+    assert "4 times in a row" in run.result["detail"]
+    assert "cut off by the output limit" in run.result["detail"]
+    assert run.result["text"].split() == ["On", "and"] * 4
+
+
+async def test_a_sub_agents_endless_answer_reaches_the_lead_as_unfinished(project):
+    def script(seen):
+        if "look around" in seen.task:
+            return Reply("Found a leak and ", stop="length")
+        return call("agent", task="look around") if len(seen.messages) == 1 else "ok"
+
+    run = await project.run("go", script)
+    assert "Found a leak" in run.requests[-1].last
+    assert "cut off by the output limit" in run.requests[-1].last
+    assert run.result["reason"] == "done"
 
 
 async def test_a_tools_name_may_come_in_capitals(project):

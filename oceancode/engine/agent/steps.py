@@ -10,12 +10,17 @@ from oceancode.engine.agent.requester import Requester
 from oceancode.engine.agent.turn import Turn
 from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.mail import Mail
+from oceancode.errors import Stop
 from oceancode.model.response import Response
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 
 _MOST_CONTINUATIONS = 3
 _GO_ON = "Your answer was cut off before its end. Go on from where it stopped, and keep it short."
+_ENDLESS = (
+    "{} times in a row, the answer of {} was cut off by the output limit; "
+    "go on, raise max_output, or try another model"
+)
 
 
 class StepLoop:
@@ -66,11 +71,9 @@ class StepLoop:
             elif reminder and not agent.spawner.awaited(agent):
                 self._mail.deliver(agent.id, "engine", reminder)
                 reminder = ""
+            elif response.unfinished:
+                raise Stop("no-progress", _ENDLESS.format(continuations + 1, turn.model.name))
             else:
-                if response.unfinished:
-                    self._session.warn(
-                        f"the answer of {agent.label} was cut off by the output limit"
-                    )
                 return True
         return False
 
