@@ -25,7 +25,7 @@ class Secrets:
 
     def add(self, secret: str) -> None:
         """Hide this secret from now on, both as it is and as JSON spells it."""
-        if len(secret) >= SHORTEST_KEY:
+        if len(secret) >= SHORTEST_KEY and secret not in self._spellings:
             spellings = {*self._spellings, secret, json.dumps(secret)[1:-1]}
             # Longest first, or a secret within another would leave the rest of that one in view.
             self._spellings = sorted(spellings, key=len, reverse=True)

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 
 from oceancode.errors import CannotRun
-from oceancode.model.encoding import HttpRequest
+from oceancode.model.hiding import hide_headers, hiding_keys
 from oceancode.model.info import UNSTATED, ModelInfo, Usage, nearest_effort
 from oceancode.model.provider import Endpoint, Part, Progress, Provider, ProviderError, Request
 from oceancode.redaction import Secrets
-
-_SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 
 
 class BorrowedWire(Provider):
@@ -77,24 +74,8 @@ class BorrowedWire(Provider):
         return replace(request, model=real_id, info=info, effort=effort, endpoint=endpoint)
 
     def _hiding_keys(self, endpoint: Endpoint, info: ModelInfo) -> Endpoint:
-        self._secrets.add(endpoint.key)
-        self._hide(info.traits.get("headers", {}))
-        if (amend := endpoint.amend) is None:
-            return endpoint
-
-        async def amend_and_hide(request: HttpRequest) -> HttpRequest:
-            amended = await amend(request)
-            self._hide(amended.headers)
-            return amended
-
-        return replace(endpoint, amend=amend_and_hide)
-
-    def _hide(self, headers: Mapping[str, str]) -> None:
-        for name, value in headers.items():
-            # A signature is good for one request, and hiding each would slow a long session.
-            if _SECRET_HEADER.search(name) and "Signature=" not in value:
-                # The last word is the token, whether or not a scheme such as `Bearer` precedes it.
-                self._secrets.add(value.strip().rpartition(" ")[2])
+        hide_headers(info.traits.get("headers", {}), self._secrets)
+        return hiding_keys(endpoint, self._secrets)
 
 
 def _with_efforts_and_traits(own: ModelInfo, known: ModelInfo) -> ModelInfo:

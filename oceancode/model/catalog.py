@@ -11,6 +11,7 @@ from functools import partial
 from typing import cast
 
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, Stop, describe, unknown
+from oceancode.model.hiding import hiding_keys
 from oceancode.model.info import UNSTATED, ModelInfo, Price, write_rate
 from oceancode.model.list_prices import list_price, without_date
 from oceancode.model.provider import Endpoint, Progress, Provider, ProviderError
@@ -166,7 +167,7 @@ class ModelCatalog:
                 await provider.close()
 
     async def _prepare(self, name: str, progress: Progress) -> Model:
-        endpoint, (spec, model) = self.endpoint(name), self._split(name)
+        endpoint, (spec, model) = hiding_keys(self.endpoint(name), self._secrets), self._split(name)
         for variable in spec.secret_variables:
             self._secrets.add(os.environ.get(variable, "").strip())
         if spec.describe:
