@@ -58,6 +58,19 @@ def parse_duration(text: str) -> float:
     return seconds
 
 
+def parse_size(text: str) -> int:
+    """Return the bytes in `512MB` or `8GB`. Raises ValueError for other forms."""
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([mgt])(?:i?b)?", text.strip().lower()[:100])
+    size = int(float(found[1]) * 1024 ** (2 + "mgt".index(found[2]))) if found else 0
+    if not size:
+        raise ValueError(f'"{text[:100]}" is not a size; write it like 512MB or 8GB')
+    return size
+
+
+def format_size(size: int) -> str:
+    return f"{size / 2**30:.1f} GB" if size >= 2**30 else f"{size // 2**20} MB"
+
+
 def format_duration(seconds: float) -> str:
     """Write a duration like `48s`, `6m38s` or `2h05m`."""
     minutes, whole = divmod(int(seconds), 60)

@@ -63,6 +63,11 @@ _RUN_FLAGS = (
     ),
     flag("--mode", metavar="ID", shell_complete=completers.mode_ids, help="The work mode."),
     flag("--agent", type=one_of("build ask plan"), help="The main agent; only build may write."),
+    flag(
+        "--access",
+        type=one_of("sandbox ask"),
+        help="Run commands unasked in the sandbox, or ask about each that may write.",
+    ),
     flag("--yes", is_flag=True, help="Allow whatever would be asked. Denials still hold."),
     flag(
         "--max-cost",
@@ -85,7 +90,7 @@ def run_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def with_launch(*arguments: Any, **flags: Any) -> Any:
-        choices = {key: flags.pop(key) for key in ("model", "effort", "mode", "agent")}
+        choices = {key: flags.pop(key) for key in ("model", "effort", "mode", "agent", "access")}
         bounds = {key: flags.pop(key) for key in ("max_cost", "max_time", "max_steps")}
         launch = Launch(
             choices={key: value for key, value in choices.items() if value},

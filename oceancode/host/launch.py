@@ -19,7 +19,7 @@ class Launch:
     """The prompt that the front end is to send first, with `images`."""
     images: Sequence[str] = ()
     choices: dict[str, str | None] = field(default_factory=dict)
-    """The keys are any of `model`, `effort`, `mode` and `agent`."""
+    """The keys are any of `model`, `effort`, `mode`, `agent` and `access`."""
     bounds: dict[str, Any] = field(default_factory=dict)
     """Values that override the `bounds` setting for the session. None lifts a bound."""
     resume: str | None = None
@@ -33,3 +33,5 @@ class Launch:
     """The modules or objects to load beside the installed plugins, by id."""
     warnings: Sequence[str] = ()
     """What the front end found amiss before the opening. The first result lists these."""
+    allow: Sequence[tuple[str, str]] = ()
+    """Each action and pattern that is allowed for as long as the session is open."""

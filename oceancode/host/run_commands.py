@@ -20,7 +20,7 @@ from oceancode.protocol.events import LEAD, ImageData
 from oceancode.session.context import stored_image
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
-from oceancode.settings.schema import MainAgent
+from oceancode.settings.schema import AccessLevel, MainAgent
 
 
 class RunCommands:
@@ -77,7 +77,7 @@ class RunCommands:
             run.control.stop(Stop("interrupted", "stopped by the user"))
 
     def choose(self, choices: dict[str, str | None]) -> None:
-        known = {"agent": get_args(MainAgent), "effort": EFFORTS}
+        known = {"agent": get_args(MainAgent), "effort": EFFORTS, "access": get_args(AccessLevel)}
         for key, value in choices.items():
             if key not in ("model", "mode", *known):
                 raise CannotRun(unknown("choice", key, ("model", "mode", *known)))

@@ -40,7 +40,7 @@ class AnswerCard(TypedDict):
 
 
 class Choose(TypedDict):
-    """Set this session's `model`, `effort`, `mode` or `agent`. Null goes back to the default."""
+    """Set this session's `model`, `effort`, `mode`, `agent` or `access`. Null is the default."""
 
     type: Literal["choose"]
     choices: dict[str, str | None]

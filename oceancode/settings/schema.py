@@ -7,13 +7,14 @@ from dataclasses import MISSING, field
 from typing import Any, ClassVar, Literal
 
 from oceancode.records import record
-from oceancode.text import parse_duration
+from oceancode.text import parse_duration, parse_size
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 OTHER_FAMILY = "other-family"
 """As a model's name, this word stands for any model that is set up and is by another maker."""
 Role = Literal["lead", "research", "code", "review", "judge"]
 MainAgent = Literal["build", "ask", "plan"]
+AccessLevel = Literal["sandbox", "ask"]
 Level = Literal["allow", "ask", "deny"]
 Rules = Level | dict[str, Level]
 
@@ -114,6 +115,23 @@ class PermissionSettings(Section):
 
 
 @record
+class SandboxSettings(Section):
+    writable: list[str] = field(default_factory=list)
+    """More folders that commands in the sandbox may write, such as `~/.m2`."""
+    hidden: list[str] = field(default_factory=list)
+    """More paths or patterns that commands in the sandbox cannot read, such as `~/vault`."""
+    max_memory: str | None = None
+    """A command that outgrows this, such as 8GB, is ended. By default 3/4 of the machine's."""
+
+    def __post_init__(self) -> None:
+        if self.max_memory is not None:
+            try:
+                parse_size(self.max_memory)
+            except ValueError as error:
+                raise ValueError(f"max_memory: {error}") from None
+
+
+@record
 class PriceSettings(Section):
     input: float = at_least(0, MISSING)
     """The price in US dollars per million input tokens."""
@@ -211,6 +229,10 @@ class Settings(Section):
     """The settings for script modes and the workflow tool."""
     auto: AutoSettings = field(default_factory=AutoSettings)
     """How Auto picks a mode."""
+    access: AccessLevel = "sandbox"
+    """What runs unasked: any command, inside the sandbox, or only commands known to read."""
+    sandbox: SandboxSettings = field(default_factory=SandboxSettings)
+    """What commands in the sandbox may reach, beyond the defaults."""
     permissions: PermissionSettings = field(default_factory=PermissionSettings)
     """What is allowed, asked or denied: one level, or a level for each pattern."""
     models: dict[str, ModelSettings] = field(default_factory=dict)

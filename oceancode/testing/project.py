@@ -126,9 +126,8 @@ class TempProject:
         model = (
             script if script is None or isinstance(script, ScriptedModel) else ScriptedModel(script)
         )
-        choices: dict[str, str | None] = {
-            key: flags.pop(key) for key in ("model", "effort", "mode", "agent") if key in flags
-        }
+        chosen = ("model", "effort", "mode", "agent", "access")
+        choices: dict[str, str | None] = {key: flags.pop(key) for key in chosen if key in flags}
         launch = Launch("", (), choices, flags, resume, interactive, yes, self.root, clock)
         launch.plugins = dict(plugins or {})
         if model:

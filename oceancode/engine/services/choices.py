@@ -1,4 +1,4 @@
-"""The model, effort, mode and main agent in force: the session's choice, or else the settings."""
+"""The model, effort, mode, main agent and access in force: the session's, or else the settings'."""
 
 from __future__ import annotations
 
@@ -19,6 +19,10 @@ class Choices:
     @property
     def agent(self) -> str:
         return self._state.choices.get("agent", "build")
+
+    @property
+    def access(self) -> str:
+        return self._state.choices.get("access") or self._project.settings.access
 
     @property
     def mode(self) -> str:
