@@ -5,6 +5,8 @@ import pytest
 from oceancode.paths import config_dir
 from oceancode.settings.schema import PermissionSettings
 from oceancode.workspace.permissions import Permissions
+from oceancode.workspace.permissions.path_rules import PathRules, absolute_globs
+from oceancode.workspace.permissions.verdict import RuleSet
 from oceancode.workspace.place import Place
 
 GUARDED = [
@@ -194,3 +196,29 @@ def test_consent_covers_the_subject_and_little_else(place, action, rules, subjec
 def test_of_two_rules_that_say_as_much_the_one_that_asks_wins(place):
     rules = {"https://example.com/*": "allow", "example.com": "ask"}
     assert level(place, "fetch", "https://example.com/a", rules) == "ask"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        ("secrets/", ["project/secrets", "project/*/secrets"]),
+        ("*.pem", ["project/*.pem"]),
+        ("./secrets", ["project/secrets"]),
+        ("src/**/keys", ["project/src/**/keys", "project/src/keys"]),
+        ("~/vault/*", ["vault/*"]),
+        ("../elsewhere", ["elsewhere"]),
+        ("way-out/*.db", ["elsewhere/*.db", "project/way-out/*.db"]),
+        ("a\0b", []),
+    ],
+)
+def test_a_pattern_as_the_sandbox_takes_it(place, tmp_path, pattern, expected):
+    assert absolute_globs(pattern, place.root) == [f"{tmp_path}/{each}" for each in expected]
+
+
+def test_the_sandbox_gets_the_rules_that_are_not_granted(place):
+    rules = RuleSet({"a/x": "deny", "a/y": "ask", "a/z": "ask", "b/*": "ask", "c/*": "allow"})
+    rules.granted |= {"./a/x", "./a/y", "./b/one"}
+    paths = PathRules(RuleSet({}), rules, [], place)
+    assert paths.fenced("read", ["deny", "ask"]) == []
+    assert paths.fenced("edit", ["deny"]) == [f"{place.root}/a/x"]
+    assert paths.fenced("edit", ["ask"]) == [f"{place.root}/a/z", f"{place.root}/b/*"]

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -45,6 +45,18 @@ _OWN = Guard(
 def resolved(path: Path | str) -> Path:
     """Resolve the links in `path`. Unlike `Path.resolve`, this does not raise on a loop."""
     return Path(os.path.realpath(path))
+
+
+def absolute_globs(pattern: str, root: Path) -> list[str]:
+    """Return what a `read` or `edit` pattern names, as the patterns of a sandbox's `Fence`."""
+    if not _can_exist(pattern):
+        return []
+    fixed, wild = _at_first_wildcard(pattern if _is_anchored(pattern) else f"./{pattern}")
+    starts = (resolved(root / fixed), os.path.normpath(root / fixed))
+    found = [str(Path(glob.escape(str(start)), wild)) for start in starts]
+    if _at_any_depth(pattern) and not pattern.startswith("*"):
+        found += [str(Path(glob.escape(str(top)), "*", pattern)) for top in (resolved(root), root)]
+    return list(dict.fromkeys(form for each in found for form in _forms(each)))
 
 
 class PathRules:
@@ -101,6 +113,18 @@ class PathRules:
                 return verdict
         return None
 
+    def fenced(self, use: Literal["read", "edit"], levels: Collection[str]) -> list[str]:
+        """Return the user's patterns of these `levels`, as the patterns of a sandbox's `Fence`."""
+        rules, root = self._rules[use], self.place.root
+        granted = rules.granted if "ask" in levels and "ask" in rules.levels.values() else ()
+        opened = {each for pattern in granted for each in absolute_globs(pattern, root)}
+        found: list[str] = []
+        for pattern, level in rules.levels.items():
+            globs = absolute_globs(pattern, root) if level in levels else []
+            if level != "ask" or not opened.issuperset(globs):
+                found += globs
+        return list(dict.fromkeys(found))
+
     def _in_original(self, real: Path) -> bool:
         original = self.place.original
         if original is None or real.is_relative_to(self.root):
@@ -141,22 +165,35 @@ class PathRules:
             subject, pattern = str(path), self._anchor(pattern)
         else:
             subject = "/" + self._shown(path)
-            anywhere = "/" not in pattern.rstrip("/")
-            pattern = f"{'/**' if anywhere else ''}/{os.path.normpath(pattern)}"
+            pattern = f"{'/**' if _at_any_depth(pattern) else ''}/{os.path.normpath(pattern)}"
         if fold:
             subject, pattern = subject.lower(), pattern.lower()
-        forms = {pattern, pattern.replace("/**/", "/", 1), pattern.replace("/**/", "/")}
+        forms = set(_forms(pattern))
         return any(fnmatchcase(subject, form + end) for form in forms for end in ("", "/*"))
 
     def _anchor(self, pattern: str) -> str:
         """Return `pattern` made absolute, with the links before its first wildcard resolved."""
         if pattern not in self._anchored:
-            parts = Path(os.path.expanduser(pattern)).parts  # noqa: PTH111 (never raises)
-            wild = (index for index, part in enumerate(parts) if glob.escape(part) != part)
-            fixed = next(wild, len(parts))
-            start = glob.escape(str(resolved(self.root.joinpath(*parts[:fixed]))))
-            self._anchored[pattern] = str(Path(start, *parts[fixed:]))
+            fixed, wild = _at_first_wildcard(pattern)
+            self._anchored[pattern] = str(Path(glob.escape(str(resolved(self.root / fixed))), wild))
         return self._anchored[pattern]
+
+
+def _at_first_wildcard(pattern: str) -> tuple[Path, Path]:
+    """Split a pattern into the parts before the first that has a wildcard, and the rest."""
+    parts = Path(os.path.expanduser(pattern)).parts  # noqa: PTH111 (never raises)
+    wild = (index for index, part in enumerate(parts) if glob.escape(part) != part)
+    fixed = next(wild, len(parts))
+    return Path(*parts[:fixed]), Path(*parts[fixed:])
+
+
+def _forms(pattern: str) -> tuple[str, ...]:
+    """Return the spellings of a pattern in which `**` also stands for no folder at all."""
+    return pattern, pattern.replace("/**/", "/", 1), pattern.replace("/**/", "/")
+
+
+def _at_any_depth(pattern: str) -> bool:
+    return "/" not in pattern.rstrip("/") and not _is_anchored(pattern)
 
 
 def _is_anchored(pattern: str) -> bool:
