@@ -1,0 +1,47 @@
+"""Makes a private GOPATH, with the modules that the project needs.
+
+Naming the user's module cache in GOPROXY would be shorter. But `go get -u` would then take the
+cached versions for the newest, and private modules, which pass no proxy, would be missing.
+"""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from oceancode.workspace.sandbox.caches import lock_files
+from oceancode.workspace.sandbox.caches.seeds import Seeds
+from oceancode.workspace.sandbox.tool_files import Env, go_settings, home, named, names_in
+
+_MODULE = re.compile(r"^(\w[\w.~-]*(?:/[\w~-][\w.~-]*)*) (v[\w.+-]+)[ /]", re.MULTILINE)
+_PARTS = ("info", "mod", "zip", "ziphash")
+_DOWNLOADS = "go/pkg/mod/cache/download"
+
+
+def prepare(seeds: Seeds, env: Env, root: Path) -> dict[str, str]:
+    chosen = go_settings(env)
+    first = {"GOPATH": chosen.get("GOPATH", "").partition(":")[0]}
+    theirs = named(first, "GOPATH", home(env) / "go")
+    downloads = named(chosen, "GOMODCACHE", theirs / "pkg/mod") / "cache/download"
+    seeds.link("go", theirs, ("bin", "src"))
+    seeds.watch(downloads)
+    if names_in(downloads):
+        _link_modules(seeds, downloads, lock_files.read_all(seeds, root, "go.sum"))
+    return {
+        "GOPATH": str(seeds.cache / "go"),
+        "GOMODCACHE": str(seeds.cache / "go/pkg/mod"),
+        # Go otherwise makes folders that `rm -r` cannot remove.
+        "GOFLAGS": f"-modcacherw {chosen.get('GOFLAGS', '')}".strip(),
+    }
+
+
+def _link_modules(seeds: Seeds, downloads: Path, sums: str) -> None:
+    files: dict[str, list[str]] = defaultdict(list)
+    for module, version in set(_MODULE.findall(sums)):
+        files[_escaped(module)] += [f"{_escaped(version)}.{part}" for part in _PARTS]
+    for module, names in files.items():
+        seeds.link(f"{_DOWNLOADS}/{module}/@v", f"{downloads}/{module}/@v", names)
+    seeds.watch(seeds.cache / _DOWNLOADS)
+
+
+def _escaped(name: str) -> str:
+    return re.sub("[A-Z]", lambda capital: f"!{capital[0].lower()}", name)
