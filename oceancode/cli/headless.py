@@ -37,12 +37,19 @@ def run_headless(launch: Launch, output: str) -> int:
             ending = asyncio.run(_run(launch, prompt, progress, streams=output == "jsonl"))
     finally:
         progress.close()
-    progress.summarise(ending)
+    progress.summarise(ending, _consent_flags(launch))
     if output != "text":
         _print_json({key: value for key, value in ending.items() if key not in ("t", "at")})
     elif ending["text"]:
         _print(printable(ending["text"]).rstrip())
     return exit_code(ending["reason"])
+
+
+def _consent_flags(launch: Launch) -> list[str]:
+    """A session keeps no consent, so without these flags a resumed run would be refused."""
+    if launch.assume_yes:
+        return ["--yes"]
+    return [word for rule in launch.allow for word in ("--allow", ":".join(rule))]
 
 
 def _progress_display() -> Progress:

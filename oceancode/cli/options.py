@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from oceancode.cli import completers
+from oceancode.cli.allow import AllowRule
 from oceancode.host.launch import Launch
 from oceancode.text import parse_duration
 
@@ -68,6 +69,13 @@ _RUN_FLAGS = (
         type=one_of("sandbox ask"),
         help="Run commands unasked in the sandbox, or ask about each that may write.",
     ),
+    flag(
+        "--allow",
+        type=AllowRule(),
+        multiple=True,
+        metavar="ACTION:PATTERN",
+        help="Allow this for this call, like 'bash:pytest*'. May be repeated.",
+    ),
     flag("--yes", is_flag=True, help="Allow whatever would be asked. Denials still hold."),
     flag(
         "--max-cost",
@@ -101,6 +109,7 @@ def run_options(function: Callable[..., Any]) -> Callable[..., Any]:
             },
             interactive=False,
             assume_yes=flags.pop("yes"),
+            allow=list(dict.fromkeys(pair for pairs in flags.pop("allow") for pair in pairs)),
         )
         return function(*arguments, launch=launch, **flags)
 

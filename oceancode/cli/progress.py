@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TextIO
 
@@ -23,7 +25,8 @@ class Progress:
         for mark, text, style in self._lines(event):
             self.line(mark if agent == LEAD else f"  {agent} {mark}", text, style)
 
-    def summarise(self, ending: Result) -> None:
+    def summarise(self, ending: Result, flags: Sequence[str] = ()) -> None:
+        """`flags` are those that a run which goes on from this one needs again."""
         facts = [count(ending["steps"], "step"), format_duration(ending["seconds"])]
         if ending["cost"]:
             facts.append(f"${ending['cost']:.2f}" if ending["cost"] >= 0.01 else "under $0.01")
@@ -44,7 +47,8 @@ class Progress:
             "red" if failed else "yellow",
         )
         if ending["session"] and ending["steps"]:
-            facts.append(f"go on with: oceancode -p --resume {ending['session']}")
+            again = shlex.join(["oceancode", "-p", *flags, "--resume", ending["session"]])
+            facts.append(f"go on with: {again}")
             self.line(" ", " · ".join(facts), "dim")
 
     def line(self, mark: str, text: str, style: str) -> None:

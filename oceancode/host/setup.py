@@ -10,7 +10,7 @@ from oceancode.diagram.catalog import ModeCatalog
 from oceancode.diagram.facts import is_no_dearer
 from oceancode.diagram.tree import DiagramLimits
 from oceancode.paths import find_root, working_folder
-from oceancode.plugin.registry import Registry
+from oceancode.plugin.registry import Plugin, Registry
 from oceancode.records import record
 from oceancode.settings.load import SettingsFile, apply_settings, read_file, user_settings_path
 from oceancode.settings.project import Project
@@ -18,6 +18,12 @@ from oceancode.settings.sections import SectionType
 from oceancode.settings.spending import Costs
 from oceancode.settings.trust import Withheld
 from oceancode.targets import load
+
+_ONLY_OFFERED = (
+    *("modes", "checks", "pickers", "tools", "tool_sources", "commands", "subcommands"),
+    *("settings", "front_ends", "dock_renderers"),
+)
+"""The hooks whose loss hides nothing from the user. Without a provider, a dearer one may serve."""
 
 
 @record
@@ -53,14 +59,16 @@ def load_setup(cwd: Path | None = None, plugins: dict[str, object] | None = None
     costs = Costs(
         partial(_price, registry, user),
         partial(_is_one_agent, registry, Project(root, cwd)),
-        {each.id for each in registry.plugins.values() if "oceancode_providers" in each.hooks},
+        {each.id for each in registry.plugins.values() if not _is_optional(each)},
         providers,
     )
     sections = {
         key: SectionType(partial(load, spec.target), spec.needs_trust)
         for key, spec in registry.settings.items()
     }
-    project, withheld = apply_settings(root, cwd, user, sections, costs, registry.warnings)
+    project, withheld = apply_settings(
+        root, cwd, user, sections, costs, _default_memory, registry.warnings
+    )
     keys = {name for spec in providers for name in spec.key_variables}
     keys |= {name for spec in registry.pickers.values() for name in spec.key_variables}
     keys |= {each.key_variable for each in project.settings.providers.values() if each.key_variable}
@@ -71,6 +79,19 @@ def load_setup(cwd: Path | None = None, plugins: dict[str, object] | None = None
             )
     registry.disable(project.settings.plugins.disabled)
     return Setup(registry, project, withheld, keys)
+
+
+def _is_optional(plugin: Plugin) -> bool:
+    """Whether any project may disable it. What the user installed may be there to guard them."""
+    hooks = {hook.removeprefix("oceancode_") for hook in plugin.hooks}
+    is_bundled = plugin.installed is not None and plugin.installed.bundled
+    return plugin.disabled or (is_bundled and hooks.issubset(_ONLY_OFFERED))
+
+
+def _default_memory() -> int:
+    from oceancode.workspace.local.processes.memory import default_limit
+
+    return default_limit()
 
 
 def _price(registry: Registry, user: SettingsFile, name: str) -> tuple[float, float] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import field
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from oceancode import jsonc
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe, nearest
 from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, config_dir
 from oceancode.records import record
-from oceancode.settings import schema, spending, trust
+from oceancode.settings import mending, reach, schema, spending, trust
 from oceancode.settings.project import Project
 from oceancode.settings.schema import Settings, SubagentSettings
 from oceancode.settings.sections import Sections, SectionType
@@ -53,6 +53,7 @@ def apply_settings(
     user: SettingsFile,
     sections: Mapping[str, SectionType],
     costs: spending.Costs,
+    default_memory: Callable[[], int],
     warnings: list[str],
 ) -> tuple[Project, Withheld]:
     """Returns the project with its settings in force, and the settings that depend on trust."""
@@ -67,9 +68,16 @@ def apply_settings(
     raising = [
         keys for keys, value in on_cost.items() if spending.may_raise(keys, value, mine, costs)
     ]
-    paths = [*loosening, *raising]
+    on_reach = reach.affecting_reach(theirs, guarded)
+    widening = [
+        keys
+        for keys, value in on_reach.items()
+        if reach.may_widen(keys, value, mine, default_memory)
+    ]
+    paths = [*loosening, *raising, *widening]
     safe = copy.deepcopy(theirs)
-    withheld = Withheld({keys: _pop(safe, keys) for keys in paths}, _mode_digests(root), on_cost)
+    waiting = {keys: _pop(safe, keys) for keys in paths}
+    withheld = Withheld(waiting, _mode_digests(root), on_cost | on_reach)
     limits = safe.pop("subagent", {})
     if limits:  # Whether these loosen anything depends on the mode, so trust covers them too.
         withheld.settings["subagent",] = limits
@@ -82,17 +90,25 @@ def apply_settings(
         ignored = ", ".join(".".join(keys) for keys in paths)
         warnings.append(f"{path}: ignoring {ignored} until you run `oceancode trust`")
 
-    merged = _merge(mine, theirs if trusted else safe)
+    in_force = theirs if trusted else safe
+    merged = _merge(mine, in_force)
+    for key in ("writable", "hidden"):  # A project adds to these lists, and cannot take from them.
+        if both := [*_listed(mine, "sandbox", key), *_listed(in_force, "sandbox", key)]:
+            merged["sandbox"] = {**merged["sandbox"], key: both}
     for key in guarded if trusted else ():
         if isinstance(mine.get(key), dict) and isinstance(theirs.get(key), dict):
             merged[key] = mine[key] | theirs[key]
     named_at = _names(user) | _names(own)
     project = Project(root, cwd, sections=Sections(sections), trusted=trusted, _named_at=named_at)
-    disabled = [
-        name for name in own.disabled_plugins if trusted or name not in costs.provider_plugins
-    ]
+    disabled = [name for name in own.disabled_plugins if trusted or name not in costs.kept_plugins]
+
+    def warn(keys: mending.Keys, fault: str) -> None:
+        file = path if keys[2] in _listed(in_force, *keys[:2]) else user.path
+        warnings.append(f"{file}: {fault}")
+
     if core := {key: value for key, value in merged.items() if key in _CORE_KEYS}:
-        project.settings = _validated(Settings, core, path)
+        # Trust is given to the patterns as they were written, so they are mended only now.
+        project.settings = _validated(Settings, mending.mended(core, root, warn), path)
         project.settings.plugins.disabled = [*user.disabled_plugins, *disabled]
     for key in merged.keys() - _CORE_KEYS:
         project.sections[key] = _validated(sections[key].load(), merged[key], path, key)
@@ -161,6 +177,11 @@ def _merge(below: Raw, above: Raw) -> Raw:
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = _merge(merged[key], value) if both else value
     return merged
+
+
+def _listed(raw: Raw, section: str, key: str) -> Collection[str]:
+    patterns: Collection[str] = raw.get(section, {}).get(key, ())
+    return patterns
 
 
 def _pop(raw: Raw, keys: tuple[str, ...]) -> Any:

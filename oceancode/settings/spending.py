@@ -33,7 +33,8 @@ class Costs:
     """A function that gives a model's prices for input and for output, if they are known."""
     is_one_agent: Callable[[str], bool]
     """A function that says whether a mode is no more than the user's own model, working alone."""
-    provider_plugins: set[str]
+    kept_plugins: set[str]
+    """The plugins that only a trusted project can disable."""
     providers: Iterable[InstalledProvider]
 
 
@@ -73,6 +74,6 @@ def may_raise(keys: Keys, value: Any, user: Raw, costs: Costs) -> bool:
             return bool(value > was)
         case ["auto", "pickers"]:
             return bool(value != [each for each in was if each in value])
-        case ["plugins", "disabled"]:  # Another provider may then give a dearer default model.
-            return not costs.provider_plugins.isdisjoint(value)
+        case ["plugins", "disabled"]:
+            return not costs.kept_plugins.isdisjoint(value)
     return True

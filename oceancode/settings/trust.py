@@ -15,7 +15,7 @@ from oceancode.paths import project_data_dir, replace_file
 from oceancode.records import record
 from oceancode.settings.schema import amount
 
-_STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
+STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 _DEFAULT_STEP_CAP = 300
 _FORMAT = "2"
 Raw = dict[str, Any]
@@ -28,13 +28,16 @@ class Withheld:
     settings: dict[tuple[str, ...], Any] = field(default_factory=dict)
     mode_files: dict[str, str] = field(default_factory=dict)
     """The digest of each of the project's mode files, one of which may take an installed id."""
-    on_cost: dict[tuple[str, ...], Any] = field(default_factory=dict)
-    """The keys that affect cost. Trust covers harmless ones too, as the user's own may change."""
+    weighed: dict[tuple[str, ...], Any] = field(default_factory=dict)
+    """The keys that are weighed against the user's own.
+
+    Trust covers the harmless ones too, as the user's own may change.
+    """
 
     @property
     def digest(self) -> str:
-        """The digest of everything except the keys that affect cost."""
-        rest = [item for item in self.settings.items() if item[0] not in self.on_cost]
+        """The digest of everything except the keys that are weighed."""
+        rest = [item for item in self.settings.items() if item[0] not in self.weighed]
         return _digest([sorted(rest, key=lambda item: item[0]), self.mode_files])
 
     def lines(self) -> list[str]:
@@ -43,15 +46,15 @@ class Withheld:
 
 
 def is_trusted(root: Path, withheld: Withheld) -> bool:
-    needed = {_digest(item) for item in withheld.on_cost.items() if item[0] in withheld.settings}
+    needed = {_digest(item) for item in withheld.weighed.items() if item[0] in withheld.settings}
     with suppress(OSError, ValueError):
-        version, digest, *on_cost = record_file(root).read_text().split()
-        return (version, digest) == (_FORMAT, withheld.digest) and needed.issubset(on_cost)
+        version, digest, *weighed = record_file(root).read_text().split()
+        return (version, digest) == (_FORMAT, withheld.digest) and needed.issubset(weighed)
     return False
 
 
 def trust(root: Path, withheld: Withheld) -> None:
-    lines = [_FORMAT, withheld.digest, *map(_digest, withheld.on_cost.items())]
+    lines = [_FORMAT, withheld.digest, *map(_digest, withheld.weighed.items())]
     replace_file(record_file(root), "\n".join(lines).encode())
 
 
@@ -67,7 +70,7 @@ def loosening(
     for action, rules in project.get("permissions", {}).items():
         own = user.get("permissions", {}).get(action, {})
         for pattern, level in rules.items():
-            if _STRICTNESS[level] < _STRICTNESS["deny" if own.get(pattern) == "deny" else "ask"]:
+            if STRICTNESS[level] < STRICTNESS["deny" if own.get(pattern) == "deny" else "ask"]:
                 yield "permissions", action, pattern
     bounds = {"step_cap": _DEFAULT_STEP_CAP, **user.get("bounds", {})}
     for key, value in project.get("bounds", {}).items():

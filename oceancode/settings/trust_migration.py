@@ -27,7 +27,7 @@ def migrate(
 
     asked = {
         keys: value
-        for keys, value in (withheld.settings | withheld.on_cost).items()
+        for keys, value in (withheld.settings | withheld.weighed).items()
         if was_asked(keys, value)
     }
     with suppress(OSError):

@@ -7,7 +7,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from oceancode.clock import Clock
 from oceancode.host.launch import Launch
 from oceancode.paths import config_dir
 from oceancode.protocol.commands import Command
+from oceancode.settings.allow import allowed
 from oceancode.testing.model import ScriptedModel
 from oceancode.testing.script import Script, Seen
 
@@ -114,6 +115,7 @@ class TempProject:
         *,
         interactive: bool = True,
         yes: bool = False,
+        allow: Sequence[str] = (),
         resume: str | None = None,
         clock: Clock | None = None,
         plugins: Mapping[str, object] | None = None,
@@ -129,6 +131,7 @@ class TempProject:
         chosen = ("model", "effort", "mode", "agent", "access")
         choices: dict[str, str | None] = {key: flags.pop(key) for key in chosen if key in flags}
         launch = Launch("", (), choices, flags, resume, interactive, yes, self.root, clock)
+        launch.allow = allowed(allow, self.root)
         launch.plugins = dict(plugins or {})
         if model:
             launch.plugins["provider-scripted"] = model

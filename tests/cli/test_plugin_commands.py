@@ -169,6 +169,7 @@ def test_a_failed_command_prints_no_result_of_a_run(add, ocean):
 def test_a_command_that_the_project_disabled_says_so(add, ocean, project):
     add({"wave": "wave"})
     project.write("oceancode.json", json.dumps({"plugins": {"disabled": ["stranger"]}}))
+    ocean("trust")
     code, _, err = ocean("wave", "-p")
     assert code == 2
     assert "belongs to the plugin stranger, which is disabled" in err

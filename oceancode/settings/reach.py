@@ -1,0 +1,36 @@
+"""Finds the settings of a project that would take a guard of the user's away, if trusted."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from oceancode.settings.schema import Settings
+from oceancode.settings.trust import Raw
+from oceancode.text import parse_size
+
+Keys = tuple[str, ...]
+
+
+def affecting_reach(project: Raw, guarded_sections: Collection[str]) -> dict[Keys, Any]:
+    """Returns the project's keys that may loosen a guard, with their values."""
+    found: dict[Keys, Any] = {
+        ("sandbox", key): value
+        for key, value in project.get("sandbox", {}).items()
+        if key != "hidden"
+    }
+    # An empty list, null or false would replace the user's section, and so switch it off.
+    emptied = [key for key in guarded_sections if key in project and not project[key]]
+    return found | {(key,): project[key] for key in ("access", *emptied) if key in project}
+
+
+def may_widen(keys: Keys, value: Any, user: Raw, default_memory: Callable[[], int]) -> bool:
+    sandbox = user.get("sandbox", {})
+    match keys:
+        case ["access"]:
+            return bool(value == "sandbox" != user.get("access", Settings.access))
+        case ["sandbox", "writable"]:
+            return not set(value) <= set(sandbox.get("writable", ()))
+        case ["sandbox", "max_memory"]:
+            sizes = (value, sandbox.get("max_memory"))
+            new, old = (parse_size(size) if size else default_memory() for size in sizes)
+            return new > old
+    return bool(user.get(keys[0])) and not isinstance(value, dict)
