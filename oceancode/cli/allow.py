@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 
-class AllowRule(click.ParamType):
+class AllowRule(click.ParamType):  # type: ignore[type-arg]
     """Turns one value of the flag into its pairs of an action and a pattern."""
 
     name = "rule"

@@ -6,9 +6,12 @@ import re
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, config_dir, data_dir
+from oceancode.workspace.permissions import guards
+from oceancode.workspace.permissions.guards import Guard
+from oceancode.workspace.permissions.private_keys import is_private_key
 from oceancode.workspace.permissions.verdict import RuleSet, Verdict
 from oceancode.workspace.permissions.wildcards import fnmatchcase
 from oceancode.workspace.place import Place
@@ -20,26 +23,6 @@ IN_ORIGINAL = "inside the original project; work in your own copy"
 _LONGEST = 4096
 _ENV_FILE = re.compile(r"\.envrc|.*\.env|\.env[._-].*", re.DOTALL)
 _ENV_SAMPLES = (".example", ".sample", ".template")
-
-
-class Guard(NamedTuple):
-    """A kind of path that needs consent even inside the project.
-
-    `word` is the regex that finds this kind of path named in a rule's pattern.
-    """
-
-    reason: str
-    word: str
-
-    def is_named_by(self, pattern: str) -> bool:
-        return bool(re.search(rf"{self.word}(?![a-z])", pattern.lower()))
-
-
-_GIT = Guard("inside .git", r"\.git")
-_ENV = Guard("a .env file", r"\.env(rc)?")
-_OWN = Guard(
-    "one of Ocean Code's own files", r"oceancode(\.json|/modes)|\.(config|local/share)/oceancode"
-)
 
 
 def resolved(path: Path | str) -> Path:
@@ -79,7 +62,8 @@ class PathRules:
         given = use != "edit" and any(real.is_relative_to(each) for each in self._readable_folders)
         if not given and self._in_original(real):
             return Verdict("deny", IN_ORIGINAL)
-        guard = None if given or use == "list" else self._guard(real) or self._guard(typed)
+        names = () if given or use == "list" else dict.fromkeys((real, typed))
+        guard = next(filter(None, (self._guard(use, each) for each in names)), None)
         inside = real.is_relative_to(self.root)
         # The dot keeps consent to one file from covering its namesakes in other folders.
         exact = glob.escape(f"./{self._shown(real)}" if inside else str(real))
@@ -142,16 +126,23 @@ class PathRules:
         named += [config_dir(), config_dir() / SETTINGS_FILE, config_dir() / "modes", data_dir()]
         return [real for real in map(resolved, named) if not self.root.is_relative_to(real)]
 
-    def _guard(self, path: Path) -> Guard | None:
+    def _guard(self, use: Use, path: Path) -> Guard | None:
         shown = f"/{self._shown(path).lower()}/"
         name = path.name.lower()
         if "/.git/" in shown:
-            return _GIT
+            return guards.GIT
         if _ENV_FILE.fullmatch(name) and not name.endswith(_ENV_SAMPLES):
-            return _ENV
+            return guards.ENV
         if name == SETTINGS_FILE or f"/{PROJECT_FOLDER}/modes/" in shown:
-            return _OWN
-        return _OWN if any(path.is_relative_to(each) for each in self._own_files) else None
+            return guards.OWN
+        if any(path.is_relative_to(each) for each in self._own_files):
+            return guards.OWN
+        if guard := guards.credential(path, self.root):
+            return guard
+        if use == "read":
+            return guards.KEY if is_private_key(path, self.root) else None
+        folders = {self.root, resolved(self.place.cwd)}
+        return guards.hook_file(path, folders) or guards.home_setting(path, self.root)
 
     def _shown(self, path: Path) -> str:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)

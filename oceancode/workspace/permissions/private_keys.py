@@ -1,0 +1,64 @@
+"""Tells a private key that git does not track from a certificate or a test's fixture."""
+
+import functools
+import os
+import re
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+from oceancode.workspace.local.git import git_environment
+
+_KEY_STORES = ("p12", "pfx", "jks", "keystore", "ppk")
+_ENDINGS = ("pem", "key", "p8", *_KEY_STORES)
+KEY_WORD = rf"\.({'|'.join(_ENDINGS)})|id_(rsa|dsa|ecdsa|ed25519)"
+_KEY_NAME = re.compile(rf".*\.({'|'.join(_ENDINGS)})|id_(rsa|dsa|ecdsa|ed25519).*", re.DOTALL)
+_MOST_READ = 1_000_000
+
+
+def is_private_key(path: Path, root: Path) -> bool:
+    name = path.name.lower()
+    if not _KEY_NAME.fullmatch(name) or not os.path.isfile(path):  # noqa: PTH113 (never raises)
+        return False
+    return _holds_a_key(path, name.rpartition(".")[2]) and not _is_tracked(path, root)
+
+
+def _holds_a_key(path: Path, ending: str) -> bool:
+    if ending in _KEY_STORES:
+        return True
+    try:
+        with path.open("rb") as file:
+            text = file.read(_MOST_READ)
+    except OSError:
+        return False
+    if b"PRIVATE KEY" in text:
+        return True
+    # A `.key` may hold a bare secret, as Rails' `master.key` does.
+    return ending == "key" and not re.search(rb"-BEGIN [A-Z ]*(PUBLIC KEY|CERTIFICATE)", text)
+
+
+def _is_tracked(path: Path, root: Path) -> bool:
+    folders = (each for each in path.parents if each.is_relative_to(root))
+    with suppress(OSError, ValueError, StopIteration, subprocess.SubprocessError):
+        top = next(each for each in folders if os.path.lexists(each / ".git"))
+        folder = top / ".git"
+        if folder.is_file():
+            folder = top / folder.read_text().removeprefix("gitdir:").strip()
+        index = (folder / "index").stat()
+        return str(path.relative_to(top)) in _tracked_keys(top, (index.st_ino, index.st_mtime_ns))
+    return False
+
+
+@functools.lru_cache(maxsize=16)
+def _tracked_keys(top: Path, _version: tuple[int, int]) -> frozenset[str]:
+    """A search may meet hundreds of fixtures, so git is asked once for each state of its index."""
+    names = [f":(icase)*.{ending}" for ending in _ENDINGS]
+    listed = subprocess.check_output(
+        ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--", *names, ":(icase)*id_*"],
+        cwd=top,
+        env=git_environment(),
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        timeout=5,
+    )
+    return frozenset(os.fsdecode(listed).split("\0"))
