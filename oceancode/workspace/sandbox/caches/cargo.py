@@ -27,7 +27,12 @@ def prepare(seeds: Seeds, env: Env, root: Path) -> dict[str, str]:
                 _link_crates(seeds, theirs, registry, crates)
         if repositories := {name.lower() for name in _REPOSITORY.findall(locked)}:
             _link_repositories(seeds, theirs, repositories)
-    return {"CARGO_HOME": str(seeds.cache / "cargo")}
+    return {
+        "CARGO_HOME": str(seeds.cache / "cargo"),
+        # Cargo rebuilds a crate whose source has moved. This gives our builds other file names
+        # than the user's, or each side would rebuild every dependency after the other.
+        "__CARGO_DEFAULT_LIB_METADATA": "sandbox",
+    }
 
 
 def _link_crates(seeds: Seeds, theirs: Path, registry: str, crates: list[tuple[str, str]]) -> None:

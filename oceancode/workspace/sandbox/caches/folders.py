@@ -7,12 +7,10 @@ from oceancode.workspace.sandbox.caches.seeds import Seeds
 from oceancode.workspace.sandbox.tool_files import Env, home, named, names_in
 
 _PLAIN = {
-    "XDG_CACHE_HOME": "xdg",
     "XDG_STATE_HOME": "state",
     "GOCACHE": "go-build",
     "PIP_CACHE_DIR": "pip",
     "UV_CACHE_DIR": "uv",
-    "POETRY_CACHE_DIR": "poetry",
     "VIRTUALENV_OVERRIDE_APP_DATA": "virtualenv",
     "YARN_GLOBAL_FOLDER": "yarn",
     "BUN_INSTALL_CACHE_DIR": "bun",
@@ -27,7 +25,7 @@ def prepare(seeds: Seeds, env: Env) -> dict[str, str]:
         if env.get(name) == "0":  # Playwright then keeps its browsers in the project.
             continue
         theirs, place = named(env, name, default) / inner, name.lower()
-        variables[name] = str(seeds.cache / place)
+        variables[name] = seeds.folder(place)
         seeds.watch(theirs)
         if names_in(theirs):
             seeds.mirror(f"{place}/{inner}", theirs, depth)
@@ -44,14 +42,15 @@ def _installed(env: Env) -> dict[str, tuple[Path, str, int]]:
     xdg = named(env, "XDG_CACHE_HOME", home(env) / ".cache")
     on_macos = sys.platform == "darwin"
     native = home(env) / "Library/Caches" if on_macos else xdg
-    poetry = named(env, "POETRY_CACHE_DIR", native / "pypoetry")
     hugging_face = named(env, "HF_HOME", xdg / "huggingface")
     return {
+        "XDG_CACHE_HOME": (xdg, "node-gyp", 1),
+        "PUPPETEER_CACHE_DIR": (home(env) / ".cache/puppeteer", "", 2),
         "PLAYWRIGHT_BROWSERS_PATH": (native / "ms-playwright", "", 1),
         "CYPRESS_CACHE_FOLDER": (native / "Cypress", "", 1),
         "COREPACK_HOME": (xdg / "node/corepack", "v1", 2),
         "PNPM_HOME": ((home(env) / "Library" if on_macos else _data(env)) / "pnpm", ".tools", 2),
-        "POETRY_VIRTUALENVS_PATH": (poetry / "virtualenvs", "", 1),
+        "POETRY_CACHE_DIR": (native / "pypoetry", "virtualenvs", 1),
         "UV_TOOL_DIR": (_data(env) / "uv/tools", "", 1),
         "HF_HUB_CACHE": (hugging_face / "hub", "", 1),
         "TORCH_HOME": (xdg / "torch", "hub/checkpoints", 1),

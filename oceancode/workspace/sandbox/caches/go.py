@@ -4,6 +4,7 @@ Naming the user's module cache in GOPROXY would be shorter. But `go get -u` woul
 cached versions for the newest, and private modules, which pass no proxy, would be missing.
 """
 
+import os
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -13,6 +14,7 @@ from oceancode.workspace.sandbox.caches.seeds import Seeds
 from oceancode.workspace.sandbox.tool_files import Env, go_settings, home, named, names_in
 
 _MODULE = re.compile(r"^(\w[\w.~-]*(?:/[\w~-][\w.~-]*)*) (v[\w.+-]+)[ /]", re.MULTILINE)
+_TOOLCHAIN = re.compile(r"toolchain@v0\.0\.1-(go[\w.]+)\.\w+-\w+")
 _PARTS = ("info", "mod", "zip", "ziphash")
 _DOWNLOADS = "go/pkg/mod/cache/download"
 
@@ -21,7 +23,8 @@ def prepare(seeds: Seeds, env: Env, root: Path) -> dict[str, str]:
     chosen = go_settings(env)
     first = {"GOPATH": chosen.get("GOPATH", "").partition(":")[0]}
     theirs = named(first, "GOPATH", home(env) / "go")
-    downloads = named(chosen, "GOMODCACHE", theirs / "pkg/mod") / "cache/download"
+    modules = named(chosen, "GOMODCACHE", theirs / "pkg/mod")
+    downloads = modules / "cache/download"
     seeds.link("go", theirs, ("bin", "src"))
     seeds.watch(downloads)
     if names_in(downloads):
@@ -31,7 +34,18 @@ def prepare(seeds: Seeds, env: Env, root: Path) -> dict[str, str]:
         "GOMODCACHE": str(seeds.cache / "go/pkg/mod"),
         # Go otherwise makes folders that `rm -r` cannot remove.
         "GOFLAGS": f"-modcacherw {chosen.get('GOFLAGS', '')}".strip(),
+        **_offer_toolchains(seeds, env, modules / "golang.org"),
     }
+
+
+def _offer_toolchains(seeds: Seeds, env: Env, folder: Path) -> dict[str, str]:
+    """Go looks for a program such as `go1.25.0` before it downloads that version."""
+    found = filter(None, map(_TOOLCHAIN.fullmatch, names_in(folder)))
+    programs = {name[1]: f"{folder}/{name[0]}/bin/go" for name in found}
+    if not programs:
+        return {}
+    seeds.link_as("go-toolchains", programs)
+    return {"PATH": f"{env.get('PATH', os.defpath)}:{seeds.cache}/go-toolchains"}
 
 
 def _link_modules(seeds: Seeds, downloads: Path, sums: str) -> None:

@@ -5,7 +5,7 @@ import re
 from oceancode.workspace.sandbox.caches.seeds import Seeds
 from oceancode.workspace.sandbox.tool_files import Env, npmrc, settings
 
-_SECRET = re.compile(r"^_|^//|^(key|cert|otp)$|auth(?!or)|token|passw|secret|[-_]key$", re.I)
+_SECRET = re.compile(r"^_|^//|^(key|cert|otp)\b|auth(?!or)|token|passw|secret|[-_]key$", re.I)
 _VARIABLE = re.compile(r"""["']?\$\{\w+\??\}["']?""")
 _LOGIN = re.compile(r"(?<=://)\S*@(?=[^/\s]*\.)|(?<=://)[^/\s]*@")
 # These name places that a sandboxed command cannot reach or write.

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -42,7 +42,10 @@ class Seeds:
                 os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
 
     def link(self, place: str, source: Path | str, names: Iterable[str]) -> None:
-        """Link those of `names` that `source` has and `place` lacks, and drop links gone dead."""
+        self.link_as(place, {name: f"{source}/{name}" for name in names})
+
+    def link_as(self, place: str, targets: Mapping[str, str]) -> None:
+        """Link the targets that exist by the names that are free, and drop links gone dead."""
         with suppress(OSError), self._opened(place) as folder:
             taken = set()
             for entry in list(os.scandir(folder)):
@@ -50,9 +53,9 @@ class Seeds:
                     os.unlink(entry.name, dir_fd=folder)
                 else:
                     taken.add(entry.name)
-            for name in set(names) - taken:
-                if os.access(target := f"{source}/{name}", os.F_OK):
-                    os.symlink(target, name, dir_fd=folder)
+            for name in targets.keys() - taken:
+                if os.access(targets[name], os.F_OK):
+                    os.symlink(targets[name], name, dir_fd=folder)
 
     def mirror(self, place: str, source: Path, depth: int = 1) -> None:
         """Link all that lies `depth` levels down, so that a tool can add its own beside it."""
