@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oceancode.workspace.sandbox.caches import lock_files
 from oceancode.workspace.sandbox.caches.seeds import Seeds
-from oceancode.workspace.sandbox.tool_files import Env, cargo_home, names_in, read
+from oceancode.workspace.sandbox.tool_files import Env, cargo_home, names_in
 
 # A TOML parser would take ten times as long, and cargo writes the file in just this form.
 _CRATE = re.compile(r'^name = "([\w-]+)"\nversion = "([\w.+-]+)"\nsource = "[rs]', re.MULTILINE)
@@ -15,6 +15,8 @@ _REPOSITORY = re.compile(r'^source = "git\+[^"?#]*/([\w.-]+?)(?:\.git)?/?[?#]', 
 
 def prepare(seeds: Seeds, env: Env, root: Path) -> dict[str, str]:
     theirs = cargo_home(env)
+    if theirs.is_relative_to(root):  # Commands can write there, so it is not safe to copy from.
+        return {}
     # Cargo also reads `.cargo` in each folder above it, and would add up the lists of the two.
     read_anyway = theirs.name == ".cargo" and root.is_relative_to(theirs.parent)
     config = () if read_anyway else ("config", "config.toml")
@@ -39,15 +41,15 @@ def _link_crates(seeds: Seeds, theirs: Path, registry: str, crates: list[tuple[s
     index, archives = f"registry/index/{registry}", f"registry/cache/{registry}"
     if "config.json" not in names_in(theirs / index):
         return
-    seeds.write(f"cargo/{index}/config.json", read(theirs / index / "config.json"))
+    seeds.copy(f"cargo/{index}", theirs / index, ["config.json"])
     seeds.link(f"cargo/{archives}", theirs / archives, (f"{n}-{v}.crate" for n, v in crates))
     seeds.watch(theirs / archives, seeds.cache / "cargo" / archives)
     shelves = defaultdict(list)
     for name, _ in crates:
         shelves[_shelf(name.lower())].append(name.lower())
-    # When cargo cannot write a newer entry through its link, it removes the link.
+    # Cargo updates an entry in place, which a link would not allow.
     for shelf, names in shelves.items():
-        seeds.link(f"cargo/{index}/.cache/{shelf}", f"{theirs}/{index}/.cache/{shelf}", names)
+        seeds.copy(f"cargo/{index}/.cache/{shelf}", theirs / index / ".cache" / shelf, names)
 
 
 def _shelf(name: str) -> str:

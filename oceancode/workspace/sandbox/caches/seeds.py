@@ -30,16 +30,15 @@ class Seeds:
 
     def write(self, place: str, text: str) -> None:
         parent, _, name = place.rpartition("/")
-        draft = f".{os.urandom(8).hex()}"
         with suppress(OSError), self._opened(parent) as folder:
-            made = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
-            with os.fdopen(made, "wb") as file:
-                file.write(os.fsencode(text))
-            try:
-                os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
-            except IsADirectoryError:
-                os.rename(name, f"{draft}.old", src_dir_fd=folder, dst_dir_fd=folder)
-                os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+            _replace(name, folder, os.fsencode(text))
+
+    def copy(self, place: str, source: Path, names: Iterable[str]) -> None:
+        """Copy those of `names` that are newer in `source` than in `place`."""
+        with suppress(OSError), self._opened(place) as folder:
+            for name in names:
+                if _written(f"{source}/{name}", None) > _written(name, folder):
+                    _replace(name, folder, (source / name).read_bytes())
 
     def link(self, place: str, source: Path | str, names: Iterable[str]) -> None:
         self.link_as(place, {name: f"{source}/{name}" for name in names})
@@ -80,6 +79,26 @@ class Seeds:
             yield folder
         finally:
             os.close(folder)
+
+
+def _written(name: str, folder: int | None) -> int:
+    """Return when a regular file was written, and -1 for anything else."""
+    with suppress(OSError):
+        if stat.S_ISREG((found := os.lstat(name, dir_fd=folder)).st_mode):
+            return found.st_mtime_ns
+    return -1
+
+
+def _replace(name: str, folder: int, content: bytes) -> None:
+    draft = f".{os.urandom(8).hex()}"
+    made = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+    with os.fdopen(made, "wb") as file:
+        file.write(content)
+    try:
+        os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+    except IsADirectoryError:
+        os.rename(name, f"{draft}.old", src_dir_fd=folder, dst_dir_fd=folder)
+        os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
 
 
 def _enter(name: str, parent: int | None) -> int:
