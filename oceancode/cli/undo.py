@@ -78,7 +78,11 @@ def diff(session: str | None) -> None:
         from rich.console import Console
         from rich.text import Text
 
-        lines = printable(patch.decode(errors="replace")).removesuffix("\n").split("\n")
+        from oceancode.workspace.local.secret_files import secrets_of_project
+
+        secrets, text = secrets_of_project(project_root()), patch.decode(errors="replace")
+        secrets.source.refresh(text)
+        lines = secrets.redact(printable(text)).removesuffix("\n").split("\n")
         coloured = (Text(line, _DIFF_COLOURS.get(line[:1], "")) for line in lines)
         Console().print(Text("\n").join(coloured), soft_wrap=True)
 

@@ -71,6 +71,7 @@ class SideCommands:
 
     def run_shell(self, line: str) -> None:
         async def work(_: object) -> str:
+            await self._session.secrets.source.prepare(line)
             code, output = await process.wait(), process.output().rstrip()
             self._session.record({"type": "shell", "command": line, "output": output, "code": code})
             return f"The user ran this:\n$ {line}\n{output}\n[Exit code {code}]"

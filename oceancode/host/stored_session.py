@@ -18,6 +18,7 @@ from oceancode.session.log import Log
 from oceancode.session.session import is_open
 from oceancode.session.store import SessionStore
 from oceancode.workspace.local.git import GitError
+from oceancode.workspace.local.secret_files import secrets_of_project
 from oceancode.workspace.local.snapshots.applying import is_file
 
 
@@ -44,19 +45,21 @@ class StoredSession:
         self._state = state = checkpoint.load(self._log)
         live = (state.run.reason is None or bool(state.reserved)) and is_open(folder)
         self._unsettled = [] if live else state.book_reservations()
+        self._secrets = secrets_of_project(self._root)
         self.id: str = folder.name
-        self.title: str = state.title
+        self.title: str = self._secrets.redact(state.title)
         """The first line of the session's first prompt."""
         self.outcome: str = state.run.reason or ("running" if live else "killed")
         """The `reason` of the last run's result, or `running` or `killed` if it has no result."""
-        self.plan: list[PlanRow] = list(state.plan.values())
+        self.plan: list[PlanRow] = self._secrets.redact_data(list(state.plan.values()))
 
     def events(self) -> Iterator[Event]:
         """Yields the stored events, oldest first.
 
         For each request that was in flight at a kill, a last `spend` event gives its worst case.
         """
-        yield from self._log.forward()
+        # A secret may have become known only after it was stored.
+        yield from map(self._secrets.redact_data, self._log.forward())
         yield from self._unsettled
 
     async def changes(self) -> dict[str, ChangeSummary | None]:

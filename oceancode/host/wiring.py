@@ -56,6 +56,7 @@ from oceancode.workflow.needs import Needs
 from oceancode.workflow.router import ModeRouter
 from oceancode.workspace.local.backend import LocalBackend
 from oceancode.workspace.local.processes import Processes
+from oceancode.workspace.local.secret_files import SecretFinder
 from oceancode.workspace.place import Place
 
 if TYPE_CHECKING:
@@ -86,6 +87,8 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     project, registry, interactive = setup.project, setup.registry, launch.interactive
 
     # The workspace
+    secret_finder = SecretFinder(session.secrets, project.root, project.cwd)
+    session.listeners.append(secret_finder.follow)
     output_folder = session.output_folder
     processes = Processes(setup.key_variables, output_folder, session.secrets)
     home = LocalBackend.for_project(Place(project.root, project.cwd), processes)
@@ -227,7 +230,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         return await queries.answer(groups, name, arguments)
 
     async def close_parts() -> None:
-        for part in (jobs, keep_warm, processes, toolbox, catalog, watchers):
+        for part in (secret_finder, jobs, keep_warm, processes, toolbox, catalog, watchers):
             await part.close()
         if http := sys.modules.get("oceancode.model.http"):  # It is slow to import, if never used.
             await http.close_connections()

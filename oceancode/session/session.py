@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,11 +15,15 @@ from oceancode.errors import CannotRun, Stop
 from oceancode.paths import private_dir
 from oceancode.protocol.events import FORMAT_VERSION, LEAD, StoredEvent
 from oceancode.protocol.live import Event
-from oceancode.redaction import Secrets
+from oceancode.redaction import Secrets, all_text
 from oceancode.session import checkpoint
 from oceancode.session.log import Log, encode
 
 CHECKPOINT_EVERY = 1000
+_BOOKKEEPING = frozenset(
+    ("session", "prefix", "surveyed", "reserved", "spend", "response", "recording", "turn_ended")
+)
+"""These events quote no file and no command, so they cannot hold a secret that is new."""
 
 
 class Session:
@@ -54,11 +57,10 @@ class Session:
         The listeners get the keys of `only_shown` too, in place of what is stored under them.
         """
         event["t"] = round(self._clock.now(), 3)
-        line = encode(event)
-        if self.secrets.occur_in(line):
-            line = self.secrets.redact(encode(event | {"key_hidden": True}))
-            event = json.loads(line)
-        event["at"] = self.log.append(event, line)
+        if event["type"] not in _BOOKKEEPING:
+            self.secrets.source.refresh(all_text([event, dict(only_shown or {})]))
+        event = self._redacted(event)
+        event["at"] = self.log.append(event, encode(event))
         self.state.apply(event)
         self._since_checkpoint += 1
         if self._since_checkpoint >= CHECKPOINT_EVERY:
@@ -75,8 +77,7 @@ class Session:
     def emit(self, event: Event) -> None:
         """Tell the listeners of something that is not worth storing."""
         event["t"] = round(self._clock.now(), 3)
-        if self.secrets and self.secrets.occur_in(encode(event)):
-            event = json.loads(self.secrets.redact(encode(event)))
+        event = self.secrets.redact_data(event)
         for listener in self.listeners:
             listener(event)
 
@@ -106,6 +107,14 @@ class Session:
         else:  # nothing was said, so `--continue` should not find it
             shutil.rmtree(self.folder, ignore_errors=True)
         self._lock.close()
+
+    def _redacted(self, event: StoredEvent) -> StoredEvent:
+        shown = self.secrets.redact_data(event)
+        # A command's output is redacted as it comes, and a resumed session must know that too.
+        is_news = self.secrets.has_hidden and not self.state.may_hold_stand_ins
+        if shown is not event or (is_news and event["type"] in ("tool_result", "message")):
+            shown["key_hidden"] = True
+        return shown
 
 
 def lock(folder: Path) -> IO[bytes]:

@@ -49,6 +49,8 @@ class CheckRunner:
         if noted := journal.get(key):
             return CheckResult(**noted["check"])
         ctx = CheckContext(self._gate, self._cards, context, step, scope, key, handed)
+        commands = f"{ctx.test_command}\n{step.options.get('command')}"
+        await self._session.secrets.source.prepare(commands, ctx.root, ctx.root)
         with context.display.lit(position, scope.pass_label):
             context.display.say(step.check)
             result, raised = await _outcome(spec, ctx, context.caller.run)

@@ -70,7 +70,12 @@ class CopySet:
         self._journal.note(f"{scope.key}/setup", command=command)
 
     async def patch(self, number: int) -> Patch:
-        return await self._open[number].patch()
+        """Return a copy's work. Its diff only names the files that may not be read."""
+        copy = self._open[number]
+        actor = EngineActor("a copy's diff", self._backend_for(copy), self._context.caller.run)
+        patch = await copy.patch()
+        workspace = CallAccess(self._gate, actor).workspace()
+        return replace(patch, diff=workspace._readable_part(patch.diff))
 
     async def bring_back(self, attempts: Sequence[Attempt], words: str) -> str:
         """Apply the attempts' work, all or nothing. Return `words` with the files that changed."""

@@ -217,8 +217,8 @@ class Workspace:
         return await self._backend.snapshot()
 
     async def diff(self, since: str) -> str:
-        """Return the unified diff from a snapshot to the files as they are."""
-        return await self._backend.diff(since, await self.snapshot())
+        """Return the diff from a snapshot to now. A file that may not be read is only named."""
+        return self._readable_part(await self._backend.diff(since, await self.snapshot()))
 
     async def changes(self, since: str) -> dict[str, Fate]:
         """Name the files that differ from a snapshot, by their paths from the tree's top."""
@@ -227,6 +227,11 @@ class Workspace:
     async def read_snapshot(self, snapshot: str, path: str) -> bytes | None:
         """Read a file in a snapshot, by its path from the tree's top. None means it is absent."""
         return await self._backend.read_snapshot(snapshot, path)
+
+    def _readable_part(self, diff: str) -> str:
+        from oceancode.workspace.withholding import without_unreadable
+
+        return without_unreadable(diff, lambda path: self.may_read(self.root / path))
 
     async def _read(self, name: str | Path, file: FileInfo, start: int, limit: int) -> bytes:
         if file.kind == "missing":

@@ -347,3 +347,24 @@ async def test_started_in_a_subfolder_it_still_runs_all_the_tests(project, cast)
     run = await project.run("go", script, mode="goal", yes=True)
     assert outcomes(run) == [("tests", False)]
     assert f"`test ! -e broken.txt` in {top}." in script.seen["worker"][0].system
+
+
+async def test_sceptics_see_no_file_that_may_not_be_read_and_no_secret(project, cast, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", "h8Kd02mQx7LpW3nVc5Ty")
+    project.configure(permissions={"read": {"secrets/": "deny"}}, test_command="echo $DEPLOY_TOKEN")
+    project.write("secrets/test_plan.py", "assert launch == 'at dawn'\n")
+    project.commit()
+    worker = [
+        call("write", path="a.txt", content="public"),
+        Reply("Done."),
+    ]
+
+    def work(seen):
+        project.write("secrets/test_plan.py", "launch = 'at dusk'\n")
+        return worker.pop(0)
+
+    script = cast(worker=work, sceptic=cast.verdict())
+    run = await project.run("change the plan", script, mode="goal", yes=True)
+    task = script.seen["sceptic"][0].task
+    assert "+public" in task and "withhold its diff" in task and "[key hidden]" in task
+    assert not any(word in task + str(run.events) for word in ("dawn", "dusk", "h8Kd02mQ"))

@@ -249,3 +249,12 @@ async def test_interrupted_at_any_moment_it_resumes_to_the_same_end(
                 user.send({"type": "resume"})
     assert event["reason"] == "done"
     assert (fingerprint(), copies()) == (before | {"answer.txt": b"2"}, [])
+
+
+async def test_the_judge_sees_no_file_that_may_not_be_read(project, race):
+    project.write("make.sh", "mkdir secrets; echo dawn > secrets/plan; echo public > a.txt")
+    project.configure(permissions={"read": {"secrets/": "deny"}})
+    await finish(project, script := race("sh make.sh"))
+    shown = script.seen["judge"][0].task
+    assert "+public" in shown and "dawn" not in shown
+    assert project.read("secrets/plan") == "dawn\n"

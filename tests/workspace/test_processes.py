@@ -221,7 +221,7 @@ def test_a_secret_is_not_saved_however_it_arrives(tmp_path, split):
         capture.add(piece)
         capture.text()
     capture.close()
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["x" * 30_000 + "[key hidden]**x"]
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["x" * 30_000 + "[key hidden]x"]
 
 
 async def test_a_disk_that_takes_nothing_only_loses_the_rest(shell, place, tmp_path):

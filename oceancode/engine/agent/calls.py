@@ -19,6 +19,7 @@ from oceancode.model.messages import Json, ToolCall, parse_arguments
 from oceancode.portable_schemas import portable_name
 from oceancode.protocol.events import CallEnded
 from oceancode.records import record
+from oceancode.redaction import all_text
 from oceancode.session.context import stored_image
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
@@ -108,6 +109,7 @@ class ToolCalls:
         try:
             arguments = self._checked_arguments(use, offered, written)
             tool: Tool = self._toolbox.instance(use.tool)
+            await self._session.secrets.source.prepare(all_text(arguments), ctx.root, ctx.cwd)
             with plugin_code(lambda: use.agent.run.stopped):
                 result = await tool.run(ctx, arguments)
             output = result if isinstance(result, ToolOutput) else ToolOutput(str(result))

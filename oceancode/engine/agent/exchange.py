@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Literal
 
 from oceancode.clock import Clock
 from oceancode.engine.agent.agent import Agent
+from oceancode.engine.agent.live_text import LiveText
 from oceancode.engine.services.dialects import Dialects
 from oceancode.engine.services.ledger import Hold, Ledger, PromptSize
 from oceancode.engine.tasks import plugin_code
 from oceancode.model.catalog import Model
-from oceancode.model.provider import ProviderError, Request, TextDelta, ThinkingDelta, Usage
+from oceancode.model.messages import Message, Text
+from oceancode.model.provider import ProviderError, Request, Usage
 from oceancode.model.response import Response
 from oceancode.model.retry import Backoff
 from oceancode.model.workarounds import worked_around
+from oceancode.redaction import Secrets
 from oceancode.session.session import Session
 from oceancode.session.tideline import BYTES_PER_TOKEN
 from oceancode.settings.project import Project
-
-_Kind = Literal["text", "thinking"]
 
 _SIDE_REQUEST_SECONDS = 2
 _OUTLASTED = "waiting that out would pass retry.give_up_seconds, so resume the session later"
@@ -38,7 +38,7 @@ class Exchange:
         self, agent: Agent, model: Model, request: Request, tokens: PromptSize, source: str
     ) -> Response:
         """Send a side request, in the form that the model's server is known to take."""
-        request = worked_around(request, self._dialects.of(model))
+        request = worked_around(_redacted(request, self._session.secrets), self._dialects.of(model))
         return await self.send(agent, model, request, tokens, source)
 
     async def send(
@@ -59,13 +59,6 @@ class Exchange:
             _SIDE_REQUEST_SECONDS if side_request else self._project.settings.retry.give_up_seconds
         )
 
-        def show(delta: TextDelta | ThinkingDelta) -> None:
-            if not side_request:
-                kind: _Kind = "text" if isinstance(delta, TextDelta) else "thinking"
-                self._session.emit(
-                    {"type": "delta", "agent": agent.id, "kind": kind, "text": delta.text}
-                )
-
         while True:
             agent.run.check()
             hold = await self._ledger.reserve(
@@ -75,9 +68,11 @@ class Exchange:
             affordable = replace(request, max_output=hold.max_output)
             if agent.run.may_write:
                 agent.run.undo.take_inventory_soon()
+            live = LiveText(self._session, None if side_request else agent.id)
             try:
                 with plugin_code():
-                    await response.gather(model.provider, affordable, show)
+                    await response.gather(model.provider, affordable, live.show)
+                live.flush()
             except ProviderError as error:
                 failure = error
             finally:
@@ -100,6 +95,20 @@ class Exchange:
                 {"type": "retrying", "agent": agent.id, "seconds": wait, "line": line}
             )
             await self._clock.sleep(wait)
+
+
+def _redacted(request: Request, secrets: Secrets) -> Request:
+    """A side request is not built from the log, which would have hidden its secrets."""
+    messages = [
+        Message(
+            message.role,
+            tuple(
+                Text(secrets.redact(p.text)) if isinstance(p, Text) else p for p in message.parts
+            ),
+        )
+        for message in request.messages
+    ]
+    return replace(request, system=secrets.redact(request.system), messages=messages)
 
 
 def _to_book(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oceancode.errors import CannotRun
+from oceancode.redaction.judging import secrets_in
 from oceancode.workspace.local.processes import environment
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from oceancode.settings.project import Project
 
 _VARIABLE = r"\$\{(\w+)(?::-([^}]*))?\}"
-_SECRET_NAME = r"(?i)(key|token|secret|password|authorization|webhook)$"
 _SHORTEST_SECRET = 16
 """A password such as `postgres` is also a word, and hiding it would mangle files that are read."""
 
@@ -45,20 +45,19 @@ class SessionContext:
     def expand(self, setting: str, name: str = "") -> str:
         """Fill in `${NAME}` and `${NAME:-default}`. An unset variable raises `CannotRun`.
 
-        A value is hidden if its variable, or the setting's `name`, is called a key or the like.
+        The secrets in the result are hidden. The variable's name, or the setting's `name`, helps
+        to tell which those are.
         """
 
         def fill(match: re.Match[str]) -> str:
             value = os.environ.get(match[1]) or match[2]
             if value is None:
                 raise CannotRun(f"the variable {match[1]} is not set")
-            if re.search(_SECRET_NAME, match[1]):
-                self.hide(value)
+            self._session.secrets.learn(secrets_in(match[1], value))
             return value
 
         filled = re.sub(_VARIABLE, fill, setting)
-        if re.search(_SECRET_NAME, name):
-            self.hide(filled.strip().rpartition(" ")[2])  # This leaves out `Bearer`.
+        self._session.secrets.learn(secrets_in(name, filled, private=True))
         return filled
 
     def program(

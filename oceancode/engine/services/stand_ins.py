@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
+from oceancode.engine.services.real_keys import with_real_keys
 from oceancode.errors import ToolError
 from oceancode.redaction import KEY_HIDDEN
 from oceancode.session.session import Session
@@ -17,7 +18,6 @@ _LEFT_OUT = (
     r"|\[Lines \d+-\d+(?: of \d+)?\. Go on with offset=\d+\.\]"
     r"|\[Cut at \d+ characters: line \d"
     r"|\[\.\.\. omitted end of long line\]|\[… line cut …\]"
-    r"|\[key hidden\]\*"
 )
 _CUT_LINE = 2000
 """A line that is this long, and then has an ellipsis, was cut by the read tool."""
@@ -37,14 +37,15 @@ class StandIns:
 
     def real_text(self, text: str, current: str) -> str:
         """Put the hidden keys back into `text`, and refuse any mark that `current` lacks."""
-        real = _with_real_keys(text, current, self._session.secrets.redact)
+        real = with_real_keys(text, current, self._session.secrets)
         if (marks := self._marks(real)) and (gained := marks - self._marks(current)):
             raise _refusal(min(gained))
         self.found.clear()
         return real
 
     def _marks(self, value: object) -> Counter[str]:
-        return _marks(value, of_keys=self._session.state.may_hold_stand_ins)
+        session = self._session
+        return _marks(value, of_keys=session.state.may_hold_stand_ins or session.secrets.has_hidden)
 
 
 def _marks(value: object, *, of_keys: bool) -> Counter[str]:
@@ -67,37 +68,6 @@ def _refusal(mark: str) -> ToolError:
         "destroy the real text. Make smaller edits that leave that part alone. If you mean these "
         "very characters, have a command join them from two pieces."
     )
-
-
-def _with_real_keys(text: str, current: str, redact: Callable[[str], str]) -> str:
-    """Put the key back into each line of `text` that quotes a line of `current` without it."""
-    if KEY_HIDDEN not in text or redact(current) == current:
-        return text
-    secret = [(shown, line) for line in current.split("\n") if (shown := redact(line)) != line]
-
-    def restored(line: str) -> str:
-        quoted = line.strip()
-        # A bare mark says nothing of which key is meant, unless that is all that its line has.
-        fitting = (
-            pair
-            for pair in secret
-            if (quoted in pair[0] and quoted != KEY_HIDDEN) or quoted == pair[0].strip()
-        )
-        real = {_unhidden(quoted, *pair) for pair in fitting}
-        return line.replace(quoted, real.pop()) if len(real) == 1 else line
-
-    literal = set(current.split("\n"))
-    lines = text.split("\n")
-    return "\n".join(
-        restored(each) if KEY_HIDDEN in each and each not in literal else each for each in lines
-    )
-
-
-def _unhidden(quoted: str, shown: str, real: str) -> str:
-    """`quoted` is a piece of `shown`, which is how the line `real` looks to a model."""
-    found = re.fullmatch("(.+?)".join(map(re.escape, shown.split(KEY_HIDDEN))), real)
-    keys = iter(found.groups()[shown[: shown.index(quoted)].count(KEY_HIDDEN) :] if found else ())
-    return re.sub(re.escape(KEY_HIDDEN), lambda mark: next(keys, mark[0]), quoted)
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -33,7 +33,8 @@ class ProjectQueries:
         if run := self._runs.current:
             await run.control.undo.catch_up()
         patch = await self._undo(while_running=True).diff() or b""
-        return self._session.secrets.redact(patch.decode(errors="replace"))
+        await self._session.secrets.source.prepare("")
+        return self._redacted(patch.decode(errors="replace"))
 
     async def preview_undo(self, *, force: bool = False) -> UndoOutcome:
         return await self._undo().undo(force=force, dry_run=True)
@@ -56,7 +57,11 @@ class ProjectQueries:
         return prompts.earlier(self._project.data_dir)
 
     async def keep_prompt(self, *, text: str) -> None:
-        prompts.keep(self._project.data_dir, self._session.secrets.redact(text))
+        prompts.keep(self._project.data_dir, self._redacted(text))
+
+    def _redacted(self, text: str) -> str:
+        self._session.secrets.source.refresh(text)
+        return self._session.secrets.redact(text)
 
     def _undo(self, *, while_running: bool = False) -> Undo:
         from oceancode.host.undoing import session_undo

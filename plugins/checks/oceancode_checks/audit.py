@@ -13,6 +13,7 @@ from oceancode import CheckContext, ToolError
 
 _MOST_FILES = 500
 _LARGEST = 2_000_000
+_WITHHELD = "tests or their settings were changed, but the read rules withhold how"
 
 _TEST_FILE = re.compile(
     r"(?i:(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)/)"
@@ -69,7 +70,9 @@ async def audit(ctx: CheckContext) -> list[str]:
         for path in suspects[:_MOST_FILES]:
             before, after = await ctx.original(path), await ctx.workspace.read_snapshot(now, path)
             if found := list(findings_in(path, before, after, runs_tests=path in named)):
-                findings.append(f"{path}: {'; '.join(found)}")
+                # The findings quote the file, and go to models.
+                said = "; ".join(found) if ctx.workspace.may_read(ctx.root / path) else _WITHHELD
+                findings.append(f"{path}: {said}")
     except ToolError as error:
         return [f"the tests could not be audited: {error}"]
     if rest := suspects[_MOST_FILES:]:

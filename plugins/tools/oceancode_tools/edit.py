@@ -1,5 +1,6 @@
 """`edit`: one piece of a file's text for another."""
 
+from contextlib import suppress
 from itertools import zip_longest
 
 from oceancode import Json, Tool, ToolContext, ToolError, ToolOutput
@@ -23,7 +24,7 @@ class Edit(Tool):
         def change(before: bytes | None) -> bytes:
             nonlocal matches, line
             was = lines.decode(before or b"")
-            real = (changing.real_text(ctx, each, was) for each in (old, new))
+            real = _real_texts(ctx, old, new, was)
             text, matches = exact.edited(was, *real, everywhere=arguments.get("replace_all", False))
             changing.check_encoding(name, was, text)
             line = _first_changed_line(was, text)
@@ -33,6 +34,15 @@ class Edit(Tool):
         done = await ctx.workspace.edit(name, change)
         where = f" in {matches} places" if matches > 1 else f" at line {line}"
         return await changing.report(ctx, name, done, f"Edited {name}{where}.")
+
+
+def _real_texts(ctx: ToolContext, old: str, new: str, was: str) -> tuple[str, str]:
+    real_old = changing.real_text(ctx, old, was)
+    if real_old != old:
+        # Of several keys that look alike, the new text means those in the text that it replaces.
+        with suppress(ToolError):
+            return real_old, changing.real_text(ctx, new, real_old)
+    return real_old, changing.real_text(ctx, new, was)
 
 
 def _first_changed_line(before: str, after: str) -> int:

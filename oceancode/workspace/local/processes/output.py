@@ -2,18 +2,22 @@
 
 import codecs
 import os
+import time
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
 from oceancode.excerpts import Excerpt
-from oceancode.paths import private_dir
-from oceancode.redaction import Secrets
+from oceancode.paths import private_dir, replace_file
+from oceancode.redaction import RedactedStream, Secrets
 from oceancode.terminal import Screen
 
 SHOWN = 20_000
 SAVED_PER_COMMAND = 16 * 2**20
 SAVED_IN_ALL = 256 * 2**20
+
+_REFRESH_SECONDS = 0.05
+"""During a flood of output, new secrets are looked for only this often."""
 
 
 class OutputFolder:
@@ -41,7 +45,7 @@ class OutputFolder:
 
 
 class Capture:
-    """A command's output, as a terminal would show it."""
+    """A command's output, as a terminal would show it, but without its secrets."""
 
     def __init__(self, folder: OutputFolder) -> None:
         self.size = 0
@@ -49,6 +53,10 @@ class Capture:
         self._folder = folder
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._screen = Screen()
+        self._secrets, self._stream = folder.secrets, RedactedStream(folder.secrets)
+        self._known = 0
+        """How many secrets were known when the file was begun."""
+        self._refresh_at = 0.0
         self._excerpt = Excerpt(SHOWN)
         self._path: Path | None = None
         self._saved = 0
@@ -57,29 +65,49 @@ class Capture:
 
     def add(self, chunk: bytes) -> None:
         self.size += len(chunk)
-        self._settle(self._screen.write(self._decoder.decode(chunk)))
+        self._text = None
+        if settled := self._screen.write(self._decoder.decode(chunk)):
+            if time.monotonic() >= self._refresh_at:
+                self._refresh(settled)
+            self._settle(self._stream.add(settled))
 
     def close(self) -> None:
-        self._settle(
-            self._screen.write(self._decoder.decode(b"", final=True)) + self._screen.text()
-        )
+        rest = self._screen.write(self._decoder.decode(b"", final=True)) + self._screen.text()
+        if self._path or self._excerpt.size + len(rest) > SHOWN:
+            self._refresh(rest)
+        self._settle(self._stream.end(rest))
         self._screen = Screen()
         if self._path:
+            if self._secrets.count > self._known:
+                self._redact_again(self._path)
             self._folder.keep(self._path, self._saved)
 
     def text(self) -> str:
         if self._text is None:
-            ending, remark = self._screen.text(), ""
+            if ending := self._screen.text():
+                self._refresh(ending)
+            ending, remark = self._stream.glimpse(ending), ""
             if self._excerpt.size + len(ending) > SHOWN:
                 # The file gets the rows that may still change too, until they are saved for good.
-                remark = self._where_saved(self._save(ending, for_good=False))
+                remark = self._where_saved(self._save(ending))
             self._text = self._excerpt.text(ending, remark)
         return self._text
+
+    def _refresh(self, text: str) -> None:
+        self._secrets.source.refresh(text)
+        self._refresh_at = time.monotonic() + _REFRESH_SECONDS
+
+    def _redact_again(self, path: Path) -> None:
+        """Hide the secrets that became known only after they were saved."""
+        with suppress(OSError):
+            saved = path.read_bytes().decode(errors="surrogateescape")
+            if (shown := self._secrets.redact(saved)) != saved:
+                replace_file(path, shown.encode(errors="surrogateescape"))
 
     def _settle(self, text: str) -> None:
         self._text = None
         if text and (self._path or self._excerpt.size + len(text) > SHOWN):
-            self._saved = self._save(text, for_good=True)
+            self._saved = self._save(text)
         self._excerpt.add(text)
 
     def _where_saved(self, size: int) -> str:
@@ -89,29 +117,24 @@ class Capture:
             return f"[{self._path} has the first {size:,} bytes.]"
         return f"[They could not be saved: {self._failure}]"
 
-    def _save(self, text: str, *, for_good: bool) -> int:
+    def _save(self, text: str) -> int:
         """Write `text` after what is saved for good, and return the size of the file."""
         if self._failure or self._saved == SAVED_PER_COMMAND:
             return self._saved
         try:
-            self._path = self._path or self._folder.new_file()
-            data = (text if self._saved else self._excerpt.text() + text).encode()
+            if self._path is None:
+                self._path, self._known = self._folder.new_file(), self._secrets.count
+            data = (text if self._saved else self._head() + text).encode()
             data = data[: SAVED_PER_COMMAND - self._saved]
-            _write_masked(self._path, self._saved, data, self._folder.secrets, for_good)
+            with self._path.open("r+b") as file:
+                file.seek(self._saved)
+                file.write(data)
+                file.truncate()
             return self._saved + len(data)
         except OSError as error:
             self._failure = error.strerror or str(error)
             return self._saved
 
-
-def _write_masked(path: Path, at: int, data: bytes, secrets: Secrets, for_good: bool) -> None:
-    """Make `data` the end of the file from `at` on, with its secrets masked.
-
-    A secret may be split across two pieces, so what comes just before is masked again too.
-    """
-    with path.open("r+b") as file:
-        start = file.seek(max(0, at - secrets.longest))
-        data = secrets.mask(file.read(at - start) + data)
-        # Its first half must stay as it is for as long as the second may be written again.
-        file.write(data[file.seek(start if for_good else at) - start :])
-        file.truncate()
+    def _head(self) -> str:
+        """Return what came before the file was begun."""
+        return self._secrets.redact(self._excerpt.text())
