@@ -32,6 +32,11 @@ def project_data_dir(root: Path) -> Path:
     return data_dir() / "projects" / f"{root.name[:40]}-{digest}"
 
 
+def sandbox_cache_dir(root: Path) -> Path:
+    """Return the folder in which one project's sandboxed commands keep their caches."""
+    return cache_dir() / "sandbox" / project_data_dir(root).name
+
+
 def working_folder(given: Path | None = None) -> Path:
     try:
         return (given or Path.cwd()).resolve()

@@ -18,6 +18,7 @@ from oceancode.cli.findings import Finding, print_finding
 from oceancode.cli.models import named_model
 from oceancode.cli.shared import project_root
 from oceancode.diagram.catalog import ModeCatalog
+from oceancode.engine.services.command_access import unfit
 from oceancode.errors import CannotRun
 from oceancode.host.setup import Setup, load_setup
 from oceancode.model.catalog import ModelCatalog
@@ -30,7 +31,7 @@ from oceancode.text import count
 from oceancode.version import __version__
 from oceancode.workspace.local import ripgrep
 from oceancode.workspace.local.git import is_git_project
-from oceancode.workspace.sandbox import sandbox_level
+from oceancode.workspace.sandbox.support import support
 
 
 @click.command()
@@ -146,18 +147,16 @@ def _modes(setup: Setup) -> Iterator[Finding]:
         catalog.get(default or settings.mode)
 
 
-def _sandbox(_setup: Setup) -> Iterator[Finding]:
-    if (level := sandbox_level()) != "rules":
-        yield Finding("fine", f"{level} keeps read-only agents from writing")
-        return
-    if os.environ.get("OCEANCODE_SANDBOX"):
-        remedy = "Unset OCEANCODE_SANDBOX."
-    elif sys.platform == "linux":
-        remedy = "Install bubblewrap, or use a kernel and container that allow Landlock."
+def _sandbox(setup: Setup) -> Iterator[Finding]:
+    found = support()
+    if obstacle := unfit(setup.project) or found.lack:
+        yield Finding("warning", f"commands ask, because {obstacle}")
+    elif setup.project.settings.access == "ask":
+        yield Finding("fine", f"{found.mechanism} works, but commands ask, as `access` says")
     else:
-        remedy = "Check that /usr/bin/sandbox-exec runs; it does not inside another sandbox."
-    effect = "none, so read-only agents may run only commands that are known to read"
-    yield Finding("warning", f"{effect}.\n{remedy}")
+        yield Finding("fine", f"{found.mechanism} confines commands, so they run unasked")
+    if found.mechanism == "rules":
+        yield Finding("warning", "read-only agents may run only commands that are known to read")
 
 
 def _ripgrep(_setup: Setup) -> Iterator[Finding]:

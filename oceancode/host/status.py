@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 from contextlib import suppress
 
 from oceancode.diagram.catalog import ModeCatalog
 from oceancode.engine.run.queue import RunQueue
 from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.command_access import CommandAccess
 from oceancode.engine.services.keep_warm import KeepWarm
 from oceancode.engine.services.models import Models
 from oceancode.errors import CannotRun
@@ -15,6 +17,7 @@ from oceancode.protocol.live import Event, Status
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 from oceancode.workflow.compiling import badge
+from oceancode.workspace.sandbox.support import known_support, support
 
 _CHANGES_STATUS = {"chosen", "run_started", "routed", "response", "result", "cut"}
 
@@ -29,7 +32,9 @@ class StatusFeed:
         modes: ModeCatalog,
         runs: RunQueue,
         keep_warm: KeepWarm,
+        commands: CommandAccess,
     ) -> None:
+        self._commands = commands
         self._session, self._project, self._choices = session, project, choices
         self._models, self._modes, self._runs, self._keep_warm = models, modes, runs, keep_warm
         session.listeners.append(self._follow)
@@ -37,6 +42,17 @@ class StatusFeed:
 
     def announce(self) -> None:
         self._session.emit(self._status())
+
+    def try_the_sandbox(self) -> None:
+        """Find out beside the start whether the sandbox works, so that the bar is soon right."""
+
+        def tried(_: object) -> None:
+            if self._commands.shown() != assumed:
+                self.announce()
+
+        assumed = self._commands.shown()
+        if not known_support():
+            asyncio.get_running_loop().run_in_executor(None, support).add_done_callback(tried)
 
     def _follow(self, event: Event) -> None:
         if event["type"] in _CHANGES_STATUS or event.get("source") == "keep-warm":
@@ -51,6 +67,7 @@ class StatusFeed:
             window = self._models.info_for(lead).context
         with suppress(CannotRun):
             shown_badge = state.run.badge if running else badge(self._modes.get(choices.mode))
+        access, access_note = self._commands.shown()
         return {
             "type": "status",
             "session": self._session.id,
@@ -72,4 +89,6 @@ class StatusFeed:
                 "max_steps": bounds.max_steps,
             },
             "warm": self._keep_warm.active,
+            "access": access,
+            "access_note": access_note,
         }

@@ -28,6 +28,7 @@ from oceancode.engine.run.tree import AgentTree
 from oceancode.engine.services.bearings import Bearings
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.command_access import CommandAccess
 from oceancode.engine.services.dialects import Dialects
 from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.gate import Gate
@@ -36,6 +37,7 @@ from oceancode.engine.services.keep_warm import KeepWarm
 from oceancode.engine.services.ledger import Ledger
 from oceancode.engine.services.mail import Mail
 from oceancode.engine.services.models import Models
+from oceancode.engine.services.rules import Rules
 from oceancode.engine.services.session_context import SessionContext
 from oceancode.engine.services.system_prompt import SystemPrompts
 from oceancode.engine.services.toolbox import Toolbox
@@ -90,7 +92,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     secret_finder = SecretFinder(session.secrets, project.root, project.cwd)
     session.listeners.append(secret_finder.follow)
     output_folder = session.output_folder
-    processes = Processes(setup.key_variables, output_folder, session.secrets)
+    processes = Processes(project, setup.key_variables, output_folder, session.secrets)
     home = LocalBackend.for_project(Place(project.root, project.cwd), processes)
 
     # The log is made whole before anything listens to it.
@@ -103,11 +105,13 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     # The engine's services
     dock = Dock(session, clock)
     cards = Cards(session, interactive=interactive)
-    gate = Gate(session, project, cards, output_folder, assume_yes=launch.assume_yes)
+    choices = Choices(session.state, project)
+    rules = Rules(session, project, processes, launch.allow)
+    commands = CommandAccess(project, choices, rules, launch.assume_yes)
+    gate = Gate(session, cards, rules, commands, assume_yes=launch.assume_yes)
     jobs = Jobs(session, project, clock, mail, dock, interactive=interactive)
     ledger = Ledger(session, project)
     keep_warm = KeepWarm(session, project, clock, ledger)
-    choices = Choices(session.state, project)
     catalog = ModelCatalog(registry.providers, project, session.secrets)
     models = Models(session, project, catalog, choices, ledger)
     for_plugins = SessionContext(session, project, setup.key_variables, interactive)
@@ -206,7 +210,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     runs = RunQueue(session, project, choices, mail, toolbox, make_run, interactive=interactive)
 
     # The host
-    status = StatusFeed(session, project, choices, models, modes, runs, keep_warm)
+    status = StatusFeed(session, project, choices, models, modes, runs, keep_warm, commands)
     slash_commands = SlashCommands(session, project, registry)
     run_commands = RunCommands(session, project, choices, catalog, models, modes, mail, runs)
     spawn = partial(processes.spawn, place=home.place)
@@ -214,7 +218,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     run_commands.choose(launch.choices)
     since = opened_at if launch.resume else 0  # A new session's first event is news too.
     watchers = Watchers(subscribers, for_plugins, registry.watchers(project).values(), since)
-    updates = [gate.reload, catalog.forget, prompts.reload, slash_commands.reload, status.announce]
+    updates = [rules.reload, catalog.forget, prompts.reload, slash_commands.reload, status.announce]
 
     async def answer_query(name: str, arguments: Mapping[str, Any]) -> Any:
         from oceancode.host import queries
@@ -239,6 +243,8 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     for warning in (*launch.warnings, *registry.warnings):
         session.warn(warning)
     status.announce()
+    if interactive:
+        status.try_the_sandbox()
     if lost_work and interactive and not launch.prompt:
         run_commands.resume()
     return Host(

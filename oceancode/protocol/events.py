@@ -423,6 +423,19 @@ class Warned(Stamped):
     text: str
 
 
+class Refusal(TypedDict):
+    """Something that a rule denied, that the user declined, or that nobody was there to allow."""
+
+    action: str
+    subject: str
+
+
+class Refused(Stamped, Refusal):
+    """An action was not permitted. The run's result lists it too."""
+
+    type: Literal["refused"]
+
+
 class Result(Stamped):
     """A run ended. This is also what `--output json` prints."""
 
@@ -443,6 +456,8 @@ class Result(Stamped):
     files: list[str]
     checks: list[CheckOutcome]
     warnings: list[str]
+    refused: NotRequired[list[Refusal]]
+    """Only a result that an earlier version stored lacks this."""
 
 
 StoredEvent = (
@@ -481,5 +496,6 @@ StoredEvent = (
     | WorkflowEnded
     | Checked
     | Warned
+    | Refused
     | Result
 )

@@ -97,6 +97,10 @@ class Status(Stamped):
     """The bounds in force: `max_cost`, `max_seconds` and `max_steps`."""
     warm: bool
     """The cache is being kept warm."""
+    access: Literal["sandbox", "ask", "yes"]
+    """What is in force: commands run unasked in the sandbox, or ask, or `--yes` allows all."""
+    access_note: str
+    """Why commands ask although the sandbox was chosen, and how to mend that; or else empty."""
 
 
 class Progressed(Stamped):

@@ -13,7 +13,7 @@ from typing import IO, cast
 from oceancode.clock import Clock
 from oceancode.errors import CannotRun, Stop
 from oceancode.paths import private_dir
-from oceancode.protocol.events import FORMAT_VERSION, LEAD, StoredEvent
+from oceancode.protocol.events import FORMAT_VERSION, LEAD, Refusal, StoredEvent
 from oceancode.protocol.live import Event
 from oceancode.redaction import Secrets, all_text
 from oceancode.session import checkpoint
@@ -93,6 +93,11 @@ class Session:
     def warn(self, text: str) -> None:
         if text not in self.state.warnings:
             self.record({"type": "warning", "text": text})
+
+    def refuse(self, action: str, subject: str) -> None:
+        refusal: Refusal = {"action": action, "subject": subject}
+        if refusal not in self.state.refused:
+            self.record({"type": "refused", "action": action, "subject": subject})
 
     def notify(self, text: str, *, error: bool = False) -> None:
         self.emit({"type": "notice", "text": text, "level": "error" if error else "info"})

@@ -171,6 +171,8 @@ class State:
     last_check: events.Checked | None = None
     warnings: list[str] = field(default_factory=list)
     """The warnings since the last result."""
+    refused: list[events.Refusal] = field(default_factory=list)
+    """The refusals since the last result."""
     run: RunState = field(default_factory=RunState)
     totals: Totals = field(default_factory=Totals)
     counts: Counter[str] = field(default_factory=Counter)
@@ -232,6 +234,7 @@ class State:
 
     def _on_result(self, event: events.Result) -> None:
         self.run.reason, self.plan_touched, self.warnings = event["reason"], False, []
+        self.refused = []
         self.run.seconds = event["seconds"]
         self.totals.files |= dict.fromkeys(event["files"])
         self.undelivered.clear()
@@ -371,6 +374,9 @@ class State:
         self.run.checks[name] = event["passed"]
         if workflow := self.workflows.get(event.get("workflow", "")):
             workflow.checks[name] = event["passed"]
+
+    def _on_refused(self, event: events.Refused) -> None:
+        self.refused.append({"action": event["action"], "subject": event["subject"]})
 
     def _on_warning(self, event: events.Warned) -> None:
         self.warnings.append(event["text"])

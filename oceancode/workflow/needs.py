@@ -62,5 +62,5 @@ class Needs:
             level, shown = self._gate.judge("bash", command, top).level, headline(command, 200)
             if level == "deny":
                 yield f"to run `{shown}`, which a rule denies; change it under permissions.bash"
-            elif level == "ask" and not (self._interactive or self._gate.assume_yes):
+            elif not self._interactive and self._gate.needs_consent(command, top):
                 yield f"permission to run `{shown}`; pass --yes, or allow it under permissions.bash"

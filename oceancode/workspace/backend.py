@@ -42,6 +42,29 @@ class Listing(NamedTuple):
     """Why the listing is not complete, if it is not."""
 
 
+class Rights(NamedTuple):
+    """What the system holds a command to. The defaults are all of the user's own rights."""
+
+    sandboxed: bool = False
+    """It can write only the project, and reaches neither credentials nor the network."""
+    read_only: bool = False
+    """It cannot write the project either."""
+    unreadable: tuple[str, ...] = ()
+    """Patterns of absolute paths, as `unwritable` has too."""
+    unwritable: tuple[str, ...] = ()
+    also_writable: tuple[Path, ...] = ()
+
+
+class Network(Protocol):
+    """Decides what one sandboxed command may connect to."""
+
+    def allows(self, url: str) -> bool:
+        """Whether any connection to this site needs no card."""
+
+    async def permit(self, url: str, *, tunnel: bool) -> None:
+        """Raise `ToolError` unless it may. What goes through a `tunnel` cannot be seen."""
+
+
 class Process(Protocol):
     """A command that was started. Its stdout and stderr arrive as one stream."""
 
@@ -95,7 +118,10 @@ class Backend(Protocol):
     async def ripgrep(self) -> str | None:
         """Return the path by which a command can run ripgrep, if it is installed."""
 
-    async def spawn(self, command: str, *, read_only: bool) -> Process: ...
+    async def spawn(self, command: str, rights: Rights, network: Network) -> Process: ...
+
+    def serves(self, port: int) -> bool:
+        """Whether a command in this tree listens on this port of the user's machine."""
 
     def is_over(self, process: Process) -> bool:
         """Whether the command has exited, and all that it left in the background has too."""

@@ -15,3 +15,5 @@ class Place:
     """For a copy, the user's own tree, which its agents are kept out of."""
     env: Mapping[str, str] = field(default_factory=dict)
     """Added to each command's environment, so that a copy's tests see the copy's code."""
+    needs: tuple[Path, ...] = ()
+    """The folders of our own data that its commands must be able to read."""

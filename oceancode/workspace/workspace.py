@@ -11,7 +11,16 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from oceancode.errors import ToolError
 from oceancode.text import format_duration
-from oceancode.workspace.backend import Backend, Fate, FileInfo, Found, Listing, Process
+from oceancode.workspace.backend import (
+    Backend,
+    Fate,
+    FileInfo,
+    Found,
+    Listing,
+    Network,
+    Process,
+    Rights,
+)
 
 if TYPE_CHECKING:
     from oceancode.workspace.permissions import Action
@@ -35,8 +44,10 @@ class Access(Protocol):
 
     async def permit(self, action: Action, subject: str, detail: str = "") -> None: ...
 
-    async def permit_command(self, command: str, is_over: Callable[[], bool]) -> bool:
-        """Permit a command, and return whether it must run read-only."""
+    async def permit_command(
+        self, command: str, is_over: Callable[[], bool], outside: str
+    ) -> tuple[Rights, Network]:
+        """Permit a command, and return what it is held to."""
 
     async def settle(self) -> None:
         """Have undo record the acts that are over."""
@@ -58,7 +69,6 @@ class Workspace:
 
     def __init__(self, backend: Backend, access: Access) -> None:
         self._backend, self._access = backend, access
-        self._readable: set[str] = set()
         self.root: Path = backend.place.root
         self.cwd: Path = backend.place.cwd
 
@@ -94,17 +104,10 @@ class Workspace:
         # The path is judged as typed, since the rules look at a link's own name too.
         return self._access.allows("read", _expanded(path))
 
-    async def permit_reading(self, path: str | Path, *, judged_as: str | None = None) -> FileInfo:
-        """Put a path to the read rules, once in a call, and then tell what is there.
-
-        `judged_as` is a command that only prints this file, and is judged in the path's place.
-        """
-        name = _expanded(path)
-        if judged_as:
-            await self._access.permit("bash", judged_as)
-            self._readable.add(name)
-        elif not (name in self._readable or self.may_read(name)):
-            await self._access.permit("read", name)
+    async def permit_reading(self, path: str | Path) -> FileInfo:
+        """Put a path to the read rules, once in a call, and then tell what is there."""
+        if not self.may_read(path):
+            await self._access.permit("read", _expanded(path))
         return await self.stat(path)
 
     async def read(self, path: str | Path, *, start: int = 0, limit: int | None = None) -> bytes:
@@ -168,10 +171,13 @@ class Workspace:
 
     # Commands
 
-    async def spawn(self, command: str, *, judged_as: str | None = None) -> Process:
-        """Start a shell command. The command of a read-only agent runs in the sandbox.
+    async def spawn(
+        self, command: str, *, judged_as: str | None = None, outside: str = ""
+    ) -> Process:
+        """Start a shell command, which by default runs in the sandbox.
 
         `judged_as` is the line that the model wrote, if `command` is a faithful rewrite of it.
+        `outside` is the reason why it must leave the sandbox, to which the user must agree.
         The caller must wait for the process, kill it, or hand it to a job.
         """
         process: Process | None = None
@@ -181,8 +187,8 @@ class Workspace:
             return not starting and (process is None or self._backend.is_over(process))
 
         try:
-            read_only = await self._access.permit_command(judged_as or command, is_over)
-            process = await self._backend.spawn(command, read_only=read_only)
+            held_to = await self._access.permit_command(judged_as or command, is_over, outside)
+            process = await self._backend.spawn(command, *held_to)
             return process
         finally:
             starting = False

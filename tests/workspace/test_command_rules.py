@@ -367,6 +367,7 @@ def test_a_plain_command_loads_no_heavy_module(tmp_path):
         import asyncio, pathlib, sys
         from oceancode.settings.schema import PermissionSettings
         from oceancode.redaction import Secrets
+        from oceancode.settings.project import Project
         from oceancode.workspace import permissions
         from oceancode.workspace import place
         from oceancode.workspace.local import processes
@@ -374,7 +375,8 @@ def test_a_plain_command_loads_no_heavy_module(tmp_path):
         async def main():
             here = place.Place(pathlib.Path.cwd(), pathlib.Path.cwd())
             permissions.Permissions(PermissionSettings()).judge("bash", "echo step-1", here)
-            running = processes.Processes([], here.root / "out", Secrets())
+            project = Project(here.root, here.root)
+            running = processes.Processes(project, [], here.root / "out", Secrets())
             await running.spawn("echo step-1", here).wait()
             await running.close()
 

@@ -15,11 +15,15 @@ import pytest
 
 from oceancode.errors import ToolError
 from oceancode.redaction import Secrets
+from oceancode.settings.project import Project
+from oceancode.workspace.backend import Rights
 from oceancode.workspace.local import processes
 from oceancode.workspace.local.processes import Processes, output, reaper
+from oceancode.workspace.local.processes import process as one_process
 from oceancode.workspace.place import Place
 
 SANDBOXES = ["bubblewrap", "landlock", "seatbelt"]
+OWN, READ_ONLY = Rights(), Rights(read_only=True)
 GIT = "git -c user.name=t -c user.email=t@example.com"
 PYTHON = shlex.quote(sys.executable)
 # One child in the shell's group, one in a group of its own, one in a session of its own.
@@ -38,8 +42,10 @@ def place(tmp_path):
 
 
 @pytest.fixture
-async def shell(tmp_path):
-    running = Processes({"SOME_API_KEY"}, tmp_path / "output", Secrets())
+async def shell(tmp_path, home):
+    running = Processes(
+        Project(tmp_path, tmp_path), {"SOME_API_KEY"}, tmp_path / "output", Secrets()
+    )
     yield running
     await running.close()
 
@@ -48,8 +54,8 @@ def under(*levels):
     return pytest.mark.parametrize("level", levels, indirect=True)
 
 
-async def run(shell, command, place, **options):
-    process = shell.spawn(command, place, **options)
+async def run(shell, command, place, rights=OWN):
+    process = await shell.spawn_with(command, place, rights)
     return await process.wait(), process.output()
 
 
@@ -120,7 +126,7 @@ async def test_a_child_left_behind_holds_up_nothing_and_ends_at_close(
     shell, place, level, monkeypatch
 ):
     monkeypatch.setattr(processes, "_SWEEP_SECONDS", 0)
-    code, text = await run(shell, "set -m; sleep 300 & echo $TMPDIR", place, read_only=True)
+    code, text = await run(shell, "set -m; sleep 300 & echo $TMPDIR", place, READ_ONLY)
     await asyncio.sleep(0.05)
     assert code == 0
     assert living_in(place.root)
@@ -133,7 +139,7 @@ async def test_a_child_left_behind_holds_up_nothing_and_ends_at_close(
 @under(*SANDBOXES, "rules")
 async def test_kill_ends_the_whole_tree_and_no_other(shell, place, tmp_path, level):
     bystander = shell.spawn("sleep 300", Place(tmp_path, tmp_path))
-    process = shell.spawn(FAMILY, place, read_only=True)
+    process = await shell.spawn_with(FAMILY, place, READ_ONLY)
     await until(lambda: "group" in process.output() and "session" in process.output())
     process.kill()
     process.kill()
@@ -151,15 +157,17 @@ async def test_no_command_survives_our_sudden_death(place, level, reported):
         from oceancode.workspace.local import processes
         from oceancode.workspace.local.processes import orphan_guard
         from oceancode.redaction import Secrets
+        from oceancode.settings.project import Project
+        from oceancode.workspace.backend import Rights
 
         async def main():
             if not {reported}:  # as if we died between starting it and saying so
                 orphan_guard.OrphanGuard.started = lambda *_: None
                 processes._SWEEP_SECONDS = 300
             root = pathlib.Path({str(place.root)!r})
-            shell = processes.Processes([], root / "out", Secrets())
+            shell = processes.Processes(Project(root, root), [], root / "out", Secrets())
             command = 'echo "$TMPDIR"; ' + {FAMILY!r}
-            process = shell.spawn(command, place.Place(root, root), read_only=True)
+            process = await shell.spawn_with(command, place.Place(root, root), Rights(False, True))
             while not ("group" in process.output() and "session" in process.output()):
                 await asyncio.sleep(0.01)
             print(process.output().splitlines()[0], flush=True)
@@ -204,9 +212,9 @@ async def test_a_flood_leaves_the_loop_running_and_the_disk_capped(
 
 
 async def test_a_flood_is_slowed_in_the_end_but_loses_nothing(shell, place, monkeypatch):
-    monkeypatch.setattr(processes, "_READ_AT_FULL_SPEED", 0)
+    monkeypatch.setattr(one_process, "_READ_AT_FULL_SPEED", 0)
     assert (await run(shell, "seq 100000", place))[1].endswith("99999\n100000\n")
-    monkeypatch.setattr(processes, "_REST_SECONDS", 300)
+    monkeypatch.setattr(one_process, "_REST_SECONDS", 300)
     pieces = []
     shell.spawn("yes", place).on_output = pieces.append
     await until(lambda: pieces)
@@ -262,7 +270,7 @@ def test_a_low_limit_of_open_files_is_raised(tmp_path):
     usual = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, usual[1]))
     try:
-        Processes([], tmp_path, Secrets())
+        Processes(Project(tmp_path, tmp_path), [], tmp_path, Secrets())
         assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] >= min(usual[1], 4096)
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, usual)

@@ -1,7 +1,6 @@
 """Read-only agents and agents in a copy, through the engine, at each level of sandbox."""
 
 import json
-import re
 import shlex
 import sys
 from pathlib import Path
@@ -10,8 +9,7 @@ import pytest
 
 from oceancode import CannotRun
 from oceancode.testing import Reply, call
-from oceancode.workspace import sandbox
-from oceancode.workspace.sandbox import Confinement, start_confined
+from oceancode.workspace.sandbox import support
 
 SANDBOXES = ["bubblewrap", "landlock", "seatbelt"]
 PYTHON = shlex.quote(sys.executable)
@@ -87,8 +85,8 @@ async def test_read_only_holds_with_yes_and_every_rule_on_allow(project, home, l
     assert not {"write", "edit"} & set(run.requests[0].tools)
 
 
-@under("bubblewrap", "seatbelt", "rules")
-async def test_modes_and_times_stay_too_except_under_landlock(project, level):
+@under(*SANDBOXES, "rules")
+async def test_modes_and_times_stay_too(project, level):
     before = (project.root / "a.txt").stat()
     await as_ask(project, bash("chmod +x a.txt", "touch -t 200001010000 a.txt"))
     after = (project.root / "a.txt").stat()
@@ -122,7 +120,7 @@ async def test_a_lead_that_loses_its_copy_while_a_card_is_open_writes_nothing(pr
     mode = {"flow": "lead", "agents": {"lead": lead, "coder": {"role": "code", "write": True}}}
     project.write(".oceancode/modes/two.jsonc", json.dumps(mode))
     script = [call("agent", task="work"), "done", bash("touch new"), Reply(delay=600), "ok"]
-    async with project.open(script, mode="two") as user:
+    async with project.open(script, mode="two", access="ask") as user:
         user.prompt("go")
         card = await user.until("ask")
         user.send({"type": "tell", "agent": "a1", "text": "more"})
@@ -211,24 +209,4 @@ def test_a_sandbox_that_fails_or_confines_nothing_is_passed_over(tmp_path, monke
     (tmp_path / "bwrap").write_text(f"#!/bin/sh\n{body}\n")
     (tmp_path / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert sandbox._first_working.__wrapped__("bubblewrap") in ("landlock", "rules")
-
-
-@pytest.mark.parametrize(
-    ("rest_writable", "denied"),
-    [(False, "(deny file-write*)"), (True, '(deny file-write* (subpath (param "PROTECTED")))')],
-)
-def test_the_seatbelt_profile(rest_writable, denied):
-    odd = Path('/work/a "b") (c')
-    confinement = Confinement(odd, odd / "temp", rest_writable)
-    program, flag, profile, *rest = start_confined("seatbelt", confinement, ["ls"], list)
-    assert (program, flag) == ("/usr/bin/sandbox-exec", "-p")
-    assert rest == ["-D", f"PROTECTED={odd}", "-D", f"WRITABLE={odd}/temp", "--", "ls"]
-    # The last rule that matches wins, so the order matters.
-    rules = f'(version 1) (allow default) {denied} (allow file-write* (subpath (param "WRITABLE")))'
-    assert " ".join(profile.split()).startswith(rules)
-    assert profile.count("(") == profile.count(")")
-    if not rest_writable:
-        devices = re.compile(re.search(r'\(allow file-write-data \(regex #"(.*)"\)\)$', profile)[1])
-        names = ["null", "ttys004", "fd/1", "disk0", "null/x"]
-        assert [bool(devices.search(f"/dev/{name}")) for name in names] == [1, 1, 1, 0, 0]
+    assert support._find("bubblewrap").mechanism in ("landlock", "rules")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from oceancode.workspace.local.generated import DEPENDENCY_FOLDERS
+from oceancode.workspace.generated import DEPENDENCY_FOLDERS
 from oceancode.workspace.sandbox import seatbelt
 from oceancode.workspace.sandbox.fence import EVERYWHERE, Fence, literal
 from oceancode.workspace.sandbox.seatbelt_regex import AND_BENEATH, regex

@@ -41,4 +41,5 @@ def result(
         "files": sorted({*files, *totals.files}),
         "checks": [{"name": name, "passed": passed} for name, passed in run.checks.items()],
         "warnings": list(state.warnings),
+        "refused": list(state.refused),
     }

@@ -3,33 +3,28 @@
 from __future__ import annotations
 
 import asyncio
-import json
-from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
-from oceancode import jsonc
+from oceancode.engine.services import consent_options
 from oceancode.engine.services.cards import Asker, Cards
+from oceancode.engine.services.command_access import CommandAccess
 from oceancode.engine.services.control import RunControl
+from oceancode.engine.services.rules import Rules
 from oceancode.errors import ToolError
-from oceancode.paths import replace_file
-from oceancode.protocol.cards import CardFormat, Option
+from oceancode.protocol.cards import CardFormat
 from oceancode.protocol.events import LEAD
 from oceancode.records import record
 from oceancode.session.session import Session
-from oceancode.settings.project import Project
 from oceancode.text import headline
 from oceancode.workspace.backend import Backend
 from oceancode.workspace.place import Place
-from oceancode.workspace.sandbox import sandbox_level
+from oceancode.workspace.sandbox.support import support
 
 if TYPE_CHECKING:
     from oceancode.workspace.permissions import Action, Permissions, Verdict
 
-    Consent = tuple[Action, Sequence[str]]
-
 _VERBS = {"read": "read", "edit": "change", "bash": "run", "fetch": "fetch", "mcp": "call"}
-_FORMATS: dict[str, CardFormat] = {"bash": "command", "edit": "diff"}
 _NO_SANDBOX = "no sandbox works here, so read-only agents may run only commands known to read"
 
 
@@ -61,50 +56,72 @@ class EngineActor:
         return None if self.run.may_write else "only the build agent may write"
 
 
+@record
+class Question:
+    """The words of a permission card."""
+
+    title: str
+    body: str = ""
+    format: CardFormat = "text"
+    once: str = "once"
+    """How far the narrowest yes reaches. If this is empty, there is no such answer."""
+    scope: str = ""
+    """What the wider answers cover, if their patterns do not say it well."""
+
+
 class Gate:
     def __init__(
-        self, session: Session, project: Project, cards: Cards, output: Path, *, assume_yes: bool
+        self,
+        session: Session,
+        cards: Cards,
+        rules: Rules,
+        commands: CommandAccess,
+        *,
+        assume_yes: bool,
     ) -> None:
-        """`output` is the folder of saved command output, which every agent may read."""
-        self.assume_yes = assume_yes
-        self._session, self._project, self._cards, self._output = session, project, cards, output
-        self._always_file = project.data_dir / "allowed.json"
-        self._granted: list[Consent] = []
-        self._one_card = asyncio.Lock()
-        self._loaded: Permissions | None = None
-
-    @property
-    def permissions(self) -> Permissions:
-        """The rules, with all that the user has allowed for this session or for good."""
-        self._loaded = self._loaded or self.permissions_with([])
-        return self._loaded
-
-    def reload(self) -> None:
-        self._loaded = None
-
-    def permissions_with(self, consents: Sequence[Consent]) -> Permissions:
-        # This is slow to import, and the first request does not need it.
-        from oceancode.workspace.permissions import Permissions
-
-        permissions = Permissions(self._project.settings.permissions, [self._output])
-        for action, patterns in (*self._always().items(), *self._granted, *consents):
-            permissions.grant(action, patterns)
-        return permissions
+        self.rules, self.commands = rules, commands
+        self.assume_yes, self.interactive = assume_yes, cards.interactive
+        self.one_card = asyncio.Lock()
+        """Hold this to ask, and judge again first: an earlier answer may cover the action too."""
+        self.offered_registries = False
+        self._session, self._cards = session, cards
 
     def judge(self, action: Action, subject: str, place: Place) -> Verdict:
-        return self.permissions.judge(action, subject, place)
+        return self.rules.permissions.judge(action, subject, place)
+
+    def judge_for(
+        self, actor: Actor, action: Action, subject: str, permissions: Permissions | None = None
+    ) -> Verdict:
+        """Judge as `judge` does, but know that a fetch from a command's own server is no risk."""
+        verdict = (permissions or self.rules.permissions).judge(
+            action, subject, actor.backend.place
+        )
+        if action == "fetch" and verdict.level == "ask" and not verdict.insists:
+            from oceancode.workspace.permissions.address_rules import local_port
+
+            port = local_port(subject)
+            if port and self.commands.wanted and actor.backend.serves(port):
+                return replace(verdict, level="allow")
+        return verdict
+
+    def needs_consent(self, command: str, place: Place) -> bool:
+        asks = self.judge("bash", command, place).level == "ask"
+        return asks and not (self.assume_yes or self.commands.is_sandboxed(command, place))
 
     def must_only_read(self, actor: Actor, command: str) -> bool:
         """Whether a command must run read-only. With no sandbox, one that may write is refused."""
-        if (refusal := actor.write_refusal()) and sandbox_level() == "rules":
+        if (refusal := actor.write_refusal()) and support().mechanism == "rules":
             self._session.warn(_NO_SANDBOX)
             if not self.judge("bash", command, actor.backend.place).reads_only:
                 raise ToolError(f"Refused: {refusal}, and {_NO_SANDBOX}.")
         return bool(refusal)
 
+    def warn(self, text: str) -> None:
+        self._session.warn(text)
+
     async def permit_for_the_run(self, actor: Actor, command: str) -> None:
         """Ask now about a command that runs when the user may be away. A no raises `ToolError`."""
-        if self._cards.interactive and self._level(actor, "bash", command) == "ask":
+        if self.interactive and self.needs_consent(command, actor.backend.place):
             await self.consent(actor, "bash", command, once="for this run")
             actor.run.allowed_commands.add(command)
 
@@ -116,82 +133,93 @@ class Gate:
         detail: str = "",
         call: str | None = None,
         once: str = "once",
+        *,
+        leaving: bool = False,
     ) -> Verdict:
-        """Raise `ToolError` unless the rules or the user allow this action."""
-        verdict = self.judge(action, subject, actor.backend.place)
-        if verdict.level == "deny":
-            raise ToolError(f"Permission denied: {verdict.reason}.")
+        """Raise `ToolError` unless the rules or the user allow this action.
+
+        `leaving` means that a command wants to leave the sandbox, for the reason in `detail`.
+        """
+
+        def judged() -> Verdict:
+            verdict = self.judge_for(actor, action, subject)
+            return _outside(verdict, subject) if leaving else verdict
+
+        if (verdict := judged()).level == "deny":
+            raise self.refuse(action, subject, f"Permission denied: {verdict.reason}.")
         asked_ahead = action == "bash" and subject in actor.run.allowed_commands
         if verdict.level == "allow" or self.assume_yes or asked_ahead:
             return verdict
-        if not self._cards.interactive:
-            self._session.warn(
-                f"needed permission to {_VERBS[action]} `{headline(subject, 200)}`; "
-                f"pass --yes, or allow it under permissions.{action}"
-            )
-            raise ToolError(
-                f"This needs permission ({verdict.reason}), and nobody is here to ask. "
-                f"None of it was done.{self._allowed_instead(action)}"
-            )
-        async with self._one_card:  # The answer to an earlier card may cover this action too.
-            if self._level(actor, action, subject) == "allow":
-                return verdict
-            options = _options(once, verdict)
-            what = "a command" if action == "bash" else subject
-            answer = await self._cards.ask(
-                "permission",
-                actor,
-                f"Allow {actor.label} to {_VERBS[action]} {what}?",
-                options,
-                call=call,
-                body=subject if action == "bash" else detail,
-                format=_FORMATS.get(action, "text"),
-            )
-            kind = "reject" if answer["choice"] is None else options[answer["choice"]]["kind"]
-            if kind == "reject":
-                raise ToolError(f"The user said no. {answer['text']}".strip())
-            if kind != "allow_once":
-                self._grant(action, verdict.patterns, for_good=kind == "allow_always")
+        async with self.one_card:
+            if judged().level != "allow":
+                question = self._question(actor, action, subject, detail)
+                await self.ask(actor, action, subject, verdict, replace(question, once=once), call)
         return verdict
 
-    def _allowed_instead(self, action: Action) -> str:
+    async def ask(
+        self,
+        actor: Actor,
+        action: Action,
+        subject: str,
+        verdict: Verdict,
+        question: Question,
+        call: str | None,
+    ) -> None:
+        """Show a card, and keep what it allows. A no, or nobody there, raises `ToolError`."""
+        if not self.interactive:
+            self._session.warn(
+                f"needed permission to {_VERBS[action]} `{headline(subject, 200)}`; "
+                f"pass --yes, or allow it with --allow or under permissions.{action}"
+            )
+            words = f"This needs permission ({verdict.reason}), and nobody is here to ask. "
+            raise self.refuse(
+                action, subject, f"{words}None of it was done.{self._instead(action)}"
+            )
+        named = replace(verdict, patterns=(question.scope,)) if question.scope else verdict
+        options = consent_options.options(question.once, named)[0 if question.once else 1 :]
+        answer = await self._cards.ask(
+            "permission",
+            actor,
+            question.title,
+            options,
+            call=call,
+            body=question.body,
+            format=question.format,
+        )
+        kind = "reject" if answer["choice"] is None else options[answer["choice"]]["kind"]
+        if kind == "reject":
+            raise self.refuse(action, subject, f"The user said no. {answer['text']}".strip())
+        if kind != "allow_once":
+            self.rules.grant(action, verdict.patterns, for_good=kind == "allow_always")
+
+    def refuse(self, action: Action, subject: str, words: str) -> ToolError:
+        """List an action in the run's result as refused, and return the error for the model."""
+        self._session.refuse(action, subject)
+        return ToolError(words)
+
+    def _question(self, actor: Actor, action: Action, subject: str, detail: str) -> Question:
+        if action != "bash":
+            title = f"Allow {actor.label} to {_VERBS[action]} {subject}?"
+            return Question(title, detail, "diff" if action == "edit" else "text")
+        where = " outside the sandbox" if self.commands.shown()[0] == "sandbox" else ""
+        reason = f" Its reason: {headline(' '.join(detail.split()), 300)}" if detail else ""
+        return Question(f"Allow {actor.label} to run a command{where}?{reason}", subject, "command")
+
+    def _instead(self, action: Action) -> str:
         """Tell the model what needs no permission, so that it does not find out by trying."""
-        allowed = ", ".join(f"`{each}`" for each in self.permissions.allowed(action))
+        allowed = ", ".join(f"`{each}`" for each in self.rules.permissions.allowed(action))
         if action == "bash":
-            allowed = ", ".join(filter(None, ["commands that only read", allowed]))
+            in_sandbox = self.commands.shown()[0] == "sandbox"
+            free = "other commands, in the sandbox" if in_sandbox else "commands that only read"
+            allowed = ", ".join(filter(None, [free, allowed]))
         return allowed and f" Allowed: {headline(allowed, 500)}."
 
-    def _level(self, actor: Actor, action: Action, subject: str) -> str:
-        return self.judge(action, subject, actor.backend.place).level
 
-    def _grant(self, action: Action, patterns: Sequence[str], *, for_good: bool) -> None:
-        self._granted.append((action, patterns))
-        self.permissions.grant(action, patterns)
-        if for_good:
-            always = self._always()
-            always[action] = [*always.get(action, ()), *patterns]
-            try:
-                replace_file(self._always_file, json.dumps(always, indent=2).encode())
-            except OSError as error:
-                self._session.warn(f"{self._always_file}: not saved: {error.strerror}")
+def _outside(verdict: Verdict, command: str) -> Verdict:
+    """To leave the sandbox takes a rule or a yes, even for a command that only reads."""
+    import glob
 
-    def _always(self) -> dict[Action, list[str]]:
-        from oceancode.workspace.permissions import Action
-
-        path, kind = self._always_file, dict[Action, list[str]]
-        if not path.exists():
-            return {}
-        text = jsonc.read_text(path)
-        return jsonc.remembered(
-            [kind, text], lambda: jsonc.validate(kind, jsonc.parse(text, path), path)
-        )
-
-
-def _options(once: str, verdict: Verdict) -> list[Option]:
-    scope = headline(", ".join(verdict.patterns), 60)
-    return [
-        {"label": f"Yes, {once}", "kind": "allow_once"},
-        {"label": f"Yes, for this session: {scope}", "kind": "allow_session"},
-        {"label": f"Yes, always in this project: {scope}", "kind": "allow_always"},
-        {"label": "No", "kind": "reject", "takes_text": True},
-    ]
+    if verdict.level == "deny" or verdict.by_rule:
+        return verdict
+    patterns = verdict.patterns or (glob.escape(command.strip(" \t\n")),)
+    return replace(verdict, level="ask", reason="it would leave the sandbox", patterns=patterns)

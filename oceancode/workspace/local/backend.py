@@ -14,8 +14,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oceancode.errors import ToolError
-from oceancode.workspace.backend import Backend, Fate, FileInfo, FileKind, Found, Listing, Process
-from oceancode.workspace.local.processes import LocalProcess, Processes
+from oceancode.workspace.backend import (
+    Backend,
+    Fate,
+    FileInfo,
+    FileKind,
+    Found,
+    Listing,
+    Network,
+    Process,
+    Rights,
+)
+from oceancode.workspace.local.processes import Processes
+from oceancode.workspace.local.processes.process import LocalProcess
 from oceancode.workspace.local.spelling import Speller
 from oceancode.workspace.place import Place
 
@@ -96,8 +107,11 @@ class LocalBackend:
 
         return ripgrep.program()
 
-    async def spawn(self, command: str, *, read_only: bool) -> Process:
-        return self._commands.spawn(command, self.place, read_only=read_only)
+    async def spawn(self, command: str, rights: Rights, network: Network) -> Process:
+        return await self._commands.spawn_with(command, self.place, rights, network)
+
+    def serves(self, port: int) -> bool:
+        return self._commands.servers().get(port) == self.place.root.resolve()
 
     def is_over(self, process: Process) -> bool:
         assert isinstance(process, LocalProcess)

@@ -1,14 +1,14 @@
 """Decides whether an action is allowed, needs the user's consent, or is denied."""
 
 import glob
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal, get_args
-from urllib.parse import unquote, urlsplit
 
 from oceancode.settings.schema import PermissionSettings
+from oceancode.workspace.permissions.address_rules import judge_address, judge_tunnel
 from oceancode.workspace.permissions.command_rules import judge_line
-from oceancode.workspace.permissions.path_rules import PathRules
+from oceancode.workspace.permissions.path_rules import PathRules, resolved
 from oceancode.workspace.permissions.verdict import RuleSet, Verdict
 from oceancode.workspace.permissions.wildcards import fnmatchcase
 from oceancode.workspace.place import Place
@@ -19,21 +19,43 @@ Action = Literal["read", "edit", "bash", "fetch", "mcp"]
 
 
 class Permissions:
-    def __init__(self, rules: PermissionSettings, readable: Sequence[Path] = ()) -> None:
-        """`readable` lists the folders outside the project that may be read without asking."""
+    def __init__(
+        self,
+        rules: PermissionSettings,
+        readable: Sequence[Path] = (),
+        scratch: Callable[[], Path | None] = lambda: None,
+    ) -> None:
+        """Outside the project, `readable` may be read unasked, and `scratch()` changed too."""
         self._rules = {action: RuleSet(getattr(rules, action)) for action in get_args(Action)}
-        self._readable = readable
+        self._readable, self._scratch = readable, scratch
 
-    def judge(self, action: Action, subject: str, place: Place) -> Verdict:
+    def judge(
+        self, action: Action, subject: str, place: Place, *, sandboxed: bool = False
+    ) -> Verdict:
         """Return the verdict on `subject`: a path, a command line, a URL or `server/tool`."""
         if action == "fetch":
-            return _judge_address(subject, self._rules[action])
+            return judge_address(subject, self._rules[action])
         if action == "mcp":
             return _judge_call(subject, self._rules[action])
-        paths = PathRules(self._rules["read"], self._rules["edit"], self._readable, place)
         if action == "bash":
-            return judge_line(subject, self._rules[action], paths)
-        return paths.judge(action, place.cwd / subject)
+            return judge_line(subject, self._rules[action], self._paths(place), sandboxed=sandboxed)
+        verdict = self._paths(place).judge(action, place.cwd / subject)
+        if verdict.level == "ask" and not verdict.insists and self.is_scratch(place.cwd / subject):
+            return Verdict("allow")
+        return verdict
+
+    def judge_connection(self, url: str, *, tunnel: bool) -> Verdict:
+        return (judge_tunnel if tunnel else judge_address)(url, self._rules["fetch"])
+
+    def is_scratch(self, path: Path) -> bool:
+        folder = self._scratch()
+        return bool(folder and resolved(path).is_relative_to(folder))
+
+    def fenced(
+        self, use: Literal["read", "edit"], levels: Collection[str], place: Place
+    ) -> list[str]:
+        """Return the path rules of these levels as the patterns of a sandbox's `Fence`."""
+        return self._paths(place).fenced(use, levels)
 
     def allowed(self, action: Action) -> list[str]:
         """Return the patterns that the rules or the user allow."""
@@ -45,6 +67,9 @@ class Permissions:
         """Allow `patterns`, to which the user has consented. Consent never lifts a deny rule."""
         self._rules[action].granted.update(patterns)
 
+    def _paths(self, place: Place) -> PathRules:
+        return PathRules(self._rules["read"], self._rules["edit"], self._readable, place)
+
 
 def _judge_call(name: str, rules: RuleSet) -> Verdict:
     def matches(pattern: str) -> bool:
@@ -55,43 +80,3 @@ def _judge_call(name: str, rules: RuleSet) -> Verdict:
     if verdict.level == "ask":
         verdict.patterns = (exact,)
     return verdict
-
-
-def _judge_address(url: str, rules: RuleSet) -> Verdict:
-    """Judge a URL. Scheme, host and path are matched separately, so no path can pose as a host."""
-    try:
-        parts = urlsplit(url.strip() if "://" in url else f"https://{url.strip()}")
-        host = (parts.hostname or "").rstrip(".").encode("idna").decode()
-        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
-    except ValueError:
-        host = ""
-    if not host:
-        return Verdict("deny", "not a web address; write it like https://example.com/page")
-    host = f"[{host}]" if ":" in host else host
-    path = _without_dots(unquote(parts.path)) + (f"?{parts.query}" if parts.query else "")
-
-    def matches(pattern: str) -> bool:
-        scheme, _, rest = (pattern if "://" in pattern else f"*://{pattern}").partition("://")
-        site, slash, page = rest.partition("/")
-        return (
-            fnmatchcase(parts.scheme, scheme.lower())
-            and any(fnmatchcase(each, site.lower()) for each in (host, f"{host}:{port}"))
-            and fnmatchcase(path, f"/{page}" if slash else "*")
-        )
-
-    origin = glob.escape(f"{parts.scheme}://{host}" + (f":{port}" if parts.port else ""))
-    exact, whole_site = origin + glob.escape(path), f"{origin}/*"
-    verdict = rules.decide(matches, matches, exact) or Verdict("ask", "a fetch from the web")
-    if verdict.level == "ask":
-        verdict.patterns = (whole_site if rules.would_prevail(whole_site, matches) else exact,)
-    return verdict
-
-
-def _without_dots(path: str) -> str:
-    kept: list[str] = []
-    for part in path.split("/")[1:]:
-        if part == "..":
-            del kept[-1:]
-        elif part != ".":
-            kept.append(part)
-    return "/" + "/".join(kept)

@@ -21,9 +21,10 @@ _MOST_FOLDERS = 16
 _MOST_PATHS = 20_000
 
 
-def judge_line(text: str, rules: RuleSet, paths: PathRules) -> Verdict:
+def judge_line(text: str, rules: RuleSet, paths: PathRules, *, sandboxed: bool) -> Verdict:
+    """For a line that is to run `sandboxed`, only the user's own rules ask."""
     text = text.strip(" \t\n")
-    judgement = _Judgement(rules, paths)
+    judgement = _Judgement(rules, paths, sandboxed)
     try:
         judgement.line(text)
     except TooComplex as error:
@@ -33,7 +34,8 @@ def judge_line(text: str, rules: RuleSet, paths: PathRules) -> Verdict:
     exact = glob.escape(text)
     asks = judgement.asks
     if not asks or rules.allows_exactly(exact):
-        return Verdict("allow", reads_only=judgement.reads_only)
+        by_rule = judgement.by_rule or rules.allows_exactly(exact)
+        return Verdict("allow", reads_only=judgement.reads_only, by_rule=by_rule)
     offered = [pattern for ask in asks for pattern in ask.patterns]
     if not all(ask.patterns for ask in asks):
         offered = [exact]
@@ -41,17 +43,19 @@ def judge_line(text: str, rules: RuleSet, paths: PathRules) -> Verdict:
 
 
 class _Judgement:
-    def __init__(self, rules: RuleSet, paths: PathRules) -> None:
+    def __init__(self, rules: RuleSet, paths: PathRules, sandboxed: bool) -> None:
         self.denial: Verdict | None = None
         self.asks: list[Verdict] = []
         """The verdicts that ask the user. One with no patterns needs consent to the exact line."""
         self.reads_only = True
+        self.by_rule = False
+        self._sandboxed = sandboxed
         self._rules = rules
         self._paths = paths
         self._folders = {paths.place.cwd}
         """Every folder that the shell may be in by now."""
         self._judged: set[tuple[str, Path]] = set()
-        self._allows_all = rules.allows_exactly("*")
+        self._allows_all = sandboxed or rules.allows_exactly("*")
 
     def line(self, text: str) -> None:
         line = parse(text)
@@ -78,6 +82,7 @@ class _Judgement:
         verdict = self._rules.decide(touches, patterns.covering([command, core], risky))
         reads_only = bool(effect and effect.reads_only and not core.variables)
         self.reads_only &= reads_only
+        self.by_rule |= bool(verdict and verdict.by_rule)
         if verdict is None and not reads_only:
             shown = headline(" ".join(word.source for word in (*core.variables, *core.words)), 60)
             verdict = Verdict("ask", f"`{shown}` is not known to only read")
@@ -177,7 +182,8 @@ class _Judgement:
         for path in self._unjudged(use, name):
             verdict = self._paths.judge(use, path)
             if verdict.level != "allow":
-                self._note(Verdict(verdict.level, f"{headline(name) or '.'}: {verdict.reason}"))
+                reason = f"{headline(name) or '.'}: {verdict.reason}"
+                self._note(Verdict(verdict.level, reason, insists=verdict.insists))
 
     def _forbidden_operands(self, layers: list[Command]) -> None:
         """Deny the command if any word names a forbidden path, since any word may be a path."""
@@ -232,7 +238,7 @@ class _Judgement:
         if self._rules.levels.get("*") == "deny":
             self._note(self._rules.denial("*".__eq__))
         elif not self._allows_all or set(self._rules.levels.values()) - {"allow"}:
-            self._note(Verdict("ask", reason))
+            self._note(Verdict("ask", reason, insists=True))
 
     def _unknown_path(self, word: Word) -> None:
         if not self._allows_all:
@@ -241,7 +247,7 @@ class _Judgement:
     def _note(self, verdict: Verdict | None) -> None:
         if verdict and verdict.level == "deny":
             self.denial = self.denial or verdict
-        elif verdict and verdict.level == "ask":
+        elif verdict and verdict.level == "ask" and (verdict.insists or not self._sandboxed):
             self.asks.append(verdict)
 
 

@@ -18,6 +18,10 @@ class Verdict:
     """The patterns that the answers "for this session" and "always" would allow."""
     reads_only: bool = False
     """True if every command in the line is known to only read, and none is redirected to a file."""
+    insists: bool = False
+    """One of the user's rules asks, and not just a default. The sandbox does not waive that."""
+    by_rule: bool = False
+    """A rule or a consent allows it, and not just a default."""
 
 
 class RuleSet:
@@ -45,14 +49,14 @@ class RuleSet:
         if denial := self.denial(touches):
             return denial
         if exact and self.allows_exactly(exact):
-            return Verdict("allow")
+            return Verdict("allow", by_rule=True)
         asking = self._asking(touches)
         for pattern, level in self.levels.items():
             if level == "allow" and _weight(pattern) > _weight(asking) and covers(pattern):
-                return Verdict("allow")
+                return Verdict("allow", by_rule=True)
         if any(_weight(each) >= _weight(asking) and covers(each) for each in self.granted):
-            return Verdict("allow")
-        return None if asking is None else Verdict("ask", f'the rule "{asking}" asks')
+            return Verdict("allow", by_rule=True)
+        return None if asking is None else Verdict("ask", f'the rule "{asking}" asks', insists=True)
 
     def would_prevail(self, pattern: str, touches: Callable[[str], bool]) -> bool:
         """Return whether granting `pattern` would be enough. It cannot lift a narrower ask rule."""

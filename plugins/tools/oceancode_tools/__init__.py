@@ -24,7 +24,12 @@ def oceancode_tools() -> list[ToolSpec]:
         _tool(
             "bash",
             {"command": _TEXT},
-            {"timeout": {"type": "number", "minimum": 0}, "background": _FLAG, "service": _FLAG},
+            {
+                "timeout": {"type": "number", "minimum": 0},
+                "background": _FLAG,
+                "service": _FLAG,
+                "outside": _TEXT,
+            },
         ),
         _tool("grep", {"pattern": _TEXT}, {"path": _TEXT}, parallel=True),
         _tool("glob", {"pattern": _TEXT}, {"path": _TEXT}, parallel=True),

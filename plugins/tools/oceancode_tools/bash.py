@@ -21,7 +21,8 @@ class Bash(Tool):
             raise ToolError("`command` is empty")
         service = arguments.get("service", False)
         background = service or arguments.get("background", False)
-        if not background and _MAY_HAVE_SHORTCUT.match(typed):
+        outside = arguments.get("outside", "").strip()
+        if not (background or outside) and _MAY_HAVE_SHORTCUT.match(typed):
             from oceancode_tools import shortcuts
 
             if (shown := await shortcuts.answer_by_reading(ctx, typed)) is not None:
@@ -30,7 +31,7 @@ class Bash(Tool):
 
         seen = Seen(ctx)
         targets = [] if background else await seen.targets(typed)
-        process = await ctx.workspace.spawn(command, judged_as=typed)
+        process = await ctx.workspace.spawn(command, judged_as=typed, outside=outside)
         if background and not service:
             return f"Started {_carry_on(ctx, typed, process, service=False)}"
         try:

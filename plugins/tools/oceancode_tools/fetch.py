@@ -78,6 +78,8 @@ def _decoded_page(response: HttpResponse) -> str:
 
 
 async def _follow(ctx: ToolContext, url: str) -> tuple[str, HttpResponse]:
+    if _is_local(url) and not ctx.allows("fetch", url):
+        await services.wait_for_ports(ctx)  # A command's own server needs no card.
     for _ in range(MOST_REDIRECTS + 1):
         if not ctx.allows("fetch", url):  # One yes covers the redirects within a site.
             await ctx.permit("fetch", url)
@@ -95,7 +97,7 @@ async def _follow(ctx: ToolContext, url: str) -> tuple[str, HttpResponse]:
 
 
 async def _get(ctx: ToolContext, url: str) -> HttpResponse:
-    is_local = re.fullmatch(_THIS_MACHINE, urlsplit(url).hostname or "")
+    is_local = _is_local(url)
     while True:
         try:
             return await http_request("GET", url, headers=_HEADERS, timeout=SECONDS)
@@ -103,6 +105,10 @@ async def _get(ctx: ToolContext, url: str) -> HttpResponse:
             if not (is_local and error.kind == "unreachable" and services.is_any_starting(ctx)):
                 raise
         await asyncio.sleep(services.POLL_SECONDS)
+
+
+def _is_local(url: str) -> bool:
+    return bool(re.fullmatch(_THIS_MACHINE, urlsplit(url).hostname or ""))
 
 
 def _address(text: str, base: str = "") -> str:

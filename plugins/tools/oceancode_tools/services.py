@@ -23,6 +23,15 @@ async def wait_for_start(ctx: ToolContext, process: Process) -> list[int]:
     return []
 
 
+async def wait_for_ports(ctx: ToolContext) -> None:
+    """Wait until each service that is still starting listens, or has had its time."""
+    for process, started in _starting(ctx):
+        while time.monotonic() < started + SLOW_START_SECONDS:
+            if process.exited.done() or await process.ports():
+                break
+            await asyncio.sleep(POLL_SECONDS)
+
+
 def is_any_starting(ctx: ToolContext) -> bool:
     return bool(_starting(ctx))
 

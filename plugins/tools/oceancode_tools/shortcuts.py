@@ -33,7 +33,8 @@ async def answer_by_reading(ctx: ToolContext, command: str) -> str | ToolOutput 
         return None
     if not await _suits_read(ctx.workspace, name, from_end=wanted[0] < 0):
         return None
-    await ctx.workspace.permit_reading(name, judged_as=command)
+    if not (ctx.allows("bash", command) and ctx.workspace.may_read(name)):
+        return None  # The command itself may need no card, if it can run in the sandbox.
     return await read.show(ctx, name, *wanted)
 
 

@@ -183,7 +183,9 @@ class Copies:
         cwd = root / origin.cwd.relative_to(origin.root) if inside else root
         cwd.mkdir(parents=True, exist_ok=True)
         env = preparing.environment(origin, root, folder / "startup")
-        return Place(root, cwd, self._original, env)
+        # A copy of a copy borrows that one's git objects.
+        needs = (folder / "startup", origin.root / ".git" / "objects", *origin.needs)
+        return Place(root, cwd, self._original, env, needs)
 
     async def _patched(self, base: str, patch: Path) -> str:
         store = self._snapshots.store

@@ -9,7 +9,7 @@ from dataclasses import field
 from pathlib import Path
 
 from oceancode.records import record
-from oceancode.workspace.local.generated import (
+from oceancode.workspace.generated import (
     DEPENDENCY_FOLDERS,
     has_generated_marker,
     is_generated,

@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from oceancode.paths import private_dir
+from oceancode.workspace.generated import has_generated_marker
 from oceancode.workspace.local.copies import copy_startup
-from oceancode.workspace.local.generated import has_generated_marker
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.reflinks import reflink
 from oceancode.workspace.local.snapshots import Baseline

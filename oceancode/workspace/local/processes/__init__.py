@@ -1,173 +1,120 @@
 """Runs shell commands that cannot wait for input, flood memory or outlive the session."""
 
+from __future__ import annotations
+
 import asyncio
 import errno
 import functools
 import os
 import resource
 import shutil
-import subprocess
-import sys
-import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from oceancode.errors import ToolError
 from oceancode.redaction import Secrets
-from oceancode.workspace.backend import Process
+from oceancode.settings.project import Project
+from oceancode.text import format_size, parse_size
+from oceancode.workspace.backend import Network, Rights
 from oceancode.workspace.local.processes import environment, reaper
+from oceancode.workspace.local.processes.memory import MemoryWatch, default_limit
 from oceancode.workspace.local.processes.orphan_guard import OrphanGuard
 from oceancode.workspace.local.processes.output import Capture, OutputFolder
+from oceancode.workspace.local.processes.process import LocalProcess
 from oceancode.workspace.place import Place
-from oceancode.workspace.sandbox import (
-    Confinement,
-    first_choice,
-    sandbox_level,
-    start_confined,
-)
+from oceancode.workspace.sandbox.support import first_choice
+from oceancode.workspace.shell import Command, start_shell
 
-_CHUNK = 2**16
-_FULLEST_PIPE = 2**20
-_READ_AT_FULL_SPEED = 2**32
-_REST_SECONDS = 0.02
+if TYPE_CHECKING:
+    from oceancode.workspace.local.processes.confining import Confiner
+
 _SWEEP_SECONDS = 2.0
 _OPEN_FILES = 10_240
 """This is the most open files that macOS grants a process."""
-
-
-class LocalProcess(Process):
-    def __init__(
-        self, shell: subprocess.Popen[bytes], pipe: int, capture: Capture, owner: "Processes"
-    ) -> None:
-        self._loop = asyncio.get_running_loop()
-        self.exited = self._loop.create_future()
-        self.on_output = None
-        self._shell = shell
-        self._pipe: int | None = pipe
-        self._capture = capture
-        self._owner = owner
-        self._ended = asyncio.Event()
-        os.set_blocking(pipe, False)
-        self._listen()
-        _when_exited(shell, self._loop, self._finish)
-
-    async def wait(self) -> int:
-        await self._ended.wait()
-        return self._exit_code()
-
-    def kill(self) -> None:
-        self._owner._kill(self)
-
-    def output(self) -> str:
-        return self._capture.text()
-
-    async def ports(self) -> list[int]:
-        return await asyncio.to_thread(reaper.ports, self._shell.pid)
-
-    def _exit_code(self) -> int:
-        code = self._shell.wait()
-        return code if code >= 0 else 128 - code
-
-    def _listen(self) -> None:
-        if self._pipe is not None:
-            self._loop.add_reader(self._pipe, self._read)
-
-    def _read(self) -> bool:
-        """Read one chunk of output, and return False if there was none.
-
-        Reading only one chunk lets the event loop do other work during a flood.
-        """
-        if self._pipe is None:
-            return False
-        try:
-            chunk = os.read(self._pipe, _CHUNK)
-        except BlockingIOError:
-            return False
-        if not chunk:
-            self._close_pipe()
-            return False
-        self._capture.add(chunk)
-        # Endless output must not keep two cores busy for hours. While we pause, the full pipe
-        # blocks the command.
-        if self._capture.size > _READ_AT_FULL_SPEED and self._loop.remove_reader(self._pipe):
-            self._loop.call_later(_REST_SECONDS, self._listen)
-        if self.on_output:
-            self.on_output(chunk)
-        return True
-
-    def _finish(self) -> None:
-        try:
-            # The loop is bounded because a background child may write for ever.
-            for _ in range(_FULLEST_PIPE // _CHUNK):
-                if not self._read():
-                    break
-        finally:
-            code = self._exit_code()
-            self._ended.set()
-            if not self.exited.done():
-                self.exited.set_result(code)
-
-    def _close_pipe(self) -> None:
-        if self._pipe is not None:
-            self._loop.remove_reader(self._pipe)
-            os.close(self._pipe)
-            self._pipe = None
-            self._capture.close()
 
 
 class Processes:
     """Starts, tracks and ends all the commands of one session."""
 
     def __init__(
-        self, hidden_variables: Collection[str], output_dir: Path, secrets: Secrets
+        self, project: Project, hidden_variables: Collection[str], output: Path, secrets: Secrets
     ) -> None:
         first_choice()  # This refuses a misspelt sandbox name now, not in the middle of a run.
         _allow_more_open_files()
-        self._hidden = hidden_variables
-        self._outputs = OutputFolder(output_dir, secrets)
+        self._project, self._hidden, self._output = project, hidden_variables, output
+        self._outputs = OutputFolder(output, secrets)
         self._orphan_guard = OrphanGuard()
+        self._memory = MemoryWatch(self._memory_limit, lambda: self._sessions, self._outgrew)
         self._sessions: dict[int, LocalProcess] = {}
         """The commands that may still have processes, by the id of the Unix session each leads."""
         self._detached: list[LocalProcess] = []
         """The commands of which only a daemon is left, still holding the output pipe."""
         self._sweeper: asyncio.TimerHandle | None = None
-        self._temp: Path | None = None
+        self._confiner: Confiner | None = None
 
-    def spawn(self, command: str, place: Place, *, read_only: bool = False) -> LocalProcess:
-        """Start `command`. The caller must already have checked it against the permission rules."""
-        if "\0" in command:
-            raise ToolError("the command holds a NUL byte; write it as an escape: printf '\\0'")
+    def spawn(self, command: str, place: Place) -> LocalProcess:
+        """Start `command` with all of the user's rights. No rule is asked."""
+        return self._start(command, place, lambda started, _: start_shell(started))
+
+    async def spawn_with(
+        self, command: str, place: Place, rights: Rights, network: Network | None = None
+    ) -> LocalProcess:
+        """Start `command`, held to `rights`. If the sandbox fails, the command is not run."""
+        if rights == Rights() and not place.original:
+            return self.spawn(command, place)
+        if not self._confiner:
+            from oceancode.workspace.local.processes.confining import Confiner
+
+            self._confiner = Confiner(self._project.root, self._output, self._orphan_guard, self)
         try:
-            shell, pipe = self._start(command, place, read_only)
-        except (OSError, ValueError) as error:
-            raise ToolError(_why_not_started(error, place)) from None
-        process = self._sessions[shell.pid] = LocalProcess(
-            shell, pipe, Capture(self._outputs), self
-        )
-        self._sweep_later()
-        return process
+            start = await self._confiner.prepare(place, rights, network)
+        except OSError as error:
+            raise ToolError(f"the sandbox could not start, so nothing was run: {error}") from None
+        return self._start(command, place, start)
 
     @property
     def lifeline(self) -> int:
         return self._orphan_guard.lifeline
 
+    @property
+    def temp_folder(self) -> Path | None:
+        """The `$TMPDIR` of confined commands, once there has been one."""
+        return self._confiner.temp if self._confiner else None
+
     def is_over(self, process: LocalProcess) -> bool:
         """Return whether the command's shell and all its background processes have exited."""
-        if not process._ended.is_set():
+        if process.code is None:
             return False
-        session = process._shell.pid
         # This is the usual case, and it is cheap to test.
-        if process._pipe is None and not reaper.has_group(session):
+        if not process.session or not (process.has_pipe or reaper.has_group(process.session)):
             return True
-        return self._sessions.get(session) is not process or not reaper.has_live_process(session)
+        return not reaper.has_live_process(process.session)
+
+    def servers(self) -> dict[int, Path]:
+        """Map each port of this machine on which a command listens to its working tree."""
+        from oceancode.workspace.local.processes.ports import listening
+
+        direct = listening(self._sessions, only_here=True).items()
+        found = {port: self._sessions[session].place.root.resolve() for port, session in direct}
+        return found | (self._confiner.sandboxes.published() if self._confiner else {})
+
+    def end(self, session: int) -> None:
+        if process := self._sessions.get(session):
+            process.kill()
 
     async def end_all(self) -> None:
         """End every process, including those that finished commands left behind."""
         processes, killed = [*self._sessions.values(), *self._detached], reaper.end(self._sessions)
         self._sessions, self._detached = {}, []
         self._orphan_guard.watch_only(())
+        for process in processes:
+            process.session = 0
+            process.kill()  # All that is left of it is a card.
         try:
+            if self._confiner:
+                await self._confiner.sandboxes.close()
             # A process that is stuck in the kernel, or was run by sudo, may never end.
             with suppress(TimeoutError):
                 async with asyncio.timeout(reaper.DYING_SECONDS):
@@ -177,9 +124,10 @@ class Processes:
                         await asyncio.sleep(0.005)
         finally:
             for process in processes:
-                process._close_pipe()
+                process.close_pipe()
 
     async def close(self) -> None:
+        self._memory.close()
         if self._sweeper:
             self._sweeper.cancel()
             self._sweeper = None
@@ -187,73 +135,58 @@ class Processes:
             await self.end_all()
         finally:
             self._orphan_guard.close()
-            if self._temp:
-                shutil.rmtree(self._temp, ignore_errors=True)
-                self._temp = None
+            if self.temp_folder:
+                shutil.rmtree(self.temp_folder, ignore_errors=True)
 
     def _start(
-        self, command: str, place: Place, read_only: bool
-    ) -> tuple[subprocess.Popen[bytes], int]:
+        self, command: str, place: Place, start: Callable[[Command, LocalProcess], int]
+    ) -> LocalProcess:
+        if "\0" in command:
+            raise ToolError("the command holds a NUL byte; write it as an escape: printf '\\0'")
+        try:
+            process = self._start_shell(command, place, start)
+        except (OSError, ValueError) as error:
+            raise ToolError(_why_not_started(error, place)) from None
+        self._sessions[process.session] = process
+        self._memory.wake()
+        self._sweep_later()
+        return process
+
+    def _start_shell(
+        self, command: str, place: Place, start: Callable[[Command, LocalProcess], int]
+    ) -> LocalProcess:
         env = environment.unattended(self._hidden)
         if not self._orphan_guard.running:
             self._orphan_guard.start(env)
             self._orphan_guard.watch_only(self._sessions)
         env |= {**place.env, "PWD": str(place.cwd), reaper.MARK_VARIABLE: self._orphan_guard.mark}
-        confinement = self._confine(place, read_only, env)
         argv = [_bash(), "--norc", "-c", "--", command]
         # We make our own pipe, because with `stdout=PIPE` a wait would last as long as any child
         # holds the pipe open.
         ours, theirs = os.pipe()
-
-        def start(argv: list[str]) -> subprocess.Popen[bytes]:
-            return subprocess.Popen(
-                argv,
-                stdin=subprocess.DEVNULL,
-                stdout=theirs,
-                stderr=theirs,
-                cwd=place.cwd,
-                env=env,
-                start_new_session=True,
-            )
-
-        shell = None
+        process = LocalProcess(place, ours, Capture(self._outputs))
         try:
             self._orphan_guard.starting()
-            if confinement:
-                shell = start_confined(sandbox_level(), confinement, argv, start)
-            else:
-                shell = start(argv)
-            return shell, ours
+            whole = Command(argv, env, place.cwd, theirs, process.shell_exited)
+            process.session = start(whole, process)
+            return process
         finally:
-            self._orphan_guard.started(shell.pid if shell else None)
+            self._orphan_guard.started(process.session)
             os.close(theirs)
-            if not shell:
-                os.close(ours)
+            if not process.session:
+                process.close_pipe()
 
-    def _confine(self, place: Place, read_only: bool, env: dict[str, str]) -> Confinement | None:
-        """Return the limits on where a command may write, if any, and adjust `env` to them."""
-        if read_only:
-            temp = self._temp_folder()
-            environment.use_temp_folder(env, temp)
-            environment.make_read_only(env, temp, enforced=sandbox_level() != "rules")
-            return Confinement(place.root.resolve(), temp, rest_writable=False)
-        if place.original:
-            # Under Landlock the usual temp folder takes no new files if the original lies in it.
-            environment.use_temp_folder(env, self._temp_folder())
-            return Confinement(place.original.resolve(), place.root.resolve(), rest_writable=True)
-        return None
+    def _memory_limit(self) -> int:
+        stated = self._project.settings.sandbox.max_memory
+        return parse_size(stated) if stated else default_limit()
 
-    def _temp_folder(self) -> Path:
-        import tempfile
-
-        if not (self._temp and self._temp.is_dir()):
-            self._temp = Path(tempfile.mkdtemp(prefix="oceancode-")).resolve()
-        self._orphan_guard.remove_afterwards(self._temp)
-        return self._temp
-
-    def _kill(self, process: LocalProcess) -> None:
-        if self._sessions.get(process._shell.pid) is process:
-            reaper.end({process._shell.pid})
+    def _outgrew(self, session: int, limit: int) -> None:
+        if process := self._sessions.get(session):
+            process.last_words = (
+                f"It was ended for using over {format_size(limit)} of memory, "
+                "which is the user's sandbox.max_memory."
+            )
+            process.kill()
 
     def _sweep_later(self) -> None:
         if self._sessions and not self._sweeper:
@@ -264,9 +197,11 @@ class Processes:
         self._sweeper = None
         in_use = set(reaper.members(self._sessions).values())
         for session, process in list(self._sessions.items()):
-            if process._ended.is_set() and session not in in_use:
+            if process.exited.done() and process.code is not None and session not in in_use:
                 self._detached.append(self._sessions.pop(session))
-        self._detached = [process for process in self._detached if process._pipe is not None]
+                process.session = 0
+                process.forget()
+        self._detached = [process for process in self._detached if process.has_pipe]
         self._orphan_guard.watch_only(self._sessions)
         self._sweep_later()
 
@@ -296,24 +231,3 @@ def _why_not_started(error: OSError | ValueError, place: Place) -> str:
     if isinstance(error, OSError) and str(error.filename) == str(place.cwd):
         return f"the working folder {place.cwd} is gone or cannot be entered"
     return f"the command could not start: {error}"
-
-
-def _when_exited(
-    shell: subprocess.Popen[bytes], loop: asyncio.AbstractEventLoop, then: Callable[[], None]
-) -> None:
-    def notice(handle: int) -> None:
-        loop.remove_reader(handle)
-        os.close(handle)
-        then()
-
-    def wait_in_thread() -> None:
-        shell.wait()
-        with suppress(RuntimeError):  # The event loop may have closed by now.
-            loop.call_soon_threadsafe(then)
-
-    if sys.platform == "linux" and hasattr(os, "pidfd_open"):
-        with suppress(OSError):  # An old kernel has no pidfd, and a container may forbid it.
-            handle = os.pidfd_open(shell.pid)
-            loop.add_reader(handle, notice, handle)
-            return
-    threading.Thread(target=wait_in_thread, daemon=True).start()

@@ -18,7 +18,6 @@ _UNATTENDED = {
 }
 # With these variables, `cd` and globs could reach paths that the permission rules did not see.
 _MISLEADING = ("CDPATH", "GLOBIGNORE", "BASHOPTS")
-_CACHES = ("GOCACHE", "MYPY_CACHE_DIR", "RUFF_CACHE_DIR")
 
 
 def unattended(hidden: Collection[str]) -> dict[str, str]:
@@ -44,9 +43,7 @@ def use_temp_folder(env: dict[str, str], folder: Path) -> None:
     env.update(dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(folder)))
 
 
-def make_read_only(env: dict[str, str], temp: Path, *, enforced: bool) -> None:
-    """Change `env` so that read-only tools keep their caches and locks out of the project."""
-    env.update({name: str(temp / name.lower()) for name in _CACHES})
+def keep_git_from_writing(env: dict[str, str], *, enforced: bool) -> None:
     env["GIT_OPTIONAL_LOCKS"] = "0"
     if not enforced:  # Without a sandbox, `git diff` would still rewrite the index.
         _configure_git(env, "diff.autoRefreshIndex", "false")

@@ -76,18 +76,6 @@ def has_live_process(session: int) -> bool:
     return False
 
 
-def ports(session: int) -> list[int]:
-    """Return the TCP ports on which the session's processes listen."""
-    import psutil
-
-    found: set[int] = set()
-    for pid in members({session}):
-        with suppress(psutil.Error, OSError):
-            sockets = psutil.Process(pid).net_connections("tcp")
-            found.update(each.laddr[1] for each in sockets if each.status == psutil.CONN_LISTEN)
-    return sorted(found)
-
-
 def is_alive(process: Process) -> bool:
     import psutil
 

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from itertools import islice
 
-from oceancode.workspace.local.generated import DEPENDENCY_FOLDERS
+from oceancode.workspace.generated import DEPENDENCY_FOLDERS
 from oceancode.workspace.local.secret_files.files import Files
 from oceancode.workspace.local.secret_files.names import kind_of
 from oceancode.workspace.local.secret_files.rota import Rota

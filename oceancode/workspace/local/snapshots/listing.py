@@ -4,7 +4,7 @@ import asyncio
 import os
 from pathlib import Path
 
-from oceancode.workspace.local.generated import DEPENDENCY_FOLDERS
+from oceancode.workspace.generated import DEPENDENCY_FOLDERS
 from oceancode.workspace.local.git import GitError, GitFailed, Repository, git, split
 from oceancode.workspace.local.snapshots.store import SnapshotStore
 from oceancode.workspace.local.spelling import Speller

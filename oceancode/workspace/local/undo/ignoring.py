@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from oceancode.workspace.local.generated import DEPENDENCY_FOLDERS
+from oceancode.workspace.generated import DEPENDENCY_FOLDERS
 from oceancode.workspace.local.git import GitFailed, Repository, join, split
 from oceancode.workspace.local.snapshots.store import SnapshotStore, folders_above
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from oceancode.paths import cache_dir, data_dir, replace_file
-from oceancode.workspace.local.generated import has_generated_marker
+from oceancode.workspace.generated import has_generated_marker
 from oceancode.workspace.local.git import GitError, GitFailed, Repository, is_git_project, split
 from oceancode.workspace.local.snapshots.applying import STAGE, Change, Version
 from oceancode.workspace.local.snapshots.listing import REMEDY

@@ -5,7 +5,7 @@ from dataclasses import field
 from pathlib import Path
 
 from oceancode.records import record
-from oceancode.workspace.local.generated import is_test_output
+from oceancode.workspace.generated import is_test_output
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.snapshots.applying import Change, Version, is_file, same_content
 from oceancode.workspace.local.snapshots.write_back import Conflict

@@ -84,6 +84,10 @@ class Recorder:
         self._wrote_since_check = False
         self._changes_at_last_check: Changes = {}
 
+    @property
+    def is_off(self) -> bool:
+        return self._off
+
     def begin(self) -> None:
         """Start taking the inventory, in the background and at low priority."""
         self._inventory_task = self._inventory_task or asyncio.create_task(self._take_inventory())

@@ -10,7 +10,7 @@ from dataclasses import field
 from pathlib import Path
 
 from oceancode.records import record
-from oceancode.workspace.local.generated import has_generated_marker, has_generated_name
+from oceancode.workspace.generated import has_generated_marker, has_generated_name
 from oceancode.workspace.local.snapshots.applying import Version
 from oceancode.workspace.local.undo.feed import ChangeFeed
 from oceancode.workspace.local.undo.identity import birth_time

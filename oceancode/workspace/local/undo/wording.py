@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from oceancode.text import name_files
-from oceancode.workspace.local.generated import is_test_output
+from oceancode.workspace.generated import is_test_output
 from oceancode.workspace.local.snapshots.applying import is_file
 from oceancode.workspace.local.snapshots.store import folders_above
 from oceancode.workspace.local.undo.checkouts import short

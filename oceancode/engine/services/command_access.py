@@ -1,0 +1,74 @@
+"""Decides whether a command runs unasked in the sandbox, and with which rights."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.rules import Rules
+from oceancode.settings.project import Project
+from oceancode.workspace.backend import Rights
+from oceancode.workspace.place import Place
+from oceancode.workspace.sandbox.support import known_support, support
+
+
+class CommandAccess:
+    def __init__(self, project: Project, choices: Choices, rules: Rules, assume_yes: bool) -> None:
+        self._project, self._choices, self._rules = project, choices, rules
+        self._assume_yes = assume_yes
+
+    @property
+    def wanted(self) -> bool:
+        """Whether the user wants commands in the sandbox."""
+        return not self._assume_yes and self._choices.access == "sandbox"
+
+    def shown(self) -> tuple[Literal["sandbox", "ask", "yes"], str]:
+        """Return the level in force, as far as is known, and why that is not the one wanted."""
+        if not self.wanted:
+            return "yes" if self._assume_yes else "ask", ""
+        found = known_support()
+        obstacle = unfit(self._project) or (found.lack if found else "")
+        return "ask" if obstacle else "sandbox", obstacle
+
+    def obstacle(self) -> str:
+        """Say why no command can run unasked here, and how to mend that, if none can."""
+        return unfit(self._project) or support().lack
+
+    def is_sandboxed(self, command: str, place: Place) -> bool:
+        """Whether a command goes into the sandbox. If not, the rules decide as they stand."""
+        if not self.wanted or self.obstacle():
+            return False
+        permissions = self._rules.permissions
+        if permissions.judge("bash", command, place).by_rule:
+            return False
+        return permissions.judge("bash", command, place, sandboxed=True).level == "allow"
+
+    def rights(self, place: Place, *, sandboxed: bool, read_only: bool) -> Rights:
+        """What a rule asks about is out of the sandbox's reach, and what it denies, of anyone's."""
+        levels = ("deny", "ask") if sandboxed else ("deny",)
+        permissions, settings = self._rules.permissions, self._project.settings.sandbox
+        unreadable = permissions.fenced("read", levels, place)
+        unwritable = permissions.fenced("edit", levels, place)
+        also_writable: tuple[Path, ...] = ()
+        if sandboxed:
+            from oceancode.workspace.permissions.path_rules import absolute_globs
+
+            unreadable += [
+                each for name in settings.hidden for each in absolute_globs(name, place.root)
+            ]
+            named = map(os.path.expanduser, settings.writable)  # This one never raises.
+            also_writable = tuple(place.root / each for each in named)
+        return Rights(sandboxed, read_only, tuple(unreadable), tuple(unwritable), also_writable)
+
+
+def unfit(project: Project) -> str:
+    """Say why the sandbox cannot serve this project, and how to mend that, if it cannot."""
+    if Path(os.path.realpath(Path.home())).is_relative_to(project.root):
+        return "the project holds your home folder; start in a project's own folder"
+    for action in ("read", "edit"):
+        stated = getattr(project.settings.permissions, action)
+        if (stated if isinstance(stated, str) else stated.get("*")) == "ask":
+            return f"permissions.{action} asks about every file; name the files that it is for"
+    return ""

@@ -1,0 +1,69 @@
+"""Applies the `fetch` rules to the connections of one command in the sandbox."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from oceancode.engine.services.gate import Actor, Gate, Question
+from oceancode.errors import ToolError
+from oceancode.text import headline
+
+if TYPE_CHECKING:
+    from oceancode.workspace.permissions import Permissions, Verdict
+
+
+class CommandNetwork:
+    def __init__(self, gate: Gate, actor: Actor, command: str, call: str | None) -> None:
+        self._gate, self._actor, self._command, self._call = gate, actor, command, call
+        self._once: list[str] = []
+        self._refusals: dict[str, str] = {}
+        """Programs try again and again, and the user must say no only once."""
+
+    def allows(self, url: str) -> bool:
+        return self._judge(url, tunnel=True).level == "allow"
+
+    async def permit(self, url: str, *, tunnel: bool) -> None:
+        site = urlsplit(url).netloc
+        subject = site if tunnel else url
+        if (verdict := self._judge(url, tunnel)).level == "allow":
+            return
+        if verdict.level == "deny":
+            raise self._gate.refuse("fetch", subject, f"{site} is {verdict.reason}.")
+        async with self._gate.one_card:  # The answer to an earlier card may cover this too.
+            if (verdict := self._judge(url, tunnel)).level == "allow":
+                return
+            if site not in self._refusals:
+                await self._ask(site, subject, verdict)
+        if site in self._refusals:
+            raise ToolError(self._refusals[site])
+
+    async def _ask(self, site: str, subject: str, verdict: Verdict) -> None:
+        from oceancode.workspace.sandbox.registries import registries
+
+        gate, who = self._gate, self._actor.label
+        shown = headline(self._command, 300)
+        verdict = replace(verdict, reason=f"to reach {site}")
+        question = Question(f"Allow a command of {who} to reach {site}?", shown, "command")
+        question.once, sites = "for this command", [site]
+        known = [] if verdict.insists or gate.offered_registries else registries()
+        if site in known or site.removesuffix(":443") in known:
+            gate.offered_registries = gate.interactive
+            sites, verdict.patterns = known, tuple(known)
+            body = f"`{shown}` needs {site}. These are allowed together:\n\n{', '.join(known)}"
+            question = Question("Allow commands to reach your package registries?", body)
+            question.once, question.scope = "", "the package registries"
+        try:
+            await gate.ask(self._actor, "fetch", subject, verdict, question, self._call)
+        except ToolError as error:
+            self._refusals.update(dict.fromkeys(sites, str(error)))
+        else:
+            self._once += verdict.patterns
+
+    def _judge(self, url: str, tunnel: bool) -> Verdict:
+        return self._permissions().judge_connection(url, tunnel=tunnel)
+
+    def _permissions(self) -> Permissions:
+        rules = self._gate.rules
+        return rules.permissions_with([("fetch", self._once)]) if self._once else rules.permissions

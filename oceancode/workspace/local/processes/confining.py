@@ -1,0 +1,69 @@
+"""Readies a sandbox for a command, with the private folders that it may write."""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from oceancode.errors import ToolError
+from oceancode.paths import private_dir, sandbox_cache_dir
+from oceancode.workspace.backend import Network, Rights
+from oceancode.workspace.local.processes import environment
+from oceancode.workspace.local.processes.orphan_guard import OrphanGuard
+from oceancode.workspace.local.processes.process import LocalProcess
+from oceancode.workspace.place import Place
+from oceancode.workspace.sandbox.base import Neighbours
+from oceancode.workspace.sandbox.caches import use_private_caches
+from oceancode.workspace.sandbox.fencing import OwnFolders
+from oceancode.workspace.sandbox.sandboxes import Sandboxes, passage_through
+from oceancode.workspace.sandbox.support import support
+from oceancode.workspace.shell import Command, start_shell
+
+
+class Confiner:
+    def __init__(self, root: Path, output: Path, guard: OrphanGuard, others: Neighbours) -> None:
+        self._cache, self._output, self._guard = sandbox_cache_dir(root).resolve(), output, guard
+        self.sandboxes = Sandboxes(others)
+        self.temp = Path(tempfile.mkdtemp(prefix="oceancode-")).resolve()
+
+    async def prepare(
+        self, place: Place, rights: Rights, network: Network | None
+    ) -> Callable[[Command, LocalProcess], int]:
+        """Return what starts the command. Call that before the next `await`."""
+        if not self.temp.is_dir():  # Another user may take a name that was once ours.
+            self.temp = Path(tempfile.mkdtemp(prefix="oceancode-")).resolve()
+        own, sandbox = OwnFolders(self.temp, self._cache, self._output), None
+        is_private = rights.sandboxed or rights.read_only
+        if is_private:
+            private_dir(own.cache)
+            private_dir(own.output)
+        for folder in rights.also_writable:  # Only a folder that exists can be granted.
+            with suppress(OSError):
+                folder.mkdir(parents=True)
+        if _is_enforced(rights):
+            sandbox = await self.sandboxes.get(place, rights, own)
+
+        def start(command: Command, process: LocalProcess) -> int:
+            self._guard.remove_afterwards(own.temp)
+            if is_private:
+                environment.use_temp_folder(command.env, own.temp)
+                environment.keep_git_from_writing(command.env, enforced=bool(sandbox))
+                use_private_caches(command.env, own.cache, place.root, read_only=rights.read_only)
+            if not sandbox:
+                return start_shell(command)
+            process.sandbox = sandbox
+            process.passage = passage_through(sandbox.fence, command.argv[-1], network)
+            session, process.forget = sandbox.start(command, process.passage)
+            return session
+
+        return start
+
+
+def _is_enforced(rights: Rights) -> bool:
+    """Whether the system can hold a command to these rights. If not, only the rules do."""
+    found = support()
+    if rights.sandboxed and found.lack:
+        raise ToolError(f"nothing was run, because {found.lack}")
+    if rights.read_only:
+        return found.mechanism != "rules"
+    return found.supervised or found.mechanism == "bubblewrap"

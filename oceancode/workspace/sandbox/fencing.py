@@ -1,0 +1,102 @@
+"""Works out the fence for a command's rights in one working tree."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, cache_dir, config_dir, data_dir
+from oceancode.workspace.backend import Rights
+from oceancode.workspace.place import Place
+from oceancode.workspace.sandbox.fence import EVERYWHERE, Fence, literal
+from oceancode.workspace.sensitive import CREDENTIALS, HOOK_FILES
+
+_XDG = {".config": "XDG_CONFIG_HOME", ".local/share": "XDG_DATA_HOME", ".cache": "XDG_CACHE_HOME"}
+
+
+class OwnFolders(NamedTuple):
+    """The folders that a session keeps for its confined commands."""
+
+    temp: Path
+    cache: Path
+    output: Path
+
+
+def fence_for(place: Place, rights: Rights, own: OwnFolders) -> Fence:
+    root = place.root.resolve()
+    read_only, hidden = [*rights.unwritable], [*rights.unreadable]
+    if place.original:
+        read_only += _patterns([place.original])
+    if not (rights.sandboxed or rights.read_only):
+        writable = (EVERYWHERE, root) if place.original else (EVERYWHERE,)
+        return Fence(root, writable, tuple(read_only), tuple(hidden))
+
+    more = [_real(each) for each in rights.also_writable]
+    if rights.read_only:
+        more = [each for each in more if not each.is_relative_to(root)]
+        read_only += _patterns([root]) if any(map(root.is_relative_to, more)) else []
+    else:
+        more.append(root)
+        read_only += _patterns(_obeyed(root, place.cwd))
+    visible = []
+    if rights.sandboxed:
+        read_only += _patterns([config_dir(), cache_dir()])
+        hidden += map(literal, {*map(_real, _private())})
+        needed = (root, own.output, *place.needs)
+        visible = [each for each in map(_real, needed) if each.is_relative_to(_real(data_dir()))]
+    return Fence(
+        root,
+        (own.temp, own.cache, *more),
+        tuple(read_only),
+        tuple(hidden),
+        tuple(each for each in visible if each not in more),
+        rights.sandboxed,
+    )
+
+
+def _private() -> Iterator[Path]:
+    yield from (data_dir(), config_dir() / SETTINGS_FILE)
+    for name in CREDENTIALS:
+        yield Path.home() / name
+        for usual, variable in _XDG.items():
+            if name.startswith(f"{usual}/") and (moved := os.environ.get(variable)):
+                yield Path(moved, name.removeprefix(f"{usual}/"))
+
+
+def _obeyed(root: Path, cwd: Path) -> Iterator[Path]:
+    """Yield the paths whose content makes some program run commands, outside any sandbox."""
+    below_root = _real(cwd).relative_to(root) if _real(cwd).is_relative_to(root) else Path()
+    for folder in (below_root, *below_root.parents):
+        for name in (".git", SETTINGS_FILE, PROJECT_FOLDER, *HOOK_FILES):
+            yield root / folder / name
+            yield from _links_in(root / folder / name)
+    if hooks := _git_hooks(root):
+        yield from (hooks, *_links_in(hooks))
+
+
+def _links_in(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return [each for each in folder.iterdir() if each.is_symlink()]
+    return []
+
+
+def _git_hooks(root: Path) -> Path | None:
+    """Ask git where its hooks are, since `core.hooksPath` may name a folder of the project."""
+    if (root / ".git").exists():
+        with suppress(OSError, subprocess.SubprocessError):
+            asking = ["git", "rev-parse", "--git-path", "hooks"]
+            told = subprocess.run(asking, cwd=root, capture_output=True, check=True, timeout=10)
+            hooks = Path(os.path.normpath(root / os.fsdecode(told.stdout.removesuffix(b"\n"))))
+            return None if root.is_relative_to(hooks) else hooks
+    return None
+
+
+def _patterns(paths: Iterable[Path]) -> list[str]:
+    """Name each path both as it is spelt and as its links lead."""
+    return list(dict.fromkeys(literal(each) for path in paths for each in (path, _real(path))))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Unlike `Path.resolve`, this does not raise on a loop.

@@ -1,0 +1,215 @@
+"""A sandbox on Linux: our end of the line to one runner."""
+
+import asyncio
+import errno
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from oceancode.errors import ToolError
+from oceancode.workspace.sandbox import bubblewrap
+from oceancode.workspace.sandbox.base import Neighbours, Sandbox
+from oceancode.workspace.sandbox.bridge import Bridge
+from oceancode.workspace.sandbox.fence import Fence
+from oceancode.workspace.sandbox.passage import Passage
+from oceancode.workspace.sandbox.runner import line, procfs
+from oceancode.workspace.sandbox.runner.line import Message
+from oceancode.workspace.sandbox.support import Support
+from oceancode.workspace.sandbox.walls import Walls
+from oceancode.workspace.shell import Command
+
+_PROGRAM = (
+    "import sys; sys.path.append(sys.argv[1]); "
+    "from oceancode.workspace.sandbox.runner.main import main; main()"
+)
+_RUNNER_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
+_PATIENCE = 30
+_DYING_SECONDS = 5
+_DIED = "The sandbox died, and its commands with it. The next command starts a new one."
+
+
+class LinuxSandbox(Sandbox):
+    def __init__(self, fence: Fence, neighbours: Neighbours, support: Support) -> None:
+        super().__init__(fence, neighbours)
+        self._walls = Walls(fence, support)
+        self._loop = asyncio.get_running_loop()
+        self._requests, their_requests = socket.socketpair()
+        self._events, their_events = socket.socketpair()
+        self._bridge: Bridge | None = None
+        self._exits: dict[int, Callable[[int], None]] = {}
+        self._sessions: dict[int, tuple[int, Passage]] = {}
+        """Each command's id on this machine and its passage, by its id in the sandbox."""
+        self._last_to_listen: Passage | None = None
+        argv = [sys.executable, "-I", "-S", "-B", "-c", _PROGRAM, str(Path(__file__).parents[3])]
+        if self._walls.has_mounts:
+            argv = [*bubblewrap.arguments(fence, self._walls.walled), *argv]
+        with their_requests, their_events:
+            self._process = subprocess.Popen(
+                argv,
+                stdin=their_requests.fileno(),
+                stdout=their_events.fileno(),
+                stderr=subprocess.PIPE,
+                cwd="/",
+                env={key: os.environ[key] for key in os.environ if key in _RUNNER_VARIABLES},
+                start_new_session=True,
+            )
+
+    async def open(self) -> None:
+        self._requests.settimeout(_PATIENCE)
+        try:
+            line.send(self._requests, self._walls.orders._asdict())
+            await asyncio.to_thread(self._requests.recv, 1, socket.MSG_PEEK)
+            runner = self._meet(*line.receive(self._requests))
+        except OSError:
+            self._process.kill()
+            words = self._process.communicate()[1].decode(errors="replace").strip()
+            cause = words.rpartition("\n")[2] or "it gave no reason"
+            raise ToolError(f"the sandbox could not start, so nothing was run: {cause}") from None
+        self._loop.add_reader(self._events, self._hear)
+        await super().open()
+        self._ask({"do": "open_port", "port": self._proxy_port}, replied=False)
+        if self._walls.orders.private:
+            self._bridge = Bridge(self._doors, runner, self._socket, self._tell_of_move)
+            self._bridge.own_ports.add(self._proxy_port)
+
+    def is_busy(self) -> bool:
+        with suppress(OSError):
+            return bool(self._ask({"do": "is_busy"})[0]["busy"] or self._exits)
+        return False
+
+    def is_outdated(self) -> bool:
+        if not self.alive or self._process.poll() is not None:
+            self._die()
+            return True
+        # To replace a busy sandbox would part the next command from the earlier ones' servers.
+        return self._walls.have_changed() and (self._walls.may_leak() or not self.is_busy())
+
+    def published(self) -> dict[int, int]:
+        return self._bridge.published() if self._bridge else {}
+
+    async def close(self) -> None:
+        self._hang_up()
+        await super().close()
+        try:
+            await asyncio.to_thread(self._process.communicate, timeout=_DYING_SECONDS)
+        except (subprocess.TimeoutExpired, ValueError):
+            pass
+        finally:
+            self._process.kill()
+
+    def _spawn(self, command: Command, passage: Passage) -> int:
+        request = {"do": "spawn", "args": command.argv, "env": command.env, "cwd": str(command.cwd)}
+        reply, descriptors = self._ask(request, command.output)
+        pid = self._meet(reply, descriptors)
+        self._exits[reply["pid"]], self._sessions[reply["pid"]] = command.exited, (pid, passage)
+        return pid
+
+    def _forget(self, number: int) -> None:
+        gone = self._passages.pop(number, None)
+        self._sessions = {key: each for key, each in self._sessions.items() if each[1] is not gone}
+
+    def _socket(self, family: int) -> socket.socket:
+        return socket.socket(fileno=self._ask({"do": "socket", "family": family})[1][0])
+
+    def _listener_outside(self, host: str, port: int) -> tuple[str, int] | None:
+        for each in ("127.0.0.1", "::1") if host == "localhost" else (host,):
+            if any(listener.answers(each, port) for listener in procfs.bound()):
+                return each, port
+        return None
+
+    async def _dial_local(
+        self, host: str, port: int, passage: Passage, url: str, tunnel: bool
+    ) -> socket.socket:
+        inside = self._bridge and await self._bridge.dial_inside(host, port)
+        return inside or await super()._dial_local(host, port, passage, url, tunnel)
+
+    # The line
+
+    def _ask(
+        self, request: Message, *descriptors: int, replied: bool = True
+    ) -> tuple[Message, list[int]]:
+        """Wait for the reply here and now, since it takes no longer than to start a process."""
+        try:
+            line.send(self._requests, request, descriptors)
+            reply, received = line.receive(self._requests) if replied else ({}, [])
+        except OSError:
+            self._die()
+            raise OSError("the sandbox died; the next command starts a new one") from None
+        if "error" in reply:
+            raise OSError(*reply["error"])
+        return reply, received
+
+    def _meet(self, _introduction: Message, descriptors: list[int]) -> int:
+        """Return the id on this machine of the process that the runner has named."""
+        with os.fdopen(descriptors[0], "rb") as process:
+            pid = procfs.number(f"/proc/self/fdinfo/{process.fileno()}", "Pid")
+        self._ask({}, replied=False)
+        return pid
+
+    def _hear(self) -> None:
+        try:
+            event, _ = line.receive(self._events)
+        except OSError:
+            self._die()
+            return
+        passage = self._sessions.get(event["session"], (0, self._latest))[1]
+        assert passage
+        if "exited" in event:
+            self.published()
+            self._exits.pop(event["session"])(event["exited"])
+        elif "stopped" in event:
+            passage.stops.append(event["stopped"])
+        elif "wants" in event:
+            self._doors.start(self._decide(event["call"], *event["wants"], passage=passage))
+        elif self._bridge:
+            self._last_to_listen = passage
+            self._bridge.expect_server()
+
+    async def _decide(self, call: int, host: str, port: int, *, passage: Passage) -> None:
+        """Answer a connection to a port that is none of the sandbox's own."""
+        error = errno.EACCES
+        try:
+            url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+            address = await self._permit_local(host, port, passage, url, True)
+            if self._bridge and port not in self.published():
+                self._bridge.let_out((host, port), address)
+            error = 0
+        except OSError as refusal:
+            error = refusal.errno or error
+        finally:
+            with suppress(OSError):
+                self._ask({"do": "answer", "call": call, "error": error}, replied=False)
+
+    def _tell_of_move(self, inside: int, outside: int) -> None:
+        if self._last_to_listen:
+            self._last_to_listen.remark(
+                f"Port {inside} is taken outside the sandbox. Commands reach this server there, "
+                f"but `fetch` and the user's browser reach it on port {outside}."
+            )
+
+    def _die(self) -> None:
+        if self.alive:
+            for inside, (pid, passage) in self._sessions.items():
+                if inside in self._exits:
+                    passage.remark(_DIED)
+                self._neighbours.end(pid)
+            self._process.kill()
+            self._hang_up()
+
+    def _hang_up(self) -> None:
+        if self._events.fileno() >= 0:
+            self._loop.remove_reader(self._events)
+            with suppress(OSError):
+                self._requests.shutdown(socket.SHUT_RDWR)
+        self.alive = False
+        self._requests.close()
+        self._events.close()
+        if self._bridge:
+            self._bridge.close()
+        self._doors.close()
+        while self._exits:
+            self._exits.popitem()[1](-9)

@@ -1,0 +1,191 @@
+"""Judges the calls that open or change files.
+
+Mounts and Landlock cannot guard a name that does not exist yet, or a pattern, and Landlock can
+guard neither a folder inside a writable one nor a file's mode. This can, and it says what it
+stopped.
+"""
+
+import errno
+import fnmatch
+import os
+import re
+from collections.abc import Iterable
+
+from oceancode.workspace.sandbox.runner import landlock
+from oceancode.workspace.sandbox.runner.calls import WORKING_FOLDER, Call, Stopped
+from oceancode.workspace.sandbox.runner.orders import Orders
+
+WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+
+_NO_FOLLOW, _FOLLOW = 0x100, 0x400
+# What each call does, and its arguments: the descriptor of a folder (d), a path that is followed
+# (P) or is not (p), flags (f), or something else (-).
+_CALLS = {
+    "open": {"open": "Pf", "openat": "dPf"},
+    "make": {"mkdir": "p", "mkdirat": "dp", "mknod": "p", "mknodat": "dp"},
+    "point": {"symlink": "-p", "symlinkat": "-dp"},
+    "link": {"link": "pp", "linkat": "dpdpf"},
+    "move": {"rename": "pp", "renameat": "dpdp", "renameat2": "dpdp"},
+    "remove": {"unlink": "p", "unlinkat": "dp", "rmdir": "p"},
+    "create": {"creat": "P"},
+    "change": {
+        **dict.fromkeys(("truncate", "chmod", "chown", "utime", "utimes"), "P"),
+        **dict.fromkeys(("setxattr", "removexattr"), "P"),
+        **dict.fromkeys(("lchown", "lsetxattr", "lremovexattr"), "p"),
+        **dict.fromkeys(("fchmod", "fchown", "fsetxattr", "fremovexattr"), "d"),
+        **dict.fromkeys(("fchmodat", "futimesat"), "dP"),
+        **dict.fromkeys(("fchmodat2", "utimensat"), "dP-f"),
+        **dict.fromkeys(("setxattrat", "removexattrat"), "dPf"),
+        "fchownat": "dP--f",
+    },
+}
+CALLS = {name: (act, shape) for act, calls in _CALLS.items() for name, shape in calls.items()}
+
+
+def is_beneath(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+class _Patterns:
+    """Patterns in the sense of a `Fence`, with the folders that cut through them."""
+
+    def __init__(self, patterns: list[str], openings: Iterable[str]) -> None:
+        self._regexes = []
+        for folder in sorted({*openings, "/"}, key=len, reverse=True):
+            holding = [each for each in patterns if not _covers(each, folder) or folder == "/"]
+            parts = (fnmatch.translate(f"{each}/*") for each in holding)
+            self._regexes.append((folder, re.compile("|".join(parts) or "(?!)", re.IGNORECASE)))
+
+    def cover(self, path: str) -> bool:
+        regex = next(regex for folder, regex in self._regexes if is_beneath(path, folder))
+        return bool(regex.match(f"{path}/"))
+
+
+def _covers(pattern: str, folder: str) -> bool:
+    return fnmatch.fnmatchcase(f"{folder}/".lower(), f"{pattern}/*".lower())
+
+
+class Files:
+    def __init__(self, orders: Orders) -> None:
+        self._orders = orders
+        guarded = [*orders.read_only, *orders.hidden]
+        self._writable = tuple(f"{each.rstrip('/')}/" for each in orders.writable + orders.devices)
+        self._hidden = _Patterns(orders.hidden, orders.writable + orders.visible)
+        self._guarded = _Patterns(guarded, orders.writable)
+        self._anchors = {above.lower() for each in guarded for above in _folders_above(each)}
+        """To move or replace one of these folders would get round a pattern."""
+        self._has_wildcards = any(_fixed_part(each) != each for each in guarded)
+        self._own_repositories: set[str] = set()
+
+    @property
+    def open_flags(self) -> int | None:
+        """The flags of the `open` calls that must be judged, or None if all must be."""
+        orders = self._orders
+        if len(orders.hidden) > len(orders.walled):
+            return None
+        return WRITING | (os.O_DIRECTORY if orders.hidden and not orders.private else 0)
+
+    def judge(self, call: Call) -> None:
+        """Raise `OSError` if the call must fail."""
+        act, shape = CALLS[call.name]
+        flags = call.arguments[shape.index("f")] if "f" in shape else 0
+        path, *others = _paths(call, act, shape, flags)
+        if act == "open" and not flags & WRITING:
+            if path and not flags & os.O_PATH and self._hidden.cover(path):
+                os.lstat(path)
+                raise Stopped(errno.EACCES, f"{path} is hidden")
+        elif act == "open":
+            self.change(path, makes=bool(flags & os.O_CREAT))
+        elif act in ("make", "point"):
+            self._make(path, is_link=act == "point")
+        elif act == "link":
+            if self._refusal(path):  # Programs copy a file that is on another device.
+                os.lstat(path)
+                raise OSError(errno.EXDEV, "")
+            self._make(others[0], is_link=True)
+        elif act == "move":
+            self._move(path, others[0])
+        else:
+            self.change(path, makes=act == "create")
+
+    def change(self, path: str, *, makes: bool = False) -> None:
+        if refusal := self._refusal(path):
+            if not makes:
+                os.lstat(path)  # `rm -f` of a missing file must fail in the usual way.
+            raise Stopped(errno.EACCES, f"{path} {refusal}")
+
+    def _make(self, path: str, *, is_link: bool) -> None:
+        if os.path.lexists(path):  # `mkdir -p` must hear this, and not that it may not.
+            raise OSError(errno.EEXIST, "")
+        if path.endswith("/.git"):
+            self._own_repositories.add(path)
+        self.change(path, makes=True)
+        if is_link:
+            self._keep_anchor(path)
+
+    def _move(self, source: str, target: str) -> None:
+        self.change(source)
+        self.change(target, makes=True)
+        self._keep_anchor(source)
+        self._keep_anchor(target)
+        if self._has_wildcards and not os.path.islink(source):
+            for folder, folders, names in os.walk(source):
+                for path in (f"{folder}/{name}" for name in (*folders, *names)):
+                    if self._guarded.cover(path) or self._guarded.cover(
+                        target + path[len(source) :]
+                    ):
+                        raise Stopped(errno.EACCES, f"{source} cannot be moved: {path} is guarded")
+        moves = os.path.dirname(source) != os.path.dirname(target)
+        if moves and 0 < self._orders.landlock < landlock.MOVES_FROM:
+            raise Stopped(
+                errno.EXDEV,
+                "this kernel's Landlock cannot rename into another folder; "
+                "use `mv`, which copies, or have the user install bubblewrap",
+            )
+
+    def _keep_anchor(self, path: str) -> None:
+        if path.lower() in self._anchors:
+            raise Stopped(errno.EACCES, f"{path} cannot be moved or replaced: it has guarded files")
+
+    def _refusal(self, path: str) -> str:
+        if not path or (path.startswith("/proc/") and path[6].isdigit()):
+            return ""
+        if self._guarded.cover(path) or self._is_in_repository(path):
+            return "is hidden" if self._hidden.cover(path) else "is read-only"
+        if not f"{path}/".startswith(self._writable):
+            inside = is_beneath(path, self._orders.root)
+            return "is read-only for this agent" if inside else "is outside the project and $TMPDIR"
+        return ""
+
+    def _is_in_repository(self, path: str) -> bool:
+        """Whether this is in a `.git` below the root, other than one that a command has made."""
+        orders = self._orders
+        folder, found, _ = f"{path}/".partition("/.git/")
+        if not (found and orders.closed and folder.startswith(f"{orders.root}/")):
+            return False
+        names = folder[len(orders.root) :].split("/")
+        is_dependency = any(name in orders.dependency_folders for name in names)
+        return not (is_dependency or f"{folder}/.git" in self._own_repositories)
+
+
+def _paths(call: Call, act: str, shape: str, flags: int) -> list[str]:
+    if shape == "d":
+        return [call.resolve(call.integer(0), "", follow=True)]
+    paths: list[str] = []
+    no_follow = os.O_NOFOLLOW if act == "open" else _NO_FOLLOW
+    for index, kind in enumerate(shape):
+        if kind in "Pp":
+            folder = call.integer(index - 1) if shape[:index].endswith("d") else WORKING_FOLDER
+            follow = not flags & no_follow if kind == "P" else bool(flags & _FOLLOW and not paths)
+            paths.append(call.resolve(folder, call.text(index), follow=follow))
+    return paths
+
+
+def _fixed_part(pattern: str) -> str:
+    """Return a pattern up to its first wildcard."""
+    return re.sub(r"((?:\[[*?[]\]|[^*?[])*).*", r"\1", pattern, count=1, flags=re.DOTALL)
+
+
+def _folders_above(pattern: str) -> list[str]:
+    names = re.sub(r"\[(.)\]", r"\1", _fixed_part(pattern)).split("/")[:-1]
+    return ["/".join(names[:count]) for count in range(2, len(names) + 1)]

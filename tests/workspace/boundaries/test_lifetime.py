@@ -1,0 +1,95 @@
+import asyncio
+import os
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from oceancode.testing import call
+from oceancode.testing.server import ScriptedServer
+from oceancode.workspace.sandbox import linux
+
+
+def runner():
+    (found,) = [p for p in psutil.Process().children(True) if p.name().startswith("oceancode-run")]
+    return found
+
+
+def living_in(folder):
+    found = psutil.process_iter(["cwd", "status"])
+    return [p for p in found if p.info["cwd"] == str(folder) and p.info["status"] != "zombie"]
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+async def test_a_sandbox_that_dies_fails_the_call_and_is_started_again(project, tmp_path):
+    commands = ["touch up; sleep 300", "touch again", "touch ../beside"]
+    async with project.open([[call("bash", command=each) for each in commands], "ok"]) as user:
+        user.prompt("go")
+        await until((project.root / "up").exists)
+        runner().kill()
+        died, again, beside = (await user.finish()).requests[-1].results
+        assert not living_in(project.root)
+    assert "The sandbox died" in died.text
+    assert (died.is_error, again.is_error, beside.is_error) == (True, False, True)
+    assert not (tmp_path / "beside").exists()
+
+
+async def test_one_that_dies_between_commands_costs_nothing(project, in_turn):
+    def kill(_):
+        (process := runner()).kill()
+        while process.is_running() and process.status() != "zombie":
+            pass
+        return call("bash", command="touch again")
+
+    await project.run("go", in_turn(call("bash", command="true"), kill, "ok"))
+    assert (project.root / "again").exists()
+
+
+async def test_a_sandbox_that_cannot_start_runs_nothing(project, shell, monkeypatch):
+    monkeypatch.setattr(linux, "_PROGRAM", "raise SystemExit('out of order')")
+    _, results = await shell("touch new", "touch new")
+    assert all("nothing was run: out of order" in result.text for result in results)
+    assert not (project.root / "new").exists()
+
+
+async def test_a_command_can_signal_neither_the_sandbox_nor_the_users_programs(shell):
+    with subprocess.Popen(["sleep", "300"]) as theirs:
+        try:
+            start = "sleep 300 > /dev/null 2>&1 & echo $! > pid"
+            _, results = await shell(start, f"kill {theirs.pid}", "kill $PPID", "kill $(cat pid)")
+            assert theirs.poll() is None
+        finally:
+            theirs.kill()
+    assert [result.is_error for result in results] == [False, True, True, False]
+
+
+async def test_a_command_cannot_read_our_environment(shell):
+    _, (result,) = await shell(f"wc -c < /proc/{os.getpid()}/environ")
+    assert result.is_error
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+async def test_even_a_daemon_ends_with_us(project, ending):
+    command = "(setsid sleep 300 > /dev/null 2>&1 &); touch up; sleep 300"
+    with ScriptedServer([call("bash", command=command), "ok"]) as server:
+        arguments = ("-p", "go", "--model", "openai-compatible/m")
+        with project.start(*arguments, env=server.env("openai-compatible")) as engine:
+            engine.stdin.close()
+            await until((project.root / "up").exists)
+            engine.send_signal(ending)
+    await until(lambda: not living_in(project.root))
+
+
+@pytest.mark.parametrize("yes", [False, True])
+async def test_a_command_that_outgrows_its_memory_is_ended(project, shell, python, yes):
+    project.configure(sandbox={"max_memory": "60MB"})
+    greedy = python("import time; held = b'x' * 150_000_000; time.sleep(300)")
+    _, (ended, modest) = await shell(greedy, "sleep 0.2; echo fine", yes=yes)
+    assert "over 60 MB of memory" in ended.text
+    assert (ended.is_error, modest.text) == (True, "fine\n")
