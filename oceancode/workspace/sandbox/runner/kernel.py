@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import struct
 
 ROOT_KEEPS = {"CAP_CHOWN": 0, "CAP_DAC_OVERRIDE": 1, "CAP_FOWNER": 3, "CAP_NET_BIND_SERVICE": 10}
@@ -37,6 +38,11 @@ def become_runner() -> None:
     _call("prctl", _SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     _call("prctl", SET_DUMPABLE, 0, 0, 0, 0)
     _call("prctl", _SET_NAME, b"oceancode-runner", 0, 0, 0)  # `killall python` must miss it.
+
+
+def kill(pid: int) -> None:
+    """`os.kill` keeps the interpreter's lock, which the supervisor needs to answer this call."""
+    _call("kill", pid, signal.SIGKILL)
 
 
 def open_process(pid: int) -> int:

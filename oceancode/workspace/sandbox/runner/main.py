@@ -52,7 +52,7 @@ class Runner:
             for pid in filter(str.isdigit, os.listdir("/proc")):
                 with suppress(OSError):
                     if procfs.number(f"/proc/{pid}/status", "PPid") == os.getpid():
-                        os.kill(int(pid), signal.SIGKILL)
+                        kernel.kill(int(pid))
             time.sleep(0.005)
             if not self._reap():
                 return
