@@ -40,10 +40,6 @@ def use_private_caches(env: dict[str, str], cache: Path, root: Path, *, read_onl
     if known is None or any(_stamp(path) != stamp for path, stamp in known[1].items()):
         known = _prepared[cache, root] = _prepare(env, cache, root)
     env.update(known[0])
-    # Yarn 2 and later ignore the usual variables.
-    for name in ("HTTP_PROXY", "HTTPS_PROXY"):
-        if name in env:
-            env[f"YARN_{name}"] = env[name]
     if read_only:
         spare_project(env, cache, root)
 

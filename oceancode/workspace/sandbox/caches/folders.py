@@ -34,6 +34,9 @@ def prepare(seeds: Seeds, env: Env) -> dict[str, str]:
     pythons = named(env, "UV_PYTHON_INSTALL_DIR", _data(env) / "uv/python")
     if all(name.startswith(".") for name in names_in(pythons)):
         variables["UV_PYTHON_INSTALL_DIR"] = str(seeds.cache / "uv-python")
+    # pyenv's `pip install` ends by rewriting the shims, and would fail for that alone.
+    if names_in(named(env, "PYENV_ROOT", home(env) / ".pyenv")):
+        variables["BASH_FUNC_pyenv-rehash%%"] = "() { :; }"
     return variables
 
 
