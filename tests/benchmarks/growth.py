@@ -17,6 +17,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count, pairwise
 from pathlib import Path
 from statistics import median
+from typing import ClassVar
 
 import psutil
 
@@ -55,6 +56,7 @@ class Server(ThreadingHTTPServer):
 
 class Bench:
     program = "oceancode"
+    variables: ClassVar = {}
 
     def __init__(self, folder):
         self.home, self.repo, self.process = folder, folder / "repo", None
@@ -73,7 +75,8 @@ class Bench:
             threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
             url = f"http://127.0.0.1:{server.server_port}"
             env = {"PATH": os.environ["PATH"], "HOME": self.home, "OPENAI_COMPATIBLE_BASE_URL": url}
-            command = [self.program, "-p", "go", "--model", "openai-compatible/m", "--yes", *flags]
+            command = [self.program, "-p", "go", "--model", "openai-compatible/m", *flags]
+            env |= self.variables
             quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
             began = time.monotonic()
             self.process = psutil.Popen(command, cwd=self.repo, env=env, **quiet)

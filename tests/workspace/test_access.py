@@ -40,6 +40,12 @@ async def test_a_commit_takes_one_card_which_shows_the_reason(project):
     assert project.git("log", "--format=%s") == "mine\n"
 
 
+async def test_a_command_outside_has_the_same_temp_folder(project):
+    project.configure(permissions={"bash": {"sh -c*": "allow"}})
+    script = [bash("echo words > $TMPDIR/m"), bash("sh -c 'sort $TMPDIR/m'", outside="why"), "ok"]
+    assert (await project.run("go", script)).requests[-1].last == "words\n"
+
+
 @pytest.mark.parametrize("command", [BESIDE, "ls"])
 async def test_headless_to_leave_is_refused_and_listed(project, command):
     run = await project.run("go", [bash(command, outside="why"), "ok"])

@@ -15,13 +15,13 @@ HERE = Path(__file__).parent
 
 def passable(*needed):
     """The words that let another user reach these folders, if they lie in one that is private."""
-    closed = {above for each in needed for above in each.parents if not above.stat().st_mode & 1}
     words = ["bwrap", "--dev-bind", "/", "/"]
-    words += [word for each in sorted(closed) for word in ("--tmpfs", each)]
-    for each in needed:
-        words += [word for above in reversed(each.parents) for word in ("--dir", above)]
-        words += ["--ro-bind", each, each]
-    return words if closed else []
+    for folder in sorted({step for each in needed for step in (each, *each.parents)}):
+        if folder in needed:
+            words += ["--ro-bind", folder, folder]
+        else:
+            words += ["--dir" if folder.stat().st_mode & 1 else "--tmpfs", folder]
+    return words
 
 
 @pytest.mark.timeout(400)

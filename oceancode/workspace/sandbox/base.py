@@ -15,6 +15,8 @@ from oceancode.workspace.sandbox.passage import Passage
 from oceancode.workspace.shell import Command
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
+_TOOLS_OWN = ("YARN_HTTP_PROXY", "YARN_HTTPS_PROXY", "CARGO_HTTP_PROXY", "npm_config_https_proxy")
+"""These tools ignore the usual variables, or prefer a proxy in the user's settings to them."""
 
 
 class Neighbours(Protocol):
@@ -55,7 +57,7 @@ class Sandbox(ABC):
             proxy = f"http://c{number}:{self._password}@127.0.0.1:{self._proxy_port}"
             variables = dict.fromkeys(_PROXY_VARIABLES, proxy) | {"no_proxy": self.direct}
             command.env.update(variables | {key.upper(): each for key, each in variables.items()})
-            command.env["NODE_USE_ENV_PROXY"] = "1"
+            command.env.update(dict.fromkeys(_TOOLS_OWN, proxy), NODE_USE_ENV_PROXY="1")
         pid = self._spawn(command, passage)
         self._latest = self._passages[number] = passage
         return pid, lambda: self._forget(number)

@@ -46,7 +46,7 @@ class Processes:
         self._project, self._hidden, self._output = project, hidden_variables, output
         self._outputs = OutputFolder(output, secrets)
         self._orphan_guard = OrphanGuard()
-        self._memory = MemoryWatch(self._memory_limit, lambda: self._sessions, self._outgrew)
+        self._memory = MemoryWatch(self._memory_limit, self._maybe_alive, self._outgrew)
         self._sessions: dict[int, LocalProcess] = {}
         """The commands that may still have processes, by the id of the Unix session each leads."""
         self._detached: list[LocalProcess] = []
@@ -62,7 +62,7 @@ class Processes:
         self, command: str, place: Place, rights: Rights, network: Network | None = None
     ) -> LocalProcess:
         """Start `command`, held to `rights`. If the sandbox fails, the command is not run."""
-        if rights == Rights() and not place.original:
+        if rights == Rights() and not (place.original or self._confiner):
             return self.spawn(command, place)
         if not self._confiner:
             from oceancode.workspace.local.processes.confining import Confiner
@@ -175,6 +175,13 @@ class Processes:
             os.close(theirs)
             if not process.session:
                 process.close_pipe()
+
+    def _maybe_alive(self) -> list[int]:
+        return [
+            session
+            for session, process in self._sessions.items()
+            if process.code is None or process.has_pipe or reaper.has_group(session)
+        ]
 
     def _memory_limit(self) -> int:
         stated = self._project.settings.sandbox.max_memory

@@ -23,6 +23,7 @@ from oceancode.workspace.shell import Command, start_shell
 class Confiner:
     def __init__(self, root: Path, output: Path, guard: OrphanGuard, others: Neighbours) -> None:
         self._cache, self._output, self._guard = sandbox_cache_dir(root).resolve(), output, guard
+        self._shares_temp = False
         self.sandboxes = Sandboxes(others)
         self.temp = Path(tempfile.mkdtemp(prefix="oceancode-")).resolve()
 
@@ -40,13 +41,16 @@ class Confiner:
         for folder in rights.also_writable:  # Only a folder that exists can be granted.
             with suppress(OSError):
                 folder.mkdir(parents=True)
-        if _is_enforced(rights):
+        if (rights != Rights() or place.original) and _is_enforced(rights):
             sandbox = await self.sandboxes.get(place, rights, own)
 
         def start(command: Command, process: LocalProcess) -> int:
             self._guard.remove_afterwards(own.temp)
-            if is_private:
+            # A command that leaves the sandbox must find what the others have put there.
+            self._shares_temp |= rights.sandboxed
+            if is_private or self._shares_temp:
                 environment.use_temp_folder(command.env, own.temp)
+            if is_private:
                 environment.keep_git_from_writing(command.env, enforced=bool(sandbox))
                 use_private_caches(command.env, own.cache, place.root, read_only=rights.read_only)
             if not sandbox:
