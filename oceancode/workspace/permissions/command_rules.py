@@ -8,7 +8,8 @@ from pathlib import Path
 
 from oceancode.text import headline
 from oceancode.workspace.permissions import command_patterns as patterns
-from oceancode.workspace.permissions import readers, wrappers
+from oceancode.workspace.permissions import guards, readers, wrappers
+from oceancode.workspace.permissions.links import leaving_link
 from oceancode.workspace.permissions.path_rules import IN_ORIGINAL, PathRules, Use, resolved
 from oceancode.workspace.permissions.readers import Effect
 from oceancode.workspace.permissions.shell import parse
@@ -37,9 +38,9 @@ def judge_line(text: str, rules: RuleSet, paths: PathRules, *, sandboxed: bool) 
         by_rule = judgement.by_rule or rules.allows_exactly(exact)
         return Verdict("allow", reads_only=judgement.reads_only, by_rule=by_rule)
     offered = [pattern for ask in asks for pattern in ask.patterns]
-    if not all(ask.patterns for ask in asks):
-        offered = [exact]
-    return Verdict("ask", asks[0].reason, tuple(dict.fromkeys(offered)), judgement.reads_only)
+    whole_line = not all(ask.patterns for ask in asks)
+    offer = (exact,) if whole_line else tuple(dict.fromkeys(offered))
+    return Verdict("ask", asks[0].reason, offer, judgement.reads_only, whole_line=whole_line)
 
 
 class _Judgement:
@@ -94,6 +95,7 @@ class _Judgement:
         if effect:
             for path in effect.paths:
                 self._path(effect.use, path)
+            self._walks(effect)
         if not reads_only or self._paths.place.original:
             self._forbidden_operands(layers)
         if wrappers.program(core) in ("cd", "pushd"):
@@ -184,6 +186,30 @@ class _Judgement:
             if verdict.level != "allow":
                 reason = f"{headline(name) or '.'}: {verdict.reason}"
                 self._note(Verdict(verdict.level, reason, insists=verdict.insists))
+
+    def _walks(self, effect: Effect) -> None:
+        """Judge what a command meets beneath the folders that it names."""
+
+        def is_open(path: Path) -> bool:
+            return self._paths.judge(effect.use, path).level == "allow"
+
+        kind = f"{effect.use} beneath, {effect.without_links}"
+        named = (path for name in effect.walked for path in self._unjudged(kind, name))
+        for folder in filter(is_open, filter(os.path.isdir, named)):
+            for path in guards.credentials_beneath(resolved(folder)):
+                if not is_open(path):
+                    self._note(Verdict("ask", f"it would read your credentials in {path}"))
+            if effect.without_links and (link := leaving_link(folder, self._paths.root, is_open)):
+                self._leaving(effect, link, too_large=link == folder)
+
+    def _leaving(self, effect: Effect, link: Path, *, too_large: bool) -> None:
+        shown = headline(os.path.relpath(link, self._paths.root))
+        reason = f"it would follow the link {shown} out of the project"
+        if too_large:
+            reason = f"it follows links, and {shown} is too large to check where they lead"
+        # The sandbox lets a command read outside the project, so it would not stop this one.
+        refused = self._sandboxed or self._paths.judge(effect.use, link).level == "deny"
+        self._note(Verdict("deny" if refused else "ask", f"{reason}; {effect.without_links}"))
 
     def _forbidden_operands(self, layers: list[Command]) -> None:
         """Deny the command if any word names a forbidden path, since any word may be a path."""

@@ -41,14 +41,10 @@ def credential(path: Path, root: Path) -> Guard | None:
     return None
 
 
-def holds_credentials(folder: Path) -> bool:
-    """Return whether some of the user's credentials lie beneath `folder`."""
-    inside = _start(str(folder))
-    return any(
-        os.path.lexists(Path(_home(), name))
-        for start, name in _credentials(_home())
-        if start.startswith(inside)
-    )
+def credentials_beneath(folder: Path) -> list[Path]:
+    inside, home = _start(str(folder)), _home()
+    found = (Path(home, name) for start, name in _credentials(home) if start.startswith(inside))
+    return list(filter(os.path.lexists, found))
 
 
 def home_setting(path: Path, root: Path) -> Guard | None:

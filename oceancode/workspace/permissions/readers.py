@@ -1,8 +1,10 @@
 """Knows which commands only read, and which of their arguments are paths."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import dropwhile, takewhile
 from typing import Literal
 
 from oceancode.records import record
@@ -29,6 +31,10 @@ class Effect:
     risky: str = ""
     """An option that makes the command write or run something, if the call has one."""
     reads_only: bool = True
+    walked: list[str] = field(default_factory=list)
+    """The paths beneath which the command reads or lists everything."""
+    without_links: str = ""
+    """If the command follows the links that it meets there, how to make it leave them."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,10 @@ class _Reader:
     """If the first operand is a pattern or a program, this function says whether it only reads."""
     writes_last: bool = False
     """True if a word after the first operand names a file to write."""
+    walks: str | Literal[True] = ""
+    """The options that make it descend into folders, or True if it always does."""
+    follows: str = ""
+    """The options that make it follow the links in those folders."""
 
 
 def _is_safe_sed(script: str) -> bool:
@@ -64,7 +74,11 @@ def _any_script(_: str) -> bool:
 
 _SEARCH_TEXT = "-e -m -A -B -C --regexp --max-count --context --after-context --before-context"
 _GREP = _Reader(
-    text=f"{_SEARCH_TEXT} --exclude --exclude-dir", files="-f --include", script=_any_script
+    text=f"{_SEARCH_TEXT} -d --directories --exclude --exclude-dir",
+    files="-f --include",
+    script=_any_script,
+    walks="-r -R -d --recursive --dereference-recursive --directories",
+    follows="-R -S --dereference-recursive",
 )
 _NAMES_FROM_FILE = "--files0-from"
 _READERS = {
@@ -73,7 +87,7 @@ _READERS = {
     **dict.fromkeys(("md5sum", "sha1sum", "sha256sum", "shasum"), _Reader("-c --check")),
     **dict.fromkeys(("head", "tail"), _Reader(text="-n -c")),
     **dict.fromkeys(("grep", "egrep", "fgrep"), _GREP),
-    **dict.fromkeys(("ls", "stat", "readlink", "realpath", "df"), _Reader(use="list")),
+    **dict.fromkeys(("stat", "readlink", "realpath", "df"), _Reader(use="list")),
     "awk": _Reader(
         "-f -e -E -i -l -o -p -d -D -W --file --source --exec --include --load"
         " --pretty-print --profile --dump-variables --debug",
@@ -82,22 +96,32 @@ _READERS = {
     ),
     "column": _Reader(text="-s"),
     "cut": _Reader(text="-d -f -c -b --delimiter"),
-    "diff": _Reader(text="-x -I --exclude", files="-X"),
-    "du": _Reader(_NAMES_FROM_FILE, text="-d --exclude", files="-X", use="list"),
+    "diff": _Reader(text="-x -I --exclude", files="-X", walks=True),
+    "du": _Reader(
+        _NAMES_FROM_FILE,
+        text="-d --exclude",
+        files="-X",
+        use="list",
+        walks=True,
+        follows="-L --dereference",
+    ),
     "file": _Reader("-C -f --compile --files-from", files="-m"),
     "jq": _Reader(files="-f -L", script=lambda script: not re.search("import|include", script)),
+    "ls": _Reader(use="list", walks="-R --recursive", follows="-L --dereference"),
     "paste": _Reader(text="-d"),
     "rg": _Reader(
         "--pre --hostname-bin -z --search-zip",
         text=f"{_SEARCH_TEXT} -t -T -r -M -j -d -E --type --type-not --replace",
         files="-f -g --glob --iglob --ignore-file",
         script=_any_script,
+        walks=True,
+        follows="-L --follow",
     ),
     "sed": _Reader("-i -I -f -l --in-place --file", text="-e --expression", script=_is_safe_sed),
     "sort": _Reader(
         f"-o -T --output --temporary-directory --compress-program {_NAMES_FROM_FILE}", text="-t -k"
     ),
-    "tree": _Reader("-o -R", use="list"),
+    "tree": _Reader("-o -R", text="-L -I -P", use="list", walks=True, follows="-l"),
     "uniq": _Reader(text="-f -s -w", writes_last=True),
     "wc": _Reader(_NAMES_FROM_FILE, use="list"),
     "xxd": _Reader(writes_last=True),
@@ -122,6 +146,7 @@ _GIT = _Reader(
     "--output --ext-diff --dirty --broken --help",
     text="--format --pretty --grep --author --since --until --exclude",
     files="-O -X",
+    walks="--no-index",
 )
 _GIT_READERS = {
     **dict.fromkeys(("diff", "log", "show", "blame", "shortlog", "cat-file", "diff-tree"), _GIT),
@@ -131,7 +156,11 @@ _GIT_READERS = {
         ("status", "ls-files", "ls-tree", "check-ignore"), _Reader("--help", use="list")
     ),
     "grep": _Reader(
-        "-O --open-files-in-pager --help", text=_SEARCH_TEXT, files="-f", script=_any_script
+        "-O --open-files-in-pager --help",
+        text=_SEARCH_TEXT,
+        files="-f",
+        script=_any_script,
+        walks="--no-index --untracked",
     ),
 }
 _GIT_LISTINGS = re.compile(
@@ -146,7 +175,10 @@ def effect_of(name: str, arguments: list[str]) -> Effect | None:
     if name in _HARMLESS_FORMS:
         return Effect() if _HARMLESS_FORMS[name].fullmatch(" ".join(arguments)) else None
     if name in _READERS:
-        return _read_arguments(_READERS[name], arguments)
+        effect = _read_arguments(_READERS[name], arguments)
+        if name == "diff" and "--no-dereference" not in arguments:
+            effect.without_links = "add --no-dereference"
+        return effect
     return _OWN_GRAMMARS[name](arguments) if name in _OWN_GRAMMARS else None
 
 
@@ -157,7 +189,7 @@ def is_known(name: str) -> bool:
 def reads_with_any_arguments(name: str) -> bool:
     reader = _READERS.get(name)
     return reader is not None and (
-        reader is _GREP or reader == _Reader(text=reader.text, use=reader.use)
+        reader is _GREP or not (reader.risky or reader.files or reader.script or reader.writes_last)
     )
 
 
@@ -181,6 +213,12 @@ def _read_arguments(reader: _Reader, arguments: list[str]) -> Effect:
     if reader.script and not script_given:
         scripts, operands = operands[:1], operands[1:]
     result.paths += operands
+    given = [option for option, _ in _options(reader, arguments) if option]
+    if reader.walks is True or any(_is_among(option, reader.walks) for option in given):
+        result.walked = operands or ["."]
+        if follows := next((each for each in given if _is_among(each, reader.follows)), ""):
+            instead = "use grep -r in place of" if reader is _GREP else "leave out"
+            result.without_links = f"{instead} {follows}"
     result.reads_only = (
         not result.risky
         and not (reader.writes_last and operands and operands != arguments[-1:])
@@ -223,7 +261,11 @@ def _find(arguments: list[str]) -> Effect:
         for before, argument in zip(["", *arguments], arguments, strict=False)
         if not argument.startswith("-") and not _FIND_TEXT.fullmatch(before)
     ]
-    return Effect(paths, "list", risky, reads_only=not risky)
+    after_options = dropwhile(re.compile(r"-[HLPEXdsx]+|-O\d|--").fullmatch, arguments)
+    starts = list(takewhile(lambda each: not each.startswith(("-", "(", "!")), after_options))
+    follows = next(filter(re.compile(r"-[HEXdsx]*L[EXdsx]*|-follow").fullmatch, arguments), "")
+    remedy = follows and f"leave out {follows}"
+    return Effect(paths, "list", risky, not risky, starts or ["."], remedy)
 
 
 def _test(arguments: list[str]) -> Effect:
@@ -250,6 +292,7 @@ def _git(arguments: list[str]) -> Effect | None:
             result.paths = [
                 each if each.startswith("/") else folder + each for each in ["", *named]
             ]
+            result.walked = [posixpath.join(folder, each) for each in result.walked]
             return result
     return None
 

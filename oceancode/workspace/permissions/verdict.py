@@ -22,6 +22,8 @@ class Verdict:
     """One of the user's rules asks, and not just a default. The sandbox does not waive that."""
     by_rule: bool = False
     """A rule or a consent allows it, and not just a default."""
+    whole_line: bool = False
+    """The one pattern is a whole command line, so consent covers no other."""
 
 
 class RuleSet:
