@@ -59,3 +59,11 @@ def test_the_printed_way_to_go_on_repeats_the_rules(project):
         flags = ["--allow", "bash:git commit*"]
         done = project.cli("-p", "go", "--max-steps", "1", *flags, env=server.env("anthropic"))
     assert shlex.split(re.search("go on with: oceancode (.*)", done.stderr)[1])[1:3] == flags
+
+
+async def test_it_allows_what_it_names_but_lifts_no_deny(project):
+    project.configure(permissions={"bash": {"touch no": "deny"}})
+    calls = [call("bash", command=each) for each in ("touch yes", "touch no", "mkdir other")]
+    run = await project.run("go", [*calls, "ok"], access="ask", allow=["bash:touch:*"])
+    assert [each["subject"] for each in run.result["refused"]] == ["touch no", "mkdir other"]
+    assert project.read("yes") == ""
