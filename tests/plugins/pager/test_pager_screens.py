@@ -7,6 +7,7 @@ import pytest
 
 from oceancode import Usage
 from oceancode.clock import Clock
+from oceancode.engine.services import command_access
 from oceancode.testing import Reply, call
 from oceancode.testing.script import player
 from oceancode_dock import rows
@@ -27,7 +28,12 @@ flowchart LR
 ## To-dos
 - [ ] Add the cache. Check: the tests
 """
-DIALOGS = {"help": "Shift+Enter", "settings": "Test command", "model": "❯ scripted/model"}
+DIALOGS = {
+    "help": "Shift+Enter",
+    "settings": "Test command",
+    "model": "❯ scripted/model",
+    "access": "❯ sandbox",
+}
 AFTER_A_RUN = {"diff": "The last run's changes", "cost": "The session", "resume": "open here"}
 """These map each command to words that show that its dialog is open."""
 
@@ -42,6 +48,7 @@ def looks_the_same(snap_compare, make_app, project, monkeypatch):
     """With the clock stopped and the tokens fixed, no screen depends on the machine."""
     monkeypatch.setattr(rows, "time", lambda: NOW)
     monkeypatch.setattr(entries, "__version__", "1.0")
+    monkeypatch.setattr(command_access, "known_support", lambda: None)
     project.write("calc.py", "def add(a, b):\n    return a - b\n")
     project.commit()
 
@@ -112,7 +119,11 @@ def test_the_plan_the_dock_and_an_agents_work(looks_the_same, opened):
 
 def test_a_permission_card(looks_the_same):
     script = [call("bash", command="make build && touch 'done'")]
-    assert looks_the_same(saying("build it", "1. Yes, once"), script)
+    assert looks_the_same(saying("build it", "1. Yes, once"), script, choices={"access": "ask"})
+
+
+def test_the_status_bar_under_yes(looks_the_same):
+    assert looks_the_same(lambda user: user.see("--yes"), assume_yes=True)
 
 
 def test_a_question_card(looks_the_same):

@@ -135,14 +135,16 @@ async def _new(ctx: Context) -> None:
     if await _may_leave(ctx, "Leave"):
         kept = (await ctx.session.client.query("overview"))["choices"]
         await _switch_session(
-            ctx, None, **{key: kept[key] for key in ("model", "effort") if key in kept}
+            ctx, None, **{key: kept[key] for key in ("model", "effort", "access") if key in kept}
         )
 
 
 async def _resume(ctx: Context) -> None:
     chosen = ctx.arguments or await pickers.session(ctx.app, ctx.session)
     if chosen and chosen != ctx.session.client.session_id and await _may_leave(ctx, "Leave"):
-        await _switch_session(ctx, chosen)
+        # A change of session must not end the asking that the user has chosen.
+        asks = (await ctx.session.client.query("overview"))["choices"].get("access") == "ask"
+        await _switch_session(ctx, chosen, **({"access": "ask"} if asks else {}))
 
 
 async def _switch_session(ctx: Context, resume: str | None, **choices: str | None) -> None:
@@ -224,6 +226,7 @@ BUILT_IN = {
     "mode": BuiltIn(pickers.mode, "Choose how the work is organised", "[id|default]", "f4"),
     "model": BuiltIn(pickers.model, "Choose this session's model", "[name|default]", "f3"),
     "effort": BuiltIn(pickers.effort, "Choose how hard the model thinks", "[level]"),
+    "access": BuiltIn(pickers.access, "Choose what runs unasked", "[sandbox|ask]"),
     "plan": BuiltIn(
         partial(_change_agent, "plan"), "Plan first, or review the waiting plan", "[task]"
     ),

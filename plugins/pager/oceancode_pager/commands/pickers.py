@@ -13,6 +13,12 @@ from oceancode_pager.session import EFFORTS, Session
 from oceancode_pager.transcript.entries import agent_label
 from oceancode_pager.widgets.menu import Item
 
+_ACCESS = {
+    "sandbox": "Commands run unasked, inside the sandbox",
+    "ask": "A command that may write asks first",
+}
+_UNDER_YES = "Nothing is asked while --yes holds. To end that, quit and start without it."
+
 
 async def mode(ctx: Context) -> None:
     from oceancode_pager.screens.modes import ModePicker
@@ -49,6 +55,27 @@ async def effort(ctx: Context) -> None:
         "effort",
         ctx.arguments.lower() or await _pick(ctx.app, "Effort", items, current),
     )
+
+
+async def access(ctx: Context) -> None:
+    status, client = ctx.session.activity.status, ctx.session.client
+    if not (name := ctx.arguments.lower()):
+        items = [Item([level], level, meaning) for level, meaning in _ACCESS.items()]
+        chosen = (await client.query("overview"))["choices"].get("access")
+        current = chosen or client.project.settings.access
+        name = await _pick(ctx.app, "Access", items, current, explanation=access_caveat(status))
+    elif status["access"] == "yes" and name in _ACCESS:
+        ctx.app.notify(_UNDER_YES, severity="warning")
+    elif name == "sandbox" and status["access_note"]:  # Nothing changes, so no event says why.
+        ctx.app.notify(access_caveat(status), severity="warning")
+    _choose(client, "access", name)
+
+
+def access_caveat(status: dict[str, Any]) -> str:
+    """Say why the access that was chosen is not the one in force, if it is not."""
+    if status["access"] == "yes":
+        return _UNDER_YES
+    return str(status["access_note"] and f"Commands ask first: {status['access_note']}")
 
 
 async def session(app: App[None], current: Session) -> str | None:
@@ -91,11 +118,11 @@ async def earlier_prompt(ctx: Context) -> None:
 
 
 async def _pick(
-    app: App[None], heading: str, items: list[Item], current: Any = None, other: str = ""
+    app: App[None], heading: str, items: list[Item], current: Any = None, **words: str
 ) -> Any:
     from oceancode_pager.screens.dialog import Chooser
 
-    return await app.push_screen_wait(Chooser(heading, items, current, other=other))
+    return await app.push_screen_wait(Chooser(heading, items, current, **words))
 
 
 def _choose(client: Client, what: str, name: str | None) -> None:

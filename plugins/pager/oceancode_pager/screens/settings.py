@@ -47,6 +47,9 @@ PAGES = {
             (None, *EFFORTS),
             "the model's",
         ),
+        Field(
+            "access", "Access", "Commands run unasked in the sandbox, or ask.", ("sandbox", "ask")
+        ),
         Field("test_command", "Test command", "Goal and Race run it.", in_project=True),
         Field("workflows.enabled", "Workflows", "Pipeline, Goal and Race need them.", _SWITCH),
     ],

@@ -1,4 +1,4 @@
-"""The status bar shows the agent, model and mode, and how much of each bound is used."""
+"""The status bar shows the agent, model, mode and access, and how much of each bound is used."""
 
 from typing import Any
 
@@ -11,6 +11,12 @@ from oceancode_pager.session import Session
 from oceancode_pager.widgets.panel import Panel
 
 _AGENT_STYLES = {"build": "bold", "plan": "bold yellow", "ask": "bold green"}
+_ACCESS = {
+    "sandbox": ("sandbox", "quiet"),
+    "ask": ("asks first", "quiet"),
+    "yes": (" --yes ", "bold reverse red"),
+}
+_FALLBACK = ("asks first: see /access", "yellow")
 _WARNING_SHARE = 0.8
 
 
@@ -29,22 +35,27 @@ class StatusBar(Panel):
             "effort": (status["effort"] or "", "quiet"),
             "badge": (status["badge"] or "", "strong"),
         }
-        right = _used(status, self._session.now())
+        access = _FALLBACK if status["access_note"] else _ACCESS[status["access"]]
+        right = {"access": access, **_used(status, self._session.now())}
         # In a narrow window, the least important parts are dropped first.
         for least_needed in (
             "provider",
             "effort",
             "warm",
+            "hint",
             "session",
             "model",
             "context",
             "steps",
+            *(["access"] if access[1] == "quiet" else []),
             "",
         ):
             if _joined(left).cell_length + _joined(right).cell_length + 2 <= width:
                 break
             if least_needed == "provider":
                 left["model"] = (model.rpartition("/")[2], left["model"][1])
+            elif least_needed == "hint" and status["access_note"]:
+                right["access"] = (_ACCESS["ask"][0], _FALLBACK[1])
             elif least_needed != "session" or "cost" in right:
                 left.pop(least_needed, None)
                 right.pop(least_needed, None)
