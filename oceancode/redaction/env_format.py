@@ -18,6 +18,8 @@ _ESCAPES = {"n": "\n", "r": "", "t": "\t"}
 def assignments(text: str) -> Iterator[tuple[str, str]]:
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     for head in re.finditer(_HEAD, text):
+        if "#" in head[0] and "=" not in head[0]:  # This is prose, such as `# Secret: see below`.
+            continue
         for value in dict.fromkeys(_readings(text, head.end())):
             yield head[1], value
 
@@ -30,7 +32,7 @@ def _readings(text: str, at: int) -> Iterator[str]:
     else:
         end = text.find("\n", at)
         line = text[at - 1 : end if end >= 0 else len(text)]
-        value = re.split(r"[ \t]#", line)[0][1:].strip().strip("\"'")
+        value = line.partition(" #")[0].partition("\t#")[0][1:].strip().strip("\"'")
     yield value
     if value.startswith("${") and (default := re.fullmatch(r"\$\{\w+:?[-=](.+)\}", value)):
         yield default[1]

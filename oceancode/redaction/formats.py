@@ -10,7 +10,13 @@ from typing import Literal
 from oceancode import jsonc
 from oceancode.errors import CannotRun
 from oceancode.redaction.env_format import assignments
-from oceancode.redaction.judging import Secret, password, secrets_in, secrets_within
+from oceancode.redaction.judging import (
+    Secret,
+    password,
+    secrets_in,
+    secrets_of_variables,
+    secrets_within,
+)
 from oceancode.redaction.private_keys import BEGIN, key_lines
 
 Kind = Literal["env", "sample", "key", "account", "settings", "credentials"]
@@ -30,8 +36,7 @@ def secrets_of(kind: Kind, name: str, text: str) -> Iterator[Secret]:
     """Yield the secrets in the text of a file that has this kind and name."""
     yield from map(Secret, key_lines(text))
     if kind == "env":
-        for variable, value in assignments(text):
-            yield from secrets_in(variable, value, private=True)
+        yield from secrets_of_variables(assignments(text), private=True)
     elif kind == "key":
         yield from _of_key(text)
     elif kind == "account":

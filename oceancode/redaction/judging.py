@@ -7,7 +7,7 @@ could be an ordinary word is hidden only after its name, or as the password in a
 import os
 import re
 from binascii import b2a_base64
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -49,25 +49,31 @@ _LABELS = _set(
 _ORDINARY = _set(
     "0 1 allow always ask auto basic bearer default deny dev development disabled dummy empty "
     "enabled example false include local localhost mysql never nil no none null oauth off on "
-    "optional postgres production redis required test todo true undefined unset x-oauth-basic yes"
+    "optional postgres production redis required test todo true undefined unset value yes"
 )
 _SCHEMES = ("bearer", "basic", "token", "bot", "apikey")
 _LONG = 16
 """A phrase of this length is no longer likely to turn up by chance."""
 
-_SIGN = "auth|cookie|cred|key|pass|pwd|secret|sig|token"
+_SIGNS = ("auth", "cookie", "cred", "key", "pass", "pwd", "secret", "sig", "token")
 """Most texts have none of these, and need no closer look."""
-_PLACEHOLDER = (
-    r"<.*>|\$[A-Z_]+|\$\(.*\)|.*\$\{\w+(?::?[-=?][^}]*)?\}.*|\$?\{\{.*\}\}|%\w+%|\W*"
-    r"|(?i:.*(?:x{6}|\*{4}|\.\.\.).*"
-    r"|(?:\w+-)?(?:your|insert|replace|change|placeholder)(?:me|it|this)?(?:[-_ ][a-z_ -]*)?)"
+_NAME_ENDINGS = ("USER", "USERNAME", "_DB", "DATABASE", "_NAME")
+_FILE_ENDINGS = (".json", ".pem", ".key", ".p8", ".p12", ".txt", ".csv", ".yml", ".yaml", ".crt")
+_BLANKS = ("xxxxxx", "****", "...")
+_REQUESTS = ("your", "insert", "replace", "change", "placeholder")
+_TOKEN_STARTS = tuple(
+    _set(
+        "sk- sk_ rk_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxb- xoxp- xapp- npm_ pypi- hf_ "
+        "whsec_ AIza ya29. SG. AGE-SECRET-KEY- eyJ"
+    )
 )
+
+_NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_REFERENCE = r"\$[A-Z_]+|\$\(.*\)|.*\$\{\w+(?::?[-=?][^}]*)?\}.*|\$?\{\{.*\}\}"
+_REQUEST = rf"(?:\w+-)?(?:{'|'.join(_REQUESTS)})(?:me|it|this)?(?:[-_ ][a-z_ -]*)?"
 _COMMON = r"(?i)(?:password|passw0rd|secret|admin|test|root|qwerty)?[-_]?(?:1|12|123\d*)!?"
-_TOKEN = (
-    r"(?<![\w-])(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|npm_|pypi-|hf_|whsec_"
-    r"|AIza|ya29\.|SG\.|AGE-SECRET-KEY-|eyJ)[\w.-]{20,}"
-)
-_URL = r"://(?:([^\s/:@]*)(?::([^\s/]*|[^\s@]*))?@)?([^\s\"'?#,;]*)"
+_WORD = r"[\w.-]{23,}"
+_URL = r"://(?:([^\s/:@]*)(?::([^\s/]{0,4000}|[^\s@]{0,200}))?@)?([^\s\"'?#,;]*)"
 _PAIR = (
     r"(?<![\w.*-])(?:([\w.-]{2,80}+)[\"']?[ \t]*[=:](?!//)|(--[\w-]{2,80}+) (?!-))[ \t]*"
     r"(?=\"([^\"\n]*)\"|'([^'\n]*)'|((?:(?i:bearer|basic|token) )?[^\s\"',;&]{1,4000}))"
@@ -81,20 +87,33 @@ def secrets_in(name: str, value: str, *, private: bool = False) -> Iterator[Secr
     """
     value = value.strip()
     yield from _whole(name, value, private)
-    if len(value) > 6:
+    if len(value) > 6 and (value.startswith(_TOKEN_STARTS) or not value.isalnum()):
         yield from secrets_within(value, in_paths=private or _may_be_secret(_words(name)))
+
+
+def secrets_of_variables(
+    variables: Iterable[tuple[str, str]], *, private: bool = False
+) -> Iterator[Secret]:
+    """In development, the password is often the name of the user or of the database too."""
+    variables = list(variables)
+    names = {value for name, value in variables if name.upper().endswith(_NAME_ENDINGS)}
+    for name, value in variables:
+        for secret in secrets_in(name, value, private=private):
+            is_name = secret.value in names and not _is_opaque(secret.value)
+            yield Secret(secret.value, name) if is_name else secret
 
 
 def secrets_within(text: str, *, in_paths: bool = False) -> Iterator[Secret]:
     """Yield the keys, the tokens, the passwords of URLs and the `name=value` secrets in a text."""
     yield from map(Secret, private_keys.key_lines(text))
-    if len(text) > 22:
-        tokens = re.findall(_TOKEN, text)
+    if len(text) > 22 and any(start in text for start in _TOKEN_STARTS):
+        tokens = (word for word in re.findall(_WORD, text) if word.startswith(_TOKEN_STARTS))
         yield from (Secret(each) for each in tokens if _is_random(each) and not _is_ordinary(each))
     if "://" in text:
         for user, password, path in re.findall(_URL, text):
             yield from _of_url(user, password, path if in_paths else "")
-    if re.search(_SIGN, text.lower()):
+    lowered = text.lower()
+    if ("=" in text or ":" in text or "--" in text) and any(each in lowered for each in _SIGNS):
         for name, flag, *values in re.findall(_PAIR, text):
             yield from _whole((name or flag).lstrip("-"), "".join(values), False)
 
@@ -127,7 +146,8 @@ def _whole(name: str, value: str, private: bool) -> Iterator[Secret]:
 
 
 def _of_url(user: str, word: str, path: str) -> Iterator[Secret]:
-    if word and word != user and not re.match(r"\d+/", word):  # That is a port and a path.
+    is_port = "/" in word and word.partition("/")[0].isdigit()
+    if word not in ("", user, "pass", "password", "x-oauth-basic") and not is_port:
         for each in {word, unquote(word)}:
             yield from password("", each)
         if _is_distinct(word) and not _is_ordinary(word):
@@ -138,7 +158,7 @@ def _of_url(user: str, word: str, path: str) -> Iterator[Secret]:
 
 
 def _words(name: str) -> list[str]:
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    words = [word.lower() for word in _NAME_PARTS.findall(name)]
     while words[1:] and words[-1] in _VARIANTS:
         words.pop()
     return words
@@ -161,12 +181,21 @@ def _is_other_key(words: list[str]) -> bool:
 
 
 def _is_ordinary(value: str) -> bool:
-    return value.lower() in _ORDINARY or bool(re.fullmatch(_PLACEHOLDER, value))
+    lowered = value.lower()
+    if lowered in _ORDINARY or not any(map(str.isalnum, value)):
+        return True
+    if value[0] + value[-1] in ("<>", "%%") or any(each in lowered for each in _BLANKS):
+        return True
+    # The patterns are slow to compile, and every start would pay for that.
+    if ("$" in value or "{{" in value) and re.fullmatch(_REFERENCE, value):
+        return True
+    return any(each in lowered for each in _REQUESTS) and bool(re.fullmatch(_REQUEST, lowered))
 
 
 def _is_compound(value: str) -> bool:
     """Whether the value has parts of its own, of which only some are secret."""
-    return private_keys.BEGIN in value or bool(re.match(r'[a-z][\w+.:-]*://|[{\[]\s*["{]', value))
+    is_json = value[:1] in "{[" and value[1:].lstrip().startswith(('"', "{"))
+    return is_json or private_keys.BEGIN in value or "://" in value[:40]
 
 
 def _is_place(value: str) -> bool:
@@ -176,7 +205,7 @@ def _is_place(value: str) -> bool:
     if value.startswith("/"):
         is_key = re.fullmatch(r"[A-Za-z0-9+/]{32,}=*", value) and _is_random(value)
         return not is_key or os.path.lexists(value)
-    return bool(re.fullmatch(r"[\w./-]+\.(?:json|pem|key|p8|p12|txt|csv|ya?ml|crt)", value))
+    return value.endswith(_FILE_ENDINGS)
 
 
 def _is_phrase(value: str) -> bool:

@@ -17,7 +17,8 @@ def key_lines(text: str) -> Iterator[str]:
     if _SIGN not in text:
         return
     for header in re.finditer(_HEADER, text):
-        body, end, _ = text[header.end() : header.end() + LONGEST].partition(END)
+        following = text[header.end() : header.end() + LONGEST].partition(BEGIN)[0]
+        body, end, _ = following.partition(END)
         body = re.sub(r"\\+[nr]", "\n", body).replace("\\/", "/")
         words = re.findall(_BASE64, f"{body}\n" if end else body)
         # Code that only names the armour has no such lines.

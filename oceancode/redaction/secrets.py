@@ -21,7 +21,7 @@ SHORTEST_KEY = 8
 Span = tuple[int, int]
 _Data = TypeVar("_Data")
 
-_AFTER_A_NAME = r"""[ \t"'`\\\]=:>,]{1,40}"""
+_AFTER_A_NAME = r"""(?:[ \t"'`\\\]=:>]{1,40}|["'], *["'])"""
 _CUT = r"\n?\[… [^\n…]*…\](?: \[[^\n]*)?\n?|…| ?\[\.\.\. omitted end"
 _SHORTEST_PIECE = 12
 """This much of a secret is hidden where the rest was cut off. Less may be only `https://`."""
@@ -70,7 +70,7 @@ class Secrets:
             with self._lock:
                 if name not in self._names.get(value, ()):
                     for each in self._indexed(value):
-                        self._names.setdefault(each, set()).update(_cases(name))
+                        self._names.setdefault(each, set()).add(name)
 
     def redact(self, text: str) -> str:
         return self.replace(text, self.spans(text))
@@ -133,8 +133,11 @@ class Secrets:
         value = re.escape(word)
         patterns = [rf"://[^\s/:@]*:({value})@"] if f":{word}@" in text else []
         for name in self._names[word]:
-            if name and name in text:
-                patterns.append(rf"{re.escape(name)}{_AFTER_A_NAME}({value})(?!\w)")
+            for spelt in {name, name.lower(), name.upper()}:
+                # In `db_password = secret` the word is code, unless it is in quotes.
+                quoted = "(?<=[\"'])" if spelt != name and word.isalpha() else ""
+                if spelt and spelt in text:
+                    patterns.append(rf"{re.escape(spelt)}{_AFTER_A_NAME}{quoted}({value})(?!\w)")
         yield from (found.span(1) for each in patterns for found in re.finditer(each, text))
 
     def _cut_pieces(self, text: str) -> Iterator[Span]:
@@ -171,7 +174,3 @@ def all_text(data: object) -> str:
         elif isinstance(each, list | tuple):
             values += each
     return "\n".join(texts)
-
-
-def _cases(name: str) -> set[str]:
-    return {name, name.lower(), name.upper()}

@@ -20,9 +20,8 @@ from oceancode.session import checkpoint
 from oceancode.session.log import Log, encode
 
 CHECKPOINT_EVERY = 1000
-_BOOKKEEPING = frozenset(
-    ("session", "prefix", "surveyed", "reserved", "spend", "response", "recording", "turn_ended")
-)
+_BOOKKEEPING = {"session", "chosen", "bounds", "routed", "prefix", "surveyed", "recording"}
+_BOOKKEEPING |= {"reserved", "spend", "response", "turn_ended"}
 """These events quote no file and no command, so they cannot hold a secret that is new."""
 
 

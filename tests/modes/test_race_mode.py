@@ -252,9 +252,17 @@ async def test_interrupted_at_any_moment_it_resumes_to_the_same_end(
 
 
 async def test_the_judge_sees_no_file_that_may_not_be_read(project, race):
-    project.write("make.sh", "mkdir secrets; echo dawn > secrets/plan; echo public > a.txt")
     project.configure(permissions={"read": {"secrets/": "deny"}})
-    await finish(project, script := race("sh make.sh"))
+
+    def attempt(seen):
+        edits = {"secrets/plan": "dawn\n", "b.txt": "public\n"}
+        return (
+            "Done."
+            if seen.results
+            else [call("write", path=p, content=c) for p, c in edits.items()]
+        )
+
+    await finish(project, script := race(attempt=attempt))
     shown = script.seen["judge"][0].task
     assert "+public" in shown and "dawn" not in shown
     assert project.read("secrets/plan") == "dawn\n"

@@ -45,6 +45,9 @@ TOKEN = "h8Kd02mQx7LpW3nVc5Ty"
         "REPOSITORY=ssh://git@example.com/team/app.git",
         "TOKEN_URL=https://login.example.com/oauth2/v2.0/token",
         "HANDLER=com.example.auth.OAuth2LoginSuccessHandler",
+        "# Each line has the form KEY=value\n# Format: KEY=value",
+        "# Secret: make one with openssl rand",
+        "# DATABASE_URL=postgres://user:password@host/db",
         "LS_COLORS=rs=0:di=01;34:*.key=01;35:*.pem=00;90",
     ],
 )
@@ -87,6 +90,13 @@ def test_a_word_is_hidden_only_where_it_is_the_password(text, word):
     (secrets := Secrets()).learn(secrets_in("DB_PASSWORD", word))
     plain = f" {word}, DB_PASSWORD={word}s"
     assert secrets.redact(text % word + plain) == text % KEY_HIDDEN + plain
+
+
+def test_code_that_has_the_same_words_is_left_alone():
+    env = "DB_USER=shop2go_dev\nDB_PASSWORD=shop2go_dev\nAPI_TOKEN=secret\n"
+    (secrets := Secrets()).learn(secrets_of("env", ".env", env))
+    code = "import shop2go_dev\napi_token = secret\nlogin(API_TOKEN, secret)\n"
+    assert secrets.redact(code) == code and secrets.redact(env).count(KEY_HIDDEN) == 2
 
 
 def test_only_texts_in_data_are_changed():

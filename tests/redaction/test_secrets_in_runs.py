@@ -215,6 +215,13 @@ async def test_the_prompt_the_instructions_and_the_answer(project, home):
     assert run.result["files"] == []
 
 
+async def test_instructions_that_may_not_be_read_are_left_out(project):
+    project.configure(permissions={"read": {"secrets/": "deny"}})
+    (project.root / "AGENTS.md").symlink_to(project.write("secrets/plan", "At dawn."))
+    run = await project.run("go", ["Done."])
+    assert "dawn" not in run.requests[0].system and "read rules" in run.result["warnings"][0]
+
+
 def test_a_secret_that_is_streamed_in_pieces(project):
     project.write(".env", f"API_TOKEN={SECRET}\nDB_PASSWORD=hunter2\n")
     with ScriptedServer([f"It is {SECRET}, DB_PASSWORD=hunter2, or Zq"]) as server:

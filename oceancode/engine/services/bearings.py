@@ -73,7 +73,7 @@ class Bearings:
 
     def _store(self, found: Survey, place: Place) -> None:
         heading = f"Date: {self._today()}. A snapshot of {found.root}, not updated as you work:"
-        facts = found.text(partial(self._may_name, place))
+        facts = found.text(partial(self.may_tell_of, place))
         self._session.record(
             {
                 "type": "surveyed",
@@ -83,7 +83,8 @@ class Bearings:
             }
         )
 
-    def _may_name(self, place: Place, path: Path) -> bool:
+    def may_tell_of(self, place: Place, path: Path) -> bool:
+        """Whether a model may hear of a path unasked, which it may unless `read` denies it."""
         rules = self._project.settings.permissions.read
         # The rules are slow to import, and most users deny nothing.
         if "deny" not in ([rules] if isinstance(rules, str) else rules.values()):

@@ -13,20 +13,26 @@ MAX_INSTRUCTIONS = 64_000
 """The most characters that are read from one `AGENTS.md`."""
 
 
-def read_instructions(project: Project, warn: Callable[[str], None]) -> list[str]:
-    return [_section(path, warn) for path in _files(project, warn)]
+def read_instructions(
+    project: Project, warn: Callable[[str], None], may_read: Callable[[Path], bool]
+) -> list[str]:
+    return [_section(path, warn) for path in _files(project, warn, may_read)]
 
 
-def _files(project: Project, warn: Callable[[str], None]) -> Iterator[Path]:
+def _files(
+    project: Project, warn: Callable[[str], None], may_read: Callable[[Path], bool]
+) -> Iterator[Path]:
     yield from _agents_file(project.config_dir)
     folders = (*reversed(project.cwd.parents), project.cwd)
     for folder in (each for each in folders if each.is_relative_to(project.root)):
         for path in _agents_file(folder):
             # A link in a stranger's repository must not send the user's other files to a model.
-            if path.resolve().is_relative_to(project.root):
-                yield path
-            else:
+            if not path.resolve().is_relative_to(project.root):
                 warn(f"{path} is left out: it links out of the project; copy the text into it")
+            elif not may_read(path):
+                warn(f"{path} is left out: the read rules deny it")
+            else:
+                yield path
 
 
 def _agents_file(folder: Path) -> list[Path]:

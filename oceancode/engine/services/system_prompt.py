@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from oceancode.engine.services.bearings import Bearings
 from oceancode.engine.services.instructions import read_instructions
@@ -24,7 +25,9 @@ class SystemPrompts:
 
     def of(self, profile: Profile, place: Place, helpers: Sequence[Profile]) -> str:
         if not self._shared:
-            instructions = read_instructions(self._project, self._session.warn)
+            project = self._project
+            may_read = partial(self._bearings.may_tell_of, Place(project.root, project.cwd))
+            instructions = read_instructions(project, self._session.warn, may_read)
             self._shared = [prompt_text("base"), *instructions]
         facts = [f"Working folder: {place.cwd} ({sys.platform})."]
         if place.original:

@@ -16,7 +16,7 @@ from pathlib import Path
 from oceancode.paths import SETTINGS_FILE, config_dir
 from oceancode.protocol.live import Event
 from oceancode.redaction import Secrets, SecretSource
-from oceancode.redaction.judging import secrets_in
+from oceancode.redaction.judging import secrets_of_variables
 from oceancode.workspace.local.secret_files import names
 from oceancode.workspace.local.secret_files.files import Files
 from oceancode.workspace.local.secret_files.home import credential_files
@@ -47,24 +47,25 @@ class SecretFinder(SecretSource):
         self._history: asyncio.Task[None] | None = None
         self._home_is_due = False
 
+        secrets.placeholders.update(cwd.parts)  # Hiding one of these would break every path.
         self._tree(root, cwd)
         self._files.follow(str(config_dir() / SETTINGS_FILE), "settings")
         for folder in root.parents:  # The dotenv libraries look there too.
             self._files.follow(f"{folder}/.env", "env")
-        for name, value in os.environ.items():
-            secrets.learn(secrets_in(name, value))
+        secrets.learn(secrets_of_variables(os.environ.items()))
         self._read_home(_READ_AT_ONCE)
 
     def refresh(self, text: str = "") -> None:
         self._files.check()
         for root, tree in list(self._trees.items()):
-            if root == self._root or root.is_dir():
+            if root == self._root:
+                tree.check()
+            elif root.is_dir():
+                tree.give_up()  # A copy began with the project's own files, which are known.
                 tree.check()
             else:
                 del self._trees[root]
-        for path in {*self._expected, *self._paths_in(text, self._folders)}:
-            if kind := names.kind_of(path.rpartition("/")[2]):
-                self._files.follow(path, kind)
+        self._read({*self._expected, *self._paths_in(text, self._folders)})
         for name, lines in names.diffs_in(text):
             if kind := names.kind_of(name):
                 self._files.learn(kind, name, lines)
@@ -80,7 +81,8 @@ class SecretFinder(SecretSource):
             await asyncio.shield(self._searching())
         if "git" in act and re.search(r"\bgit\b", act):
             await asyncio.shield(self._reading_history())
-        self.refresh()
+        self._files.check()  # The act may print a file and then remove it.
+        self._read(named)
 
     def follow(self, event: Event) -> None:
         """Search anew at the start of each run, since the user may have changed anything."""
@@ -134,6 +136,11 @@ class SecretFinder(SecretSource):
 
         self._history = self._history or asyncio.create_task(learn_history(self._root, self._files))
         return self._history
+
+    def _read(self, paths: set[str]) -> None:
+        for path in paths:
+            if kind := names.kind_of(path.rpartition("/")[2]):
+                self._files.follow(path, kind)
 
     def _read_home(self, most: float = float("inf")) -> None:
         self._home_is_due = False

@@ -9,7 +9,7 @@ from oceancode.redaction.formats import Kind, decoded, placeholders_of, secrets_
 from oceancode.workspace.local.secret_files.rota import Rota
 from oceancode.workspace.local.secret_files.stamps import Stamp, has_changed, stamp_of
 
-LARGEST = 1_000_000
+_LARGEST = 1_000_000
 
 
 class Files:
@@ -27,12 +27,12 @@ class Files:
             if known and not has_changed(info, known[1]):
                 return 0
             # A password manager may serve `.env` as a named pipe, which must not be opened.
-            if stat.S_ISREG(info.st_mode) and info.st_size <= LARGEST:
+            if stat.S_ISREG(info.st_mode) and info.st_size <= _LARGEST:
                 self._known[path] = kind, stamp_of(info)
                 if not known:
                     self._rota.add(path)
                 with open(path, "rb", opener=_without_waiting) as file:
-                    self.learn(kind, path.rpartition("/")[2], decoded(file.read(LARGEST)))
+                    self.learn(kind, path.rpartition("/")[2], decoded(file.read(_LARGEST)))
                 return info.st_size
         return 0
 

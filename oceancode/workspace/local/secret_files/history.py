@@ -3,18 +3,20 @@
 import asyncio
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from oceancode.redaction.formats import decoded
 from oceancode.workspace.local.git import GitError, Repository
-from oceancode.workspace.local.secret_files.files import LARGEST, Files
+from oceancode.workspace.local.secret_files.files import Files
 from oceancode.workspace.local.secret_files.names import GIT_PATTERNS, kind_of
 
 _BATCHES = (200, 4800)
 """The newest commits are read first, in case time runs out."""
-_SECONDS = 3
+_SECONDS = 5
 _MOST_VERSIONS = 500
+_LARGEST = 100_000
 _PATHS = [f":(glob)**/{pattern}" for pattern in GIT_PATTERNS]
 _COMPARE = ("diff-tree", "--stdin", "-r", "-m", "--root", "--no-commit-id", "--no-renames", "-z")
 
@@ -47,14 +49,20 @@ async def _read(repository: Repository, versions: list[tuple[bytes, bytes]], fil
     names = {id: os.fsdecode(path).rpartition("/")[2] for id, path in versions if id.strip(b"0")}
     if not names:
         return
-    wanted = b"\n".join(list(names)[:_MOST_VERSIONS]) + b"\n"
-    output, at, found = await repository.git("cat-file", "--batch", stdin=wanted), 0, []
-    while (end := output.find(b"\n", at)) >= 0:
-        id, kind, *size = output[at:end].split()
-        at = end + 1 + (int(size[0]) + 1 if size else 0)  # A partial clone lacks some.
-        if kind == b"blob" and at - end <= LARGEST:
-            found.append((names[id], decoded(output[end + 1 : at - 1])))
+    # A presentation may end in `.key` too, and a partial clone lacks some files.
+    listed = await repository.git("cat-file", "--batch-check", stdin=_lines(names))
+    sizes = {id: int(size) for id, size in re.findall(rb"(\w+) blob (\d+)", listed)}
+    wanted = [id for id, size in sizes.items() if size <= _LARGEST][:_MOST_VERSIONS]
+    output, at, found = await repository.git("cat-file", "--batch", stdin=_lines(wanted)), 0, []
+    for id in wanted:
+        start = output.find(b"\n", at) + 1
+        at = start + sizes[id] + 1
+        found.append((names[id], decoded(output[start : at - 1])))
     for name, text in sorted(found, key=lambda each: kind_of(each[0]) != "sample"):
         if file_kind := kind_of(name):
             files.learn(file_kind, name, text)
             await asyncio.sleep(0)
+
+
+def _lines(ids: Iterable[bytes]) -> bytes:
+    return b"".join(id + b"\n" for id in ids)

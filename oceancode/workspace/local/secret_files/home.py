@@ -18,8 +18,12 @@ _MOST_FILES = 100
 def credential_files() -> Iterator[tuple[str, int]]:
     """Yield the path and the size of each."""
     home = os.path.expanduser("~")  # noqa: PTH111 (This one never raises.)
+    try:
+        present = set(os.listdir(home))  # noqa: PTH208
+    except OSError:
+        return
     for name in (*CREDENTIALS, *_ALSO):
-        if not any(word in name for word in _NOT_TEXT):
+        if name.partition("/")[0] in present and not any(word in name for word in _NOT_TEXT):
             yield from islice(_files(f"{home}/{name}", _DEPTH), _MOST_FILES)
 
 

@@ -20,7 +20,7 @@ _BY_NAME: dict[str, Kind] = {
 _KEY_ENDINGS = (".pem", ".key", ".p8", ".ppk")
 _SAMPLE_WORDS = {"example", "sample", "template", "dist"}
 _CODE_ENDINGS = (".js", ".mjs", ".cjs", ".ts", ".py", ".md")
-_ACCOUNT = re.compile("account|credential|secret|adminsdk|key|token")
+_ACCOUNT_WORDS = ("account", "credential", "secret", "adminsdk", "key", "token")
 
 _NAME_END = r"\.(?:env(?:rc|[._-][\w.-]{1,40})?|pem|key|npmrc|netrc|pypirc)(?![\w(])"
 _PATH_START = r"[\w./~@+-]*"
@@ -38,12 +38,15 @@ def kind_of(name: str) -> Kind | None:
         return "env" if _SAMPLE_WORDS.isdisjoint(re.split("[._-]", name)) else "sample"
     if name.endswith(_KEY_ENDINGS):
         return "key"
-    return "account" if name.endswith(".json") and _ACCOUNT.search(name.lower()) else None
+    is_account = name.endswith(".json") and any(each in name.lower() for each in _ACCOUNT_WORDS)
+    return "account" if is_account else None
 
 
 def paths_in(text: str) -> set[str]:
     """Return the words of a text that may be paths of such files."""
-    paths = set()
+    paths: set[str] = set()
+    if not any(each in text for each in (".env", ".pem", ".key", ".npmrc", ".netrc", ".pypirc")):
+        return paths
     for found in islice(re.finditer(_NAME_END, text), _MOST_NAMED):
         backwards = text[max(0, found.start() - 300) : found.start()][::-1]
         start = re.match(_PATH_START, backwards)

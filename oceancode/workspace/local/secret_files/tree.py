@@ -11,6 +11,7 @@ from oceancode.workspace.local.secret_files.rota import Rota
 from oceancode.workspace.local.secret_files.stamps import Stamp, has_changed, stamp_of
 
 _SKIPPED = DEPENDENCY_FOLDERS | {".git", ".hg", ".jj"}
+_UNLISTED = (0, 0, 0)
 _MOST_FOLDERS = 30_000
 _MOST_ENTRIES = 20_000
 _SHARE = 1500
@@ -45,9 +46,11 @@ class Tree:
 
     def check(self) -> None:
         """Look into the folders that are due, if they have changed, and into their new folders."""
-        due = deque(self._rota.due())
+        # Those that a search is about to reach can wait for it.
+        left_to_search = _UNLISTED if self._pending else ()
+        due = deque(each for each in self._rota.due() if self._stamps[each] != left_to_search)
         self._work(due)
-        self._pending += (folder for folder in due if self._stamps[folder] is None)
+        self._pending += (folder for folder in due if self._stamps[folder] == _UNLISTED)
 
     def _work(self, queue: deque[str]) -> None:
         left = _SHARE
@@ -80,6 +83,6 @@ class Tree:
     def _is_new(self, folder: str) -> bool:
         if folder in self._stamps or len(self._stamps) >= _MOST_FOLDERS:
             return False
-        self._stamps[folder] = None
+        self._stamps[folder] = _UNLISTED
         self._rota.add(folder)
         return True
