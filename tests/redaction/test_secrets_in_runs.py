@@ -322,3 +322,9 @@ class TestWritingBack:
         made = call("write", path="copy", content=keys[1])
         run = await project.run("on", [made, "Done."], resume="last")
         assert run.requests[-1].last.startswith("Refused")
+
+
+async def test_with_default_access_too(project, home):
+    project.write(".env", f"DB_PASSWORD={SECRET}\n")
+    run = await project.run("go", [bash("seq 9000; grep -rn DB_ .; seq 9000"), "Done."])
+    assert SECRET not in (out := everything(run, home)) and f"DB_PASSWORD={HIDDEN}" in out
