@@ -26,6 +26,7 @@ def prepare(seeds: Seeds, env: Env, root: Path) -> dict[str, str]:
     modules = named(chosen, "GOMODCACHE", theirs / "pkg/mod")
     downloads = modules / "cache/download"
     seeds.link("go", theirs, ("bin", "src"))
+    seeds.write("go-telemetry/mode", "off")
     seeds.watch(downloads)
     if names_in(downloads):
         _link_modules(seeds, downloads, lock_files.read_all(seeds, root, "go.sum"))
@@ -34,6 +35,8 @@ def prepare(seeds: Seeds, env: Env, root: Path) -> dict[str, str]:
         "GOMODCACHE": str(seeds.cache / "go/pkg/mod"),
         # Go otherwise makes folders that `rm -r` cannot remove.
         "GOFLAGS": f"-modcacherw {chosen.get('GOFLAGS', '')}".strip(),
+        # Go has no other variable for this, and each of its commands would try to write at home.
+        "TEST_TELEMETRY_DIR": str(seeds.cache / "go-telemetry"),
         **_offer_toolchains(seeds, env, modules / "golang.org"),
     }
 
