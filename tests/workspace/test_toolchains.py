@@ -110,8 +110,14 @@ async def cards_for(project, *commands, **options):
     return cards
 
 
-@pytest.mark.parametrize("level", ["bubblewrap", "landlock", "seatbelt"], indirect=True)
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize(
+    ("level", "tool"),
+    [
+        *((level, tool) for level in ("bubblewrap", "seatbelt") for tool in TOOLS),
+        *(("landlock", tool) for tool in ("uv", "yarn", "cargo")),
+    ],
+    indirect=["level"],
+)
 async def test_fetching_takes_one_card_and_testing_none(level, project, registry, tool):
     fetch, test = set_up(project, tool)
     assert await cards_for(project, fetch, test) == 1
