@@ -104,7 +104,7 @@ def test_doctor_warns_of_what_is_missing_or_broken(project, ocean, install, monk
     for words in (
         "until you run `oceancode trust`",
         "bad.jsonc:1:",
-        "Unset OCEANCODE_SANDBOX.",
+        "unset OCEANCODE_SANDBOX",
         "apt install ripgrep",
         "Install git.",
         "! faulty: oceancode_tools raised OSError: no luck",

@@ -192,6 +192,7 @@ async def test_auto_to_goal_runs_the_whole_script(project):
 
 
 async def test_goal_is_not_picked_if_its_tests_would_not_be_allowed(project):
+    project.configure(access="ask")
     project.configure(test_command="make test")
     run = await project.run("work until the tests pass", ["Done."], mode="auto")
     assert run.result["badge"] == BY_THE_RULES

@@ -101,7 +101,7 @@ async def test_the_time_for_which_a_run_lay_stopped_does_not_count(project):
 async def test_a_stream_that_drops_before_its_first_word_is_booked(project, fault, is_paid):
     run = await project.run("go", [Reply(fault=fault), "Hi."], max_cost=1, clock=FastClock(skip=9))
     reserved = run.of("reserved")[0]["cost"]
-    assert reserved > 0.04 and run.result["spend"].get("retries", 0) == reserved * is_paid
+    assert reserved > 0.04 and run.result["spend"].get("retries", 0) == round(reserved, 8) * is_paid
 
 
 @pytest.mark.parametrize("cap", [1, None])

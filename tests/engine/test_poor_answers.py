@@ -128,6 +128,7 @@ async def test_changing_a_file_back_and_forth_is_a_circle(project):
 
 
 async def test_a_run_that_is_denied_at_every_step_is_stopped(project):
+    project.configure(access="ask")
     numbers = count()
     project.configure(permissions={"bash": {"make test": "allow", "rm *": "deny"}})
     run = await project.run("go", lambda seen: call("bash", command=f"touch {next(numbers)}"))

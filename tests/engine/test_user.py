@@ -27,6 +27,7 @@ flowchart LR
 
 
 async def test_a_card_names_who_asks_and_each_answer_has_its_reach(project):
+    project.configure(access="ask")
     touch = [call("bash", command=f"touch {name}") for name in "abc"]
     async with project.open([*touch, "ok"]) as user:
         user.prompt("go")
@@ -46,6 +47,7 @@ async def test_a_card_names_who_asks_and_each_answer_has_its_reach(project):
 
 
 async def test_an_ask_from_a_sub_agent_reaches_the_user(project):
+    project.configure(access="ask")
     script = [call("agent", task="Tidy up"), call("bash", command="touch a"), "done", "ok"]
     async with project.open(script) as user:
         user.prompt("go")
@@ -54,6 +56,7 @@ async def test_an_ask_from_a_sub_agent_reaches_the_user(project):
 
 
 async def test_headless_an_ask_is_an_error_and_yes_never_lifts_a_deny(project):
+    project.configure(access="ask")
     project.configure(permissions={"bash": {"rm *": "deny"}})
     project.write("keep", "")
     run = await project.run("go", [call("bash", command="touch a"), "ok"])

@@ -57,6 +57,7 @@ async def test_no_jumble_of_a_command_raises_anything_else(project):
 
 
 async def test_an_answer_that_names_no_option_leaves_the_card_open(project):
+    project.configure(access="ask")
     async with project.open([call("bash", command="touch made.txt"), "Done."]) as user:
         user.prompt("go")
         card = await user.until("ask")

@@ -31,6 +31,8 @@ async def test_every_subscriber_hears_the_same(project):
 
 
 async def test_a_latecomer_gets_the_card_the_status_and_the_dock_and_can_answer(project):
+    project.configure(access="ask")
+
     def script(seen):
         if seen.task == "touch it":
             return "Touched." if seen.results else TOUCH
@@ -108,6 +110,7 @@ async def test_a_subscription_ends_with_the_session(project):
 
 
 async def test_a_card_names_its_call_and_the_kind_of_each_option(project):
+    project.configure(access="ask")
     project.configure(subagent={"max_per_turn": 0})
     calls = [TOUCH, call("question", question="Well?", options=["A"]), call("agent", task="look")]
     async with project.open([calls, "Done."]) as user:
@@ -123,6 +126,7 @@ async def test_a_card_names_its_call_and_the_kind_of_each_option(project):
 
 
 async def test_the_diff_on_a_card_reaches_every_reader_but_not_the_disk(project, monkeypatch):
+    project.configure(access="ask")
     project.write(".env", "A=1\nPASSWORD=swordfish\n")
     edit = call("edit", path=".env", old_string="A=1", new_string="A=2")
     async with project.open([edit, "Done."]) as user:
@@ -149,6 +153,7 @@ async def test_a_reader_that_is_behind_still_gets_the_answer_to_its_call(project
 
 
 async def test_a_card_that_a_kill_left_open_is_closed_and_its_id_is_not_used_again(project):
+    project.configure(access="ask")
     async with project.open([TOUCH]) as user:
         user.prompt("go")
         first = await user.until("ask")

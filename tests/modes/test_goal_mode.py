@@ -267,6 +267,7 @@ async def test_sceptics_who_saw_other_files_are_asked_again(project, cast):
 
 
 async def test_the_test_command_is_asked_for_at_the_start_and_for_that_run_alone(project, cast):
+    project.configure(access="ask")
     project.configure(test_command=(tests := "sh -c 'grep -q right answer.txt'"))
     worker = [call("write", path="answer.txt", content="wrong"), call("bash", command=tests), "No."]
     worker += [call("write", path="answer.txt", content="right"), "Mended."]

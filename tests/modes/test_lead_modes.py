@@ -96,6 +96,7 @@ HEADLESS = {"interactive": False}
     ],
 )
 async def test_every_unmet_need_is_the_answer(project, mode, settings, flags, answer):
+    project.configure(access="ask")
     shutil.rmtree(project.root / ".git")
     project.configure(**settings)
     run = await project.run("go", [], mode=mode, **{"interactive": True, **flags})

@@ -71,6 +71,7 @@ async def test_a_cancelled_card_and_a_closed_session_both_bring_it_back(project,
 
 
 async def test_tests_that_are_only_attached_are_asked_for_at_the_start_too(project, cast):
+    project.configure(access="ask")
     project.configure(test_command="sh -c 'echo 7 tests ran'")
     script = cast(spec="SPEC", build="Built.", review=cast.verdict())
     async with project.open(script, mode="pipeline") as user:

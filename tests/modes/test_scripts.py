@@ -129,6 +129,7 @@ async def test_tests_that_hang_time_out(project, custom):
 
 
 async def test_a_checks_command_asks_like_any_other(project, custom):
+    project.configure(access="ask")
     async with project.open([], mode=custom([command("make lint")])) as user:
         user.prompt("go")
         card = await user.answer(3)
@@ -288,6 +289,7 @@ def test_gaps_are_compared_without_case_spacing_timings_or_order(these, those, s
 
 
 async def test_a_card_names_a_branchs_agent_once(project, cast, custom):
+    project.configure(access="ask")
     mode = custom([{"branches": [[{"run": "ann"}], [{"run": "bo"}]]}], ann={}, bo=WRITER)
     script = cast(ann="Read.", bo=[call("bash", command="touch a"), "Done."])
     async with project.open(script, mode=mode) as user:

@@ -64,6 +64,7 @@ async def test_orchestrate_runs_scouts_a_writer_and_a_checker(project, cast):
     ],
 )
 async def test_a_diagram_that_cannot_run_is_the_calls_error(project, steps, agents, words):
+    project.configure(access="ask")
     run = await project.run("go", [workflow(steps, **agents), "Sorry."])
     (result,) = run.requests[1].results
     assert result.is_error and words in result.text and result.text.endswith("Nothing was run.")

@@ -168,3 +168,11 @@ async def test_where_undo_is_off_commands_ask(project, monkeypatch):
 
     monkeypatch.setattr(Recorder, "_open", full_disk)
     await asks_and_says(project, "while undo is off")
+
+
+async def test_a_walk_through_a_link_out_of_the_project_is_refused_with_no_card(project, home):
+    (project.root / "out").symlink_to(home)
+    async with project.open([bash("grep -R plum ."), "ok"]) as user:
+        user.prompt("go")
+        run = await user.finish()
+    assert "use grep -r" in run.requests[-1].last and not run.of("ask")

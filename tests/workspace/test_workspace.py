@@ -91,6 +91,7 @@ async def test_a_write_shows_its_diff_on_the_card_and_can_be_undone(project):
 
 
 async def test_a_file_that_cat_showed_after_a_card_is_not_overwritten_once_it_changes(project):
+    project.configure(access="ask")
     project.configure(permissions={"edit": {".env": "allow"}})
     project.write(".env", "A=1\n")
 

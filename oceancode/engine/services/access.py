@@ -69,6 +69,8 @@ class CallAccess:
         has_sandbox = gate.commands.wanted and not gate.commands.obstacle()
         sandboxed = has_sandbox and not outside and gate.commands.is_sandboxed(command, place)
         if not sandboxed:
+            if has_sandbox and not outside:
+                self._refuse_if_unfit_for_the_sandbox(command)
             await self._consent_to(command, outside, leaving=has_sandbox and bool(outside))
         if may_write and self._is_undoable():
             await self._run.undo.recorder.before_command(is_over)
@@ -96,6 +98,14 @@ class CallAccess:
         if commands.wanted and commands.obstacle() and gate.needs_consent(command, self._place):
             gate.warn(f"Commands ask, because {commands.obstacle()}.")
         await gate.consent(self._actor, "bash", command, reason, self._call, leaving=leaving)
+
+    def _refuse_if_unfit_for_the_sandbox(self, command: str) -> None:
+        """Refuse with a remedy, and no card, what would ask and the sandbox could not contain."""
+        permissions = self._gate.rules.permissions
+        if permissions.judge("bash", command, self._place).level == "ask":
+            verdict = permissions.judge("bash", command, self._place, sandboxed=True)
+            if verdict.level == "deny":
+                raise self._gate.refuse("bash", command, f"Refused: {verdict.reason}.")
 
     def _is_scratch(self, path: str) -> bool:
         return self._gate.rules.permissions.is_scratch(self._place.cwd / path)

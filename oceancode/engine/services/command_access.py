@@ -55,9 +55,8 @@ class CommandAccess:
         if sandboxed:
             from oceancode.workspace.permissions.path_rules import absolute_globs
 
-            unreadable += [
-                each for name in settings.hidden for each in absolute_globs(name, place.root)
-            ]
+            hidden = [each for name in settings.hidden for each in absolute_globs(name, place.root)]
+            unreadable, unwritable = unreadable + hidden, unwritable + hidden
             named = map(os.path.expanduser, settings.writable)  # This one never raises.
             also_writable = tuple(place.root / each for each in named)
         return Rights(sandboxed, read_only, tuple(unreadable), tuple(unwritable), also_writable)

@@ -96,7 +96,7 @@ class _Judgement:
             for path in effect.paths:
                 self._path(effect.use, path)
             self._walks(effect)
-        if not reads_only or self._paths.place.original:
+        if not reads_only or self._paths.place.original or wrappers.program(core) == "git":
             self._forbidden_operands(layers)
         if wrappers.program(core) in ("cd", "pushd"):
             self._change_folder(core.words[1:], command.certain and core.words is command.words)
@@ -218,7 +218,8 @@ class _Judgement:
         for layer in layers:
             for word in (*layer.variables, *layer.words[1:]):
                 for value in self._values(word) or [word.text]:
-                    for name in {value, value.partition("=")[2]} - {""}:
+                    # The part after a colon is a path to git, as in `HEAD:secrets/key`.
+                    for name in {value, value.partition("=")[2], value.partition(":")[2]} - {""}:
                         for path in self._unjudged("operand", name):
                             self._note(self._paths.denial(path))
 

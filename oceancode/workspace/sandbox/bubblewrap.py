@@ -42,7 +42,7 @@ def _mounts(
         if not any(above in walled for above in path.parents):
             yield ("--tmpfs", path) if path.is_dir() else ("--ro-bind", Path(os.devnull), path)
     for path in filter(None, map(path_of, fence.read_only)):
-        is_open = any(path.is_relative_to(each) for each in fence.writable)
+        is_open = path not in walled and any(map(path.is_relative_to, fence.writable))
         if is_open and path.exists() and path.resolve() == path:
             yield "--ro-bind-try", path, path
     for path in fence.visible:

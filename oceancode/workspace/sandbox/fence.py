@@ -24,7 +24,7 @@ class Fence:
     read_only: tuple[str, ...] = ()
     """The patterns of what cannot be changed, even in a writable folder."""
     hidden: tuple[str, ...] = ()
-    """The patterns of what can be neither read nor changed."""
+    """The patterns of what can be neither read nor moved. Seatbelt also keeps it from changes."""
     visible: tuple[Path, ...] = ()
     closed: bool = False
     """The network, local sockets, other programs and repositories below `root` are shut off."""

@@ -43,7 +43,8 @@ def fence_for(place: Place, rights: Rights, own: OwnFolders) -> Fence:
     visible = []
     if rights.sandboxed:
         read_only += _patterns([config_dir(), cache_dir()])
-        hidden += map(literal, {*map(_real, _private())})
+        private = sorted(map(literal, {*map(_real, _private())}))
+        hidden, read_only = hidden + private, read_only + private
         needed = (root, own.output, *place.needs)
         visible = [each for each in map(_real, needed) if each.is_relative_to(_real(data_dir()))]
     return Fence(

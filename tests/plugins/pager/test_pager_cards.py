@@ -23,6 +23,11 @@ flowchart LR
 """
 
 
+@pytest.fixture(autouse=True)
+def commands_ask(project):
+    project.configure(access="ask")
+
+
 @pytest.fixture
 def calc(project):
     project.write("calc.py", "def add(a, b): return a - b\n")

@@ -55,6 +55,7 @@ def tmux():
 
 
 def test_a_session_from_a_paste_to_a_closed_terminal_and_back(tmux, project, monkeypatch):
+    project.configure(access="ask")
     pasted = "\n".join(f"\x1b[31mline {number}\x1b[0m 宽" for number in range(5000))
     script = [call("bash", command="touch made"), "Made it.", Reply("late", delay=600)]
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")

@@ -191,6 +191,7 @@ async def test_a_monitor_that_floods_is_stopped_with_the_reason(project, monkeyp
 
 
 async def test_a_monitor_that_cannot_start_says_why(project):
+    project.configure(access="ask")
     calls = [
         call("monitor", command="ls", pattern="a("),
         call("monitor", command=" "),

@@ -134,6 +134,7 @@ async def test_an_odd_timeout_runs_the_command_or_is_refused(use, timeout):
 
 
 async def test_an_untrusted_project_can_tighten_the_rules_but_not_loosen_them(project):
+    project.configure(access="ask")
     project.write("oceancode.json", '{"permissions": {"bash": {"touch*": "allow", "ls*": "deny"}}}')
     run = await project.run("go", [[bash("touch a"), bash("ls")], "ok"])
     touch, listing = run.requests[-1].results
@@ -143,6 +144,7 @@ async def test_an_untrusted_project_can_tighten_the_rules_but_not_loosen_them(pr
 
 
 async def test_a_projects_test_command_passes_the_same_rules(project):
+    project.configure(access="ask")
     project.write("oceancode.json", '{"test_command": "touch ran"}')
     run = await project.run("go", [], mode="goal")
     assert (run.result["reason"], "--yes" in run.result["detail"]) == ("cannot-run", True)
@@ -152,6 +154,7 @@ async def test_a_projects_test_command_passes_the_same_rules(project):
 
 
 async def test_a_sub_agents_refusal_is_listed_in_a_headless_result(project):
+    project.configure(access="ask")
     script = [call("agent", task="Tidy up"), bash("touch a"), "I could not.", "ok"]
     run = await project.run("go", script)
     assert run.result["warnings"] == [
@@ -161,6 +164,8 @@ async def test_a_sub_agents_refusal_is_listed_in_a_headless_result(project):
 
 
 async def test_one_answer_serves_the_agents_that_wait_with_the_same_ask(project):
+    project.configure(access="ask")
+
     def script(seen):
         if seen.results:
             return "done"

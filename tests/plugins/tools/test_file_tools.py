@@ -270,6 +270,7 @@ async def test_reads_see_the_writes_before_them_and_none_after(project, use):
     "path", [".env", ".git/HEAD", "oceancode.json", ".oceancode/modes/m.jsonc", "../out", "link"]
 )
 async def test_headless_a_guarded_file_is_left_alone_and_listed(project, path):
+    project.configure(access="ask")
     (project.root / "link").symlink_to("../out")
     (project.root.parent / "out").write_text("{}")
     file = project.root / path if path == ".git/HEAD" else project.write(path, "{}")

@@ -233,6 +233,27 @@ async def test_the_system_enforces_a_denied_path(project, shell, tmp_path, pytho
     assert (tmp_path / "beside").exists() == (how != "sandbox")
 
 
+@pytest.mark.parametrize("yes", [False, True])
+async def test_what_may_not_be_read_comes_out_by_no_usual_way(project, shell, python, yes):
+    project.configure(permissions={"read": {"my secrets/": "deny", "*.key": "deny"}})
+    for name in ("app/my secrets/plan", "a/b/c.key"):
+        project.write(name, "plum\n")
+    project.commit()
+    project.write("move.sh", "mv a/b/c.key x; ln a/b/c.key y; mv a $TMPDIR; cat x y $TMPDIR/a/b/*")
+    run, results = await shell(
+        "git log -p",
+        "git grep plum HEAD",
+        "git show HEAD:a/b/c.key",
+        "sh move.sh",
+        python("print(open('a/b/c.' 'key', 'r+').read())"),
+        "echo added >> a/b/c.key",
+        yes=yes,
+    )
+    assert "+one" in results[0].text
+    assert not [result.text for result in results if "plum" in result.text]
+    assert project.read("a/b/c.key") == "plum\nadded\n"
+
+
 async def test_a_path_that_a_rule_asks_about_is_out_of_reach(project, shell, python):
     project.configure(permissions={"edit": {"docs/": "ask"}, "read": {"*.log": "ask"}})
     project.write("docs/a.md", "old")

@@ -15,6 +15,7 @@ from oceancode.workspace.place import Place
 from oceancode.workspace.sandbox.base import Neighbours
 from oceancode.workspace.sandbox.caches import use_private_caches
 from oceancode.workspace.sandbox.fencing import OwnFolders
+from oceancode.workspace.sandbox.git_diffs import attributes_file
 from oceancode.workspace.sandbox.sandboxes import Sandboxes, passage_through
 from oceancode.workspace.sandbox.support import support
 from oceancode.workspace.shell import Command, start_shell
@@ -24,6 +25,7 @@ class Confiner:
     def __init__(self, root: Path, output: Path, guard: OrphanGuard, others: Neighbours) -> None:
         self._cache, self._output, self._guard = sandbox_cache_dir(root).resolve(), output, guard
         self._shares_temp = False
+        self._attributes: dict[tuple[Path, tuple[str, ...]], Path] = {}
         self.sandboxes = Sandboxes(others)
         self.temp = Path(tempfile.mkdtemp(prefix="oceancode-")).resolve()
 
@@ -53,6 +55,9 @@ class Confiner:
             if is_private:
                 environment.keep_git_from_writing(command.env, enforced=bool(sandbox))
                 use_private_caches(command.env, own.cache, place.root, read_only=rights.read_only)
+            if rights.unreadable:
+                attributes = self._git_attributes(place.root, rights.unreadable)
+                environment.configure_git(command.env, "core.attributesFile", str(attributes))
             if not sandbox:
                 return start_shell(command)
             process.sandbox = sandbox
@@ -61,6 +66,12 @@ class Confiner:
             return session
 
         return start
+
+    def _git_attributes(self, root: Path, unreadable: tuple[str, ...]) -> Path:
+        file = self._attributes.get((root, unreadable))
+        if not (file and file.exists()):
+            file = self._attributes[root, unreadable] = attributes_file(root, unreadable, self.temp)
+        return file
 
 
 def _is_enforced(rights: Rights) -> bool:

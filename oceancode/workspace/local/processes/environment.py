@@ -46,11 +46,11 @@ def use_temp_folder(env: dict[str, str], folder: Path) -> None:
 def keep_git_from_writing(env: dict[str, str], *, enforced: bool) -> None:
     env["GIT_OPTIONAL_LOCKS"] = "0"
     if not enforced:  # Without a sandbox, `git diff` would still rewrite the index.
-        _configure_git(env, "diff.autoRefreshIndex", "false")
-        _configure_git(env, "core.fsmonitor", "false")
+        configure_git(env, "diff.autoRefreshIndex", "false")
+        configure_git(env, "core.fsmonitor", "false")
 
 
-def _configure_git(env: dict[str, str], key: str, value: str) -> None:
+def configure_git(env: dict[str, str], key: str, value: str) -> None:
     count = env.get("GIT_CONFIG_COUNT", "")
     index = int(count) if count.isdecimal() else 0
     env[f"GIT_CONFIG_KEY_{index}"] = key

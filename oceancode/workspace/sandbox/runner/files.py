@@ -17,7 +17,7 @@ from oceancode.workspace.sandbox.runner.orders import Orders
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
-_NO_FOLLOW, _FOLLOW = 0x100, 0x400
+_NO_FOLLOW, _FOLLOW, _SWAP = 0x100, 0x400, 2
 # What each call does, and its arguments: the descriptor of a folder (d), a path that is followed
 # (P) or is not (p), flags (f), or something else (-).
 _CALLS = {
@@ -71,6 +71,7 @@ class Files:
         guarded = [*orders.read_only, *orders.hidden]
         self._writable = tuple(f"{each.rstrip('/')}/" for each in orders.writable + orders.devices)
         self._hidden = _Patterns(orders.hidden, orders.writable + orders.visible)
+        self._read_only = _Patterns(orders.read_only, orders.writable)
         self._guarded = _Patterns(guarded, orders.writable)
         self._anchors = {above.lower() for each in guarded for above in _folders_above(each)}
         """To move or replace one of these folders would get round a pattern."""
@@ -90,21 +91,22 @@ class Files:
         act, shape = CALLS[call.name]
         flags = call.arguments[shape.index("f")] if "f" in shape else 0
         path, *others = _paths(call, act, shape, flags)
-        if act == "open" and not flags & WRITING:
-            if path and not flags & os.O_PATH and self._hidden.cover(path):
-                os.lstat(path)
-                raise Stopped(errno.EACCES, f"{path} is hidden")
-        elif act == "open":
-            self.change(path, makes=bool(flags & os.O_CREAT))
+        if act == "open":
+            if flags & WRITING:
+                self.change(path, makes=bool(flags & os.O_CREAT))
+            if not flags & (os.O_WRONLY | os.O_PATH):
+                self._keep_hidden(path, makes=bool(flags & os.O_CREAT))
         elif act in ("make", "point"):
             self._make(path, is_link=act == "point")
         elif act == "link":
-            if self._refusal(path):  # Programs copy a file that is on another device.
+            if self._refusal(path) or self._hidden.cover(
+                path
+            ):  # Programs copy a file that is on another device.
                 os.lstat(path)
                 raise OSError(errno.EXDEV, "")
             self._make(others[0], is_link=True)
         elif act == "move":
-            self._move(path, others[0])
+            self._move(call, path, others[0])
         else:
             self.change(path, makes=act == "create")
 
@@ -123,8 +125,11 @@ class Files:
         if is_link:
             self._keep_anchor(path)
 
-    def _move(self, source: str, target: str) -> None:
+    def _move(self, call: Call, source: str, target: str) -> None:
         self.change(source)
+        self._keep_hidden(source)
+        if call.name == "renameat2" and call.arguments[4] & _SWAP:
+            self._keep_hidden(target)
         self.change(target, makes=True)
         self._keep_anchor(source)
         self._keep_anchor(target)
@@ -143,6 +148,12 @@ class Files:
                 "use `mv`, which copies, or have the user install bubblewrap",
             )
 
+    def _keep_hidden(self, path: str, *, makes: bool = False) -> None:
+        if path and self._hidden.cover(path):
+            if not makes:
+                os.lstat(path)
+            raise Stopped(errno.EACCES, f"{path} is hidden")
+
     def _keep_anchor(self, path: str) -> None:
         if path.lower() in self._anchors:
             raise Stopped(errno.EACCES, f"{path} cannot be moved or replaced: it has guarded files")
@@ -150,8 +161,8 @@ class Files:
     def _refusal(self, path: str) -> str:
         if not path or (path.startswith("/proc/") and path[6].isdigit()):
             return ""
-        if self._guarded.cover(path) or self._is_in_repository(path):
-            return "is hidden" if self._hidden.cover(path) else "is read-only"
+        if self._read_only.cover(path) or self._is_in_repository(path):
+            return "is read-only"
         if not f"{path}/".startswith(self._writable):
             inside = is_beneath(path, self._orders.root)
             return "is read-only for this agent" if inside else "is outside the project and $TMPDIR"
