@@ -127,7 +127,7 @@ async def test_a_card_names_its_call_and_the_kind_of_each_option(project):
 
 async def test_the_diff_on_a_card_reaches_every_reader_but_not_the_disk(project, monkeypatch):
     project.configure(access="ask")
-    project.write(".env", "A=1\nPASSWORD=swordfish\n")
+    project.write(".env", "A=1\nFISH=swordfish\n")
     edit = call("edit", path=".env", old_string="A=1", new_string="A=2")
     async with project.open([edit, "Done."]) as user:
         behind = user.client.subscribe()

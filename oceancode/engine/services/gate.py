@@ -169,7 +169,7 @@ class Gate:
         if not self.interactive:
             self._session.warn(
                 f"needed permission to {_VERBS[action]} `{headline(subject, 200)}`; "
-                f"pass --yes, or allow it with --allow or under permissions.{action}"
+                f"pass --yes, or allow it under permissions.{action}"
             )
             words = f"This needs permission ({verdict.reason}), and nobody is here to ask. "
             raise self.refuse(

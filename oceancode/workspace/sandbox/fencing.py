@@ -37,6 +37,7 @@ def fence_for(place: Place, rights: Rights, own: OwnFolders) -> Fence:
     if rights.read_only:
         more = [each for each in more if not each.is_relative_to(root)]
         read_only += _patterns([root]) if any(map(root.is_relative_to, more)) else []
+        more += _vite_scratch(root, _real(place.cwd))
     else:
         more.append(root)
         read_only += _patterns(_obeyed(root, place.cwd))
@@ -55,6 +56,19 @@ def fence_for(place: Place, rights: Rights, own: OwnFolders) -> Fence:
         tuple(each for each in visible if each not in more),
         rights.sandboxed,
     )
+
+
+def _vite_scratch(root: Path, cwd: Path) -> Iterator[Path]:
+    """Vite loads its settings through a file that it makes here, and no variable moves that."""
+    for modules in {root / "node_modules", cwd / "node_modules"}:
+        scratch = modules / ".vite-temp"
+        if (
+            any((modules / name).exists() for name in ("vite", "vitest"))
+            and _real(scratch) == scratch
+        ):
+            with suppress(OSError):
+                scratch.mkdir(exist_ok=True)
+                yield scratch
 
 
 def _private() -> Iterator[Path]:

@@ -118,7 +118,6 @@ def test_the_plan_the_dock_and_an_agents_work(looks_the_same, opened):
 
 
 def test_a_permission_card(looks_the_same):
-    project.configure(access="ask")
     script = [call("bash", command="make build && touch 'done'")]
     assert looks_the_same(saying("build it", "1. Yes, once"), script, choices={"access": "ask"})
 

@@ -203,6 +203,13 @@ async def test_the_tools_share_the_temp_folder_unasked(project, in_turn):
     assert not Path(run.requests[1].results[0].text.strip()).exists()
 
 
+async def test_a_read_only_agent_has_the_one_folder_that_vite_needs(project, shell):
+    project.write("node_modules/vite/index.js", "")
+    touch = "touch node_modules/{}/x"
+    _, results = await shell(touch.format(".vite-temp"), touch.format("vite"), agent="ask")
+    assert [result.is_error for result in results] == [False, True]
+
+
 async def test_caches_last_from_one_session_to_the_next(shell):
     await shell('mkdir -p "$XDG_CACHE_HOME/t" && echo kept > "$XDG_CACHE_HOME/t/note"')
     assert (await shell('sort "$XDG_CACHE_HOME/t/note"', agent="ask"))[1][0].text == "kept\n"
@@ -240,7 +247,7 @@ async def test_what_may_not_be_read_comes_out_by_no_usual_way(project, shell, py
         project.write(name, "plum\n")
     project.commit()
     project.write("move.sh", "mv a/b/c.key x; ln a/b/c.key y; mv a $TMPDIR; cat x y $TMPDIR/a/b/*")
-    run, results = await shell(
+    _, results = await shell(
         "git log -p",
         "git grep plum HEAD",
         "git show HEAD:a/b/c.key",
