@@ -30,6 +30,9 @@ class Handler(BaseHTTPRequestHandler):
 
     protocol_version = "HTTP/1.1"
 
+    def log_message(self, *_):
+        pass
+
     def do_POST(self):
         self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         body = self.rfile.read(int(self.headers["content-length"]))

@@ -15,7 +15,13 @@ from oceancode.workspace.sandbox.passage import Passage
 from oceancode.workspace.shell import Command
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
-_TOOLS_OWN = ("YARN_HTTP_PROXY", "YARN_HTTPS_PROXY", "CARGO_HTTP_PROXY", "npm_config_https_proxy")
+_TOOLS_OWN = (
+    "YARN_HTTP_PROXY",
+    "YARN_HTTPS_PROXY",
+    "CARGO_HTTP_PROXY",
+    "PIP_PROXY",
+    "npm_config_https_proxy",
+)
 """These tools ignore the usual variables, or prefer a proxy in the user's settings to them."""
 
 

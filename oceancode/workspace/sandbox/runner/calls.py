@@ -44,32 +44,43 @@ class Call:
         name = "cwd" if descriptor == WORKING_FOLDER else f"fd/{descriptor}"
         return f"/proc/{self.thread}/{name}"
 
-    def resolve(self, folder: int, name: str, *, follow: bool) -> str:
-        """Return the real path of `name`, or "" for what has none, such as a pipe.
+    def file_of(self, descriptor: int) -> str:
+        """Return the real path of an open file, or "" for what has none, such as a pipe."""
+        path = os.readlink(self.descriptor_path(descriptor))
+        return path if _is_on_disk(path) else ""
 
-        With no name, the descriptor itself is meant. `follow` says whether a link at the very end
-        is followed. Raises `OSError`, as the call would, if a folder on the way is missing.
+    def resolve(self, folder: int, name: str, *, follow: bool) -> str:
+        """Return the real path of `name`, as `file_of` does, which serves if there is no name.
+
+        `follow` says whether a link at the very end is followed. Raises `OSError`, as the call
+        would, if a folder on the way is missing.
         """
-        follow = follow or name[-1:] in ("", "/")
-        path = os.path.join(self.descriptor_path(folder), name)
+        if not name:
+            return self.file_of(folder)
+        follow = follow or name[-1] == "/"
+        path = name if name[0] == "/" else f"{self.descriptor_path(folder)}/{name}"
         for _ in range(_MOST_LINKS):
             if own := _ITS_OWN.match(path):
                 path = f"/proc/{self.thread}{path[own.end() :]}"
             above, _, last = path.rstrip("/").rpartition("/")
             if last in ("", ".", ".."):
                 return _real(path)
-            above = _real(above or "/")
-            path = os.path.join(above, last)
+            above = _real(above or "/").rstrip("/")
+            path = f"{above}/{last}"
             try:
                 target = os.readlink(path) if follow else ""
             except OSError:
                 target = ""
             if not target:
                 return path
-            if above.startswith("/proc/") and (target[0] != "/" or target.endswith(" (deleted)")):
+            if above.startswith("/proc/") and not _is_on_disk(target):
                 return ""
-            path = os.path.join(above, target)
+            path = target if target[0] == "/" else f"{above}/{target}"
         raise OSError(errno.ELOOP, "")
+
+
+def _is_on_disk(descriptors_target: str) -> bool:
+    return descriptors_target[0] == "/" and not descriptors_target.endswith(" (deleted)")
 
 
 def _real(folder: str) -> str:

@@ -50,19 +50,24 @@ class _Patterns:
     """Patterns in the sense of a `Fence`, with the folders that cut through them."""
 
     def __init__(self, patterns: list[str], openings: Iterable[str]) -> None:
-        self._regexes = []
+        self._holding: list[tuple[str, tuple[str, ...], re.Pattern[str]]] = []
+        """For each folder, the plain paths and the wildcards that hold beneath it."""
         for folder in sorted({*openings, "/"}, key=len, reverse=True):
-            holding = [each for each in patterns if not _covers(each, folder) or folder == "/"]
-            parts = (fnmatch.translate(f"{each}/*") for each in holding)
-            self._regexes.append((folder, re.compile("|".join(parts) or "(?!)", re.IGNORECASE)))
+            holding = [f"{each.lower()}/" for each in patterns if not _covers(each, folder)]
+            plain = tuple(each for each in holding if not re.search(r"[*?[]", each))
+            wild = "|".join(fnmatch.translate(f"{each}*") for each in holding if each not in plain)
+            self._holding.append((f"{folder.rstrip('/')}/", plain, re.compile(wild or "(?!)")))
 
     def cover(self, path: str) -> bool:
-        regex = next(regex for folder, regex in self._regexes if is_beneath(path, folder))
-        return bool(regex.match(f"{path}/"))
+        inside = f"{path}/"
+        for folder, plain, wild in self._holding:
+            if inside.startswith(folder):
+                return (inside := inside.lower()).startswith(plain) or bool(wild.match(inside))
+        return False
 
 
 def _covers(pattern: str, folder: str) -> bool:
-    return fnmatch.fnmatchcase(f"{folder}/".lower(), f"{pattern}/*".lower())
+    return folder != "/" and fnmatch.fnmatchcase(f"{folder}/".lower(), f"{pattern}/*".lower())
 
 
 class Files:
@@ -181,7 +186,7 @@ class Files:
 
 def _paths(call: Call, act: str, shape: str, flags: int) -> list[str]:
     if shape == "d":
-        return [call.resolve(call.integer(0), "", follow=True)]
+        return [call.file_of(call.integer(0))]
     paths: list[str] = []
     no_follow = os.O_NOFOLLOW if act == "open" else _NO_FOLLOW
     for index, kind in enumerate(shape):
