@@ -1,13 +1,14 @@
 """Which commands go into the sandbox, which ask, and which run with the user's own rights."""
 
 import json
+import sys
 
 import pytest
 
 from oceancode.testing import TempProject, call
 from oceancode.testing.server import ScriptedServer
 from oceancode.workspace.local.undo.recorder import Recorder
-from oceancode.workspace.sandbox import support
+from oceancode.workspace.sandbox import seatbelt, support
 
 COMMIT = "git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m mine"
 BESIDE = "touch ../beside"
@@ -176,3 +177,25 @@ async def test_a_walk_through_a_link_out_of_the_project_is_refused_with_no_card(
         user.prompt("go")
         run = await user.finish()
     assert "use grep -r" in run.requests[-1].last and not run.of("ask")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS runs the real thing")
+async def test_what_surrounds_seatbelt_works_without_it(project, monkeypatch):
+    """This drives the code for macOS, with a profile that is made but not applied."""
+    closed, real = [], seatbelt.arguments
+
+    def arguments(fence, closed_ports, folders):
+        closed.append(closed_ports)
+        return real(fence, closed_ports, folders)[:0]
+
+    monkeypatch.setitem(support._found, "bubblewrap", support.Support("seatbelt", 0, True))
+    monkeypatch.setattr(seatbelt, "arguments", arguments)
+    with ScriptedServer([]) as theirs, ScriptedServer([]) as allowed:
+        ports = {theirs.server_port, allowed.server_port}
+        monkeypatch.setattr(seatbelt, "listening_ports", lambda: ports)
+        project.configure(permissions={"fetch": {f"localhost:{allowed.server_port}": "allow"}})
+        url = f"http://localhost:{theirs.server_port}/"
+        get = f"{sys.executable} -c \"import urllib.request as r; r.urlopen('{url}')\""
+        run = await project.run("go", [bash(get), "ok"])
+    assert closed == [{theirs.server_port}]
+    assert run.result["refused"] == [{"action": "fetch", "subject": url}]

@@ -44,8 +44,13 @@ class Rules:
         # This is slow to import, and the first request does not need it.
         from oceancode.workspace.permissions import Permissions
 
-        stated, output = self._project.settings.permissions, self._session.output_folder
-        permissions = Permissions(stated, [output], lambda: self._processes.temp_folder)
+        settings, readable = self._project.settings, [self._session.output_folder]
+        permissions = Permissions(
+            settings.permissions,
+            readable,
+            lambda: self._processes.temp_folder,
+            settings.sandbox.hidden,
+        )
         for action, patterns in (*self._always().items(), *self._granted, *consents):
             permissions.grant(action, patterns)
         return permissions

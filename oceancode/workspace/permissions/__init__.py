@@ -24,10 +24,15 @@ class Permissions:
         rules: PermissionSettings,
         readable: Sequence[Path] = (),
         scratch: Callable[[], Path | None] = lambda: None,
+        hidden: Sequence[str] = (),
     ) -> None:
-        """Outside the project, `readable` may be read unasked, and `scratch()` changed too."""
+        """Outside the project, `readable` may be read unasked, and `scratch()` changed too.
+
+        `hidden` has the patterns that commands in the sandbox cannot reach, so tools must ask.
+        """
         self._rules = {action: RuleSet(getattr(rules, action)) for action in get_args(Action)}
         self._readable, self._scratch = readable, scratch
+        self._hidden = RuleSet(dict.fromkeys(hidden, "ask"))
 
     def judge(
         self, action: Action, subject: str, place: Place, *, sandboxed: bool = False
@@ -42,6 +47,9 @@ class Permissions:
         verdict = self._paths(place).judge(action, place.cwd / subject)
         if verdict.level == "ask" and not verdict.insists and self.is_scratch(place.cwd / subject):
             return Verdict("allow")
+        if verdict.level == "allow" and not verdict.by_rule and self._hidden.levels:
+            hiding = PathRules(self._hidden, self._hidden, self._readable, place)
+            return hiding.judge(action, place.cwd / subject)
         return verdict
 
     def judge_connection(self, url: str, *, tunnel: bool) -> Verdict:

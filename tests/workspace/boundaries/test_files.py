@@ -154,6 +154,16 @@ async def test_credentials_and_our_own_data_are_out_of_sight(project, shell, hom
     assert "it" in results[-1].text.split()
 
 
+async def test_what_is_hidden_in_the_project_asks_for_the_tools_too(project, shell):
+    project.configure(sandbox={"hidden": ["vault/"]})
+    project.write("vault/x", "plum")
+    tools = call("read", path="vault/x"), call("grep", pattern="pl.m")
+    run, results = await shell("cat vault/x", "rm vault/x", *tools)
+    assert not [result.text for result in results if "plum" in result.text]
+    assert run.result["refused"] == [{"action": "read", "subject": "vault/x"}]
+    assert project.read("vault/x") == "plum"
+
+
 @pytest.mark.parametrize("has_landlock", [True, False])
 @pytest.mark.parametrize("keeps_busy", ["true", "sleep 300 > /dev/null 2>&1 &"])
 async def test_a_credential_that_is_saved_later_is_hidden_too(
