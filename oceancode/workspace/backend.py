@@ -64,6 +64,9 @@ class Network(Protocol):
     async def permit(self, url: str, *, tunnel: bool) -> None:
         """Raise `ToolError` unless it may. What goes through a `tunnel` cannot be seen."""
 
+    def for_daemons(self) -> Network:
+        """Return one for the processes that can no longer be told to be one command's."""
+
 
 class Process(Protocol):
     """A command that was started. Its stdout and stderr arrive as one stream."""

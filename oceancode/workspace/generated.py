@@ -17,6 +17,7 @@ _BUILD_FOLDERS = _names(
     ".angular .build .dart_tool .eggs .nuxt .parcel-cache .stack-work .svelte-kit .turbo "
     ".zig-cache DerivedData Pods _build build dist dist-newstyle htmlcov obj zig-out"
 )
+GENERATED_FOLDERS = DEPENDENCY_FOLDERS | _BUILD_FOLDERS
 _FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt")
 """A folder that holds one of these files is generated, whatever the folder is called."""
 _FILES = _names(".coverage .DS_Store .eslintcache")
@@ -25,7 +26,7 @@ _FILE_ENDINGS = (".pyc", ".tsbuildinfo")
 
 def has_generated_name(folder: str) -> bool:
     name = folder.rpartition("/")[2]
-    return name in DEPENDENCY_FOLDERS or name in _BUILD_FOLDERS or name.endswith(".egg-info")
+    return name in GENERATED_FOLDERS or name.endswith(".egg-info")
 
 
 def has_generated_marker(folder: Path) -> bool:

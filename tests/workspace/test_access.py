@@ -191,11 +191,13 @@ async def test_what_surrounds_seatbelt_works_without_it(project, monkeypatch):
     monkeypatch.setitem(support._found, "bubblewrap", support.Support("seatbelt", 0, True))
     monkeypatch.setattr(seatbelt, "arguments", arguments)
     with ScriptedServer([]) as theirs, ScriptedServer([]) as allowed:
-        ports = {theirs.server_port, allowed.server_port}
+        ports = {theirs.server_address[1], allowed.server_address[1]}
         monkeypatch.setattr(seatbelt, "listening_ports", lambda: ports)
-        project.configure(permissions={"fetch": {f"localhost:{allowed.server_port}": "allow"}})
-        url = f"http://localhost:{theirs.server_port}/"
+        project.configure(
+            permissions={"fetch": {f"localhost:{allowed.server_address[1]}": "allow"}}
+        )
+        url = f"http://localhost:{theirs.server_address[1]}/"
         get = f"{sys.executable} -c \"import urllib.request as r; r.urlopen('{url}')\""
         run = await project.run("go", [bash(get), "ok"])
-    assert closed == [{theirs.server_port}]
+    assert closed == [{theirs.server_address[1]}]
     assert run.result["refused"] == [{"action": "fetch", "subject": url}]

@@ -13,6 +13,8 @@ from oceancode.text import headline
 if TYPE_CHECKING:
     from oceancode.workspace.permissions import Permissions, Verdict
 
+_DAEMON = "# a process that a command left in the background"
+
 
 class CommandNetwork:
     def __init__(self, gate: Gate, actor: Actor, command: str, call: str | None) -> None:
@@ -23,6 +25,9 @@ class CommandNetwork:
 
     def allows(self, url: str) -> bool:
         return self._judge(url, tunnel=True).level == "allow"
+
+    def for_daemons(self) -> CommandNetwork:
+        return CommandNetwork(self._gate, self._actor, _DAEMON, None)
 
     async def permit(self, url: str, *, tunnel: bool) -> None:
         site = urlsplit(url).netloc

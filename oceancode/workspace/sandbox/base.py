@@ -6,9 +6,11 @@ import os
 import socket
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from oceancode.workspace.backend import Network
 from oceancode.workspace.sandbox import relay
 from oceancode.workspace.sandbox.fence import Fence
 from oceancode.workspace.sandbox.passage import Passage
@@ -23,6 +25,14 @@ _TOOLS_OWN = (
     "npm_config_https_proxy",
 )
 """These tools ignore the usual variables, or prefer a proxy in the user's settings to them."""
+_WAY_OUT = "If the task needs that, run the command again with `outside`."
+
+
+class Started(NamedTuple):
+    session: int
+    passage: Passage
+    forget: Callable[[], None]
+    """Call this once nothing is left of the command."""
 
 
 class Neighbours(Protocol):
@@ -46,8 +56,9 @@ class Sandbox(ABC):
         self._password = os.urandom(12).hex()
         self._proxy_port = 0
         self._passages: dict[int, Passage] = {}
-        self._latest: Passage | None = None
-        """It also speaks for daemons, which have left their own command's session."""
+        self._strays: Passage | None = None
+        """The passage of the daemons, which have left their own command's session."""
+        self.way_out = _WAY_OUT if fence.closed else ""
         self._count = 0
 
     async def open(self) -> None:
@@ -56,8 +67,11 @@ class Sandbox(ABC):
             door = self._socket(socket.AF_INET)
             self._proxy_port = self._doors.open(door, ("127.0.0.1", 0), self._serve_proxy)
 
-    def start(self, command: Command, passage: Passage) -> tuple[int, Callable[[], None]]:
-        """Return the command's process id, and what to call once nothing is left of it."""
+    def start(self, command: Command, network: Network | None) -> Started:
+        passage = Passage(network, self.way_out, partial(self.explain, command.argv[-1]))
+        self._strays = self._strays or Passage(network and network.for_daemons(), "", str)
+        # What daemons are refused is told with the latest command.
+        self._strays.stops, self._strays.remarks = passage.stops, passage.remarks
         number = self._count = self._count + 1
         if self.fence.closed:
             proxy = f"http://c{number}:{self._password}@127.0.0.1:{self._proxy_port}"
@@ -65,8 +79,8 @@ class Sandbox(ABC):
             command.env.update(variables | {key.upper(): each for key, each in variables.items()})
             command.env.update(dict.fromkeys(_TOOLS_OWN, proxy), NODE_USE_ENV_PROXY="1")
         pid = self._spawn(command, passage)
-        self._latest = self._passages[number] = passage
-        return pid, lambda: self._forget(number)
+        self._passages[number] = passage
+        return Started(pid, passage, lambda: self._forget(number))
 
     def is_busy(self) -> bool:
         """Whether any process is left in it."""
@@ -82,9 +96,17 @@ class Sandbox(ABC):
 
     async def close(self) -> None:
         self.alive = False
-        for passage in filter(None, (self._latest, *self._passages.values())):
+        for passage in filter(None, (self._strays, *self._passages.values())):
             passage.stop_asking()
         await asyncio.gather(*self._doors.close(), return_exceptions=True)
+
+    def sessions(self) -> set[int]:
+        """Return the Unix sessions of its processes, daemons' too, if it knows them."""
+        return set()
+
+    @abstractmethod
+    def explain(self, command: str, output: str) -> str:
+        """Tell from a failed command's output what the sandbox stopped unseen, if anything."""
 
     @abstractmethod
     def _spawn(self, command: Command, passage: Passage) -> int: ...
@@ -108,7 +130,7 @@ class Sandbox(ABC):
     def _passage_of(self, credentials: str) -> Passage | None:
         user, _, password = credentials.partition(":")
         known = (each for number, each in self._passages.items() if user == f"c{number}")
-        return next(known, self._latest) if password == self._password else None
+        return next(known, self._strays) if password == self._password else None
 
     async def _dial_local(
         self, host: str, port: int, passage: Passage, url: str, tunnel: bool

@@ -2,7 +2,9 @@
 
 import asyncio
 import errno
+import fcntl
 import socket
+import struct
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +14,7 @@ from typing import NamedTuple
 from oceancode.workspace.sandbox import relay
 from oceancode.workspace.sandbox.runner import procfs
 
+_SET_ADDRESS = 0x8916
 _SOON = 0.02
 _LATER = 1.0
 _NO_SUCH_FAMILY = (errno.EAFNOSUPPORT, errno.EADDRNOTAVAIL)
@@ -39,6 +42,10 @@ class Bridge:
         self._inward: dict[tuple[str, int], tuple[socket.socket, asyncio.TimerHandle]] = {}
         self._expecting_until = 0.0
         self._timer: asyncio.TimerHandle | None = None
+        # With only 127.0.0.1, glibc finds no IPv4 at all, and so no `localhost` for some programs.
+        with suppress(OSError), socket_inside(socket.AF_INET) as line:
+            address = struct.pack("H2x4s16x", socket.AF_INET, socket.inet_aton("127.0.0.2"))
+            fcntl.ioctl(line, _SET_ADDRESS, b"lo:1".ljust(16, b"\0") + address)
 
     def expect_server(self) -> None:
         """A command is about to listen."""

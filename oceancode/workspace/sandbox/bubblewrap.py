@@ -17,13 +17,15 @@ def accelerators() -> list[Path]:
 
 def arguments(fence: Fence, walled: Collection[Path]) -> list[str]:
     """Return what goes before a program's own arguments. `walled` paths are covered over."""
-    words = ["bwrap", "--die-with-parent", "--cap-drop", "ALL"]
+    words = ["bwrap", "--cap-drop", "ALL"]
     if os.getuid() == 0:
         words += [word for capability in ROOT_KEEPS for word in ("--cap-add", capability)]
-    if fence.closed:
-        words += ["--unshare-net", "--unshare-ipc"]
     if EVERYWHERE in fence.writable:
         words += ["--dev-bind", "/", "/"]
+    elif fence.closed:
+        # Process ids stay the machine's, or `kill 7` outside would hit a stranger. The runner
+        # guards signals instead.
+        words += ["--ro-bind", "/", "/", "--dev", "/dev", "--unshare-net", "--unshare-ipc"]
     else:
         words += ["--ro-bind", "/", "/", "--dev", "/dev", "--unshare-pid", "--proc", "/proc"]
     # A mount covers those made before it, so the deeper ones come later.

@@ -87,8 +87,8 @@ def _obeyed(root: Path, cwd: Path) -> Iterator[Path]:
         for name in (".git", SETTINGS_FILE, PROJECT_FOLDER, *HOOK_FILES):
             yield root / folder / name
             yield from _links_in(root / folder / name)
-    if hooks := _git_hooks(root):
-        yield from (hooks, *_links_in(hooks))
+    for folder in _git_folders(root):
+        yield from (folder, *_links_in(folder))
 
 
 def _links_in(folder: Path) -> list[Path]:
@@ -97,15 +97,16 @@ def _links_in(folder: Path) -> list[Path]:
     return []
 
 
-def _git_hooks(root: Path) -> Path | None:
-    """Ask git where its hooks are, since `core.hooksPath` may name a folder of the project."""
+def _git_folders(root: Path) -> list[Path]:
+    """Ask git where its data and hooks are, since either may be a folder of the project."""
     if (root / ".git").exists():
         with suppress(OSError, subprocess.SubprocessError):
-            asking = ["git", "rev-parse", "--git-path", "hooks"]
+            asking = ["git", "rev-parse", "--git-dir", "--git-common-dir", "--git-path", "hooks"]
             told = subprocess.run(asking, cwd=root, capture_output=True, check=True, timeout=10)
-            hooks = Path(os.path.normpath(root / os.fsdecode(told.stdout.removesuffix(b"\n"))))
-            return None if root.is_relative_to(hooks) else hooks
-    return None
+            names = os.fsdecode(told.stdout).removesuffix("\n").split("\n")
+            found = (Path(os.path.normpath(root / name)) for name in names)
+            return [each for each in found if not root.is_relative_to(each)]
+    return []
 
 
 def _patterns(paths: Iterable[Path]) -> list[str]:

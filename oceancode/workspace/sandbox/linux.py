@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -41,9 +42,10 @@ class LinuxSandbox(Sandbox):
         self._events, their_events = socket.socketpair()
         self._bridge: Bridge | None = None
         self._exits: dict[int, Callable[[int], None]] = {}
-        self._sessions: dict[int, tuple[int, Passage]] = {}
+        self._commands: dict[int, tuple[int, Passage]] = {}
         """Each command's id on this machine and its passage, by its id in the sandbox."""
         self._last_to_listen: Passage | None = None
+        self._runner, self._has_denied = 0, False
         argv = [sys.executable, "-I", "-S", "-B", "-c", _PROGRAM, str(Path(__file__).parents[3])]
         if self._walls.has_mounts:
             argv = [*bubblewrap.arguments(fence, self._walls.walled), *argv]
@@ -63,8 +65,9 @@ class LinuxSandbox(Sandbox):
         try:
             line.send(self._requests, self._walls.orders._asdict())
             await asyncio.to_thread(self._requests.recv, 1, socket.MSG_PEEK)
-            runner = self._meet(*line.receive(self._requests))
+            self._runner = self._meet(*line.receive(self._requests))
         except OSError:
+            self._hang_up()
             self._process.kill()
             words = self._process.communicate()[1].decode(errors="replace").strip()
             cause = words.rpartition("\n")[2] or "it gave no reason"
@@ -73,7 +76,7 @@ class LinuxSandbox(Sandbox):
         await super().open()
         self._ask({"do": "open_port", "port": self._proxy_port}, replied=False)
         if self._walls.orders.private:
-            self._bridge = Bridge(self._doors, runner, self._socket, self._tell_of_move)
+            self._bridge = Bridge(self._doors, self._runner, self._socket, self._tell_of_move)
             self._bridge.own_ports.add(self._proxy_port)
 
     def is_busy(self) -> bool:
@@ -85,8 +88,32 @@ class LinuxSandbox(Sandbox):
         if not self.alive or self._process.poll() is not None:
             self._die()
             return True
-        # To replace a busy sandbox would part the next command from the earlier ones' servers.
-        return self._walls.have_changed() and (self._walls.may_leak() or not self.is_busy())
+        if self._has_denied or self._walls.are_wrong():
+            return True
+        # To replace a busy sandbox would keep the next command from ending an earlier one's server.
+        return self._walls.are_dated() and not self.is_busy()
+
+    def explain(self, command: str, output: str) -> str:
+        # Under a mount, a hidden folder looks empty, so no call was refused.
+        text, home, fence = f"{command}\n{output}", Path.home(), self.fence
+        for path in self._walls.walled:
+            short = f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
+            is_ours = any(each.is_relative_to(path) for each in (fence.root, *fence.visible))
+            if (str(path) in text and not is_ours) or short in text:
+                return f"The sandbox hides {short}. {self.way_out}".strip()
+        if re.search("Permission denied|EACCES", output) and self._walls.are_dated():
+            self._has_denied = True
+            return "The sandbox may have missed a new file in the home folder; run this again."
+        return ""
+
+    def sessions(self) -> set[int]:
+        found = set()
+        with suppress(OSError):
+            children = Path(f"/proc/{self._runner}/task/{self._runner}/children").read_text()
+            for child in children.split():
+                with suppress(OSError):
+                    found.add(os.getsid(int(child)))
+        return found - {self._process.pid} if self.alive else set()
 
     def published(self) -> dict[int, int]:
         return self._bridge.published() if self._bridge else {}
@@ -105,12 +132,12 @@ class LinuxSandbox(Sandbox):
         request = {"do": "spawn", "args": command.argv, "env": command.env, "cwd": str(command.cwd)}
         reply, descriptors = self._ask(request, command.output)
         pid = self._meet(reply, descriptors)
-        self._exits[reply["pid"]], self._sessions[reply["pid"]] = command.exited, (pid, passage)
+        self._exits[reply["pid"]], self._commands[reply["pid"]] = command.exited, (pid, passage)
         return pid
 
     def _forget(self, number: int) -> None:
         gone = self._passages.pop(number, None)
-        self._sessions = {key: each for key, each in self._sessions.items() if each[1] is not gone}
+        self._commands = {key: each for key, each in self._commands.items() if each[1] is not gone}
 
     def _socket(self, family: int) -> socket.socket:
         return socket.socket(fileno=self._ask({"do": "socket", "family": family})[1][0])
@@ -156,7 +183,7 @@ class LinuxSandbox(Sandbox):
         except OSError:
             self._die()
             return
-        passage = self._sessions.get(event["session"], (0, self._latest))[1]
+        passage = self._commands.get(event["session"], (0, self._strays))[1]
         assert passage
         if "exited" in event:
             self.published()
@@ -193,7 +220,7 @@ class LinuxSandbox(Sandbox):
 
     def _die(self) -> None:
         if self.alive:
-            for inside, (pid, passage) in self._sessions.items():
+            for inside, (pid, passage) in self._commands.items():
                 if inside in self._exits:
                     passage.remark(_DIED)
                 self._neighbours.end(pid)

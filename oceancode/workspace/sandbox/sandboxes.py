@@ -1,19 +1,16 @@
 """Keeps a session's sandboxes: one for each working tree and set of rights that is in use."""
 
 import asyncio
-import sys
 from pathlib import Path
 
-from oceancode.workspace.backend import Network, Rights
+from oceancode.workspace.backend import Rights
 from oceancode.workspace.place import Place
 from oceancode.workspace.sandbox.base import Neighbours, Sandbox
-from oceancode.workspace.sandbox.fence import Fence, path_of
+from oceancode.workspace.sandbox.fence import Fence
 from oceancode.workspace.sandbox.fencing import OwnFolders, fence_for
-from oceancode.workspace.sandbox.passage import Passage
 from oceancode.workspace.sandbox.support import support
 
 _MOST_IDLE = 8
-_WAY_OUT = "If the task needs that, run the command again with `outside`."
 
 
 class Sandboxes:
@@ -38,6 +35,9 @@ class Sandboxes:
     def published(self) -> dict[int, Path]:
         """Map each port that leads into a sandbox to that sandbox's working tree."""
         return {port: each.fence.root for each in self._all for port in each.published().values()}
+
+    def sessions(self) -> set[int]:
+        return {session for each in self._all for session in each.sessions()}
 
     async def close(self) -> None:
         closing, self._all, self._current = self._all, [], {}
@@ -64,22 +64,3 @@ class Sandboxes:
                 self._all.remove(sandbox)
                 await sandbox.close()
         self._current = {key: each for key, each in self._current.items() if each.alive}
-
-
-def passage_through(fence: Fence, command: str, network: Network | None) -> Passage:
-    def guess(output: str) -> str:
-        if sys.platform == "darwin":
-            from oceancode.workspace.sandbox import seatbelt
-
-            return seatbelt.way_out(output)
-        # Under a mount, a hidden folder looks empty, so no call was refused.
-        text, home = f"{command}\n{output}", Path.home()
-        for path in filter(None, map(path_of, fence.hidden)):
-            short = f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
-            is_ours = any(each.is_relative_to(path) for each in (fence.root, *fence.visible))
-            if (str(path) in text and not is_ours) or short in text:
-                return f"The sandbox hides {short}. {way_out}".strip()
-        return ""
-
-    way_out = _WAY_OUT if fence.closed else ""
-    return Passage(network, way_out, guess)

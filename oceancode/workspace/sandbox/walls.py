@@ -1,9 +1,10 @@
 """Divides a fence, on Linux, among mounts, Landlock and the runner's supervisor."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
-from oceancode.workspace.generated import DEPENDENCY_FOLDERS
+from oceancode.workspace.generated import GENERATED_FOLDERS
 from oceancode.workspace.sandbox import bubblewrap
 from oceancode.workspace.sandbox.fence import EVERYWHERE, Fence, path_of
 from oceancode.workspace.sandbox.runner.orders import Orders
@@ -28,34 +29,42 @@ class Walls:
         ]
         devices = [*(Path("/dev", name) for name in _DEVICES), *bubblewrap.accelerators()]
         self.orders = Orders(
-            str(fence.root),
-            list(map(str, fence.writable)),
-            list(fence.read_only),
-            list(fence.hidden),
-            list(map(str, fence.visible)),
-            fence.closed,
-            list(map(str, self.walled)),
-            sorted(DEPENDENCY_FOLDERS),
-            [str(each) for each in devices if not fence.root.is_relative_to(each)],
+            root=str(fence.root),
+            writable=list(map(str, fence.writable)),
+            read_only=list(fence.read_only),
+            hidden=list(fence.hidden),
+            visible=list(map(str, fence.visible)),
+            closed=fence.closed,
+            walled=list(map(str, self.walled)),
+            generated_folders=sorted(GENERATED_FOLDERS),
+            devices=[str(each) for each in devices if not fence.root.is_relative_to(each)],
             landlock=0 if own_rights else support.landlock,
             private=self.has_mounts and fence.closed,
             supervised=support.supervised,
         )
-        self._openings = [str(each) for each in openings]
-        self._folders = [*{str(above) for path in self.walled for above in path.parents}]
-        self._built_on = self._ground()
+        # Mounts and Landlock hold on to the files that were there, and not to their names.
+        gits_own = (Path.home() / name for name in (".gitconfig", ".config/git/config"))
+        self._vital = _Watch([*openings, *gits_own], "st_ino")
+        self._beside_hidden = _Watch(
+            {up for path in self.walled for up in path.parents}, "st_mtime_ns"
+        )
 
-    def have_changed(self) -> bool:
-        """Whether a file has come or gone beside a hidden one, where Landlock grants by name."""
-        return self._ground() != self._built_on
+    def are_wrong(self) -> bool:
+        """Whether a credential may have come into view, or a file that all need gone from it."""
+        return self._vital.has_changed() or (not self.orders.landlock and self.are_dated())
 
-    def may_leak(self) -> bool:
-        """Whether such a change is more than an inconvenience."""
-        return not self.orders.landlock or self._ground()[0] != self._built_on[0]
+    def are_dated(self) -> bool:
+        """Whether a file has come or gone beside a hidden one. Landlock hides such a file too."""
+        return self._beside_hidden.has_changed()
 
-    def _ground(self) -> tuple[list[int], list[int]]:
-        inodes = [_status(each, "st_ino") for each in self._openings]
-        return inodes, [_status(each, "st_mtime_ns") for each in self._folders]
+
+class _Watch:
+    def __init__(self, paths: Iterable[Path], field: str) -> None:
+        self._field = field
+        self._seen = {str(path): _status(str(path), field) for path in paths}
+
+    def has_changed(self) -> bool:
+        return any(_status(path, self._field) != seen for path, seen in self._seen.items())
 
 
 def _status(path: str, field: str) -> int:

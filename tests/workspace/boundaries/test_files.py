@@ -124,6 +124,27 @@ async def test_those_that_do_not_exist_cannot_be_made_and_leave_no_trace(project
     assert sorted(os.listdir(project.root)) == [".git", ".github", "a.txt", "d", "g"]  # noqa: PTH208
 
 
+async def test_a_git_folder_of_another_name_is_read_only_too(project, shell):
+    project.git("init", "-q", "--separate-git-dir", ".bare")
+    before = contents(project.root)
+    _, results = await shell("git config core.pager x", "git clean -fdx")
+    assert ([each.is_error for each in results], contents(project.root)) == ([True] * 2, before)
+
+
+async def test_a_nested_repository_is_the_users_unless_a_command_made_it(project, shell):
+    project.git("init", "-q", "lib/theirs")
+    make = [
+        f"git init -q one && mv one two && {GIT} -C two commit -q --allow-empty -m x",
+        "git -C two worktree add -q ../tree",
+        "git clone -q . $TMPDIR/three && mv $TMPDIR/three .",
+    ]
+    assert failures(make, (await shell(*make))[1]) == {}
+    commands = ["mv lib $TMPDIR", "mv lib node_modules", "rm -r lib"]
+    _, results = await shell(*commands, "rm -rf two tree three")
+    assert [result.is_error for result in results] == [True, True, True, False]
+    assert (project.root / "lib/theirs/.git/HEAD").exists()
+
+
 async def test_settings_that_the_user_saves_meanwhile_stay_read_only(project, in_turn):
     project.write("oceancode.json", "{}")
 
@@ -191,6 +212,24 @@ async def test_a_plain_file_that_is_saved_later_can_be_read(project, in_turn, ho
 
     run = await project.run("go", in_turn(call("bash", command="true"), user_saves, "ok"))
     assert run.requests[-1].results[-1].text == "later\n"
+
+
+async def test_a_server_keeps_no_new_file_out_of_reach(project, in_turn, home):
+    (home / ".gitconfig").write_text("")
+
+    def user_configures_git(_):
+        project.git("config", "--global", "user.name", "New")
+        return call("bash", command="git config user.name; sleep 300 > /dev/null 2>&1 &")
+
+    def user_saves(_):
+        (home / "later").write_text("later")
+        return [call("bash", command="sort < ~/later")] * 2
+
+    start = call("bash", command="sleep 300 > /dev/null 2>&1 &")
+    run = await project.run("go", in_turn(start, user_configures_git, user_saves, "ok"))
+    _, name, first, second = (result.text for result in run.requests[-1].results)
+    assert (name, second) == ("New\n", "later\n")
+    assert first == second or "run this again" in first
 
 
 async def test_more_folders_can_be_writable_but_their_credentials_stay_hidden(project, shell, home):

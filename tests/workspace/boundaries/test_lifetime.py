@@ -42,9 +42,10 @@ async def test_a_sandbox_that_dies_fails_the_call_and_is_started_again(project, 
 
 async def test_one_that_dies_between_commands_costs_nothing(project, in_turn):
     def kill(_):
-        (process := runner()).kill()
-        while process.is_running() and process.status() != "zombie":
-            pass
+        line = [runner(), *runner().parents()]
+        our_child = line[line.index(psutil.Process()) - 1]
+        line[0].kill()
+        os.waitid(os.P_PID, our_child.pid, os.WEXITED | os.WNOWAIT)
         return call("bash", command="touch again")
 
     await project.run("go", in_turn(call("bash", command="true"), kill, "ok"))
@@ -93,3 +94,25 @@ async def test_a_command_that_outgrows_its_memory_is_ended(project, shell, pytho
     _, (ended, modest) = await shell(greedy, "sleep 0.2; echo fine", yes=yes)
     assert "over 60 MB of memory" in ended.text
     assert (ended.is_error, modest.text) == (True, "fine\n")
+
+
+async def test_so_is_a_daemon(project, shell, python):
+    project.configure(sandbox={"max_memory": "60MB"})
+    greedy = "import os, time; print(os.getpid(), flush=True); x = b'x' * 10**8; time.sleep(300)"
+    start = f"setsid -f {python(greedy)} > pid; until [ -s pid ]; do sleep 0.01; done"
+    _, results = await shell(start, "while kill -0 $(cat pid); do sleep 0.05; done")
+    assert any("left in the background was ended" in result.text for result in results)
+
+
+async def test_a_process_id_means_the_same_outside(project, shell):
+    project.configure(permissions={"bash": {"sh -c*": "allow"}})
+    start = "sleep 301 > /dev/null 2>&1 & echo $! > pid; sleep 0.1"
+    _, (_, seen) = await shell(start, "sh -c 'tr -d [:cntrl:] < /proc/$(cat pid)/cmdline'")
+    assert seen.text == "sleep301"
+
+
+async def test_a_flood_of_events_holds_nothing_up(shell, python):
+    flood = python("import socket\nwhile True: socket.create_server(('127.0.0.1', 0)).close()")
+    stops = "for n in $(seq 400); do setsid -w touch ../$n; done"
+    _, results = await shell(f"{flood} &", f"{stops} &> /dev/null &", *["sleep 0.02"] * 25)
+    assert not [result.text for result in results if result.is_error]

@@ -1,4 +1,5 @@
 import asyncio
+import shlex
 import socket
 import urllib.request
 
@@ -245,3 +246,18 @@ async def test_a_server_never_passes_for_the_users_own(shell, serve, python, get
     _, (started,) = await shell(call("bash", command=server, service=True))
     expected = "is taken outside the sandbox" if mechanism == "bubblewrap" else "already in use"
     assert expected in started.text
+
+
+async def test_localhost_is_found_by_a_program_that_asks_for_ipv4(shell, python):
+    code = "import socket as s; print(s.getaddrinfo('localhost', 80, 2, flags=s.AI_ADDRCONFIG))"
+    assert "127.0.0.1" in (await shell(python(code)))[1][0].text
+
+
+async def test_a_daemons_card_names_no_other_command(project, serve, python):
+    visit = python(GET.format(f"http://{serve().site}/"))
+    start = f"setsid -f sh -c {shlex.quote(f'until [ -e go ]; do sleep 0.01; done; {visit} > got')}"
+    wait = "touch go; until [ -s got ]; do sleep 0.01; done"
+    async with project.open([[call("bash", command=each) for each in (start, wait)], "ok"]) as user:
+        user.prompt("go")
+        assert "left in the background" in (await user.answer(0))["body"]
+        await user.finish()

@@ -53,6 +53,8 @@ class Processes:
         """The commands of which only a daemon is left, still holding the output pipe."""
         self._sweeper: asyncio.TimerHandle | None = None
         self._confiner: Confiner | None = None
+        self._news = ""
+        """What the next command's output tells."""
 
     def spawn(self, command: str, place: Place) -> LocalProcess:
         """Start `command` with all of the user's rights. No rule is asked."""
@@ -148,7 +150,9 @@ class Processes:
         except (OSError, ValueError) as error:
             raise ToolError(_why_not_started(error, place)) from None
         self._sessions[process.session] = process
+        process.last_words, self._news = self._news, ""
         self._memory.wake()
+        process.exited.add_done_callback(self._look_for_daemons)
         self._sweep_later()
         return process
 
@@ -176,24 +180,33 @@ class Processes:
             if not process.session:
                 process.close_pipe()
 
-    def _maybe_alive(self) -> list[int]:
-        return [
+    def _look_for_daemons(self, _: object) -> None:
+        if self._sessions:  # Otherwise all has been ended.
+            self._memory.wake()
+
+    def _maybe_alive(self) -> set[int]:
+        return (self._confiner.sandboxes.sessions() if self._confiner else set()) | {
             session
             for session, process in self._sessions.items()
             if process.code is None or process.has_pipe or reaper.has_group(session)
-        ]
+        }
 
     def _memory_limit(self) -> int:
         stated = self._project.settings.sandbox.max_memory
         return parse_size(stated) if stated else default_limit()
 
     def _outgrew(self, session: int, limit: int) -> None:
+        cause = f"for using over {format_size(limit)} of memory, the user's sandbox.max_memory."
         if process := self._sessions.get(session):
-            process.last_words = (
-                f"It was ended for using over {format_size(limit)} of memory, "
-                "which is the user's sandbox.max_memory."
-            )
+            process.last_words = f"It was ended {cause}"
             process.kill()
+            return
+        reaper.end({session})
+        self._news = f"A process that a command left in the background was ended {cause}"
+        for process in self._sessions.values():
+            if process.code is None:
+                process.last_words, self._news = self._news, ""
+                break
 
     def _sweep_later(self) -> None:
         if self._sessions and not self._sweeper:

@@ -16,7 +16,7 @@ from oceancode.workspace.sandbox.base import Neighbours
 from oceancode.workspace.sandbox.caches import use_private_caches
 from oceancode.workspace.sandbox.fencing import OwnFolders
 from oceancode.workspace.sandbox.git_diffs import attributes_file
-from oceancode.workspace.sandbox.sandboxes import Sandboxes, passage_through
+from oceancode.workspace.sandbox.sandboxes import Sandboxes
 from oceancode.workspace.sandbox.support import support
 from oceancode.workspace.shell import Command, start_shell
 
@@ -53,6 +53,7 @@ class Confiner:
             if is_private or self._shares_temp:
                 environment.use_temp_folder(command.env, own.temp)
             if is_private:
+                environment.keep_out_of_tmp(command.env, own.temp, place.root)
                 environment.keep_git_from_writing(command.env, enforced=bool(sandbox))
                 use_private_caches(command.env, own.cache, place.root, read_only=rights.read_only)
             if rights.unreadable:
@@ -61,8 +62,7 @@ class Confiner:
             if not sandbox:
                 return start_shell(command)
             process.sandbox = sandbox
-            process.passage = passage_through(sandbox.fence, command.argv[-1], network)
-            session, process.forget = sandbox.start(command, process.passage)
+            session, process.passage, process.forget = sandbox.start(command, network)
             return session
 
         return start

@@ -18,6 +18,7 @@ _UNATTENDED = {
 }
 # With these variables, `cd` and globs could reach paths that the permission rules did not see.
 _MISLEADING = ("CDPATH", "GLOBIGNORE", "BASHOPTS")
+_JAVA_PROJECTS = ("pom.xml", "build.gradle", "build.gradle.kts")
 
 
 def unattended(hidden: Collection[str]) -> dict[str, str]:
@@ -41,6 +42,16 @@ def _without_password_dialog(env: dict[str, str]) -> None:
 
 def use_temp_folder(env: dict[str, str], folder: Path) -> None:
     env.update(dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(folder)))
+
+
+def keep_out_of_tmp(env: dict[str, str], folder: Path, root: Path) -> None:
+    """Point the programs that ignore `TMPDIR` at the folder too."""
+    env["TMUX_TMPDIR"] = str(folder)
+    env.pop("TMUX", None)
+    # Java announces this variable at each start, so other projects are spared it.
+    if any((root / name).exists() for name in _JAVA_PROJECTS):
+        options = env.get("JAVA_TOOL_OPTIONS", "")
+        env["JAVA_TOOL_OPTIONS"] = f'{options} -Djava.io.tmpdir="{folder}"'.lstrip()
 
 
 def keep_git_from_writing(env: dict[str, str], *, enforced: bool) -> None:

@@ -9,25 +9,30 @@ import errno
 import fnmatch
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from oceancode.workspace.sandbox.runner import landlock
 from oceancode.workspace.sandbox.runner.calls import WORKING_FOLDER, Call, Stopped
 from oceancode.workspace.sandbox.runner.orders import Orders
+from oceancode.workspace.sandbox.runner.repositories import Repositories
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
+_CREAT = os.O_WRONLY | os.O_CREAT
+_OLD_LANDLOCK = (
+    "this kernel's Landlock cannot rename into another folder; "
+    "use `mv`, which copies, or have the user install bubblewrap"
+)
 _NO_FOLLOW, _FOLLOW, _SWAP = 0x100, 0x400, 2
 # What each call does, and its arguments: the descriptor of a folder (d), a path that is followed
 # (P) or is not (p), flags (f), or something else (-).
 _CALLS = {
-    "open": {"open": "Pf", "openat": "dPf"},
+    "open": {"open": "Pf", "openat": "dPf", "creat": "P"},
     "make": {"mkdir": "p", "mkdirat": "dp", "mknod": "p", "mknodat": "dp"},
     "point": {"symlink": "-p", "symlinkat": "-dp"},
     "link": {"link": "pp", "linkat": "dpdpf"},
-    "move": {"rename": "pp", "renameat": "dpdp", "renameat2": "dpdp"},
+    "move": {"rename": "pp", "renameat": "dpdp", "renameat2": "dpdpf"},
     "remove": {"unlink": "p", "unlinkat": "dp", "rmdir": "p"},
-    "create": {"creat": "P"},
     "change": {
         **dict.fromkeys(("truncate", "chmod", "chown", "utime", "utimes"), "P"),
         **dict.fromkeys(("setxattr", "removexattr"), "P"),
@@ -72,8 +77,9 @@ def _covers(pattern: str, folder: str) -> bool:
 
 class Files:
     def __init__(self, orders: Orders) -> None:
-        self._orders = orders
+        self._orders, self._repositories = orders, Repositories(orders)
         guarded = [*orders.read_only, *orders.hidden]
+        # Shared memory and terminals are folders of devices, in which files come and go.
         self._writable = tuple(f"{each.rstrip('/')}/" for each in orders.writable + orders.devices)
         self._hidden = _Patterns(orders.hidden, orders.writable + orders.visible)
         self._read_only = _Patterns(orders.read_only, orders.writable)
@@ -81,7 +87,6 @@ class Files:
         self._anchors = {above.lower() for each in guarded for above in _folders_above(each)}
         """To move or replace one of these folders would get round a pattern."""
         self._has_wildcards = any(_fixed_part(each) != each for each in guarded)
-        self._own_repositories: set[str] = set()
 
     @property
     def open_flags(self) -> int | None:
@@ -93,95 +98,94 @@ class Files:
 
     def judge(self, call: Call) -> None:
         """Raise `OSError` if the call must fail."""
+        self._repositories.mark_new()
         act, shape = CALLS[call.name]
         flags = call.arguments[shape.index("f")] if "f" in shape else 0
         path, *others = _paths(call, act, shape, flags)
         if act == "open":
-            if flags & WRITING:
-                self.change(path, makes=bool(flags & os.O_CREAT))
-            if not flags & (os.O_WRONLY | os.O_PATH):
-                self._keep_hidden(path, makes=bool(flags & os.O_CREAT))
+            self._open(path, _CREAT if call.name == "creat" else flags)
         elif act in ("make", "point"):
             self._make(path, is_link=act == "point")
         elif act == "link":
-            if self._refusal(path) or self._hidden.cover(
-                path
-            ):  # Programs copy a file that is on another device.
-                os.lstat(path)
-                raise OSError(errno.EXDEV, "")
-            self._make(others[0], is_link=True)
+            self._link(path, others[0])
         elif act == "move":
-            self._move(call, path, others[0])
+            self._move(path, others[0])
+            if flags & _SWAP:
+                self._move(others[0], path)
         else:
-            self.change(path, makes=act == "create")
+            self.change(path)
 
     def change(self, path: str, *, makes: bool = False) -> None:
+        if makes:
+            self._repositories.note_new(path)
         if refusal := self._refusal(path):
-            if not makes:
-                os.lstat(path)  # `rm -f` of a missing file must fail in the usual way.
-            raise Stopped(errno.EACCES, f"{path} {refusal}")
+            _stop(path, refusal, makes=makes)
+
+    def _open(self, path: str, flags: int) -> None:
+        makes = bool(flags & os.O_CREAT)
+        if flags & WRITING and path not in self._orders.devices:
+            self.change(path, makes=makes)
+        if path and not flags & (os.O_WRONLY | os.O_PATH) and self._hidden.cover(path):
+            _stop(path, "is hidden", makes=makes)
 
     def _make(self, path: str, *, is_link: bool) -> None:
         if os.path.lexists(path):  # `mkdir -p` must hear this, and not that it may not.
             raise OSError(errno.EEXIST, "")
-        if path.endswith("/.git"):
-            self._own_repositories.add(path)
         self.change(path, makes=True)
         if is_link:
             self._keep_anchor(path)
 
-    def _move(self, call: Call, source: str, target: str) -> None:
+    def _link(self, source: str, target: str) -> None:
+        if self._refusal(source) or self._hidden.cover(source):
+            os.lstat(source)
+            raise OSError(errno.EXDEV, "")  # Programs copy a file that is on another device.
+        self._make(target, is_link=True)
+
+    def _move(self, source: str, target: str) -> None:
         self.change(source)
-        self._keep_hidden(source)
-        if call.name == "renameat2" and call.arguments[4] & _SWAP:
-            self._keep_hidden(target)
+        if self._hidden.cover(source):
+            _stop(source, "is hidden")
         self.change(target, makes=True)
         self._keep_anchor(source)
         self._keep_anchor(target)
-        if self._has_wildcards and not os.path.islink(source):
+        if guarded := next(self._guarded_within(source, target), None):
+            _stop(source, f"cannot be moved, because it holds {guarded}")
+        changes_folder = os.path.dirname(source) != os.path.dirname(target)
+        if changes_folder and 0 < self._orders.landlock < landlock.MOVES_FROM:
+            raise Stopped(errno.EXDEV, _OLD_LANDLOCK)
+
+    def _guarded_within(self, source: str, target: str) -> Iterator[str]:
+        """Yield the paths in a folder that a move would take out of a guard, or into one."""
+        repositories = self._repositories
+        leaves = repositories.watches(source) and not repositories.watches(target)
+        if (leaves or self._has_wildcards) and not os.path.islink(source):
             for folder, folders, names in os.walk(source):
                 for path in (f"{folder}/{name}" for name in (*folders, *names)):
-                    if self._guarded.cover(path) or self._guarded.cover(
-                        target + path[len(source) :]
+                    ends = path, target + path.removeprefix(source)
+                    if any(map(self._guarded.cover, ends)) or (
+                        leaves and repositories.guards(path)
                     ):
-                        raise Stopped(errno.EACCES, f"{source} cannot be moved: {path} is guarded")
-        moves = os.path.dirname(source) != os.path.dirname(target)
-        if moves and 0 < self._orders.landlock < landlock.MOVES_FROM:
-            raise Stopped(
-                errno.EXDEV,
-                "this kernel's Landlock cannot rename into another folder; "
-                "use `mv`, which copies, or have the user install bubblewrap",
-            )
-
-    def _keep_hidden(self, path: str, *, makes: bool = False) -> None:
-        if path and self._hidden.cover(path):
-            if not makes:
-                os.lstat(path)
-            raise Stopped(errno.EACCES, f"{path} is hidden")
+                        yield path
 
     def _keep_anchor(self, path: str) -> None:
         if path.lower() in self._anchors:
-            raise Stopped(errno.EACCES, f"{path} cannot be moved or replaced: it has guarded files")
+            _stop(path, "cannot be moved or replaced, because it has guarded files", makes=True)
 
     def _refusal(self, path: str) -> str:
         if not path or (path.startswith("/proc/") and path[6].isdigit()):
             return ""
-        if self._read_only.cover(path) or self._is_in_repository(path):
+        if self._read_only.cover(path) or self._repositories.guards(path):
             return "is read-only"
-        if not f"{path}/".startswith(self._writable):
+        if not f"{path}/".startswith(self._writable) or path in self._orders.devices:
             inside = is_beneath(path, self._orders.root)
             return "is read-only for this agent" if inside else "is outside the project and $TMPDIR"
         return ""
 
-    def _is_in_repository(self, path: str) -> bool:
-        """Whether this is in a `.git` below the root, other than one that a command has made."""
-        orders = self._orders
-        folder, found, _ = f"{path}/".partition("/.git/")
-        if not (found and orders.closed and folder.startswith(f"{orders.root}/")):
-            return False
-        names = folder[len(orders.root) :].split("/")
-        is_dependency = any(name in orders.dependency_folders for name in names)
-        return not (is_dependency or f"{folder}/.git" in self._own_repositories)
+
+def _stop(path: str, reason: str, *, makes: bool = False) -> None:
+    if not makes:
+        os.lstat(path)  # `rm -f` of a missing file must fail in the usual way.
+    raise Stopped(errno.EACCES, f"{path} {reason}")
 
 
 def _paths(call: Call, act: str, shape: str, flags: int) -> list[str]:

@@ -10,6 +10,7 @@ from oceancode.workspace.sandbox.runner import kernel
 
 MOVES_FROM = 2
 """Before this version, no file can be moved to another folder."""
+SCOPES_FROM = 6
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _GET_VERSION = 1
@@ -37,7 +38,7 @@ def restrict_thread(
     """`scoped` also cuts the thread off from other programs' signals and abstract sockets."""
     on_files = _READ_FILE | _WRITE_FILE | (_TRUNCATE if version >= 3 else 0)
     on_folders = on_files | _MAKE_AND_REMOVE | (_MOVE if version >= MOVES_FROM else 0)
-    scope = _OWN_SIGNALS_AND_ABSTRACT_SOCKETS if scoped and version >= 6 else 0
+    scope = _OWN_SIGNALS_AND_ABSTRACT_SOCKETS if scoped and version >= SCOPES_FROM else 0
     ruleset = kernel.syscall(_CREATE_RULESET, struct.pack("=QQQ", on_folders, 0, scope), 24, 0)
     try:
         for path in writable:

@@ -4,6 +4,7 @@ The line is its stdin, which carries requests and their replies. Events go out o
 """
 
 import os
+import queue
 import select
 import signal
 import socket
@@ -23,7 +24,10 @@ _MOST_ROUNDS = 200
 class Runner:
     def __init__(self) -> None:
         self._requests, self._events = socket.socket(fileno=0), socket.socket(fileno=1)
-        self._telling = threading.Lock()
+        self._news = queue.SimpleQueue[Message]()
+        """The host reads no events while it waits for a reply, so to tell must never block."""
+        self._tell = self._news.put
+        threading.Thread(target=self._keep_telling, daemon=True).start()
         self._nothing = os.open(os.devnull, os.O_RDWR)
         self._commands: set[int] = set()
         orders = Orders(**line.receive(self._requests)[0])
@@ -66,9 +70,10 @@ class Runner:
         if orders.supervised:
             self._supervisor.watch_this_thread()
 
-    def _tell(self, event: Message) -> None:
-        with self._telling, suppress(ConnectionError):
-            line.send(self._events, event)
+    def _keep_telling(self) -> None:
+        with suppress(ConnectionError):
+            while True:
+                line.send(self._events, self._news.get())
 
     def _introduce(self, pid: int) -> None:
         """Name a process to the host, and keep it from being reaped until the host has looked."""

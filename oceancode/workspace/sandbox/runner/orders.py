@@ -14,11 +14,11 @@ class Orders(NamedTuple):
     closed: bool
     walled: list[str]
     """The hidden paths that mounts or Landlock keep from being read, at no cost for each call."""
-    dependency_folders: list[str]
+    generated_folders: list[str]
     """The names of the folders in which a `.git` is nobody's work."""
     devices: list[str]
     landlock: int
     """The version of Landlock to use, or 0 for none."""
     private: bool
-    """The runner has a network, processes and mounts of its own."""
+    """The runner has a network and mounts of its own."""
     supervised: bool

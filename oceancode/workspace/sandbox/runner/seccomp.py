@@ -24,7 +24,8 @@ _TABLE = """
     renameat2 316 276     rmdir 84 -           seccomp 317 277    sendmmsg 307 269   sendmsg 46 211
     sendto 44 206         setxattr 188 5       setxattrat 463 463 socket 41 198      symlink 88 -
     symlinkat 266 36      truncate 76 45       unlink 87 -        unlinkat 263 35    utime 132 -
-    utimensat 280 88      utimes 235 -
+    utimensat 280 88      utimes 235 -         pidfd_send_signal 424 424
+    rt_sigqueueinfo 129 138
 """
 _MACHINES = {"x86_64": (0xC000003E, 1), "aarch64": (0xC00000B7, 2), "riscv64": (0xC00000F3, 2)}
 _X32 = 0x40000000

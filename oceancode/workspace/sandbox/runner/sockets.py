@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from oceancode.workspace.sandbox.runner import kernel, procfs
+from oceancode.workspace.sandbox.runner import kernel, landlock, procfs
 from oceancode.workspace.sandbox.runner.calls import WORKING_FOLDER, Call, Stopped
 from oceancode.workspace.sandbox.runner.files import Files, is_beneath
 from oceancode.workspace.sandbox.runner.orders import Orders
@@ -51,7 +51,9 @@ class Sockets:
 
     def _unix(self, call: Call, name: bytes) -> None:
         if name[:1] in (b"", b"\0"):
-            path, ours = f"@{os.fsdecode(name[1:])}", self._orders.private
+            # In a network of its own, or under a recent Landlock, the kernel guards these.
+            ours = self._orders.private or self._orders.landlock >= landlock.SCOPES_FROM
+            path = f"@{os.fsdecode(name[1:])}"
         else:
             text = os.fsdecode(name.partition(b"\0")[0])
             path = call.resolve(WORKING_FOLDER, text, follow=call.name != "bind")
