@@ -32,7 +32,7 @@ def fill(bench, secrets, folders):
 
 
 def one_round(bench):
-    first, gaps = bench.run(steps(STEPS, echo))
+    first, gaps = bench.run(steps(STEPS, echo), "--yes")
     yield "first request", first
     yield "first step", gaps[0]
     yield "a step with a command", median(gaps[1:])

@@ -43,7 +43,7 @@ def one_round(bench, figures):
     os.sync()
     figures["First request"].append(bench.first_request())
     for (kind, write), which in zip([*WRITES.items()] * 2, ("first", "", "later"), strict=False):
-        gaps = bench.run(steps(STEPS, write))[1]
+        gaps = bench.run(steps(STEPS, write), "--yes")[1]
         ended = time.monotonic() - bench.times[-1][1]
         figures[f"A step with {kind}, median"].append(median(gaps[1:]))
         figures[f"A step with {kind}, mean"].append(mean(gaps[1:]))

@@ -40,31 +40,36 @@ class CommandNetwork:
             if (verdict := self._judge(url, tunnel)).level == "allow":
                 return
             if site not in self._refusals:
-                await self._ask(site, subject, verdict)
+                await self._ask(site, subject, verdict, self._registries_with(url, tunnel))
         if site in self._refusals:
             raise ToolError(self._refusals[site])
 
-    async def _ask(self, site: str, subject: str, verdict: Verdict) -> None:
-        from oceancode.workspace.sandbox.registries import registries
-
-        gate, who = self._gate, self._actor.label
-        shown = headline(self._command, 300)
+    async def _ask(self, site: str, subject: str, verdict: Verdict, registries: list[str]) -> None:
+        gate, shown = self._gate, headline(self._command, 300)
         verdict = replace(verdict, reason=f"to reach {site}")
-        question = Question(f"Allow a command of {who} to reach {site}?", shown, "command")
-        question.once, sites = "for this command", [site]
-        known = [] if verdict.insists or gate.offered_registries else registries()
-        if site in known or site.removesuffix(":443") in known:
-            gate.offered_registries = gate.interactive
-            sites, verdict.patterns = known, tuple(known)
-            body = f"`{shown}` needs {site}. These are allowed together:\n\n{', '.join(known)}"
-            question = Question("Allow commands to reach your package registries?", body)
-            question.once, question.scope = "", "the package registries"
+        if registries:
+            gate.offered_registries, verdict.patterns = gate.interactive, tuple(registries)
+            body = f"`{shown}` needs {site}. These are allowed together:\n\n{', '.join(registries)}"
+            title = "Allow commands to reach your package registries?"
+            question = Question(title, body, once="", scope="the package registries")
+        else:
+            title = f"Allow a command of {self._actor.label} to reach {site}?"
+            question = Question(title, shown, "command", once="for this command")
         try:
             await gate.ask(self._actor, "fetch", subject, verdict, question, self._call)
         except ToolError as error:
-            self._refusals.update(dict.fromkeys(sites, str(error)))
+            declined = registries if gate.interactive else []
+            self._refusals.update(dict.fromkeys((site, *declined), str(error)))
         else:
             self._once += verdict.patterns
+
+    def _registries_with(self, url: str, tunnel: bool) -> list[str]:
+        """Return the registries, if they are yet to be offered and a yes would cover this."""
+        from oceancode.workspace.sandbox.registries import registries
+
+        known = [] if self._gate.offered_registries else registries()
+        granted = self._gate.rules.permissions_with([("fetch", known)])
+        return known if granted.judge_connection(url, tunnel=tunnel).level == "allow" else []
 
     def _judge(self, url: str, tunnel: bool) -> Verdict:
         return self._permissions().judge_connection(url, tunnel=tunnel)

@@ -67,7 +67,10 @@ def _host(url: str) -> str | None:
     if not _HOST.fullmatch(host) or _GENERAL.fullmatch(host):
         return None
     host = f"[{host}]" if ":" in host else host
-    return host if port in (None, 443 if parts.scheme == "https" else 80) else f"{host}:{port}"
+    usual = 443 if parts.scheme == "https" else 80
+    # Without a port, a name for this machine would open all of its ports.
+    is_local = host in ("localhost", "[::1]") or host.startswith("127.")
+    return host if port in (None, usual) and not is_local else f"{host}:{port or usual}"
 
 
 def _config_folders(env: Env) -> list[Path]:

@@ -99,6 +99,21 @@ async def test_the_registries_are_offered_together_once(project, site, get, monk
     assert (len(run.of("ask")), len(site.seen)) == (1, 2)
 
 
+async def test_a_registry_on_this_machine_is_among_them(project, serve, get, monkeypatch):
+    wheels, other = serve(), serve()
+    project.configure(permissions={"fetch": "ask"})
+    monkeypatch.setenv("PIP_INDEX_URL", f"http://localhost:{wheels.server_port}/simple")
+    monkeypatch.setenv("npm_config_registry", "http://localhost/")
+    async with project.open(
+        [[get(f"http://{each.site}/") for each in (wheels, other)], "ok"]
+    ) as user:
+        user.prompt("go")
+        cards = [await user.answer(0), await user.answer(3)]
+        await user.finish()
+    assert ["registries" in card["title"] for card in cards] == [True, False]
+    assert (len(wheels.seen), other.seen) == (1, [])
+
+
 async def test_a_command_that_tires_of_its_card_is_told_the_answer(project, site, python):
     impatient = "import urllib.request as r; r.urlopen('http://one.test/', timeout=0.05)"
     async with project.open(
