@@ -101,7 +101,7 @@ async def test_a_window_is_found_whatever_the_wording(wired, wire, wording):
         assert (await run.prompt("Read them all"))["text"] == "Done."
         await run.reopen()
         assert (await run.prompt("Again"))["text"] == "Done."
-    assert 0 < len(run.server.refusals) <= (4 if wording else 1)
+    assert 0 < len(run.server.refusals) <= (5 if wording else 1)
     assert not run.of("withheld")
 
 

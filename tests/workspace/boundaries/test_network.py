@@ -249,8 +249,7 @@ async def test_a_server_is_reached_by_the_next_command_fetch_and_the_browser(
         run = await user.finish()
         assert [each.text.strip() for each in run.requests[1].results[1:]] == ["one", "one"]
         assert run.requests[3].results[0].text.strip() == "one"
-        with await asyncio.to_thread(urllib.request.urlopen, url) as page:
-            assert page.read() == b"one\n"
+        assert await asyncio.to_thread(lambda: urllib.request.urlopen(url).read()) == b"one\n"
     assert not run.of("ask")
     socket.create_server(("127.0.0.1", port)).close()
 
