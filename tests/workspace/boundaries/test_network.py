@@ -225,11 +225,26 @@ b.sendto(b'x', a.getsockname()); a.sendto(*a.recvfrom(1)); print(b.recv(1))"""
     assert (await shell(python(own)))[1][0].text == "b'x'\n"
 
 
-async def test_only_the_proxy_leads_beyond_loopback(shell, python, serve):
+@pytest.fixture
+def host():
+    """This machine's address for others."""
     held = (each for card in psutil.net_if_addrs().values() for each in card)
     own = [each.address for each in held if each.family == socket.AF_INET]
-    if not (host := next((each for each in own if not each.startswith("127.")), None)):
+    if not (found := next((each for each in own if not each.startswith("127.")), None)):
         pytest.skip("this machine has only loopback")
+    return found
+
+
+async def test_a_server_is_not_open_to_other_machines(project, python, host, port):
+    start = call("bash", command=python(SERVER.format(0, "", port)), service=True)
+    async with project.open([[start, call("fetch", url=f"http://localhost:{port}")], "ok"]) as user:
+        user.prompt("go")
+        assert "a.txt" in (await user.finish()).requests[-1].last
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection((host, port), timeout=30)
+
+
+async def test_only_the_proxy_leads_beyond_loopback(shell, python, serve, host):
     theirs = serve(host)
     connect = f"import socket; socket.socket().connect({theirs.server_address})"
     _, (result,) = await shell(python(connect))
