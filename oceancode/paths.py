@@ -37,6 +37,11 @@ def sandbox_cache_dir(root: Path) -> Path:
     return cache_dir() / "sandbox" / project_data_dir(root).name
 
 
+def resolved(path: Path | str) -> Path:
+    """Resolve the links in `path`. Unlike `Path.resolve`, this does not raise on a loop."""
+    return Path(os.path.realpath(path))
+
+
 def working_folder(given: Path | None = None) -> Path:
     try:
         return (given or Path.cwd()).resolve()

@@ -14,7 +14,7 @@ from oceancode.workspace.sandbox.support import support
 from oceancode.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from oceancode.workspace.permissions import Action, Permissions
+    from oceancode.workspace.permissions import Action, Permissions, Verdict
 
 _NO_UNDO = "Commands ask while undo is off. Mend its cause, and the next run needs no cards."
 _RULES_ALONE = (
@@ -63,15 +63,11 @@ class CallAccess:
         """Raise `ToolError` unless the command is allowed, and return what it is held to."""
         gate, actor, place = self._gate, self._actor, self._place
         read_only = gate.must_only_read(actor, command)
-        may_write = not (read_only or gate.judge("bash", command, place).reads_only)
+        usual = gate.judge("bash", command, place)
+        may_write = not (read_only or usual.reads_only)
         if may_write and self._stand_ins:
             self._stand_ins.refuse_any()
-        has_sandbox = gate.commands.wanted and not gate.commands.obstacle()
-        sandboxed = has_sandbox and not outside and gate.commands.is_sandboxed(command, place)
-        if not sandboxed:
-            if has_sandbox and not outside:
-                self._refuse_if_unfit_for_the_sandbox(command)
-            await self._consent_to(command, outside, leaving=has_sandbox and bool(outside))
+        sandboxed = await self._enter_sandbox_or_ask(command, usual, outside)
         if may_write and self._is_undoable():
             await self._run.undo.recorder.before_command(is_over)
             self._run.check()
@@ -93,19 +89,23 @@ class CallAccess:
         """The call or check is over. From now on, changes to the files it edited are the user's."""
         self._is_over = True
 
-    async def _consent_to(self, command: str, reason: str, *, leaving: bool) -> None:
+    async def _enter_sandbox_or_ask(self, command: str, usual: Verdict, outside: str) -> bool:
+        """Return True if the command goes into the sandbox. Otherwise get consent to it."""
         gate, commands = self._gate, self._gate.commands
-        if commands.wanted and commands.obstacle() and gate.needs_consent(command, self._place):
-            gate.warn(f"Commands ask, because {commands.obstacle()}.")
-        await gate.consent(self._actor, "bash", command, reason, self._call, leaving=leaving)
-
-    def _refuse_if_unfit_for_the_sandbox(self, command: str) -> None:
-        """Refuse with a remedy, and no card, what would ask and the sandbox could not contain."""
-        permissions = self._gate.rules.permissions
-        if permissions.judge("bash", command, self._place).level == "ask":
-            verdict = permissions.judge("bash", command, self._place, sandboxed=True)
-            if verdict.level == "deny":
-                raise self._gate.refuse("bash", command, f"Refused: {verdict.reason}.")
+        obstacle = commands.obstacle() if commands.wanted else ""
+        has_sandbox = commands.wanted and not obstacle
+        if obstacle and usual.level == "ask":
+            gate.warn(f"Commands ask, because {obstacle}.")
+        if has_sandbox and not outside:
+            inside = commands.in_the_sandbox(command, self._place, usual)
+            if inside and inside.level == "allow":
+                return True
+            # What the sandbox could not contain is refused with a remedy, and raises no card.
+            if inside and inside.level == "deny" and usual.level == "ask":
+                raise gate.refuse("bash", command, f"Refused: {inside.reason}.")
+        leaving = has_sandbox and bool(outside)
+        await gate.consent(self._actor, "bash", command, outside, self._call, leaving=leaving)
+        return False
 
     def _is_scratch(self, path: str) -> bool:
         return self._gate.rules.permissions.is_scratch(self._place.cwd / path)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.rules import Rules
+from oceancode.paths import resolved
 from oceancode.settings.project import Project
 from oceancode.workspace.backend import Rights
 from oceancode.workspace.place import Place
 from oceancode.workspace.sandbox.support import known_support, support
+
+if TYPE_CHECKING:
+    from oceancode.workspace.permissions import Verdict
 
 
 class CommandAccess:
@@ -36,14 +40,11 @@ class CommandAccess:
         """Say why no command can run unasked here, and how to mend that, if none can."""
         return unfit(self._project) or support().lack
 
-    def is_sandboxed(self, command: str, place: Place) -> bool:
-        """Whether a command goes into the sandbox. If not, the rules decide as they stand."""
-        if not self.wanted or self.obstacle():
-            return False
-        permissions = self._rules.permissions
-        if permissions.judge("bash", command, place).by_rule:
-            return False
-        return permissions.judge("bash", command, place, sandboxed=True).level == "allow"
+    def in_the_sandbox(self, command: str, place: Place, usual: Verdict) -> Verdict | None:
+        """Judge a line for the sandbox, unless a rule has settled its `usual` verdict."""
+        if usual.by_rule or usual.level == "deny":
+            return None
+        return self._rules.permissions.judge("bash", command, place, sandboxed=True)
 
     def rights(self, place: Place, *, sandboxed: bool, read_only: bool) -> Rights:
         """What a rule asks about is out of the sandbox's reach, and what it denies, of anyone's."""
@@ -64,7 +65,7 @@ class CommandAccess:
 
 def unfit(project: Project) -> str:
     """Say why the sandbox cannot serve this project, and how to mend that, if it cannot."""
-    if Path(os.path.realpath(Path.home())).is_relative_to(project.root):
+    if resolved(Path.home()).is_relative_to(project.root):
         return "the project holds your home folder; start in a project's own folder"
     for action in ("read", "edit"):
         stated = getattr(project.settings.permissions, action)

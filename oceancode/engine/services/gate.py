@@ -105,8 +105,12 @@ class Gate:
         return verdict
 
     def needs_consent(self, command: str, place: Place) -> bool:
-        asks = self.judge("bash", command, place).level == "ask"
-        return asks and not (self.assume_yes or self.commands.is_sandboxed(command, place))
+        usual, commands = self.judge("bash", command, place), self.commands
+        if usual.level != "ask" or self.assume_yes:
+            return False
+        has_sandbox = commands.wanted and not commands.obstacle()
+        inside = commands.in_the_sandbox(command, place, usual) if has_sandbox else None
+        return not (inside and inside.level == "allow")
 
     def must_only_read(self, actor: Actor, command: str) -> bool:
         """Whether a command must run read-only. With no sandbox, one that may write is refused."""

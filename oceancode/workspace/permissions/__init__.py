@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal, get_args
 
+from oceancode.paths import resolved
 from oceancode.settings.schema import PermissionSettings
 from oceancode.workspace.permissions.address_rules import judge_address, judge_tunnel
 from oceancode.workspace.permissions.command_rules import judge_line
-from oceancode.workspace.permissions.path_rules import PathRules, resolved
+from oceancode.workspace.permissions.path_rules import PathRules
 from oceancode.workspace.permissions.verdict import RuleSet, Verdict
 from oceancode.workspace.permissions.wildcards import fnmatchcase
 from oceancode.workspace.place import Place

@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from oceancode.paths import resolved
 from oceancode.text import headline
 from oceancode.workspace.permissions import command_patterns as patterns
 from oceancode.workspace.permissions import guards, readers, wrappers
 from oceancode.workspace.permissions.links import leaving_link
-from oceancode.workspace.permissions.path_rules import IN_ORIGINAL, PathRules, Use, resolved
+from oceancode.workspace.permissions.path_rules import IN_ORIGINAL, PathRules, Use
 from oceancode.workspace.permissions.readers import Effect
 from oceancode.workspace.permissions.shell import parse
 from oceancode.workspace.permissions.shell_line import Command, Line, Redirect, TooComplex

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, config_dir, data_dir
+from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, config_dir, data_dir, resolved
 from oceancode.workspace.permissions import guards
 from oceancode.workspace.permissions.guards import Guard
 from oceancode.workspace.permissions.private_keys import is_private_key
@@ -23,11 +23,6 @@ IN_ORIGINAL = "inside the original project; work in your own copy"
 _LONGEST = 4096
 _ENV_FILE = re.compile(r"\.envrc|.*\.env|\.env[._-].*", re.DOTALL)
 _ENV_SAMPLES = (".example", ".sample", ".template")
-
-
-def resolved(path: Path | str) -> Path:
-    """Resolve the links in `path`. Unlike `Path.resolve`, this does not raise on a loop."""
-    return Path(os.path.realpath(path))
 
 
 def absolute_globs(pattern: str, root: Path) -> list[str]:

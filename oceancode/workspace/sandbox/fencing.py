@@ -1,16 +1,16 @@
 """Works out the fence for a command's rights in one working tree."""
 
 import os
-import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, cache_dir, config_dir, data_dir
+from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, cache_dir, config_dir, data_dir, resolved
 from oceancode.workspace.backend import Rights
 from oceancode.workspace.place import Place
 from oceancode.workspace.sandbox.fence import EVERYWHERE, Fence, literal
+from oceancode.workspace.sandbox.tool_files import git_says
 from oceancode.workspace.sensitive import CREDENTIALS, HOOK_FILES
 
 _XDG = {".config": "XDG_CONFIG_HOME", ".local/share": "XDG_DATA_HOME", ".cache": "XDG_CACHE_HOME"}
@@ -33,21 +33,23 @@ def fence_for(place: Place, rights: Rights, own: OwnFolders) -> Fence:
         writable = (EVERYWHERE, root) if place.original else (EVERYWHERE,)
         return Fence(root, writable, tuple(read_only), tuple(hidden))
 
-    more = [_real(each) for each in rights.also_writable]
+    more = [resolved(each) for each in rights.also_writable]
     if rights.read_only:
         more = [each for each in more if not each.is_relative_to(root)]
         read_only += _patterns([root]) if any(map(root.is_relative_to, more)) else []
-        more += _vite_scratch(root, _real(place.cwd))
+        more += _vite_scratch(root, resolved(place.cwd))
     else:
         more.append(root)
         read_only += _patterns(_obeyed(root, place.cwd))
     visible = []
     if rights.sandboxed:
         read_only += _patterns([config_dir(), cache_dir()])
-        private = sorted(map(literal, {*map(_real, _private())}))
+        private = sorted(map(literal, {*map(resolved, _private())}))
         hidden, read_only = hidden + private, read_only + private
         needed = (root, own.output, *place.needs)
-        visible = [each for each in map(_real, needed) if each.is_relative_to(_real(data_dir()))]
+        visible = [
+            each for each in map(resolved, needed) if each.is_relative_to(resolved(data_dir()))
+        ]
     return Fence(
         root,
         (own.temp, own.cache, *more),
@@ -64,7 +66,7 @@ def _vite_scratch(root: Path, cwd: Path) -> Iterator[Path]:
         scratch = modules / ".vite-temp"
         if (
             any((modules / name).exists() for name in ("vite", "vitest"))
-            and _real(scratch) == scratch
+            and resolved(scratch) == scratch
         ):
             with suppress(OSError):
                 scratch.mkdir(exist_ok=True)
@@ -82,7 +84,7 @@ def _private() -> Iterator[Path]:
 
 def _obeyed(root: Path, cwd: Path) -> Iterator[Path]:
     """Yield the paths whose content makes some program run commands, outside any sandbox."""
-    below_root = _real(cwd).relative_to(root) if _real(cwd).is_relative_to(root) else Path()
+    below_root = resolved(cwd).relative_to(root) if resolved(cwd).is_relative_to(root) else Path()
     for folder in (below_root, *below_root.parents):
         for name in (".git", SETTINGS_FILE, PROJECT_FOLDER, *HOOK_FILES):
             yield root / folder / name
@@ -99,20 +101,13 @@ def _links_in(folder: Path) -> list[Path]:
 
 def _git_folders(root: Path) -> list[Path]:
     """Ask git where its data and hooks are, since either may be a folder of the project."""
-    if (root / ".git").exists():
-        with suppress(OSError, subprocess.SubprocessError):
-            asking = ["git", "rev-parse", "--git-dir", "--git-common-dir", "--git-path", "hooks"]
-            told = subprocess.run(asking, cwd=root, capture_output=True, check=True, timeout=10)
-            names = os.fsdecode(told.stdout).removesuffix("\n").split("\n")
-            found = (Path(os.path.normpath(root / name)) for name in names)
-            return [each for each in found if not root.is_relative_to(each)]
-    return []
+    if not (root / ".git").exists():
+        return []
+    names = git_says(root, "rev-parse", "--git-dir", "--git-common-dir", "--git-path", "hooks")
+    found = (Path(os.path.normpath(root / name)) for name in names.split("\n"))
+    return [each for each in found if not root.is_relative_to(each)]
 
 
 def _patterns(paths: Iterable[Path]) -> list[str]:
     """Name each path both as it is spelt and as its links lead."""
-    return list(dict.fromkeys(literal(each) for path in paths for each in (path, _real(path))))
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # Unlike `Path.resolve`, this does not raise on a loop.
+    return list(dict.fromkeys(literal(each) for path in paths for each in (path, resolved(path))))

@@ -2,13 +2,13 @@
 
 import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from oceancode.workspace.sandbox.fence import literal
+from oceancode.workspace.sandbox.tool_files import git_says, xdg_config
 
 
 def attributes_file(root: Path, unreadable: Sequence[str], folder: Path) -> Path:
@@ -26,9 +26,8 @@ def attributes_file(root: Path, unreadable: Sequence[str], folder: Path) -> Path
 
 
 def _users_own(root: Path) -> bytes:
-    usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/attributes")
-    asking = ["git", "config", "--path", "--default", str(usual), "core.attributesFile"]
-    with suppress(OSError, subprocess.SubprocessError):
-        told = subprocess.run(asking, cwd=root, capture_output=True, check=True, timeout=10)
-        return (root / os.fsdecode(told.stdout.removesuffix(b"\n"))).read_bytes()
+    usual = xdg_config(os.environ) / "git/attributes"
+    name = git_says(root, "config", "--path", "--default", str(usual), "core.attributesFile")
+    with suppress(OSError):
+        return (root / name).read_bytes()
     return b""

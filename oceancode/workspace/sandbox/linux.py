@@ -65,7 +65,7 @@ class LinuxSandbox(Sandbox):
         try:
             line.send(self._requests, self._walls.orders._asdict())
             await asyncio.to_thread(self._requests.recv, 1, socket.MSG_PEEK)
-            self._runner = self._meet(*line.receive(self._requests))
+            self._runner = self._meet(line.receive(self._requests)[1])
         except OSError:
             self._hang_up()
             self._process.kill()
@@ -131,7 +131,7 @@ class LinuxSandbox(Sandbox):
     def _spawn(self, command: Command, passage: Passage) -> int:
         request = {"do": "spawn", "args": command.argv, "env": command.env, "cwd": str(command.cwd)}
         reply, descriptors = self._ask(request, command.output)
-        pid = self._meet(reply, descriptors)
+        pid = self._meet(descriptors)
         self._exits[reply["pid"]], self._commands[reply["pid"]] = command.exited, (pid, passage)
         return pid
 
@@ -170,7 +170,7 @@ class LinuxSandbox(Sandbox):
             raise OSError(*reply["error"])
         return reply, received
 
-    def _meet(self, _introduction: Message, descriptors: list[int]) -> int:
+    def _meet(self, descriptors: list[int]) -> int:
         """Return the id on this machine of the process that the runner has named."""
         with os.fdopen(descriptors[0], "rb") as process:
             pid = procfs.number(f"/proc/self/fdinfo/{process.fileno()}", "Pid")

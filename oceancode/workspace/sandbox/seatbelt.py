@@ -15,6 +15,7 @@ from copy import copy
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from oceancode.paths import resolved
 from oceancode.workspace.sandbox.fence import Fence, literal, path_of
 from oceancode.workspace.sandbox.seatbelt_regex import AND_BENEATH, escaped, names, regex
 
@@ -88,7 +89,7 @@ def _arguments(fence: Fence, closed_ports: set[int], dependency_folders: set[str
     _allow_user_folders(profile, fence.root)
     hidden = list(fence.hidden)
     if fence.closed:
-        hidden.append(literal(Path(os.path.realpath(Path.home() / "Library/Keychains"))))
+        hidden.append(literal(resolved(Path.home() / "Library/Keychains")))
         profile.add(
             "allow network-bind network-inbound network-outbound", profile.beneath(fence.writable)
         )

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 import stat
+import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,6 +31,15 @@ def read(path: Path) -> str:
 def settings(path: Path) -> list[tuple[str, str]]:
     """Return the `key=value` lines of a file."""
     return [(key, value.strip()) for key, value in _SETTING.findall(read(path))]
+
+
+def git_says(root: Path, *arguments: str) -> str:
+    """Return git's answer without its last line break, or "" if it has none."""
+    try:
+        told = subprocess.run(["git", *arguments], cwd=root, capture_output=True, timeout=10)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return "" if told.returncode else os.fsdecode(told.stdout).removesuffix("\n")
 
 
 def names_in(folder: Path | str) -> list[str]:

@@ -141,14 +141,8 @@ def _measure(families: list[_Family], limit: int) -> tuple[list[int], float]:
 
 def _members() -> dict[int, list[int]]:
     """Map every Unix session on the machine to its processes."""
-    if _LINUX:
-        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]  # noqa: PTH208
-    else:
-        import psutil
-
-        pids = psutil.pids()
     members = defaultdict(list)
-    for pid in filter(None, pids):
+    for pid in filter(None, reaper.all_pids()):
         with suppress(OSError):
             members[os.getsid(pid)].append(pid)
     return members

@@ -26,7 +26,7 @@ _ROUNDS = 20
 def members(sessions: Collection[int]) -> dict[int, int]:
     """Map the id of every process in one of `sessions` to its session."""
     found = {}
-    for pid in _pids():
+    for pid in all_pids():
         with suppress(OSError):
             if (session := os.getsid(pid)) in sessions:
                 found[pid] = session
@@ -85,7 +85,7 @@ def is_alive(process: Process) -> bool:
         return False
 
 
-def _pids() -> list[int]:
+def all_pids() -> list[int]:
     if sys.platform == "linux":  # Reading /proc spares every run the import of psutil.
         return [int(name) for name in os.listdir("/proc") if name.isdigit()]  # noqa: PTH208
     import psutil
@@ -97,7 +97,7 @@ def _with_descendants(pids: Collection[int]) -> set[int]:
     import psutil
 
     children = defaultdict(list)
-    for pid in _pids():
+    for pid in all_pids():
         with suppress(psutil.Error):
             children[psutil.Process(pid).ppid()].append(pid)
     family = list(pids)
