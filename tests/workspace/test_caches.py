@@ -139,7 +139,8 @@ def test_a_cache_that_cannot_be_made_does_not_raise(use, cache):
     assert use()["UV_CACHE_DIR"].startswith(str(cache))
 
 
-def test_only_a_read_only_agent_builds_outside_the_project(use, cache):
+def test_only_a_read_only_agent_builds_outside_the_project(use, cache, root):
+    (root / "pytest.ini").write_text("[pytest]\ncache_dir = .kept\n")
     env = use(read_only=True, PYTEST_ADDOPTS="-q")
     assert env["PYTEST_ADDOPTS"].startswith("-q -o ")
     assert env["CARGO_TARGET_DIR"].startswith(str(cache))

@@ -151,6 +151,16 @@ async def test_a_reviewer_can_run_the_tests(project, level):
 
 
 @under(*SANDBOXES)
+@pytest.mark.parametrize(
+    ("setting", "option"), [("", ""), ("", "-p no:cacheprovider"), ("cache_dir = .kept", "")]
+)
+async def test_so_it_can_where_warnings_are_errors(project, level, setting, option):
+    project.write("pytest.ini", f"[pytest]\nfilterwarnings = error\n{setting}\n")
+    _, (tests,) = await as_ask(project, bash(f"{PYTHON} -m pytest -q --strict-config {option}"))
+    assert (tests.is_error, "1 passed" in tests.text) == (False, True)
+
+
+@under(*SANDBOXES)
 async def test_the_temp_folder_is_private_and_lasts_as_long_as_the_session(project, level):
     look = 'cat "$TMPDIR/note"; ls -ld "$TMPDIR" | cut -c 1-10; echo "$TMPDIR"'
     _, (write, read) = await as_ask(project, bash('echo kept > "$TMPDIR/note"', look))
