@@ -1,5 +1,13 @@
 """Names the files that hold credentials, and those that make other programs run commands."""
 
+import os
+
+_XDG = {
+    ".config/": "XDG_CONFIG_HOME",
+    ".local/share/": "XDG_DATA_HOME",
+    ".cache/": "XDG_CACHE_HOME",
+}
+
 CREDENTIALS = (
     ".ssh",
     ".gnupg",
@@ -81,3 +89,12 @@ HOOK_FILES = (
     ".lefthook.yml",
 )
 """The paths, from a project's top, whose content other agents, editors, shells and git obey."""
+
+
+def moved(name: str) -> list[str]:
+    """Return where else a path from the home folder lies, if an XDG variable has moved it."""
+    return [
+        f"{folder}/{name.removeprefix(usual)}"
+        for usual, variable in _XDG.items()
+        if name.startswith(usual) and (folder := os.environ.get(variable))
+    ]

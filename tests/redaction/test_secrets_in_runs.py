@@ -328,3 +328,12 @@ async def test_with_default_access_too(project, home):
     project.write(".env", f"DB_PASSWORD={SECRET}\n")
     run = await project.run("go", [bash("seq 9000; grep -rn DB_ .; seq 9000"), "Done."])
     assert SECRET not in (out := everything(run, home)) and f"DB_PASSWORD={HIDDEN}" in out
+
+
+async def test_a_credential_in_a_folder_that_xdg_has_moved(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "moved"))
+    (tmp_path / "moved/gh").mkdir(parents=True)
+    (tmp_path / "moved/gh/hosts.yml").write_text("user: me\noauth_token: Qz81mmPw0x93kd77\n")
+    show = call("bash", command="sort $XDG_CONFIG_HOME/gh/*")
+    run = await project.run("go", [show, "ok"], yes=True)
+    assert run.requests[-1].last == "oauth_token: [key hidden]\nuser: me\n"

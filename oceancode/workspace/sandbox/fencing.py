@@ -11,9 +11,7 @@ from oceancode.workspace.backend import Rights
 from oceancode.workspace.place import Place
 from oceancode.workspace.sandbox.fence import EVERYWHERE, Fence, literal
 from oceancode.workspace.sandbox.tool_files import git_says
-from oceancode.workspace.sensitive import CREDENTIALS, HOOK_FILES
-
-_XDG = {".config": "XDG_CONFIG_HOME", ".local/share": "XDG_DATA_HOME", ".cache": "XDG_CACHE_HOME"}
+from oceancode.workspace.sensitive import CREDENTIALS, HOOK_FILES, moved
 
 
 class OwnFolders(NamedTuple):
@@ -76,10 +74,7 @@ def _vite_scratch(root: Path, cwd: Path) -> Iterator[Path]:
 def _private() -> Iterator[Path]:
     yield from (data_dir(), config_dir() / SETTINGS_FILE)
     for name in CREDENTIALS:
-        yield Path.home() / name
-        for usual, variable in _XDG.items():
-            if name.startswith(f"{usual}/") and (moved := os.environ.get(variable)):
-                yield Path(moved, name.removeprefix(f"{usual}/"))
+        yield from (Path.home() / name, *map(Path, moved(name)))
 
 
 def _obeyed(root: Path, cwd: Path) -> Iterator[Path]:

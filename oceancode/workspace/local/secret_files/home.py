@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-from oceancode.workspace.sensitive import CREDENTIALS
+from oceancode.workspace.sensitive import CREDENTIALS, moved
 
 _ALSO = (".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".m2/settings.xml")
 """These are settings, but an index's password may stand in them."""
@@ -23,8 +23,10 @@ def credential_files() -> Iterator[tuple[str, int]]:
     except OSError:
         return
     for name in (*CREDENTIALS, *_ALSO):
-        if name.partition("/")[0] in present and not any(word in name for word in _NOT_TEXT):
-            yield from islice(_files(f"{home}/{name}", _DEPTH), _MOST_FILES)
+        if not any(word in name for word in _NOT_TEXT):
+            at_home = [f"{home}/{name}"] if name.partition("/")[0] in present else []
+            for path in (*at_home, *moved(name)):
+                yield from islice(_files(path, _DEPTH), _MOST_FILES)
 
 
 def _files(path: str, depth: int) -> Iterator[tuple[str, int]]:
