@@ -1,0 +1,1 @@
+"""What the engine has seen of the tests, on which "done" rests."""
