@@ -1,0 +1,112 @@
+"""Judges the changed files whose name does not settle whether they are the suite's."""
+
+import re
+from collections.abc import Iterator
+
+from oceancode.proof.suite import manifests
+from oceancode.proof.suite.conventions import ending_of, in_test_folder, is_source, name_of, words
+from oceancode.proof.suite.layout import Layout
+from oceancode.proof.suite.mentions import Mentions
+from oceancode.proof.suite.python_splice import examples_in
+from oceancode.proof.suite.tree import Tree
+
+_PROSE = words("txt md rst doctest")
+_TEMPLATES = words("css erb hbs htm html j2 jinja jinja2 njk scss tmpl")
+_STAYS_NEW = re.compile(
+    r"(?i).*[.-]lock(?:\.\w+|b|file)?|go\.(?:mod|sum)|go\.work\.sum|npm-shrinkwrap\.json|gemfile"
+    r"|pipfile|.*(?:requirements|constraints).*\.(?:txt|in)"
+)
+
+
+def suite_data(tree: Tree, layout: Layout, paths: list[str]) -> set[str]:
+    """Those of `paths` that the start's tests or settings name, and no product code does."""
+    data = [
+        each for each in paths if not is_source(each) and not _STAYS_NEW.fullmatch(name_of(each))
+    ]
+    if not data:
+        return set()
+    mentions = Mentions(tree, data)
+    named = mentions.named_in(_suite_texts(tree, layout), data)
+    return named - _named_by_product(tree, layout, mentions, named)
+
+
+def product_modules(tree: Tree, layout: Layout, paths: list[str]) -> set[str]:
+    """Those of `paths`, like `test_runner.py`, that hold no test and that the product imports."""
+    testless = {
+        each
+        for each in paths
+        if each.endswith(".py") and not in_test_folder(each) and not layout.is_collected(each)
+        if not re.search(
+            r"def test|assert|TestCase", tree.text_at_start(each) or tree.text_now(each)
+        )
+    }
+    return (
+        _named_by_product(tree, layout, Mentions(tree, testless), testless) if testless else set()
+    )
+
+
+def has_doctests(tree: Tree, layout: Layout, path: str) -> bool:
+    is_read = layout.declared.doctests and ending_of(path) in _PROSE
+    return is_read and bool(examples_in(tree.text_at_start(path)))
+
+
+def doctests_changed(tree: Tree, path: str) -> bool:
+    """Whether it is a text file whose examples, which a runner may try, are not as they were."""
+    if ending_of(path) not in _PROSE:
+        return False
+    old, new = tree.text_at_start(path), tree.text_now(path)
+    if examples_in(old) != examples_in(new):
+        return True
+    if "```" not in old or not any(each.endswith(".rs") for each in tree.start_names):
+        return False
+    from oceancode.proof.suite.rust_splice import doc_tests
+
+    if set(doc_tests(old)) <= set(doc_tests(new)):
+        return False
+    included = re.compile(rf'doc *= *include_str!\("[^"]*{re.escape(name_of(path))}"')
+    folder = path.rpartition("/")[0]
+    roots = (f"{folder}/{each}".lstrip("/") for each in ("lib.rs", "src/lib.rs"))
+    return any(included.search(tree.text_at_start(each)) for each in roots)
+
+
+def _suite_texts(tree: Tree, layout: Layout) -> Iterator[str]:
+    # The command itself is left out: `grep -q right answer.txt` names the product.
+    yield from layout.command.lines[1:]
+    for path in tree.start_names:
+        role = layout.role(path)
+        if role == "tests" or (role == "settings" and not _is_build_file(path)):
+            yield tree.text_at_start(path)
+        elif role == "manifest":
+            yield _without_scripts(manifests.runner_text(path, tree.text_at_start(path)))
+        elif role == "product" and path.endswith(".rs"):
+            yield _split_rust(tree.text_at_start(path))[1]
+
+
+def _named_by_product(tree: Tree, layout: Layout, mentions: Mentions, paths: set[str]) -> set[str]:
+    def is_code(path: str) -> bool:
+        return (is_source(path) or ending_of(path) in _TEMPLATES) and layout.role(path) == "product"
+
+    def code_of(path: str, text: str) -> str:
+        return _split_rust(text)[0] if path.endswith(".rs") else text
+
+    start = (code_of(each, tree.text_at_start(each)) for each in tree.start_names if is_code(each))
+    named = mentions.named_in(start, paths)
+    # New code speaks only for new files, or a comment could claim the tests' answers.
+    changed = (code_of(each, tree.text_now(each)) for each in tree.before if is_code(each))
+    return named | mentions.named_in(changed, list(filter(tree.is_new, paths - named)))
+
+
+def _split_rust(text: str) -> tuple[str, str]:
+    """The code, and the module of tests that by custom ends the file."""
+    found = re.search(r"#\[cfg\(test\)\]\s*mod \w+\s*\{", text)
+    return (text[: found.start()], text[found.start() :]) if found else (text, "")
+
+
+def _is_build_file(path: str) -> bool:
+    """Recipes name the product's files too, so only the lines that the command reaches count."""
+    pattern = r"(?i).*(?:makefile|justfile|\.mk|\.gradle.*|cmakelists\.txt|pom\.xml|proj)"
+    return bool(re.fullmatch(pattern, name_of(path)))
+
+
+def _without_scripts(manifest: str) -> str:
+    return re.sub(r'(?ms)^  "scripts": \{$.*?^  \}', "", manifest)
