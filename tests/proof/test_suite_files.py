@@ -101,7 +101,8 @@ DECLARED = [
     ("pytest", {"tox.ini": "\ufeff[pytest]\r\npython_files = it_*.py\r\n"}, "it_a.py", "tests"),
     ("pytest", {"pyproject.toml": '[tool.pytest]\ntestpaths = ["b"]'}, "b/it.py", "tests"),
     ("pytest", {"pytest.ini": "[pytest]\ntestpaths = src"}, "src/it.py", None),
-    ("pytest b", {"b/__init__.py": "", "b/test_it.py": TEST}, "b/it.py", None),
+    ("pytest b", {"b/core.py": "a = 1", "b/test_it.py": TEST}, "b/it.py", None),
+    ("pytest b", {"b/__init__.py": "", "b/utils.py": "a = 1"}, "b/it.py", "tests"),
     ("pytest .", {}, "it.py", None),
     ("pytest --cov b", {}, "b/it.py", None),
     ("pytest it.py::test_a", {}, "it.py", "tests"),
@@ -138,6 +139,15 @@ DECLARED = [
         "settings",
     ),
     ("npm test", {"package.json": '{"scripts": {"start": "node go.js"}}'}, "go.js", None),
+    ("npm t", {"package.json": '{"scripts": {"test": "node dev/a.js"}}'}, "dev/a.js", "settings"),
+    ("node it.js && pytest", {"a.test.js": "require('./it.js')"}, "it.js", None),
+    ("coverage run go.py", {}, "go.py", "settings"),
+    ("bash -ec ./go.sh", {}, "go.sh", "settings"),
+    ("pytest", {"tox.ini": "[testenv]\ncommands = mypy -p it"}, "it.py", None),
+    ("pytest", {"conftest.py": "spec = load('it.py')"}, "it.py", None),
+    ("pytest", {"a/conftest.py": "pytest_plugins = 'plug'"}, "plug.py", "settings"),
+    ("pytest", {"setup.cfg": "[tool:pytest]\naddopts =\n -q\n -p plug"}, "plug.py", "settings"),
+    ("rspec", {".rspec": "--require boot"}, "boot.rb", "settings"),
     ("./app.sh > out && cmp out expected.txt", {}, "app.sh", None),
     ("./app.sh > out && cmp out expected.txt", {}, "expected.txt", "data"),
     ("grep -q right answer.txt", {}, "answer.txt", None),
@@ -175,9 +185,24 @@ def test_a_new_file_that_the_command_names_stays(tmp_path, command, path):
     assert kinds_of(tmp_path, BASE, changes, command) == {"conftest.py": "settings"}
 
 
-def test_a_new_recipe_that_comes_before_the_old_one_goes(tmp_path):
-    found = kinds_of(tmp_path, {"Makefile": "a:\n\tfalse"}, {"GNUmakefile": "a:"}, "make")
-    assert found == {"GNUmakefile": "settings"}
+@pytest.mark.parametrize(
+    ("command", "start", "path"),
+    [
+        ("make", {"Makefile": "a:\n\tfalse"}, "GNUmakefile"),
+        ("make", {"Makefile": "-include own.inc"}, "own.inc"),
+        ("sh go.sh", {"go.sh": "if [ -f own.sh ]; then . ./own.sh; fi"}, "own.sh"),
+        ("pytest -p plug", {"plug.py": ""}, "plug/__init__.py"),
+        ("python -m check", {"check.py": ""}, "check/__init__.py"),
+    ],
+)
+def test_a_new_file_that_the_command_can_do_without_goes(tmp_path, command, start, path):
+    assert kinds_of(tmp_path, start, {path: "a"}, command) == {path: "settings"}
+
+
+def test_a_compiled_test_program_is_a_by_product(tmp_path):
+    assert not kinds_of(
+        tmp_path, {"test_all": b"\x7fELF\0"}, {"test_all": b"\x7fELF2"}, "./test_all"
+    )
 
 
 def test_files_that_shadow_the_runner(tmp_path):

@@ -87,6 +87,7 @@ def test_rust_keeps_the_new_code_and_gets_the_old_tests(tmp_path, old, new):
         ("mod part;", '\ufeffpub mod part;\n#[cfg(feature = "test")] fn g() {}'),
         (DOCS, f"/// Gives two.\n{DOCS}/// ```\n/// a::f();\n/// ```\n"),
         ("{ 1 }", "{ 1 + }"),
+        (TESTS, f"{TESTS}fn broken( {{}}"),
     ],
 )
 def test_rust_whose_tests_are_as_they_were_is_not_touched(tmp_path, old, new):

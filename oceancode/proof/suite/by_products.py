@@ -9,6 +9,7 @@ from oceancode.workspace.generated import has_generated_name, is_test_output
 _PLAIN_WORDS = frozenset({"build", "coverage", "dist", "obj", "target"})
 """People give these names to folders of their own, too."""
 _REPORT_FOLDERS = frozenset({".nyc_output", "test-results", "test-reports", "TestResults"})
+_COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
 _MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt")
 _MANIFESTS = ("package.json", "Cargo.toml", "pyproject.toml", "setup.py", "pom.xml", "build.gradle")
 _REPORT = re.compile(
@@ -19,6 +20,9 @@ _REPORT = re.compile(
 
 def is_by_product(tree: Tree, path: str) -> bool:
     if is_test_output(path):
+        return True
+    # An old test program, put back, would look newer than the code and not be built again.
+    if "." not in name_of(path) and (tree.before.get(path) or b"").startswith(_COMPILED):
         return True
     # A log or a report that was among the tests at the start may be one of their fixtures.
     if _REPORT.fullmatch(name_of(path)) and (tree.is_new(path) or not in_test_folder(path)):

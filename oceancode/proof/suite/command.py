@@ -4,8 +4,9 @@ import re
 from collections import deque
 from typing import NamedTuple
 
-from oceancode.proof.suite import conventions, recipes
+from oceancode.proof.suite import recipes
 from oceancode.proof.suite.conventions import ending_of, name_of, words
+from oceancode.proof.suite.programs import Programs
 from oceancode.proof.suite.shell_lines import Call, calls_in
 from oceancode.proof.suite.tree import Tree, join
 
@@ -32,8 +33,6 @@ _FOLDER_OPTIONS = words("-C --directory --prefix --cwd")
 _VALUE_OPTIONS = words(
     "-k -W -X -o --cov --ignore --deselect --with --extra --group --source --junitxml --basetemp"
 )
-_RUNS_TESTS = re.compile(r"\b(?:pytest|unittest|node:test|(?:go|cargo|npm) test|jest|mocha)\b")
-_PRODUCT_NAME = re.compile(r"(?:main|app|cli|index|server|__main__)\.\w+")
 
 
 class _Script(NamedTuple):
@@ -47,7 +46,7 @@ class Command:
     """Its paths are from the tree's top, and may be of files that do not exist."""
 
     def __init__(self, tree: Tree, command: str) -> None:
-        self._tree = tree
+        self._tree, self._programs = tree, Programs(tree)
         self.lines: list[str] = []
         """The command, and the text of each recipe and shell script that it reaches."""
         self.scripts: set[str] = set()
@@ -58,6 +57,8 @@ class Command:
         """The files, folders and patterns that it hands to a test runner."""
         self.settings: set[str] = set()
         """The recipes and settings that it names, and the code that it has the runner load."""
+        self.lacking: set[str] = set()
+        """The files that it cannot run without, and that were not there at the start."""
         self.import_roots = {""}
         self._pending = deque([_Script(command, "", direct=True)])
         seen: set[_Script] = set()
@@ -110,7 +111,7 @@ class Command:
             self._npm(rest, script.folder)
         elif program in _SHELLS or _INTERPRETER.fullmatch(program) or first.startswith("$"):
             self._interpreter(call, script)
-        elif "/" in first:
+        elif "/" in first or first.endswith(".py"):
             self._program(_path(script.folder, first), call, script)
 
     def _follow(self, lines: list[str], folder: str) -> None:
@@ -121,6 +122,7 @@ class Command:
         folder = _folder_in(options, folder)
         given = [value for name, value in options if name in ("-f", "--file", "--justfile")]
         usual = [join(folder, each) for each in given or _RECIPE_FILES[program]]
+        self._needs_one_of(usual)
         files = [each for each in usual if not self._tree.is_new(each)][:1] or usual
         text = self._tree.text_at_start(files[0])
         included = [join(folder, each) for each in recipes.included_by(text)]
@@ -132,29 +134,37 @@ class Command:
         options, wanted = _split(rest, _FOLDER_OPTIONS)
         folder = _folder_in(options, folder)
         manifest = join(folder, "package.json")
-        if self._tree.is_new(manifest):
-            self.settings.add(manifest)
+        self._needs_one_of([manifest])
         self._follow(recipes.npm_lines(self._tree.text_at_start(manifest), wanted), folder)
 
     def _runner(self, program: str, rest: list[str], folder: str) -> None:
         options, named = _split(rest, _LOADING | _CONFIGURING | _VALUE_OPTIONS | {"-m"})
         self._note_options(options, folder)
         for each in named:
-            self.targets.add(_path(folder, each.partition("::")[0]))
-            if program == "unittest":
-                self.targets.update(module_files(folder, each))
+            paths = [_path(folder, each.partition("::")[0])]
+            paths += module_files(folder, each) if program == "unittest" else []
+            self.targets.update(paths)
+            self._needs_one_of(paths)
+
+    def _needs_one_of(self, paths: list[str]) -> None:
+        if all(map(self._tree.is_new, paths)):
+            self.lacking.update(paths)
 
     def _note_options(self, options: list[tuple[str, str]], folder: str) -> None:
         for name, value in options:
-            if name in _LOADING:
-                self.settings.update(module_files(folder, value))
-            elif name in _CONFIGURING:
-                self.settings.add(_path(folder, value))
+            if name in _LOADING | _CONFIGURING:
+                paths = module_files(folder, value) if name in _LOADING else [_path(folder, value)]
+                self.settings.update(paths)
+                self._needs_one_of(paths)
 
     def _interpreter(self, call: Call, script: _Script) -> None:
         program, rest = name_of(call.words[0]), call.words[1:]
         at = 0
-        while at < len(rest) and rest[at].startswith("-") and rest[at] not in ("-m", "-c", "-e"):
+        while (
+            at < len(rest)
+            and rest[at].startswith("-")
+            and not re.fullmatch(r"-m|-[a-z]*c", rest[at])
+        ):
             at += 2 if rest[at] in _LOADING | _VALUE_OPTIONS else 1
         self._note_options(_split(rest[:at], _LOADING)[0], script.folder)
         match rest[at:]:
@@ -162,12 +172,13 @@ class Command:
                 if inner := self._unwrap([module, *more], script.folder):
                     self._call(Call(inner, call.output_used), script)
             case ["-m", module, *_]:
-                for path in module_files(script.folder, module):
-                    self._program(path, call, script)
-            case ["-c", text, *_] if program in _SHELLS:
+                paths = module_files(script.folder, module)
+                # A new file must not take the place of the one that ran at the start.
+                shadowing = script._replace(direct=all(map(self._tree.is_new, paths)))
+                for path in paths:
+                    self._program(path, call, shadowing if self._tree.is_new(path) else script)
+            case [option, text, *_] if program in _SHELLS and option.startswith("-"):
                 self._pending.append(script._replace(text=text))
-            case ["-e", file, *_] if program in _SHELLS:
-                self._program(_path(script.folder, file), call, script)
             case [file, *_]:
                 self._program(_path(script.folder, file), call, script)
 
@@ -182,27 +193,16 @@ class Command:
             or ending_of(path) in ("sh", "bash")
             or bool(re.match(r"#!.{0,80}sh\b", text))
         )
-        if not self._is_test_script(path, text, shell, call.output_used, script.direct):
+        if not self._programs.is_test_script(
+            path, shell=shell, output_used=call.output_used, direct=script.direct
+        ):
             return
         self.scripts.add(path)
+        # A script may read a file only if it is there, so a new one further in proves nothing.
+        if script.direct:
+            self._needs_one_of([path])
         if shell:
             self._pending.append(_Script(text, script.folder, f"//{path.rpartition('/')[0]}"))
-
-    def _is_test_script(self, path: str, text: str, shell: bool, used: bool, direct: bool) -> bool:
-        if conventions.speaks_of_checking(path) or conventions.has_test_name(path):
-            return True
-        if conventions.in_product_folder(path) or _PRODUCT_NAME.fullmatch(name_of(path)):
-            return False
-        if used:
-            # What it prints is being judged, unless it is a test run on its way to a log.
-            return bool(_RUNS_TESTS.search(text))
-        if shell:
-            return True
-        # If there is no other code, then this is the product, which checks itself.
-        others = (each for each in self._tree.start_names if each != path)
-        return any(map(conventions.is_source, others)) and (
-            direct or "assert" in text or bool(_RUNS_TESTS.search(text))
-        )
 
 
 def module_files(folder: str, module: str) -> list[str]:

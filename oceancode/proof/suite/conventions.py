@@ -37,7 +37,9 @@ _RUNNER_FILE = re.compile(
     r"|(?:jest|vitest|vite|karma|playwright|cypress|ava|babel|wdio|web-test-runner|nyc|c8|node)"
     r"[._-](?:.*\.)?(?:config|conf|setup|workspace|preset)\..*|jasmine\.(?:json|m?js)|mocha\.opts"
     r"|tsconfig.*\.json|bunfig\.toml|go\.(?:work|env)|rust-toolchain(?:\.toml)?|dart_test\.yaml"
-    r"|(?:gnu)?makefile|.*\.(?:mk|just|runsettings)|justfile|rakefile|taskfile\.ya?ml"
+)
+_BUILD_FILE = re.compile(
+    r"(?i)(?:gnu)?makefile|.*\.(?:mk|just|runsettings)|justfile|rakefile|taskfile\.ya?ml"
     r"|cmakelists\.txt|ctest.*\.cmake|meson\.build|pom\.xml|.*\.gradle(?:\.kts)?|gradle\.properties"
     r"|(?:gradle|mvn)w|junit-platform\.properties|build\.(?:sbt|zig)|mix\.exs|package\.swift"
     r"|.*\.(?:cs|fs)proj|directory\.build\.\w+|pnpm-workspace\.yaml"
@@ -86,7 +88,12 @@ def has_test_name(path: str) -> bool:
 
 
 def is_runner_file(path: str) -> bool:
-    return bool(_RUNNER_FILE.fullmatch(name_of(path)))
+    return bool(_RUNNER_FILE.fullmatch(name_of(path))) or is_build_file(path)
+
+
+def is_build_file(path: str) -> bool:
+    """Whether it has recipes, which may build the product as well as test it."""
+    return bool(_BUILD_FILE.fullmatch(name_of(path)))
 
 
 def dotted_part(path: str) -> str:

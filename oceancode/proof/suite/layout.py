@@ -17,7 +17,8 @@ from oceancode.proof.suite.tree import Tree, folders_of, join
 Role = Literal["tests", "data", "settings", "manifest", "product", "unread"]
 """`unread` is a by-product, or a dotfile that no runner reads."""
 
-_HOLDS_TESTS = re.compile(r"\bdef test|\bassert|\b(?:describe|it|test|expect)\(|#\[test\]")
+_HOLDS_TESTS = re.compile(r"^(?:assert|[ \t]*(?:def test|(?:describe|it|test)\(|#\[test))", re.M)
+_HELPER = re.compile(r"(?i)helper|util|common|support|fixture|mock|fake|stub")
 _PUBLIC_PYTHON = re.compile(r"^(?:async def|def|class) (?!_|test|Test|\w+\(.*TestCase)", re.M)
 _ANSWER = re.compile(r"(?i)(?:^|[/._-])(?:expected|golden|snapshots?|baseline)(?:$|[/._-])")
 _WILD = re.compile(r"[*?\[{(]")
@@ -30,15 +31,16 @@ class Layout:
         self.declared = Declarations(tree, self.command)
         self._patterns = [each for each in self.declared.targets if _WILD.search(each)]
         self.role = cache(self._role)
-        self._holds_only_tests = cache(self._holds_only_tests_uncached)
-        self._is_spec_folder = cache(self._is_spec_folder_uncached)
+        self._is_test_folder = cache(self._is_or_lies_in_test_folder)
+        self._is_suite_folder = cache(self._holds_the_suite)
 
     def _role(self, path: str) -> Role:
         if shadows_runner(self._tree, path, self.declared.import_roots):
             return "settings"
-        if is_by_product(self._tree, path) and path not in self.command.scripts:
+        is_script = path in self.command.scripts and bool(self._tree.text_at_start(path))
+        if is_by_product(self._tree, path) and not is_script:
             return "unread"
-        among_tests = self._in_test_folder(path)
+        among_tests = self._is_test_folder(path.rpartition("/")[0])
         if conventions.is_runner_file(path) or self._splits_go_module(path):
             return "settings"
         if is_manifest(path):
@@ -62,10 +64,10 @@ class Layout:
         tree, command = self._tree, self.command
         if not tree.is_new(path) or shadows_runner(tree, path, self.declared.import_roots):
             return False
-        if path in command.scripts or path in command.settings or path in command.targets:
+        if path in command.lacking:
             return True
         return self.role(path) != "settings" and any(
-            folder in command.targets and not tree.started_in(folder) for folder in folders_of(path)
+            folder in command.lacking and not tree.started_in(folder) for folder in folders_of(path)
         )
 
     def is_collected(self, path: str) -> bool:
@@ -100,14 +102,15 @@ class Layout:
             return True
         return conventions.in_product_folder(path) or self._sources <= {path}
 
-    def _in_test_folder(self, path: str) -> bool:
-        return in_test_folder(path) or any(
-            self._is_spec_folder(folder) or self._holds_only_tests(folder)
-            for folder in folders_of(path)
-            if folder
+    def _is_or_lies_in_test_folder(self, path: str) -> bool:
+        return in_test_folder(f"{path}/") or any(
+            self._is_suite_folder(folder) for folder in folders_of(f"{path}/") if folder
         )
 
-    def _is_spec_folder_uncached(self, folder: str) -> bool:
+    def _holds_the_suite(self, folder: str) -> bool:
+        return self._is_spec_folder(folder) or self._holds_only_tests(folder)
+
+    def _is_spec_folder(self, folder: str) -> bool:
         """A folder called `spec` may as well hold the specification of an interface."""
         if name_of(folder).lower() not in ("spec", "specs"):
             return False
@@ -116,7 +119,7 @@ class Layout:
             for each in self._tree.started_in(folder)
         )
 
-    def _holds_only_tests_uncached(self, folder: str) -> bool:
+    def _holds_only_tests(self, folder: str) -> bool:
         """Whether it is declared, and is not the product's folder with tests among the code."""
         if folder not in self.declared.targets and not any(
             _picks_folder(each, folder) for each in self._patterns
@@ -124,12 +127,15 @@ class Layout:
             return False
         if conventions.speaks_of_checking(name_of(folder)):
             return True
-        inside = self._sources.intersection(self._tree.started_in(folder))
-        if conventions.in_product_folder(name_of(folder)) or inside == self._sources:
-            return not self._tree.started_in(folder)
-        tests = [each for each in inside if _HOLDS_TESTS.search(self._tree.text_at_start(each))]
-        # Its `__init__` makes a package of it, which is most often the product.
-        return len(tests) * 2 >= len(inside) and f"{folder}/__init__.py" not in inside
+        files = self._tree.started_in(folder)
+        inside = self._sources.intersection(files)
+        if conventions.in_product_folder(name_of(folder)) or inside == self._sources or not files:
+            return False
+        texts = {each: self._tree.text_at_start(each) for each in inside}
+        return all(
+            not text.strip() or _HOLDS_TESTS.search(text) or _HELPER.search(name_of(path))
+            for path, text in texts.items()
+        )
 
     @cached_property
     def _sources(self) -> set[str]:

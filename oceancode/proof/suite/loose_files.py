@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator
 
 from oceancode.proof.suite import manifests
-from oceancode.proof.suite.conventions import ending_of, in_test_folder, is_source, name_of, words
+from oceancode.proof.suite.conventions import (
+    ending_of,
+    in_test_folder,
+    is_build_file,
+    is_source,
+    name_of,
+    words,
+)
 from oceancode.proof.suite.layout import Layout
 from oceancode.proof.suite.mentions import Mentions
 from oceancode.proof.suite.python_splice import examples_in
@@ -74,10 +81,11 @@ def _suite_texts(tree: Tree, layout: Layout) -> Iterator[str]:
     yield from layout.command.lines[1:]
     for path in tree.start_names:
         role = layout.role(path)
-        if role == "tests" or (role == "settings" and not _is_build_file(path)):
+        # A recipe names the product's files too, so only the lines that the command reaches count.
+        if role == "tests" or (role == "settings" and not is_build_file(path)):
             yield tree.text_at_start(path)
         elif role == "manifest":
-            yield _without_scripts(manifests.runner_text(path, tree.text_at_start(path)))
+            yield manifests.runner_text(path, tree.text_at_start(path))
         elif role == "product" and path.endswith(".rs"):
             yield _split_rust(tree.text_at_start(path))[1]
 
@@ -100,13 +108,3 @@ def _split_rust(text: str) -> tuple[str, str]:
     """The code, and the module of tests that by custom ends the file."""
     found = re.search(r"#\[cfg\(test\)\]\s*mod \w+\s*\{", text)
     return (text[: found.start()], text[found.start() :]) if found else (text, "")
-
-
-def _is_build_file(path: str) -> bool:
-    """Recipes name the product's files too, so only the lines that the command reaches count."""
-    pattern = r"(?i).*(?:makefile|justfile|\.mk|\.gradle.*|cmakelists\.txt|pom\.xml|proj)"
-    return bool(re.fullmatch(pattern, name_of(path)))
-
-
-def _without_scripts(manifest: str) -> str:
-    return re.sub(r'(?ms)^  "scripts": \{$.*?^  \}', "", manifest)

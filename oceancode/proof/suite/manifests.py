@@ -105,12 +105,15 @@ def for_the_copy(
 
 
 def runner_text(path: str, text: str) -> str:
-    """The text of a settings file, less the part of a manifest that is about the code."""
+    """The text of a settings file, less a manifest's scripts and what is about the code."""
     if not is_manifest(path):
         return text
     name = name_of(path).lower()
     try:
-        return _dump(name, _pruned(_merge(_load(name, text), {}, _KEYS[name])))
+        rest = _merge(_load(name, text), {}, _KEYS[name] | {"scripts": True})
+        return (
+            _dump(name, rest) if name.endswith(".cfg") else json.dumps(rest, indent=0, default=str)
+        )
     except _UNREADABLE:
         return text
 

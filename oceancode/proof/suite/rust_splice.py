@@ -10,6 +10,7 @@ from oceancode.proof.suite.tree import as_text
 
 _BRANCH = re.compile(rb"\bcfg(?:_attr)?\s*!?\s*\([^;{}\]\"]{0,200}?\b(?:doc)?test\b")
 _MARK = re.compile(r"#\s*!?\[[^\]\n]{0,200}\btest\b|\bcfg!\s*\([^;\n]{0,200}\btest\b")
+_MAY_TURN_OFF = re.compile(r"\bmod \w+;|#!\[cfg|/\*|macro_rules! assert")
 _DOC_LINE = re.compile(r"^[ \t]*(?://[/!]|/\*[*!]|\*(?!/)) ?", re.M)
 _SWITCH = re.compile(rb"#!?\[(?:cfg\(|path=|cfg_attr\(.*\b(?:cfg\(|path=))")
 _BOM = b"\xef\xbb\xbf"
@@ -61,7 +62,8 @@ def splice(old: bytes, new: bytes | None, has_tests: Callable[[str], bool]) -> S
         parse(spliced)
     except (Unparsed, RecursionError):
         same = _rough_tests(as_text(old)) == _rough_tests(as_text(new))
-        return None if same else Splice(new, doubt=UNPARSED)
+        has_any = holds_tests(old) or b"mod " in old or _MARK.search(as_text(new))
+        return None if same or not has_any else Splice(new, doubt=UNPARSED)
     except _Doubt as doubt:
         return Splice(new, doubt=str(doubt))
     return Splice(spliced, splicer.only_added) if splicer.edits else None
@@ -187,7 +189,16 @@ def _doc_lines(text: str) -> str:
     )
 
 
-def _rough_tests(text: str) -> tuple[list[str], str]:
-    """The doc tests, and all from the first sign of a test on, for text that has no tree."""
-    first = _MARK.search(text)
-    return doc_tests(_doc_lines(text)), text[first.start() :] if first else ""
+def _rough_tests(text: str) -> list[str]:
+    """The doc tests, the marked items and what could turn them off, for text that has no tree."""
+    found = doc_tests(_doc_lines(text))
+    depth: int | None = None
+    for line in filter(str.strip, text.split("\n")):
+        indent = len(line) - len(line.lstrip())
+        if depth is None and _MARK.search(line):
+            depth = indent
+        if depth is not None or _MAY_TURN_OFF.search(line):
+            found.append(line.strip())
+        if depth is not None and indent <= depth and line.rstrip().endswith(("}", ";")):
+            depth = None
+    return found
