@@ -285,7 +285,11 @@ def test_links_and_pipes_are_not_followed(tmp_path):
     [
         (BASE, "pytest", True),
         ({"calc.py": "def test_connection(): ..."}, "pytest", False),
-        ({"tests/__init__.py": "", "pytest.ini": "[pytest]"}, "pytest", False),
+        (
+            {"tests/__init__.py": "#", "tests/README.md": "A", "pytest.ini": "[pytest]"},
+            "pytest",
+            False,
+        ),
         ({"go.sh": "false"}, "sh go.sh", True),
         ({"src/lib.rs": "#[test]\nfn a() {}"}, "cargo test", True),
         ({"src/lib.rs": "/// ```\n/// a();\n/// ```\nfn a() {}"}, "cargo test", True),

@@ -137,6 +137,14 @@ def test_a_renamed_rust_module_takes_its_old_tests_along(tmp_path):
     assert rust(tmp_path, RUST.replace("mod part;", ""), **moved)["src/part.rs"].doubt
 
 
+def test_a_deleted_rust_module_that_declared_tests_is_in_doubt(tmp_path):
+    declares = "#[cfg(test)]\nmod cases;\n"
+    start = {"src/lib.rs": "mod a;", "src/a.rs": declares, "src/a/cases.rs": "#[test] fn a() {}"}
+    assert rust(tmp_path / "gone", "", start, **{"src/a.rs": None})["src/a.rs"].doubt
+    moved = {"src/a.rs": None, "src/a/mod.rs": declares}
+    assert not rust(tmp_path / "moved", "mod a;", start, **moved)
+
+
 def python(root, new, command=DOCTESTS, old=PYTHON):
     return touched_by(root, {"calc.py": old}, {"calc.py": new}, command).get("calc.py")
 

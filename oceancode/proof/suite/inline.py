@@ -6,7 +6,7 @@ from functools import cached_property
 from oceancode.proof.suite import python_splice, unspliced
 from oceancode.proof.suite.conventions import ending_of, name_of
 from oceancode.proof.suite.layout import Layout
-from oceancode.proof.suite.splices import SHARED, Splice
+from oceancode.proof.suite.splices import GONE, SHARED, Splice
 from oceancode.proof.suite.tree import Tree, as_text, folders_of, join
 
 _CRATE_ROOTS = ("lib.rs", "main.rs", "mod.rs")
@@ -94,11 +94,15 @@ class InlineTests:
                 for each in (f"{stem}.rs", f"{stem}/mod.rs")
             ) and any(self.were_in(each) or self.is_test_module(each) for each in files)
 
+        if new is None:
+            text = as_text(old)
+            if _TEST_MODULE.search(text) or any(map(has_tests, _MODULE.findall(text))):
+                return Splice(None, doubt=GONE)
         return rust_splice.splice(old or self._tree.before[origin] or b"", new, has_tests)
 
     @cached_property
     def _moved_to(self) -> dict[str, str]:
-        """For a deleted Rust file, the new module that has a namesake of one of its tests."""
+        """For a deleted Rust file, the new one that is the same module or has one of its tests."""
         tree = self._tree
         changed = sorted(each for each in tree.before if each.endswith(".rs"))
         texts = {each: tree.text_now(each) for each in changed}
@@ -107,18 +111,19 @@ class InlineTests:
             for path, text in texts.items()
             for name in _MODULE.findall(text)
         }
-        declared |= {_modules_folder(each) for each in changed if each not in tree.names}
         homes = {
             name: path
             for path in changed
             if tree.is_new(path) and _modules_folder(path) in declared
             for name in _TEST_NAME.findall(texts[path])
         }
+        modules = {_modules_folder(each): each for each in changed if tree.is_new(each)}
         moved: dict[str, str] = {}
         taken = set()
         for path in (each for each in changed if each not in tree.names):
             names = _TEST_NAME.findall(tree.text_at_start(path))
-            if home := next((homes[each] for each in names if each in homes), None):
+            same = modules.get(_modules_folder(path))
+            if home := same or next((homes[each] for each in names if each in homes), None):
                 if home not in taken:
                     moved[path] = home
                 taken.add(home)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from oceancode.proof.suite import loose_files, manifests
+from oceancode.proof.suite.conventions import name_of
 from oceancode.proof.suite.inline import InlineTests
 from oceancode.proof.suite.layout import Layout
 from oceancode.proof.suite.tree import Tree, folders_of, join
@@ -64,10 +65,10 @@ def has_tests(
     layout = Layout(tree, command)
     if not layout.command.scripts.isdisjoint(tree.start_names):
         return True
-    # An empty `tests/__init__.py` is no test.
     if any(
         layout.role(each) in ("tests", "data") and tree.text_at_start(each).strip()
         for each in tree.start_names
+        if not name_of(each).lower().startswith(("__init__.", "readme"))
     ):
         return True
     inline = InlineTests(tree, layout)
