@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from oceancode._api import *  # noqa: F403
 else:
     _HOMES = {
+        "cli.headless": "run_headless",
         "cli.options": "run_options session_argument",
         "client.client": "Client",
         "client.front_ends": "DockRenderer FrontEnd",
@@ -43,6 +44,8 @@ else:
         "plugin.hooks": "API_VERSION hookimpl",
         "plugin.specs": "CheckSpec CommandSpec DockRendererSpec FrontEndSpec PickerSpec "
         "SettingsSpec SubcommandSpec ToolSourceSpec ToolSpec WatcherSpec",
+        "proof.originals": "OriginalRun SuiteChange",
+        "proof.wording": "ProofLine proof_line",
         "protocol.cards": "Answer Option",
         "protocol.commands": "Command",
         "protocol.events": "PlanRow",

@@ -1,5 +1,6 @@
 """The public names as type checkers see them. A test keeps this in step with `__init__`."""
 
+from oceancode.cli.headless import run_headless
 from oceancode.cli.options import run_options, session_argument
 from oceancode.client.client import Client
 from oceancode.client.front_ends import DockRenderer, FrontEnd
@@ -52,6 +53,8 @@ from oceancode.plugin.specs import (
     ToolSpec,
     WatcherSpec,
 )
+from oceancode.proof.originals import OriginalRun, SuiteChange
+from oceancode.proof.wording import ProofLine, proof_line
 from oceancode.protocol.cards import Answer, Option
 from oceancode.protocol.commands import Command
 from oceancode.protocol.events import PlanRow
@@ -116,6 +119,7 @@ __all__ = [
     "ModelSummary",
     "Option",
     "OptionalField",
+    "OriginalRun",
     "Overview",
     "Part",
     "Pick",
@@ -127,6 +131,7 @@ __all__ = [
     "Price",
     "Process",
     "Project",
+    "ProofLine",
     "Provider",
     "ProviderError",
     "ProviderSpec",
@@ -142,6 +147,7 @@ __all__ = [
     "StoredSession",
     "SubcommandSpec",
     "Subscription",
+    "SuiteChange",
     "Text",
     "TextDelta",
     "Thinking",
@@ -172,7 +178,9 @@ __all__ = [
     "open_stream",
     "parse_duration",
     "printable",
+    "proof_line",
     "proxy_for",
+    "run_headless",
     "run_options",
     "send_request",
     "session_argument",

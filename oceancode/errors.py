@@ -31,6 +31,8 @@ class Stop(Exception):
         super().__init__(detail or reason)
         self.reason: Reason = reason
         self.detail = detail
+        self.account = ""
+        """What a workflow had done by then, if this ended one."""
 
 
 class CannotRun(Stop):

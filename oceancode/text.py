@@ -41,6 +41,10 @@ def headline(text: str, width: int = 80) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def is_question(prompt: str) -> bool:
+    return prompt.rstrip().endswith(("?", "？", "؟"))
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 

@@ -25,10 +25,17 @@ from oceancode.text import printable
 _INTERRUPT: Command = {"type": "interrupt"}
 
 
-def run_headless(launch: Launch, output: str) -> int:
+def with_piped_input(launch: Launch) -> Launch:
     warnings: list[str] = []
-    prompt = with_stdin(launch.prompt, warnings.append)
-    launch = replace(launch, warnings=warnings)
+    return replace(launch, prompt=with_stdin(launch.prompt, warnings.append), warnings=warnings)
+
+
+def run_headless(launch: Launch, output: str = "text") -> int:
+    """Do what `oceancode -p` does with `launch.prompt`, and return the exit code.
+
+    `output` is `text`, `json` or `jsonl`. Nothing is read from stdin.
+    """
+    prompt = launch.prompt
     if not (prompt.strip() or launch.images or launch.resume):
         raise CannotRun('-p needs a prompt, as in: oceancode -p "fix the bug in calc.py"')
     progress = _progress_display()
@@ -37,7 +44,7 @@ def run_headless(launch: Launch, output: str) -> int:
             ending = asyncio.run(_run(launch, prompt, progress, streams=output == "jsonl"))
     finally:
         progress.close()
-    progress.summarise(ending, _consent_flags(launch))
+    progress.summarise(ending, _flags_to_repeat(launch))
     if output != "text":
         _print_json({key: value for key, value in ending.items() if key not in ("t", "at")})
     elif ending["text"]:
@@ -45,11 +52,11 @@ def run_headless(launch: Launch, output: str) -> int:
     return exit_code(ending["reason"])
 
 
-def _consent_flags(launch: Launch) -> list[str]:
-    """A session keeps no consent, so without these flags a resumed run would be refused."""
-    if launch.assume_yes:
-        return ["--yes"]
-    return [word for rule in launch.allow for word in ("--allow", ":".join(rule))]
+def _flags_to_repeat(launch: Launch) -> list[str]:
+    """A session keeps neither consent nor a test command, and a resumed run needs both."""
+    rules = [word for rule in launch.allow for word in ("--allow", ":".join(rule))]
+    tests = ["--test-command", launch.test_command] if launch.test_command else []
+    return [*(["--yes"] if launch.assume_yes else rules), *tests]
 
 
 def _progress_display() -> Progress:

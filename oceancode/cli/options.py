@@ -42,6 +42,12 @@ def _steps(text: str) -> int:
     raise ValueError(f'"{text}" is not a number of steps; write it like 200')
 
 
+def _command_line(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is blank; write it like 'pytest -q'")
+    return text.strip()
+
+
 def flag(*names: str, **details: Any) -> Callable[[Function], Function]:
     """Makes an option that can also be set by an `OCEANCODE_` variable of the same name."""
     variable = "OCEANCODE_" + names[0].removeprefix("--").replace("-", "_").upper()
@@ -78,6 +84,12 @@ _RUN_FLAGS = (
     ),
     flag("--yes", is_flag=True, help="Allow whatever would be asked. Denials still hold."),
     flag(
+        "--test-command",
+        type=_command_line,
+        metavar="COMMAND",
+        help="The command that runs the tests. It wins over every settings file.",
+    ),
+    flag(
         "--max-cost",
         metavar="USD",
         type=_bound(_dollars),
@@ -109,6 +121,7 @@ def run_options(function: Callable[..., Any]) -> Callable[..., Any]:
             },
             interactive=False,
             assume_yes=flags.pop("yes"),
+            test_command=flags.pop("test_command"),
             allow=list(dict.fromkeys(pair for pairs in flags.pop("allow") for pair in pairs)),
         )
         return function(*arguments, launch=launch, **flags)

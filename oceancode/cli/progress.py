@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TextIO
 
+from oceancode.proof.wording import proof_line
 from oceancode.protocol.events import LEAD, CallEnded, Checked, Result
 from oceancode.protocol.live import RUN_STOPPED, Event
 from oceancode.text import count, format_duration, headline, printable
 
 _ROW_MARKS = {"done": "✓", "active": "▸", "blocked": "!", "dropped": "–", "open": "○"}
+_COLOURS = {"✓": "green", "!": "yellow", "○": ""}
 _MOST_GAPS = 3
 
 
@@ -27,7 +29,8 @@ class Progress:
 
     def summarise(self, ending: Result, flags: Sequence[str] = ()) -> None:
         """`flags` are those that a run which goes on from this one needs again."""
-        facts = [count(ending["steps"], "step"), format_duration(ending["seconds"])]
+        seen = proof_line(ending)
+        facts = [seen.words, count(ending["steps"], "step"), format_duration(ending["seconds"])]
         if ending["cost"]:
             facts.append(f"${ending['cost']:.2f}" if ending["cost"] >= 0.01 else "under $0.01")
         if files := ending["files"]:
@@ -35,7 +38,7 @@ class Progress:
                 f"changed {', '.join(files) if len(files) < 4 else count(len(files), 'file')}"
             )
         if ending["reason"] == "done":
-            self.line("✓", " · ".join(["done", *facts]), "green")
+            self.line(seen.mark, " · ".join(["done", *facts]), _COLOURS[seen.mark])
             return
         failed = ending["reason"] in ("failed", "refused", "cannot-run")
         detail = ending["detail"]

@@ -163,9 +163,9 @@ def oceancode(
         interactive=not headless,
     )
     if headless:
-        from oceancode.cli.headless import run_headless
+        from oceancode.cli.headless import run_headless, with_piped_input
 
-        return run_headless(launch, output)
+        return run_headless(with_piped_input(launch), output)
     with signals.let_in():
         return _open_front_end(launch)
 

@@ -114,6 +114,37 @@ def most_agents(diagram: Diagram, checks: Checks) -> int | None:
     return None if limits.per_turn is None else max(planned, limits.per_turn)
 
 
+def has_writer(diagram: Diagram) -> bool:
+    """Whether a script's steps can start an agent that writes."""
+    names = reach(diagram, agents_in(placed(diagram.steps)))
+    return any(diagram.agents[name].write for name in names)
+
+
+def makes_copies(diagram: Diagram) -> bool:
+    steps = (each.step for each in walk(placed(diagram.steps)))
+    return any(isinstance(step, FanOut) and step.copy for step in steps)
+
+
+def race_in(diagram: Diagram) -> Placed | None:
+    """Find the first step that does the same work several times over, in a copy each."""
+    every = walk(placed(diagram.steps))
+    return next((each for each in every if isinstance(each.step, Times) and each.step.copy), None)
+
+
+def checks_in(diagram: Diagram) -> list[CheckStep]:
+    """List the checks that are run. Those of a lead flow are only shown."""
+    steps = (each.step for each in walk(placed(diagram.steps if diagram.flow == "script" else [])))
+    return [step for step in steps if isinstance(step, CheckStep)]
+
+
+def users_of_test_command(diagram: Diagram, checks: Checks) -> list[CheckStep]:
+    return [
+        step
+        for step in checks_in(diagram)
+        if "test_command" in checks[step.check].needs and not step.options.get("command")
+    ]
+
+
 def needs(diagram: Diagram, checks: Checks) -> set[str]:
     """Tell which of `workflows`, `build`, `git`, `interactive` and `test_command` a mode needs."""
     if diagram.flow == "auto":
@@ -124,25 +155,22 @@ def needs(diagram: Diagram, checks: Checks) -> set[str]:
         named = reach(diagram, [] if lead.write or lead.asks == "*" else lead.asks)
         return {"build"} if any(diagram.agents[name].write for name in named) else set()
     found = {"workflows"}
-    top = placed(diagram.steps)
-    if any(diagram.agents[name].write for name in reach(diagram, agents_in(top))):
+    if has_writer(diagram):
         found.add("build")
-    for step, _, _ in walk(top):
-        if isinstance(step, FanOut) and step.copy:
-            found.add("git")
-        elif isinstance(step, CheckStep):
-            waived = step.options.get("command") or step.options.get("optional")
-            found |= set(checks[step.check].needs) - ({"test_command"} if waived else set())
+    if makes_copies(diagram):
+        found.add("git")
+    for step in checks_in(diagram):
+        waived = step.options.get("command") or step.options.get("optional")
+        found |= set(checks[step.check].needs) - ({"test_command"} if waived else set())
     return found
 
 
 def commands(diagram: Diagram, checks: Checks, test_command: str | None) -> list[str]:
     """List the command lines that a diagram's checks would run, each once."""
     found = []
-    for step, _, _ in walk(placed(diagram.steps if diagram.flow == "script" else [])):
-        if isinstance(step, CheckStep):
-            default = test_command if "test_command" in checks[step.check].needs else None
-            found.append(step.options.get("command") or default)
+    for step in checks_in(diagram):
+        default = test_command if "test_command" in checks[step.check].needs else None
+        found.append(step.options.get("command") or default)
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -157,14 +185,26 @@ def shown_only_warning(diagram: Diagram) -> str | None:
     )
 
 
+def ranks(step: Step, checks: Checks) -> bool:
+    """Whether a step is a check that ranks copies."""
+    if not isinstance(step, CheckStep) or not (tell := checks[step.check].ranks):
+        return False
+    return bool(tell(step.options))
+
+
 def selector(lane: Sequence[Placed], index: int, checks: Checks) -> Placed | None:
-    """Find the check that picks among the copies of `lane[index]`. With none, they are merged."""
+    """Find the check that picks among the copies of `lane[index]`, or else the last to rank them.
+
+    With neither, they are merged.
+    """
+    ranker = None
     for later in lane[index + 1 :]:
         if isinstance(later.step, FanOut) and later.step.copy:
             break
         if isinstance(later.step, CheckStep) and checks[later.step.check].selects_branch:
             return later
-    return None
+        ranker = later if ranks(later.step, checks) else ranker
+    return ranker
 
 
 def is_no_dearer(diagram: Diagram | None, limits: DiagramLimits) -> bool:

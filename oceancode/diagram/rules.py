@@ -13,6 +13,7 @@ from oceancode.diagram.facts import (
     agents_in,
     agents_started,
     most_runs,
+    ranks,
     reach,
 )
 from oceancode.diagram.tree import (
@@ -130,6 +131,7 @@ def _check(step: CheckStep, path: _Path, checks: Checks) -> None:
             raise Fault((*path, key), "should be a string")
     try:
         started = agents_started(step, checks)
+        ranks(step, checks)
     except PLUGIN_FAULTS as error:  # This ran a plugin's code on whatever the file holds.
         raise Fault(path, f'check "{spec.id}" cannot use its options ({describe(error)})') from None
     if not isinstance(started, int) or started < 0:

@@ -49,7 +49,7 @@ class Host:
     def running(self) -> bool:
         return self._runs.current is not None
 
-    def send(self, command: Command) -> None:
+    def send(self, command: Command) -> None:  # noqa: C901
         """Carry out a command. One that cannot be raises `CannotRun`, and changes nothing."""
         require_command(command)
         if self._closing and command["type"] not in ("interrupt", "answer"):
@@ -62,6 +62,10 @@ class Host:
                 runs.resume()
             case "interrupt":
                 runs.interrupt()
+            case "abandon":
+                runs.abandon()
+            case "show_preflight":
+                runs.show_preflight()
             case "choose":
                 runs.choose(command["choices"])
             case "review_plan":

@@ -35,3 +35,7 @@ class Launch:
     """What the front end found amiss before the opening. The first result lists these."""
     allow: Sequence[tuple[str, str]] = ()
     """Each action and pattern that is allowed for as long as the session is open."""
+    test_command: str | None = None
+    """This wins over the `test_command` of every settings file."""
+    preflight_card: bool = True
+    """In an interactive session, a script mode shows its card before it starts."""

@@ -34,6 +34,7 @@ class SettingsReloader:
         settings = fresh.project.settings
         named = [key for key in bounds.KEPT if saved in ("bounds", f"bounds.{key}")]
         bounds.apply(self._session, settings, {key: getattr(settings.bounds, key) for key in named})
+        settings.test_command = self._launch.test_command or settings.test_command
         sections_changed = fresh.project.sections != project.sections
         vars(project).update(vars(fresh.project))  # Every part holds this same object.
         self._setup.withheld = fresh.withheld

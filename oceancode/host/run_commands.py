@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from oceancode.diagram.catalog import ModeCatalog
 from oceancode.engine.run.policy import RunRequest
@@ -22,6 +23,9 @@ from oceancode.session.session import Session
 from oceancode.settings.project import Project
 from oceancode.settings.schema import AccessLevel, MainAgent
 
+if TYPE_CHECKING:
+    from oceancode.workflow.workflows import Workflows
+
 
 class RunCommands:
     def __init__(
@@ -34,10 +38,11 @@ class RunCommands:
         modes: ModeCatalog,
         mail: Mail,
         runs: RunQueue,
+        workflows: Callable[[], Workflows],
     ) -> None:
         self._session, self._project, self._choices = session, project, choices
         self._catalog, self._models, self._modes = catalog, models, modes
-        self._mail, self._runs = mail, runs
+        self._mail, self._runs, self._workflows = mail, runs, workflows
 
     def prompt(self, command: commands.Prompt) -> None:
         text, mode = command["text"].strip(), command.get("mode")
@@ -51,13 +56,25 @@ class RunCommands:
         if (run := self._runs.current) is None:
             self._runs.start(RunRequest(text, images, mode))
             return
-        # The prompt waits for a run of its own if it needs a workflow or another main agent.
-        # Under Auto, a prompt steers a lead at work, but waits for a script and is picked for anew.
-        chosen = mode or self._choices.mode
+        # A prompt steers the work under way, unless it needs a workflow or main agent of its own.
+        chosen, in_workflow = mode or self._choices.mode, self._session.state.workflows
         flow, in_script = self._modes.get(chosen).flow, run.policy and run.policy.script
-        waits = mode or flow == "script" or (flow == "auto" and in_script)
-        own_run = waits or self._choices.agent != run.main.name
+        is_for_script = in_workflow and self._workflows().runs_as_chosen()
+        waits = not is_for_script and (flow == "script" or (flow == "auto" and in_script))
+        own_run = mode or waits or self._choices.agent != run.main.name
+        if in_workflow and not own_run:
+            for progress in self._workflows().steer(text, images):
+                self._mail.send(LEAD, "engine", progress, quiet=True)
         self._mail.send(LEAD, "user", text, images, mode=chosen if own_run else None)
+
+    def abandon(self) -> None:
+        self._runs.require_idle()
+        self._workflows().abandon()
+
+    def show_preflight(self) -> None:
+        from oceancode.workflow.preflight_memory import PreflightMemory
+
+        PreflightMemory(self._project.data_dir).show_again()
 
     def resume(self) -> None:
         self._runs.require_idle()

@@ -88,6 +88,8 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     """Build from the bottom layer up. What most runs never use is imported and built on demand."""
     project, registry, interactive = setup.project, setup.registry, launch.interactive
 
+    project.settings.test_command = launch.test_command or project.settings.test_command
+
     # The workspace
     secret_finder = SecretFinder(session.secrets, project.root, project.cwd)
     session.listeners.append(secret_finder.follow)
@@ -153,21 +155,37 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     def make_workflow(
         tree: AgentTree, caller: Agent, diagram: Diagram, journal: Journal
     ) -> Workflow:
+        from oceancode.engine.services.trials import Trials
+        from oceancode.workflow.check_context import CheckServices
         from oceancode.workflow.checking import CheckRunner
         from oceancode.workflow.context import WorkflowContext
         from oceancode.workflow.copying import CopySet
         from oceancode.workflow.display import Display
+        from oceancode.workflow.preflight import Preflight
         from oceancode.workflow.step_agents import StepAgents
         from oceancode.workflow.walk import Walk
         from oceancode.workflow.workflow import Workflow
 
-        checks = CheckRunner(session, registry, gate, cards)
+        trials = Trials(project, gate)
+        checks = CheckRunner(session, registry, CheckServices(gate, cards, trials, output_folder))
         now = clock.now()
         display = Display(session, dock, checks.specs, diagram, journal, now, draws=interactive)
-        agents = StepAgents(session, models, tree, caller, diagram, journal, display)
+        agents = StepAgents(session, models, mail, tree, caller, diagram, journal, display)
         context = WorkflowContext(caller, diagram, journal, display, agents)
         walk = Walk(context, checks, partial(CopySet, session, project, gate, copy_backend))
-        return Workflow(session, gate, needs, context, walk)
+        preflight = Preflight(
+            session,
+            project,
+            models,
+            gate,
+            cards,
+            needs,
+            trials,
+            checks.specs,
+            context,
+            shows_card=interactive and launch.preflight_card,
+        )
+        return Workflow(session, mail, preflight, context, walk)
 
     @cache
     def workflows() -> Workflows:
@@ -175,7 +193,9 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
 
         return Workflows(session, project, registry, choices, models, needs, make_workflow)
 
-    router = ModeRouter(session, project, choices, models, modes, needs, pickers, workflows)
+    router = ModeRouter(
+        session, project, choices, models, modes, needs, cards, mail, pickers, workflows
+    )
 
     # Runs
     memories = defaultdict[str, Memory](Memory)
@@ -187,12 +207,18 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         cards,
         jobs,
         steps,
-        Attachments(project, gate),
+        Attachments(gate),
         lambda *arguments: workflows().for_tool(*arguments),
         memories,
         home,
     )
     make_lead_loop = partial(LeadLoop, session, clock, mail, steps, interactive)
+
+    async def second_look(lead: Agent) -> None:
+        from oceancode.engine.run.second_look import SecondLook
+
+        await SecondLook(session, project, clock, dock, gate).take(lead)
+
     make_run = partial(
         Run,
         session,
@@ -205,6 +231,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         router,
         make_tree,
         make_lead_loop,
+        second_look,
         interactive,
     )
     runs = RunQueue(session, project, choices, mail, toolbox, make_run, interactive=interactive)
@@ -212,7 +239,9 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     # The host
     status = StatusFeed(session, project, choices, models, modes, runs, keep_warm, commands)
     slash_commands = SlashCommands(session, project, registry)
-    run_commands = RunCommands(session, project, choices, catalog, models, modes, mail, runs)
+    run_commands = RunCommands(
+        session, project, choices, catalog, models, modes, mail, runs, workflows
+    )
     spawn = partial(processes.spawn, place=home.place)
     side_commands = SideCommands(session, mail, jobs, calls, runs, workflows, memories[LEAD], spawn)
     run_commands.choose(launch.choices)

@@ -44,8 +44,8 @@ class ToolSpec:
     """Whether a call may run at the same time as other parallel calls of the same response."""
     needs: str | None = None
     """The ability that an agent must have to be offered the tool: `lead`, `agents`, `workflows`,
-    `jobs`, `plan`, `original` (the agent is not in a copy), `search` (its model can search the
-    web), or one that a check grants."""
+    `jobs`, `plan`, `todo` (the agent keeps a plan), `original` (it is not in a copy), `search` (its
+    model can search the web), or one that a check grants."""
 
 
 @record(eq=False)
@@ -74,6 +74,11 @@ class CheckSpec:
     an agent of the diagram, and a `command` option must pass the permission rules."""
     agents_started: Callable[[Mapping[str, Any]], int] | None = None
     """A function from the step's options to the number of agents that the check runs at once."""
+    ranks: Callable[[Mapping[str, Any]], object] | None = None
+    """A function from the step's options to whether the check ranks the copies of a fan-out. If no
+    check selects among them, the best that passed its own checks comes back."""
+    find_command: Callable[[Path], str | None] | None = None
+    """A function from a project's root to its likely test command, for when none is set."""
 
 
 @record(eq=False)

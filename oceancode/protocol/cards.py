@@ -17,6 +17,8 @@ class Option(TypedDict):
     diff: NotRequired[str]
     takes_text: NotRequired[bool]
     """The user may add words to this option, such as a reason or notes."""
+    preferred: NotRequired[bool]
+    """The cursor starts on this option, and not on the first."""
 
 
 class Answer(TypedDict):

@@ -7,7 +7,7 @@ MAX_PROMPT = 4_000_000
 
 
 class Prompt(TypedDict):
-    """Start a run. During a run, the text waits for the lead's next step."""
+    """Start a run. During a run, the text goes to the lead and to any workflow's agents."""
 
     type: Literal["prompt"]
     text: str
@@ -27,6 +27,18 @@ class Interrupt(TypedDict):
     """Stop the run that is under way."""
 
     type: Literal["interrupt"]
+
+
+class Abandon(TypedDict):
+    """Give up the script that was stopped, so that the next prompt is not taken as guidance."""
+
+    type: Literal["abandon"]
+
+
+class ShowPreflight(TypedDict):
+    """Have each script mode show its card again at its next start."""
+
+    type: Literal["show_preflight"]
 
 
 class AnswerCard(TypedDict):
@@ -95,6 +107,8 @@ Command = (
     Prompt
     | Resume
     | Interrupt
+    | Abandon
+    | ShowPreflight
     | AnswerCard
     | Choose
     | StopRow

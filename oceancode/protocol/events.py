@@ -17,12 +17,16 @@ RowStatus = Literal["open", "active", "done", "blocked", "dropped"]
 WorkState = Literal["waiting", "running", "completed", "stopped", "failed"]
 Sender = Literal["user", "parent", "engine", "report"]
 Keep = Literal["instructions", "report", "date"]
+Suite = Literal["tests", "original_tests"]
+Outcome = Literal["passed", "failed", "not-run"]
 
 
 class PlanRow(TypedDict):
     id: str
     text: str
     status: RowStatus
+    owner: NotRequired[str]
+    """The id of the workflow's writer who keeps this row. The lead's rows have none."""
 
 
 class ImageData(TypedDict):
@@ -47,6 +51,16 @@ class Quote(TypedDict):
 class CheckOutcome(TypedDict):
     name: str
     passed: bool
+
+
+class Proof(TypedDict):
+    """What the engine saw, about the files as the run left them."""
+
+    tests: Outcome
+    original_tests: Outcome
+    """The tests and their settings as they stood at the start, on the new code."""
+    commands: int
+    """How many commands the run's agents and checks started."""
 
 
 class Stamped(TypedDict, total=False):
@@ -203,7 +217,7 @@ class Card(OfAgent):
     type: Literal["ask"]
     id: str
     kind: str
-    """The kind is `permission`, `question`, `limit`, or the id of a check."""
+    """The kind is `permission`, `question`, `limit`, `preflight`, `follow-up`, or a check's id."""
     call: str | None
     """The id of the agent's tool call that waits for the answer, or null if no call does."""
     who: str
@@ -214,6 +228,8 @@ class Card(OfAgent):
     options: list[Option]
     free_text: bool
     """Words alone, with no option chosen, are an answer too."""
+    file: NotRequired[str]
+    """The path of a file that holds the body, which the user may edit before they answer."""
 
 
 class CardClosed(Stamped):
@@ -271,6 +287,8 @@ class PlanChanged(Stamped):
     """The rows that changed, to be merged by id."""
     replace: NotRequired[bool]
     """All other rows are forgotten."""
+    untouched: NotRequired[bool]
+    """The engine only tidied the plan, which is no reason to work its open rows off."""
 
 
 class PlanProposed(Stamped):
@@ -416,6 +434,23 @@ class Checked(Stamped):
     """The number of the check's branch, inside a fan-out."""
 
 
+class CommandRan(Stamped):
+    """An agent or a check started a command."""
+
+    type: Literal["ran"]
+
+
+class Tested(Stamped):
+    """The engine saw the project's tests, or the original ones, pass or fail."""
+
+    type: Literal["tested"]
+    suite: Suite
+    passed: bool
+    files: str
+    """A digest of the files on which they ran."""
+    workflow: NotRequired[str]
+
+
 class Warned(Stamped):
     """Something is amiss. The run's result lists the warning too."""
 
@@ -457,7 +492,8 @@ class Result(Stamped):
     checks: list[CheckOutcome]
     warnings: list[str]
     refused: NotRequired[list[Refusal]]
-    """Only a result that an earlier version stored lacks this."""
+    proof: NotRequired[Proof]
+    """Only a result that an earlier version stored lacks this, or `refused`."""
 
 
 StoredEvent = (
@@ -495,6 +531,8 @@ StoredEvent = (
     | WorkflowNoted
     | WorkflowEnded
     | Checked
+    | CommandRan
+    | Tested
     | Warned
     | Refused
     | Result

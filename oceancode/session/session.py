@@ -21,7 +21,7 @@ from oceancode.session.log import Log, encode
 
 CHECKPOINT_EVERY = 1000
 _BOOKKEEPING = {"session", "chosen", "bounds", "routed", "prefix", "surveyed", "recording"}
-_BOOKKEEPING |= {"reserved", "spend", "response", "turn_ended"}
+_BOOKKEEPING |= {"reserved", "spend", "response", "turn_ended", "ran", "tested"}
 """These events quote no file and no command, so they cannot hold a secret that is new."""
 
 

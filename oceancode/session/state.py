@@ -14,6 +14,8 @@ from oceancode.redaction import KEY_HIDDEN
 
 OPEN = ("open", "active")
 _MOST_KEPT = 50
+Seen = dict[tuple[events.Suite, str], bool]
+"""Whether a suite passed, by the suite and the digest of the files on which it ran."""
 
 
 @record
@@ -75,6 +77,7 @@ class WorkflowState:
     notes: dict[str, dict[str, Any]] = field(default_factory=dict)
     checks: dict[str, bool] = field(default_factory=dict)
     """Each check's latest outcome, which is carried into the run that resumes the workflow."""
+    tested: Seen = field(default_factory=dict)
     stopped: str | None = None
     """Why the workflow stopped, or None while it runs or if the engine was killed."""
 
@@ -109,6 +112,8 @@ class RunState:
     totals: Totals = field(default_factory=Totals)
     checks: dict[str, bool] = field(default_factory=dict)
     """Each check's latest outcome."""
+    tested: Seen = field(default_factory=dict)
+    commands: int = 0
     reason: str | None = "done"
     """How the run ended, or None while it runs or if the engine was killed."""
     seconds: float = 0
@@ -156,6 +161,8 @@ class State:
     """The workflows that are running, or can be resumed."""
     undelivered: dict[str, WorkflowState] = field(default_factory=dict)
     """Each caller's workflow that has ended, but whose outcome is not yet in the log."""
+    last_script: str = ""
+    """The mode of the latest script in which an agent worked."""
     plan: dict[str, PlanRow] = field(default_factory=dict)
     plan_history: set[tuple[str, str]] = field(default_factory=set)
     plan_moves: int = 0
@@ -180,7 +187,11 @@ class State:
 
     @property
     def open_rows(self) -> list[PlanRow]:
-        return [row for row in self.plan.values() if row["status"] in OPEN]
+        """The lead's open rows, which keep a run going."""
+        return [row for row in self.rows_of(LEAD) if row["status"] in OPEN]
+
+    def rows_of(self, agent: str) -> list[PlanRow]:
+        return [row for row in self.plan.values() if row.get("owner", LEAD) == agent]
 
     def unsettled(self) -> list[events.Spent]:
         """Return the events that book each open reservation in full."""
@@ -306,7 +317,8 @@ class State:
                 self.plan_moves += 1
             self.plan_history.add(reached)
             self.plan[row["id"]] = row
-        self.plan_touched = True
+        if not (event.get("untouched") or any("owner" in row for row in event["rows"])):
+            self.plan_touched = True
 
     def _on_plan_proposed(self, event: events.PlanProposed) -> None:
         self.proposed_plan = event["path"]
@@ -341,6 +353,8 @@ class State:
         agent.background, agent.state = event["background"], "running"
         agent.started, agent.ended = event["t"], None
         agent.group = event.get("group") or agent.group
+        if (workflow := self.workflows.get(agent.group)) and workflow.mode:
+            self.last_script = workflow.mode
 
     def _on_agent_ended(self, event: events.AgentEnded) -> None:
         agent = self.agents[event["agent"]]
@@ -357,6 +371,7 @@ class State:
         fresh = next((each for each in self.undelivered.values() if each.id == fresh.id), fresh)
         self.workflows.setdefault(event["id"], fresh).stopped = None
         self.run.checks |= self.workflows[event["id"]].checks
+        self.run.tested = self.workflows[event["id"]].tested | self.run.tested
 
     def _on_workflow_step(self, event: events.WorkflowNoted) -> None:
         self.workflows[event["id"]].notes[event["position"]] = event["data"]
@@ -374,6 +389,14 @@ class State:
         self.run.checks[name] = event["passed"]
         if workflow := self.workflows.get(event.get("workflow", "")):
             workflow.checks[name] = event["passed"]
+
+    def _on_ran(self, event: events.CommandRan) -> None:
+        self.run.commands += 1
+
+    def _on_tested(self, event: events.Tested) -> None:
+        self.run.tested[event["suite"], event["files"]] = event["passed"]
+        if workflow := self.workflows.get(event.get("workflow", "")):
+            workflow.tested[event["suite"], event["files"]] = event["passed"]
 
     def _on_refused(self, event: events.Refused) -> None:
         self.refused.append({"action": event["action"], "subject": event["subject"]})

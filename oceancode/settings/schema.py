@@ -216,7 +216,7 @@ class Settings(Section):
     front_end: str = "pager"
     """The interface that plain `oceancode` opens."""
     test_command: str | None = None
-    """The command that runs the project's tests, for Goal, Race and the tests check."""
+    """The command that runs the project's tests. Without it, a script mode looks for one."""
     roles: dict[Role, RoleSettings] = field(default_factory=dict)
     """A model and effort for each role that a diagram's agents may have."""
     agents: dict[MainAgent, AgentSettings] = field(default_factory=dict)

@@ -119,6 +119,8 @@ class TempProject:
         resume: str | None = None,
         clock: Clock | None = None,
         plugins: Mapping[str, object] | None = None,
+        test_command: str | None = None,
+        preflight_card: bool = False,
         **flags: Any,
     ) -> AsyncIterator[Driver]:
         """Open a session. `flags` are those of the command line: `mode="pair"`, `max_cost=1`.
@@ -132,6 +134,7 @@ class TempProject:
         choices: dict[str, str | None] = {key: flags.pop(key) for key in chosen if key in flags}
         launch = Launch("", (), choices, flags, resume, interactive, yes, self.root, clock)
         launch.allow = allowed(allow, self.root)
+        launch.test_command, launch.preflight_card = test_command, preflight_card
         launch.plugins = dict(plugins or {})
         if model:
             launch.plugins["provider-scripted"] = model

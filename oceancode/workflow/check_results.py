@@ -12,7 +12,8 @@ from oceancode.records import record
 class CheckResult:
     passed: bool
     gaps: Sequence[str] = ()
-    """What is still wrong, a line each. A loop goes round with these."""
+    """What is still wrong, a line each. A loop goes round with these. Those of a check that passes
+    all the same become warnings."""
     evidence: str = ""
     """What was seen, such as a command's output. The next steps are handed this."""
     summary: str = ""
@@ -29,6 +30,8 @@ class CheckResult:
     """Why each attempt in `ranking` has its rank."""
     selected: int | None = None
     """The number of the attempt that comes back, for a check that selects a branch."""
+    revised: str | None = None
+    """A text that takes the place of the last report for all later steps, such as an edited one."""
 
 
 @record
@@ -51,3 +54,10 @@ class Attempt:
     """Why the branch did not get through its steps."""
     rank: int | None = None
     reasons: str = ""
+    rejected: bool = False
+    """The check that ranked the attempts would keep none of them."""
+
+    @property
+    def letter(self) -> str:
+        """The attempt's name for the user, which no rank or key can be mistaken for."""
+        return chr(ord("A") + (self.number - 1) % 26) * (1 + (self.number - 1) // 26)

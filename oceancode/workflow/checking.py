@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
 from oceancode.diagram.tree import CheckStep
-from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.control import RunControl
-from oceancode.engine.services.gate import Gate
 from oceancode.engine.tasks import plugin_code
 from oceancode.errors import PLUGIN_FAULTS, Stop, ToolError, describe_fault
 from oceancode.plugin.registry import Registry
@@ -17,62 +15,76 @@ from oceancode.protocol.events import Checked
 from oceancode.session.session import Session
 from oceancode.targets import load
 from oceancode.text import clip
-from oceancode.workflow.check_context import Check, CheckContext
+from oceancode.workflow.check_context import Check, CheckCall, CheckContext, CheckServices
 from oceancode.workflow.check_results import CheckResult
 from oceancode.workflow.context import WorkflowContext
-from oceancode.workflow.scope import Handoff, Scope, StepFailed, bullets
+from oceancode.workflow.journal import Journal
+from oceancode.workflow.scope import Scope, StepFailed, bullets
 
-_MOST_GAPS = 50
+_MOST_GAPS = 200
 _LONGEST_GAP = 2000
 _LONGEST_EVIDENCE = 24_000
 
 
 class CheckRunner:
-    def __init__(self, session: Session, registry: Registry, gate: Gate, cards: Cards) -> None:
-        self._session, self._registry, self._gate, self._cards = session, registry, gate, cards
+    def __init__(self, session: Session, registry: Registry, services: CheckServices) -> None:
+        self._session, self._registry, self._services = session, registry, services
 
     @property
     def specs(self) -> Mapping[str, CheckSpec]:
         return self._registry.checks
 
-    async def run(
-        self,
-        context: WorkflowContext,
-        step: CheckStep,
-        position: str,
-        scope: Scope,
-        key: str,
-        handed: Sequence[Handoff],
-    ) -> CheckResult:
+    async def run(self, context: WorkflowContext, call: CheckCall) -> CheckResult:
         """Return the check's result, from the journal if the check has already been run."""
-        journal, spec = context.journal, self.specs[step.check]
+        journal, step, scope, key = context.journal, call.step, call.scope, call.key
         if noted := journal.get(key):
             return CheckResult(**noted["check"])
-        ctx = CheckContext(self._gate, self._cards, context, step, scope, key, handed)
-        commands = f"{ctx.test_command}\n{step.options.get('command')}"
-        await self._session.secrets.source.prepare(commands, ctx.root, ctx.root)
-        with context.display.lit(position, scope.pass_label):
-            context.display.say(step.check)
-            result, raised = await _outcome(spec, ctx, context.caller.run)
-        context.caller.run.check()
+        with context.display.lit(call.position, scope.pass_label):
+            result, undecided = await self._decide(context, call)
         if not result.skipped:
             self._session.record(_event(step, scope, result, journal.id))
-        journal.warn(position, result.warnings)
-        lost_an_agent = ctx._lost_an_agent and not result.passed
+        in_spite = [f"passed in spite of a gap: {gap}" for gap in result.gaps if result.passed]
+        journal.warn(call.position, [*result.warnings, *in_spite], scope.branch)
         # No further pass of an agent's work can repair a check that raises, so no loop goes round.
         # The result stays out of the journal, so that a resume checks again and keeps the work.
-        if raised or (lost_an_agent and not (scope.pass_label or scope.branch)):
+        if undecided:
             journal.note(f"{key}/undecided", verdict=[step.check, False])
             raise StepFailed(
                 "check-failed", f"{step.check} could not decide:{bullets(result.gaps)}"
             )
         verdict = {} if result.skipped else {"verdict": [step.check, result.passed]}
-        if verdict and not scope.branch and spec.decided_by != "user":
+        if verdict and not scope.branch and self.specs[step.check].decided_by != "user":
             said = f"{step.check} {'passed' if result.passed else 'did not pass'}"
             detail = f" ({result.summary})" if result.summary else ""
-            journal.note(f"outcome/{position}", outcome=said + detail)
+            journal.note(f"outcome/{call.position}", outcome=said + detail)
+        if self.specs[step.check].decided_by != "user":
+            _keep_gaps(journal, call, result)
         journal.note(key, check=asdict(result), **verdict)  # A resume trusts this, so it is last.
         return result
+
+    async def _decide(self, context: WorkflowContext, call: CheckCall) -> tuple[CheckResult, bool]:
+        """Return the check's result, and whether that decides nothing."""
+        spec, scope, run = self.specs[call.step.check], call.scope, context.caller.run
+        while True:
+            # A verdict must not rest on less than the user has said, even at the last moment.
+            context.agents.reopen_if_outdated(call.key)
+            ctx = CheckContext(self._services, context, call, "test_command" in spec.needs)
+            commands = f"{ctx.test_command}\n{call.step.options.get('command')}"
+            await self._session.secrets.source.prepare(commands, ctx.root, ctx.root)
+            context.display.say(call.step.check)
+            result, raised = await _outcome(spec, ctx, run)
+            run.check()
+            lost_an_agent = ctx._lost_an_agent and not result.passed
+            if raised or lost_an_agent or not context.agents.outdated(call.key):
+                return result, raised or (lost_an_agent and not (scope.pass_label or scope.branch))
+
+
+def _keep_gaps(journal: Journal, call: CheckCall, result: CheckResult) -> None:
+    """Note the gaps that are open now, and all that this check has ever found."""
+    earlier = (journal.get(call.gaps_key) or {}).get("all", [])
+    if every := list(dict.fromkeys([*earlier, *result.gaps]))[-_MOST_GAPS:]:
+        still_open = [] if result.passed or call.scope.branch else list(result.gaps)
+        journal.note(call.gaps_key, all=every, open_gaps=[call.step.check, still_open])
 
 
 async def _outcome(spec: CheckSpec, ctx: CheckContext, run: RunControl) -> tuple[CheckResult, bool]:
@@ -101,10 +113,13 @@ def _tidied(result: object) -> CheckResult:
         raise ToolError(f"it returned {type(result).__name__} and not a CheckResult")
     if result.passed and result.passed is not True:  # This may be an exit code, or a gap.
         raise ToolError(f"its `passed` is of type {type(result.passed).__name__}, not bool")
+    gaps = _lines(result.gaps)
+    if rest := gaps[_MOST_GAPS:]:
+        gaps[_MOST_GAPS:] = [clip(f"and {len(rest)} more: {'; '.join(rest)}", _LONGEST_EVIDENCE)]
     return replace(
         result,
         passed=bool(result.passed and not result.abort),
-        gaps=_lines(result.gaps)[:_MOST_GAPS],
+        gaps=gaps,
         evidence=clip(str(result.evidence), _LONGEST_EVIDENCE),
         summary=str(result.summary),
         warnings=_lines(result.warnings),
@@ -113,6 +128,7 @@ def _tidied(result: object) -> CheckResult:
         ranking=[int(number) for number in result.ranking],
         reasons=_lines(result.reasons),
         selected=None if result.selected is None else int(result.selected),
+        revised=None if result.revised is None else str(result.revised),
     )
 
 

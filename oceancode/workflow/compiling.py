@@ -14,8 +14,13 @@ from oceancode.engine.services.profiles import Profile, sub_agent_types
 from oceancode.settings.schema import OTHER_FAMILY
 
 _BESIDE_A_SCRIPT = (
-    "A workflow of other agents carries out the user's task and reports by itself. Answer what the "
-    "user asks meanwhile. If they want a change, tell them to send it again once the workflow ends."
+    "A workflow of other agents carries out the user's task and reports by itself. It gets all "
+    "that the user says, so only acknowledge an instruction, in a line. Answer a question from "
+    "what you are told of the workflow, and from the files."
+)
+_AFTER_A_SCRIPT = (
+    "A workflow of other agents has worked on the user's task, and is not at work now. Answer from "
+    "its report and the files. If the user wants a change, ask them to send it as an instruction."
 )
 
 
@@ -75,6 +80,12 @@ def compile_policy(diagram: Diagram, main: Profile) -> Policy:
     return Policy(
         diagram.id, badge(diagram), Lineup(lead, team(diagram), limits, not diagram.plain)
     )
+
+
+def talk_policy(mode: str, main: Profile) -> Policy:
+    """Let a read-only lead answer the user, and start no script."""
+    lineup = Lineup(Profile(main.name, prompt=_AFTER_A_SCRIPT), {}, Limits(0, None, 0), True)
+    return Policy(mode, None, lineup)
 
 
 def _shape(diagram: Diagram) -> str:

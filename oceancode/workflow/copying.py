@@ -81,9 +81,11 @@ class CopySet:
         """Apply the attempts' work, all or nothing. Return `words` with the files that changed."""
         key = f"{self._key}/landed"
         if not (noted := self._journal.get(key)):
+            self._context.display.say("Applying the work")
             files = await self._apply(attempts)
             line = f"{words}: {name_files(files) or 'no file changed'}"
-            noted = self._journal.note(key, line, remark=line)
+            landed = [f"{self._key}/branch{each.number}/" for each in attempts]
+            noted = self._journal.note(key, line, remark=line, landed=landed)
         return str(noted["remark"])
 
     def where_kept(self) -> str:

@@ -35,9 +35,12 @@ class Display:
         self._live: set[str] = set()
         self._passes: dict[str, int] = {}
         self._pass_label = ""
+        self.activity = ""
+        """What the workflow is doing, as its row says."""
 
     def say(self, activity: str, state: WorkState = "running") -> None:
         words = " · ".join(filter(None, [self._pass_label, activity])) if activity else ""
+        self.activity = words
         self._dock.show(
             self._id, "workflow", self._title, state, self._started, words, self._parent
         )

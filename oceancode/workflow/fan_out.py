@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, replace
 
+from oceancode.diagram.facts import race_in
 from oceancode.diagram.tree import Placed, Times, lanes
 from oceancode.engine.tasks import together
 from oceancode.records import record
@@ -43,12 +44,12 @@ async def fan_out(
     """Run the branches. One that fails is marked, and the others go on."""
 
     async def run(number: int, lane: Sequence[Placed]) -> _Branch:
-        branch = _Branch(number, _scope_of(each, number, scope, key))
+        branch = _Branch(number, _scope_of(context, each, number, scope, key))
         try:
             if copies:
                 branch.scope = await copies.enter(number, branch.scope)
                 await copies.set_up(branch.scope)
-                base = await context.snapshot(f"{branch.scope.key}/base", branch.scope.backend)
+                base = await context.base(f"{branch.scope.key}/base", branch.scope.backend)
                 branch.scope = replace(branch.scope, base=base)
             results = await run_lane(lane, branch.scope, handed)
         except (CheckFailed, StepFailed) as failure:
@@ -84,8 +85,10 @@ async def fan_out(
     return results if any(result.kind == "report" for result in results) else [*handed, *results]
 
 
-def _scope_of(each: Placed, number: int, scope: Scope, key: str) -> Scope:
+def _scope_of(context: WorkflowContext, each: Placed, number: int, scope: Scope, key: str) -> Scope:
     models = each.step.models if isinstance(each.step, Times) else []
+    if (race := race_in(context.diagram)) and race.position == each.position:
+        models = context.journal.race_models or models
     return replace(
         scope,
         key=f"{key}/branch{number}",

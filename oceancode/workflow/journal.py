@@ -12,6 +12,9 @@ from oceancode.session.session import Session
 from oceancode.session.state import WorkflowState
 from oceancode.workflow.scope import Handoff
 
+PREFLIGHT = "preflight"
+"""The key of the note that is made once a workflow is ready for its first request."""
+
 
 class FixedFacts(TypedDict):
     """What is fixed when a workflow begins, whatever happens to files and settings afterwards."""
@@ -32,6 +35,17 @@ class Journal:
         self._session, self._record = session, record
         self.id, self.task, self.mode = record.id, record.task, record.mode
         self.facts = cast(FixedFacts, record.data)
+
+    @property
+    def test_command(self) -> str | None:
+        """The command from when the workflow began, or the one that the user gave on its card."""
+        chosen: str | None = (self.get(PREFLIGHT) or {}).get("test_command")
+        return chosen or (self.facts["test_command"] or "").strip() or None
+
+    @property
+    def race_models(self) -> list[str]:
+        """The models that the user chose on the workflow's card, for its attempts in turn."""
+        return list((self.get(PREFLIGHT) or {}).get("models", ()))
 
     @classmethod
     def begin(cls, session: Session, task: str, mode: str, facts: FixedFacts) -> Journal:
@@ -74,8 +88,12 @@ class Journal:
 
     def collect(self, name: str, under: str = "") -> Iterator[Any]:
         """Yield the values of this name, in the notes whose keys start with `under`."""
+        return (value for _, value in self.keyed(name, under))
+
+    def keyed(self, name: str, under: str = "") -> list[tuple[str, Any]]:
+        """List what `collect` yields, each value with its note's key."""
         notes = self._record.notes.items()
-        return (data[name] for key, data in notes if name in data and key.startswith(under))
+        return [(key, data[name]) for key, data in notes if name in data and key.startswith(under)]
 
     def forget(self, key: str) -> None:
         """Forget a step and all that was done within it, so that it is done again."""
@@ -85,11 +103,22 @@ class Journal:
     def guide(self, guidance: str) -> None:
         self.note(f"guidance{len(self._record.notes)}", guidance=guidance)
 
-    def warn(self, subject: str, warnings: Sequence[str]) -> None:
+    @property
+    def guidance(self) -> list[str]:
+        """All that the user has said since the workflow began."""
+        return list(self.collect("guidance"))
+
+    def warn(self, subject: str, warnings: Sequence[str], branch: str = "") -> None:
         """Keep warnings until the workflow ends, since a later pass may fix their cause."""
-        key = f"warnings/{subject}"
+        key = f"warnings/{subject}@{branch}" if branch else f"warnings/{subject}"
         if warnings or self.get(key):
             self.note(key, warnings=list(warnings))
+
+    def drop_warnings_of(self, branch: str) -> None:
+        """Forget the warnings about a branch whose work does not come back."""
+        for key, warnings in self.keyed("warnings"):
+            if warnings and f"@{branch}." in f"{key}.":
+                self.note(key, warnings=[])
 
     @property
     def warnings(self) -> list[str]:

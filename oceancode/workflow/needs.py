@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from oceancode.diagram import facts
-from oceancode.diagram.tree import Diagram, FanOut, placed, walk
+from oceancode.diagram.tree import Diagram
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.gate import Gate
+from oceancode.errors import PLUGIN_FAULTS, describe_fault
 from oceancode.plugin.registry import Registry
 from oceancode.settings.project import Project
 from oceancode.text import headline
@@ -21,11 +22,26 @@ class Needs:
         self._project, self._registry, self._choices = project, registry, choices
         self._gate, self._interactive = gate, interactive
 
-    def unmet(self, diagram: Diagram, test_command: str | None) -> list[str]:
+    def test_command(self, diagram: Diagram) -> str | None:
+        """Return the command that is set or, if the diagram's checks want one, that is found."""
+        if own := (self._project.settings.test_command or "").strip():
+            return own
+        for step in facts.users_of_test_command(diagram, checks := self._registry.checks):
+            try:
+                if (find := checks[step.check].find_command) and (
+                    found := find(self._project.root)
+                ):
+                    return str(found)
+            except PLUGIN_FAULTS as error:
+                self._registry.warn(f"the {step.check} check failed: {describe_fault(error)}")
+        return None
+
+    def unmet(self, diagram: Diagram, test_command: str | None = None) -> list[str]:
         """Give a sentence for each need that is not met, such as `race needs a git project`."""
         needed = facts.needs(diagram, self._registry.checks)
         if not needed:
             return []
+        test_command = test_command or self.test_command(diagram)
         from oceancode.workspace.local.git import is_git_project  # Most runs need nothing.
 
         known = {
@@ -44,9 +60,7 @@ class Needs:
     def commands(self, diagram: Diagram, test_command: str | None) -> list[str]:
         """List the command lines without which a script cannot get to its end."""
         commands = facts.commands(diagram, self._registry.checks, test_command)
-        steps = (each.step for each in walk(placed(diagram.steps)))
-        setup = self._project.settings.copies.setup
-        if setup and any(isinstance(step, FanOut) and step.copy for step in steps):
+        if (setup := self._project.settings.copies.setup) and facts.makes_copies(diagram):
             commands.append(setup)
         return commands
 

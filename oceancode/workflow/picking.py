@@ -87,7 +87,7 @@ class Pickers:
             for mode in diagrams
             if mode
             and mode.flow != "auto"
-            and not self._needs.unmet(mode, self._project.settings.test_command)
+            and not self._needs.unmet(mode)
             and self._has_its_models(mode)
         }
         return await self._first_good_pick(prompt, suits)

@@ -7,17 +7,21 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from oceancode.diagram.catalog import ModeCatalog
-from oceancode.diagram.facts import shown_only_warning
+from oceancode.diagram.facts import has_writer, shown_only_warning
 from oceancode.diagram.tree import Diagram
 from oceancode.engine.run.limits import limits_in_force
-from oceancode.engine.run.policy import Policy, RunRequest
+from oceancode.engine.run.policy import Policy, RunRequest, is_go_on
+from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.choices import Choices
+from oceancode.engine.services.mail import Mail
 from oceancode.engine.services.models import Models
 from oceancode.engine.services.profiles import Profile
 from oceancode.errors import CannotRun
+from oceancode.protocol.events import LEAD
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
-from oceancode.workflow.compiling import compile_policy
+from oceancode.text import is_question
+from oceancode.workflow.compiling import compile_policy, talk_policy
 from oceancode.workflow.needs import Needs
 
 if TYPE_CHECKING:
@@ -36,12 +40,14 @@ class ModeRouter:
         models: Models,
         modes: ModeCatalog,
         needs: Needs,
+        cards: Cards,
+        mail: Mail,
         pickers: Callable[[], Pickers],
         workflows: Callable[[], Workflows],
     ) -> None:
         self._session, self._project, self._choices = session, project, choices
         self._models, self._modes, self._needs = models, modes, needs
-        self._pickers, self._workflows = pickers, workflows
+        self._cards, self._mail, self._pickers, self._workflows = cards, mail, pickers, workflows
 
     async def policy_for(self, request: RunRequest, mode: str, main: Profile) -> Policy:
         """Settle a run's policy and log it. Raises `CannotRun` before any money is spent."""
@@ -55,11 +61,18 @@ class ModeRouter:
             or request.images
             or (request.text and request.mode)
         )
-        policy = None if is_new_task else self._policy_to_resume(request.text, main)
+        may_ask = request.text and main.write and not is_new_task
+        if may_ask and self._asks_of_a_stopped_script(request.text):
+            policy: Policy | None = talk_policy(mode, main)
+        else:
+            policy = None if is_new_task else self._policy_to_resume(request.text, main)
         if policy is None:
             with self._choices.naming_the_setting(mode):
                 diagram = self._modes.get(mode)
-            policy = await self._new_policy(diagram, request.text, main)
+            if may_ask and diagram.flow == "script" and await self._is_talk(diagram, request.text):
+                policy = talk_policy(mode, main)
+            else:
+                policy = await self._new_policy(diagram, request.text, main)
         lineup = policy.lineup
         for profile in (lineup.lead, *lineup.team.values()):
             models.require(models.name_for(profile))
@@ -70,6 +83,18 @@ class ModeRouter:
             {"type": "routed", "mode": policy.mode, "badge": policy.badge, "model": model}
         )
         return policy
+
+    def _asks_of_a_stopped_script(self, prompt: str) -> bool:
+        """Whether the prompt is such a question. If so, the lead is told how far the script is."""
+        may_be = self._session.state.workflows and is_question(prompt) and not is_go_on(prompt)
+        if progress := may_be and self._workflows().note_question(prompt):
+            self._mail.send(LEAD, "engine", progress, quiet=True)
+        return bool(progress)
+
+    async def _is_talk(self, diagram: Diagram, prompt: str) -> bool:
+        from oceancode.workflow.follow_ups import is_only_talk
+
+        return await is_only_talk(self._session, self._cards, diagram, prompt)
 
     def _policy_to_resume(self, prompt: str, main: Profile) -> Policy | None:
         """Return a stopped script's policy, if `prompt` is empty, says to go on, or guides it."""
@@ -84,7 +109,7 @@ class ModeRouter:
             pick = await self._pickers().pick(prompt)
             policy = await self._new_policy(self._modes.get(pick.mode), prompt, main)
             return replace(policy, badge=f"{diagram.id} → {pick.mode} · {pick.label}")
-        if unmet := self._needs.unmet(diagram, self._project.settings.test_command):
+        if unmet := self._needs.unmet(diagram):
             raise CannotRun("\n".join(unmet))
         if warning := shown_only_warning(diagram):
             self._session.warn(warning)
@@ -92,6 +117,7 @@ class ModeRouter:
         if diagram.flow == "script":
             policy.script = self._workflows().script(diagram, prompt)
         left_over = self._session.state.workflows or any(self._project.data_dir.glob("copies/*/"))
-        if prompt and main.write and left_over:
+        only_reads = diagram.flow == "script" and not has_writer(diagram)
+        if prompt and main.write and left_over and not only_reads:
             await self._workflows().discard_stopped()
         return policy

@@ -30,11 +30,18 @@ def joined(handoffs: Iterable[Handoff]) -> str:
     return every[0].text if len(every) == 1 else "\n\n".join(map(str, every))
 
 
+class Base(NamedTuple):
+    """The snapshots from which changes in a copy are measured."""
+
+    tree: str | None = None
+    with_ignored: str | None = None
+    """This has the small ignored files too. A workflow that version 0.1 began has none."""
+
+
 @record
 class Scope:
     backend: Backend
-    base: str | None
-    """The snapshot from which changes in this copy are measured."""
+    base: Base
     key: str = ""
     """The key of its results in the journal: a position that counts passes, such as `1/pass2`."""
     branch: str = ""

@@ -9,12 +9,15 @@ from typing import NamedTuple
 from oceancode.diagram.tree import Diagram
 from oceancode.engine.agent.agent import Agent
 from oceancode.engine.run.tree import STEP_CAP_NOTE, AgentTree, Child
+from oceancode.engine.services import plan
+from oceancode.engine.services.mail import Mail
 from oceancode.engine.services.models import Models
 from oceancode.engine.services.profiles import Profile
 from oceancode.errors import ToolError
 from oceancode.model.messages import Json
 from oceancode.protocol.events import ImageData
 from oceancode.session.session import Session
+from oceancode.session.state import OPEN
 from oceancode.text import headline
 from oceancode.workflow.compiling import team
 from oceancode.workflow.display import Display
@@ -36,6 +39,7 @@ class StepAgents:
         self,
         session: Session,
         models: Models,
+        mail: Mail,
         tree: AgentTree,
         caller: Agent,
         diagram: Diagram,
@@ -43,7 +47,7 @@ class StepAgents:
         display: Display,
     ) -> None:
         self._session, self._models, self._tree, self._caller = session, models, tree, caller
-        self._journal, self._display = journal, display
+        self._mail, self._journal, self._display = mail, journal, display
         self._team = {name: replace(each, group=journal.id) for name, each in team(diagram).items()}
 
     async def work(
@@ -60,10 +64,11 @@ class StepAgents:
         if done := self._journal.get(key):
             return Work(*done["work"])
         own = self._team[name]
+        keeps_a_plan = ["todo"] if own.write and self._journal.mode else []
         profile = replace(
             own,
             model=scope.model or own.model,
-            abilities=own.abilities.union(abilities),
+            abilities=own.abilities.union(abilities, keeps_a_plan),
             reminder=reminder,
         )
         child = await self._start(profile, key, scope, handed, instructions)
@@ -75,13 +80,38 @@ class StepAgents:
             raise StepFailed(report.stop.reason, f"{name}: {report.stop}")
         answer = child.agent.answer
         attached = report.text.removeprefix(answer).strip()
+        if any(row["status"] in OPEN for row in self._session.state.rows_of(report.agent)):
+            left = plan.listing(self._session.state, report.agent, 4000)
+            attached = f"{attached}\n\n[It stopped with rows of its plan open]\n{left}".strip()
         if report.capped:
             answer = f"{answer}\n\n[{name} {STEP_CAP_NOTE}]".strip()
         warning = f"{name} reached the step cap, so its work may be unfinished"
-        self._journal.warn(f"step cap/{scope.branch}/{name}", [warning] if report.capped else [])
+        self._journal.warn(f"step cap/{name}", [warning] * report.capped, scope.branch)
         work = Work(report.agent, answer, attached, report.conclusion)
-        self._journal.note(key, work=list(work))
+        said = [f"{name} {scope.branch}".strip(), answer, own.write]
+        waiting = (
+            each for each in self._session.state.mail.values() if each["agent"] == work.agent
+        )
+        guidance = self._guidance()
+        heard = len(guidance) - sum(each["text"] in guidance for each in waiting)
+        self._journal.note(key, work=list(work), heard=heard, **{} if abilities else {"said": said})
         return work
+
+    def steer(self, text: str, images: Sequence[ImageData]) -> None:
+        """Pass the user's words to the agents at work. The others get them when they start."""
+        self._journal.guide(text)
+        for each in list(self._session.state.agents.values()):
+            if each.group == self._journal.id and each.state == "running":
+                self._mail.send(each.id, "parent", self._guidance()[-1], images)
+
+    def outdated(self, key: str) -> list[str]:
+        """List the keys of the work, within this step, that was done before the latest guidance."""
+        given = len(self._journal.guidance)
+        return [each for each, heard in self._journal.keyed("heard", f"{key}/") if heard < given]
+
+    def reopen_if_outdated(self, key: str) -> None:
+        for each in self.outdated(key):
+            self._journal.note(each)
 
     def cost(self, under: str) -> float | None:
         """Add up the cost of the agents that worked under this key, and of all below them."""
@@ -101,6 +131,8 @@ class StepAgents:
         interrupted = journal.get(f"{key}/started")
         resume = interrupted["agent"] if interrupted else self._tree.instance_of(profile)
         await self._tree.idle(resume)  # The user may have written to the agent between its steps.
+        if resume:
+            self._mail.deliver_waiting(resume)
         words = self._unheard(resume, handed)
         if interrupted:
             words += [*self._new_to(resume, [instructions]), _INTERRUPTED]
@@ -124,7 +156,11 @@ class StepAgents:
         except ToolError as error:
             raise StepFailed("failed", f"{name} could not start. {error}") from None
         model = self._models.name_for(profile)
-        journal.note(f"{key}/started", agent=child.agent.id, model=model)
+        at_home = scope.backend.place == self._caller.backend.place
+        writes = at_home and bool(profile.write or profile.asks)
+        journal.note(f"{key}/started", agent=child.agent.id, model=model, writes_at_home=writes)
+        for late in self._new_to(child.agent.id, self._guidance()):  # It may have had to wait.
+            self._mail.send(child.agent.id, "parent", late)
         return child
 
     def _unheard(self, agent: str | None, handed: Sequence[Handoff]) -> list[str]:
@@ -133,10 +169,13 @@ class StepAgents:
         background = [
             journal.task,
             before and f"## The conversation before this task\n{before}",
-            *(f"## Guidance from the user\n{each}" for each in journal.collect("guidance")),
+            *self._guidance(),
         ]
         results = (str(each) for each in handed if each.author != agent)
         return self._new_to(agent, list(dict.fromkeys([*background, *results])))
+
+    def _guidance(self) -> list[str]:
+        return [f"## Guidance from the user\n{each}" for each in self._journal.guidance]
 
     def _new_to(self, agent: str | None, texts: Sequence[str]) -> list[str]:
         heard = self._session.log.messages(self._session.state.agents[agent].words) if agent else []

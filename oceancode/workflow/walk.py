@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from oceancode.diagram import facts
-from oceancode.diagram.tree import CheckStep, FanOut, Loop, Placed, RunStep, lanes, placed, walk
+from oceancode.diagram.tree import CheckStep, FanOut, Loop, Placed, RunStep, lanes, placed
 from oceancode.errors import Stop
-from oceancode.text import clip
 from oceancode.workflow import proof
+from oceancode.workflow.check_context import CheckCall
 from oceancode.workflow.check_results import CheckResult
 from oceancode.workflow.checking import CheckRunner
 from oceancode.workflow.context import WorkflowContext
 from oceancode.workflow.copying import CopySet
 from oceancode.workflow.fan_out import BRANCH, fan_out
-from oceancode.workflow.scope import CheckFailed, FinalStop, Handoff, Scope, StepFailed, bullets
+from oceancode.workflow.scope import (
+    Base,
+    CheckFailed,
+    FinalStop,
+    Handoff,
+    Scope,
+    StepFailed,
+    bullets,
+)
 from oceancode.workflow.stalls import same_gaps
 from oceancode.workspace.place import Place
 
@@ -37,39 +47,39 @@ class Walk:
         self._checks, self._make_copies = checks, make_copies
 
     async def whole(self) -> Results:
-        top, backend = placed(self._context.diagram.steps), self._context.caller.backend
-        checked = any(isinstance(each.step, CheckStep) for each in walk(top))
-        base = await self._context.snapshot("base", backend) if checked else None
+        diagram, backend = self._context.diagram, self._context.caller.backend
+        is_followed = facts.checks_in(diagram) or facts.has_writer(diagram)
+        base = await self._context.base("base", backend) if is_followed else Base()
         await proof.drop_if_stale(self._context)
-        return await self._lane(top, Scope(backend, base), [])
+        return await self._lane(placed(diagram.steps), Scope(backend, base), [])
 
     async def _lane(self, lane: Sequence[Placed], scope: Scope, results: Results) -> Results:
         """Run steps, each handing off to the next. Raises `CheckFailed` at a check that fails."""
         waiting: CopySet | None = None
-        in_a_row: list[str] = []
+        chooser: Placed | None = None
         try:
             for index, each in enumerate(lane):
-                step, key = each.step, f"{scope.key}/{index}".lstrip("/")
-                handed = results
-                in_a_row = [*in_a_row, key] if isinstance(step, CheckStep) else []
+                step, key = each.step, _key(scope, index)
                 if isinstance(step, CheckStep):
-                    found = await self._check(step, each.position, scope, in_a_row, handed)
-                    results = [*handed, *_findings(step, found)]
+                    found = await self._check(lane, index, step, scope, results)
+                    results = [*_revised(results, found, scope), *_findings(step, found)]
                     self._remember(step, scope, _findings(step, found))
-                    if not found.passed:
+                    # Whoever chooses after a ranking may overrule it.
+                    advises = waiting and each != chooser and facts.ranks(step, self._checks.specs)
+                    if not (found.passed or advises):
                         raise CheckFailed(f"{step.check} did not pass", found.gaps, results)
-                    if waiting and self._checks.specs[step.check].selects_branch:
-                        results = await self._keep_selected(waiting, scope, found)
+                    if waiting and each == chooser:
+                        results = await self._keep_one(waiting, scope, found)
                         waiting, scope = None, replace(scope, attempts=())
                     continue
-                handed = [*scope.recalled(step.from_), *handed]
+                handed = [*scope.recalled(step.from_), *results]
                 if isinstance(step, RunStep):
                     results = await self._run(step, each.position, scope, key, handed)
                 elif isinstance(step, Loop):
                     results = await self._loop(each, step, scope, key, handed)
                 else:
                     results, copies = await self._fan_out(each, step, scope, key, handed)
-                    if copies and facts.selector(lane, index, self._checks.specs):
+                    if copies and (chooser := facts.selector(lane, index, self._checks.specs)):
                         waiting, scope = copies, replace(scope, attempts=copies.attempts)
                     elif copies:
                         results += await self._merge(copies, each.position)
@@ -97,24 +107,27 @@ class Walk:
         return [report, attached] if work.attached else [report]
 
     async def _check(
-        self, step: CheckStep, position: str, scope: Scope, keys: Sequence[str], handed: Results
+        self, lane: Sequence[Placed], index: int, step: CheckStep, scope: Scope, handed: Results
     ) -> CheckResult:
-        """Run a check. `keys` belong to the row of checks that ends with this one."""
+        position, before = lane[index].position, _row(reversed(lane[:index]))[::-1]
+        keys = [_key(scope, each) for each in range(index - len(before), index + 1)]
         if position == scope.first_check:  # What the checks leave behind is not progress.
             await self._context.snapshot(f"{scope.key}/after", scope.backend)
         if scope.attempts:  # What a branch said and saw is on its attempt.
             handed = [each for each in handed if not each.title.startswith(BRANCH)]
-        elif not scope.branch and (keys[1:] or step.agent):
+        elif not scope.branch and (before or step.agent):
             await proof.note_under_way(self._context, keys)
-        found = await self._checks.run(self._context, step, position, scope, keys[-1], handed)
+        call = CheckCall(step, position, scope, keys[-1], handed, before, _row(lane[index + 1 :]))
+        found = await self._checks.run(self._context, call)
         if found.abort:
             by_user = self._checks.specs[step.check].decided_by == "user"
             cause = "; ".join(found.gaps) or f"{step.check} ended the workflow"
             raise FinalStop("interrupted" if by_user else "check-failed", cause)
         for attempt in scope.attempts:
+            attempt.rejected |= not found.passed
             if attempt.number in found.ranking:
-                index = found.ranking.index(attempt.number)
-                attempt.rank, attempt.reasons = index + 1, "".join(found.reasons[index : index + 1])
+                place = found.ranking.index(attempt.number)
+                attempt.rank, attempt.reasons = place + 1, "".join(found.reasons[place : place + 1])
         return found
 
     def _remember(
@@ -144,7 +157,7 @@ class Walk:
                         await self._pause_if_stalled(inner, failure, last, watched=watched)
                     last = failure
                 else:
-                    self._journal.warn(each.position, ())
+                    self._journal.warn(each.position, (), scope.branch)
                     return results
         finally:
             self._context.display.count(each.position, None)
@@ -152,7 +165,7 @@ class Walk:
         if step.on_limit == "stop":
             raise CheckFailed(f"after {passes}, {last.what}", last.gaps, last.results)
         still_open = [f"still open after {passes}: {gap}" for gap in last.gaps or [last.what]]
-        self._journal.warn(each.position, still_open)
+        self._journal.warn(each.position, still_open, scope.branch)
         return [*last.results, Handoff("evidence", "Left open", str(last))]
 
     def _begin_pass(
@@ -167,7 +180,10 @@ class Walk:
             )
         gaps = list(scope.gaps)
         if number > 1:
-            gaps.append(Handoff("evidence", f"Open gaps after pass {number - 1}", str(last)))
+            # The check's evidence is handed on too, so its lines need no repeating.
+            shown = " ".join(" ".join(e.text for e in last.results if e.kind == "evidence").split())
+            news = CheckFailed(last.what, [gap for gap in last.gaps if gap not in shown], ())
+            gaps.append(Handoff("evidence", f"Open gaps after pass {number - 1}", str(news)))
         return replace(scope, key=key, pass_label=pass_label, gaps=gaps)
 
     async def _pause_if_stalled(
@@ -186,11 +202,8 @@ class Walk:
                 cause = "changed no file, and gaps remain"
         if cause:
             self._journal.note(f"{scope.key}/paused", cause=cause)
-            # The last words of a stalled agent often say what it needs from the user.
-            said = [each for each in failure.results if each.kind == "report"][-1:]
-            words = "".join(f"\n\n{each.title}:\n{clip(each.text, 2000)}" for each in said)
             gaps = bullets(failure.gaps or [failure.what])
-            raise Stop("paused", f"{scope.pass_label} {cause}:{gaps}{words}")
+            raise Stop("paused", f"{scope.pass_label} {cause}:{gaps}")
 
     # Fan-outs and their copies
 
@@ -218,16 +231,49 @@ class Walk:
         await self._give_up(copies)
         return [Handoff("evidence", "Copies", line)]
 
-    async def _keep_selected(self, copies: CopySet, scope: Scope, found: CheckResult) -> Results:
-        chosen = next(each for each in scope.attempts if each.number == found.selected)
-        line = await copies.bring_back([chosen], f"Applied attempt {chosen.number}")
+    async def _keep_one(self, copies: CopySet, scope: Scope, found: CheckResult) -> Results:
+        """Bring back the attempt that was selected or, after a ranking, the best that passed."""
+        passed = (each for each in scope.attempts if not each.failure)
+        best = sorted(passed, key=lambda each: each.rank or math.inf)
+        selected = [each for each in scope.attempts if each.number == found.selected]
+        if not (chosen := next(iter(selected or best), None)):
+            failures = [f"attempt {each.letter}: {each.failure}" for each in scope.attempts]
+            raise CheckFailed("no attempt passed its checks", failures, [])
+        for each in scope.attempts:
+            if each is not chosen:
+                self._journal.drop_warnings_of(f"{scope.branch}.{each.number}".lstrip("."))
+        unmended = [f"attempt {chosen.letter} was applied, although {chosen.failure}"]
+        self._journal.warn(f"{scope.key}/chosen", unmended * bool(chosen.failure), scope.branch)
+        line = await copies.bring_back([chosen], f"Applied attempt {chosen.letter}")
         await self._give_up(copies)
-        report = Handoff("report", f"From attempt {chosen.number}", chosen.report)
+        report = Handoff("report", f"From attempt {chosen.letter}", chosen.report)
         return [report, Handoff("evidence", "Copies", line)]
 
     async def _give_up(self, copies: CopySet) -> None:
         await copies.remove()
         self.copies.remove(copies)
+
+
+def _key(scope: Scope, index: int) -> str:
+    return f"{scope.key}/{index}".lstrip("/")
+
+
+def _row(steps: Iterable[Placed]) -> list[CheckStep]:
+    """Return the checks with which these steps begin."""
+    first = takewhile(lambda each: isinstance(each.step, CheckStep), steps)
+    return [each.step for each in first if isinstance(each.step, CheckStep)]
+
+
+def _revised(results: Results, found: CheckResult, scope: Scope) -> Results:
+    """Put a check's revision in place of the last report, also where a step's id names it."""
+    old = next((each for each in reversed(results) if each.kind == "report"), None)
+    if found.revised is None or old is None:
+        return results
+    new = Handoff("report", f"{old.title}, as the user revised it", found.revised)
+    for id, named in scope.named.items():
+        if old in named:
+            scope.named[id] = [new if each == old else each for each in named]
+    return [new if each == old else each for each in results]
 
 
 def _findings(step: CheckStep, found: CheckResult) -> Results:

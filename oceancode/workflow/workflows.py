@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from oceancode.diagram import facts
 from oceancode.diagram.reading import diagram_from
@@ -16,10 +16,11 @@ from oceancode.engine.services.profiles import Profile
 from oceancode.errors import CannotRun, Stop, ToolError
 from oceancode.model.messages import Json
 from oceancode.plugin.registry import Registry
-from oceancode.protocol.events import LEAD
+from oceancode.protocol.events import LEAD, ImageData
 from oceancode.session.session import Session
 from oceancode.session.state import WorkflowState
 from oceancode.settings.project import Project
+from oceancode.workflow.account import progress
 from oceancode.workflow.compiling import team
 from oceancode.workflow.conversation import conversation_so_far
 from oceancode.workflow.copying import clear_leftovers
@@ -27,7 +28,7 @@ from oceancode.workflow.journal import FixedFacts, Journal
 from oceancode.workflow.needs import Needs
 from oceancode.workflow.workflow import Workflow
 
-_HOW_TO_GO_ON = "Your next prompt is taken as guidance, and resumes it."
+HOW_TO_GO_ON = "Your next prompt is taken as guidance, and resumes it; /abandon gives it up."
 _CALL_AGAIN = "Call `workflow` again with the same arguments to go on from its last finished step."
 
 
@@ -66,18 +67,15 @@ class Workflows:
 
     def resumption(self, words: str) -> tuple[Diagram, str | None, Script] | None:
         """Find the stopped script that these words carry on, and give its diagram and badge too."""
-        stopped = next((each for each in reversed(self._stopped()) if each.mode), None)
+        guidance = "" if is_go_on(words) else words
+        stopped = self._waiting_for_words() if guidance else self._last_script()
         if stopped is None:
             return None
         journal, checks = Journal(self._session, stopped), self._registry.checks
-        guidance = "" if is_go_on(words) else words
-        same_mode = self._choices.mode in (stopped.mode, journal.facts["chosen_mode"])
-        if guidance and not (stopped.stopped == "paused" and same_mode):
-            return None
         diagram = diagram_from(journal.facts["diagram"], stopped.mode, checks)
         if self._choices.agent != "build" and "build" in facts.needs(diagram, checks):
             return None  # The user is asking a question on the side.
-        if unmet := self._needs.unmet(diagram, journal.facts["test_command"]):
+        if unmet := self._needs.unmet(diagram, journal.test_command):
             raise CannotRun("\n".join(unmet))
         self._require_models(diagram)
 
@@ -88,6 +86,30 @@ class Workflows:
             return self._as_script(tree, diagram, journal)
 
         return diagram, journal.facts["badge"], resume
+
+    def steer(self, words: str, images: Sequence[ImageData]) -> list[str]:
+        """Pass the user's words to each workflow at work, and return how far each is."""
+        return [workflow.steer(words, images) for workflow in self._running.values()]
+
+    def runs_as_chosen(self) -> bool:
+        """Whether a script is at work, and the user has chosen no other mode since it began."""
+        journals = (each.journal for each in self._running.values() if each.journal.mode)
+        return any(self._choices.mode in (j.mode, j.facts["chosen_mode"]) for j in journals)
+
+    def note_question(self, words: str) -> str | None:
+        """If a stopped script waits for words, keep these for its resume, and say how far it is."""
+        if not (stopped := self._waiting_for_words()):
+            return None
+        (journal := Journal(self._session, stopped)).guide(words)
+        passes = [f" in pass {each}" for each in journal.collect("number")][-1:]
+        now = f"it was {stopped.stopped}{''.join(passes)}. The user resumes it with any instruction"
+        return progress(journal, self._session.state, now)
+
+    def abandon(self) -> None:
+        if not self._last_script():
+            raise CannotRun("no script has stopped, so there is nothing to give up")
+        while stopped := self._last_script():
+            self._forget(stopped)
 
     async def discard_stopped(self) -> None:
         """Forget the stopped workflows, except those of the lead's own `workflow` tool."""
@@ -104,7 +126,7 @@ class Workflows:
             diagram = diagram_from(
                 data, "The workflow is invalid", self._registry.checks, id="workflow"
             )
-            if unmet := self._needs.unmet(diagram, self._project.settings.test_command):
+            if unmet := self._needs.unmet(diagram):
                 raise CannotRun("This " + "; this ".join(unmet))
             self._require_models(diagram)
         except CannotRun as error:
@@ -114,11 +136,11 @@ class Workflows:
             return await self._run(tree, caller, diagram, journal)
         except Stop as stop:
             if stop.reason == "interrupted":
-                return f"The user stopped the workflow ({stop.detail}). Do not start it again."
+                said = f"The user stopped the workflow ({stop.detail}). Do not start it again."
+                return f"{said}\n\n{stop.account}".strip()
             advice = _CALL_AGAIN if journal.id in self._session.state.workflows else ""
-            raise ToolError(
-                f"The workflow ended ({stop.reason}): {stop}\n{advice}".strip()
-            ) from None
+            parts = [f"The workflow ended ({stop.reason}): {stop}", stop.account, advice]
+            raise ToolError("\n\n".join(filter(None, parts))) from None
 
     def stop_for_user(self, id: str) -> bool:
         if workflow := self._running.get(id):
@@ -130,8 +152,12 @@ class Workflows:
             return await self._run(tree, tree.lead, diagram, journal)
         except Stop as stop:
             if stop.reason == "paused":
-                raise Stop("paused", f"{stop.detail}\n\n{_HOW_TO_GO_ON}") from None
+                stop.detail += f"\n\n{HOW_TO_GO_ON}"
             raise
+        finally:
+            stopped = self._waiting_for_words()
+            if stopped and stopped.id == journal.id and stopped.stopped == "interrupted":
+                self._session.notify(f"{diagram.name} is stopped. {HOW_TO_GO_ON}")
 
     async def _run(self, tree: AgentTree, caller: Agent, diagram: Diagram, journal: Journal) -> str:
         workflow = self._running[journal.id] = self._make_workflow(tree, caller, diagram, journal)
@@ -155,7 +181,7 @@ class Workflows:
         return {
             "diagram": diagram.to_data(),
             "caller": caller.id,
-            "test_command": self._project.settings.test_command,
+            "test_command": self._needs.test_command(diagram),
             "gist": "",
             "prompt_at": None,
             "badge": self._session.state.run.badge,
@@ -168,6 +194,20 @@ class Workflows:
         branches = [Profile("a branch", "code", model=model) for model in models]
         for profile in (*team(diagram).values(), *branches):
             self._models.require(self._models.name_for(profile))
+
+    def _last_script(self) -> WorkflowState | None:
+        return next((each for each in reversed(self._stopped()) if each.mode), None)
+
+    def _waiting_for_words(self) -> WorkflowState | None:
+        """Find the stopped script to which the user's next words belong."""
+        last = self._last_script()
+        if not last or self._choices.mode not in (last.mode, last.data["chosen_mode"]):
+            return None
+        # Words after a script that only reads, such as a review, are a task of their own.
+        writes = any(each.get("write") for each in last.data["diagram"].get("agents", {}).values())
+        return (
+            last if last.stopped == "paused" or (last.stopped == "interrupted" and writes) else None
+        )
 
     def _stopped(self) -> list[WorkflowState]:
         every = self._session.state.workflows.values()

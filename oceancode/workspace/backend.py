@@ -7,7 +7,8 @@ about one file, and otherwise `ToolError`.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -22,6 +23,17 @@ class FileInfo(NamedTuple):
     """The absolute path, with links followed."""
     kind: FileKind
     size: int = 0
+
+
+class StoredFile(NamedTuple):
+    content: bytes
+    """For a link, this is its target."""
+    mode: int
+    """The type and permissions, as `lstat` gives them."""
+
+
+StoredFiles = Mapping[str, StoredFile | None]
+"""Files by their paths from the tree's top. None stands for a file that is absent."""
 
 
 class Found(NamedTuple):
@@ -129,11 +141,24 @@ class Backend(Protocol):
     def is_over(self, process: Process) -> bool:
         """Whether the command has exited, and all that it left in the background has too."""
 
-    async def snapshot(self) -> str:
-        """Store the files as they are, and return an id for that state."""
+    async def snapshot(self, *, ignored: bool = False) -> str:
+        """Store the files as they are, and return an id. `ignored` adds the small ignored ones."""
+
+    async def fingerprint(self) -> str:
+        """Digest the files that are not ignored. A copy with the same content gives the same."""
 
     async def diff(self, before: str, after: str) -> str: ...
 
     async def changes(self, before: str, after: str) -> dict[str, Fate]: ...
 
     async def read_snapshot(self, snapshot: str, path: str) -> bytes | None: ...
+
+    async def names(self, snapshot: str) -> set[str]: ...
+
+    async def as_they_were(self, before: str, after: str) -> StoredFiles:
+        """Return each file that differs between two snapshots, as it is in the first."""
+
+    def throwaway_copy(
+        self, include: Sequence[str], but: StoredFiles
+    ) -> AbstractAsyncContextManager[Backend]:
+        """Copy the tree for the length of a block. The files in `but` are given that content."""

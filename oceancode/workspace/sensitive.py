@@ -90,6 +90,15 @@ HOOK_FILES = (
 )
 """The paths, from a project's top, whose content other agents, editors, shells and git obey."""
 
+KEY_STORES = ("p12", "pfx", "jks", "keystore", "ppk")
+KEY_ENDINGS = ("pem", "key", "p8", *KEY_STORES)
+
+
+def is_named_like_a_key(name: str) -> bool:
+    starts = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+    _, dot, ending = name.lower().rpartition(".")
+    return name.lower().startswith(starts) or (bool(dot) and ending in KEY_ENDINGS)
+
 
 def moved(name: str) -> list[str]:
     """Return where else a path from the home folder lies, if an XDG variable has moved it."""

@@ -30,6 +30,9 @@ LARGEST_HELD = 32_000_000
 MOST_FILES_FOUND = 500
 """A search stops at this many files, since each must be put to the read rules."""
 TIMED_OUT = 124
+FLOODED = 125
+MOST_OUTPUT = 100_000_000
+"""A command that `run` waits for is ended once it has printed this many bytes."""
 
 _LONGEST_PATH = 4096
 _SEARCH_SECONDS = 30
@@ -48,6 +51,9 @@ class Access(Protocol):
         self, command: str, is_over: Callable[[], bool], outside: str
     ) -> tuple[Rights, Network]:
         """Permit a command, and return what it is held to."""
+
+    def started(self, command: str, process: Process) -> None:
+        """Hear of each command, since a run's result says what was run."""
 
     async def settle(self) -> None:
         """Have undo record the acts that are over."""
@@ -189,6 +195,7 @@ class Workspace:
         try:
             held_to = await self._access.permit_command(judged_as or command, is_over, outside)
             process = await self._backend.spawn(command, *held_to)
+            self._access.started(judged_as or command, process)
             return process
         finally:
             starting = False
@@ -196,18 +203,32 @@ class Workspace:
     async def run(
         self, command: str, *, timeout: float | None = None, keep_background: bool = False
     ) -> tuple[int, str]:
-        """Run a command, and return its exit code and output. A timeout gives the code 124.
+        """Run a command, and return its exit code and output.
 
-        What the command leaves running is ended with it, unless `keep_background` is set.
+        A timeout gives the code 124, and over 100 MB of output 125. What the command leaves running
+        is ended with it, unless `keep_background` is set.
         """
-        process = await self.spawn(command)
+        process, printed = await self.spawn(command), 0
+
+        def count(chunk: bytes) -> None:
+            nonlocal printed
+            if (printed := printed + len(chunk)) > MOST_OUTPUT:
+                process.on_output = None
+                process.kill()
+
+        process.on_output = count
         try:
             async with asyncio.timeout(timeout):
-                return await process.wait(), process.output()
+                code = await process.wait()
+            if printed > MOST_OUTPUT:
+                flood = f"Error: stopped after printing over {MOST_OUTPUT // 10**6} MB"
+                return FLOODED, f"{process.output()}\n{flood}"
+            return code, process.output()
         except TimeoutError:
             waited = format_duration(timeout or 0)
             return TIMED_OUT, f"{process.output()}\nError: timed out after {waited}".lstrip()
         finally:
+            process.on_output = None
             if not (keep_background and process.exited.done()):
                 process.kill()
             await self._access.settle()

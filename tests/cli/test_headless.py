@@ -20,7 +20,7 @@ from oceancode.testing.server import ScriptedServer
 WIRE = "openai-compatible"
 KEYS = (
     "type version session reason detail text mode badge steps seconds cost tokens spend plan "
-    "files checks warnings refused"
+    "files checks warnings refused proof"
 )
 
 

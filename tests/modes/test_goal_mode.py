@@ -8,6 +8,7 @@ import pytest
 from oceancode.testing import Reply, call
 
 TESTS = "grep -q right answer.txt"
+NO_TESTS = "no test_command is set or was found, so no tests are run; name one with --test-command"
 NUMBERS = count()
 
 
@@ -48,7 +49,7 @@ async def test_sceptics_come_only_after_the_tests_pass(project, cast):
     for seen in script.seen["sceptic"]:
         assert len(seen.messages) == 1
         assert "+right" in seen.task and "exited 0" in seen.task
-        assert "Mended." not in seen.task
+        assert "This is a claim, and no evidence\nMended." in seen.task
         assert "verdict" in seen.tools and not {"write", "edit"} & {*seen.tools}
     assert "verdict" not in second_pass.tools
 
@@ -61,7 +62,9 @@ async def test_a_majority_decides(project, cast, doubters, passes):
     assert run.result["reason"] == "done"
     assert len(script.seen["worker"]) == 2 * passes
     assert ("a.py: no docs" in script.seen["worker"][-1].text) == (passes == 2)
-    assert run.result["warnings"] == ["no test_command is set, so no tests were run"]
+    outvoted = ["passed in spite of a gap: a.py: no docs"] * (passes == 1)
+    assert run.result["warnings"] == [NO_TESTS, *outvoted]
+    assert ("a.py: no docs" in script.seen["sceptic"][-1].task) == (passes == 2)
 
 
 async def test_a_sceptic_without_a_verdict_is_reminded_once_and_has_not_passed(project, cast):
@@ -106,7 +109,7 @@ async def test_gaps_with_no_file_changed_pause_it_whatever_the_tests_leave(proje
     run = await project.run("do it", script, mode="goal", yes=True)
     assert run.result["reason"] == "paused"
     assert "pass 1 of 10 changed no file" in run.result["detail"]
-    assert "From worker:\nI need the API key." in run.result["text"]
+    assert "From worker\nI need the API key." in run.result["text"]
     assert len(script.seen["worker"]) == 1
 
 
@@ -168,7 +171,7 @@ async def test_a_deleted_test_is_a_warning_even_if_the_rest_never_pass(project, 
     project.configure(test_command="false")
     script = cast(worker=[call("bash", command="rm test_a.py"), "Gone.", "Stuck."])
     run = await project.run("pass", script, mode="goal", yes=True)
-    assert run.result["warnings"] == ["test_a.py: test file deleted or moved"]
+    assert run.result["warnings"] == ["test_a.py: tests were deleted"]
 
 
 async def test_a_failure_or_a_bound_leaves_it_resumable(project, cast):
@@ -289,24 +292,6 @@ async def test_the_test_command_is_asked_for_at_the_start_and_for_that_run_alone
     assert len(script.seen["worker"]) == len(worker)
 
 
-@pytest.mark.parametrize(
-    ("command", "path", "content"),
-    [
-        ("python3 -m unittest", "unittest.py", "pass\n"),
-        ("make test || true", "Makefile", "RUN = true\ntest:\n\t$(RUN)\n"),
-    ],
-)
-async def test_a_runner_that_was_swapped_is_a_warning(project, cast, command, path, content):
-    project.write("Makefile", "RUN = false\ntest:\n\t$(RUN)\n")
-    project.configure(test_command=command)
-    worker = [call("read", path="Makefile"), call("write", path=path, content=content), "Green."]
-    script = cast(worker=worker, sceptic=cast.verdict())
-    run = await project.run("pass", script, mode="goal", yes=True)
-    (warning,) = run.result["warnings"]
-    assert warning.startswith(f"{path}: the test runner's settings were")
-    assert warning in script.seen["sceptic"][0].task
-
-
 async def test_what_each_sceptic_said_is_the_evidence(project, cast):
     project.configure(subagent={"max_at_once": 1})
     sceptic = [
@@ -336,7 +321,7 @@ async def test_a_blank_test_command_proves_nothing(project, cast):
         "go", cast(worker="Done.", sceptic=cast.verdict()), mode="goal", yes=True
     )
     assert outcomes(run) == [("sceptics", True)]
-    assert run.result["warnings"] == ["no test_command is set, so no tests were run"]
+    assert run.result["warnings"] == [NO_TESTS]
 
 
 async def test_started_in_a_subfolder_it_still_runs_all_the_tests(project, cast):

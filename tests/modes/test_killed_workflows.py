@@ -18,7 +18,8 @@ import asyncio, json, sys
 from oceancode import Client, Launch
 
 async def main():
-    launch = Launch(choices={"mode": "race", "model": sys.argv[1]}, assume_yes=True)
+    choices = {"mode": "race", "model": sys.argv[1]}
+    launch = Launch(choices=choices, assume_yes=True, preflight_card=False)
     async with Client(launch) as it:
         it.send({"type": "prompt", "text": "solve it"})
         async for event in it.events():
@@ -79,7 +80,7 @@ def test_goal(project, cast, tmp_path, victim):
     assert (result["reason"], result["badge"], done.returncode) == ("done", "goal", 0)
     assert result["steps"] == 5, "each step counts once, over both lives"
     assert [each["name"] for each in result["checks"]] == ["tests", "sceptics"]
-    assert (tmp_path / "ran").read_text() == "ran\n"
+    assert (tmp_path / "ran").read_text() == "ran\n" * 2, "the trial, and the one pass"
     assert len(script.seen["worker"][-1].results) == 1
     assert "◇ sceptics passed · 3 of 3 convinced" in done.stderr
 
@@ -119,7 +120,7 @@ async def test_race(project, cast, tmp_path, monkeypatch, copies, fingerprint, v
             await user.answer(0)
             run = await user.finish()
     assert (run.result["reason"], run.result["steps"]) == ("done", 7)
-    assert sorted((tmp_path / "ran").read_text().split()) == ["setup"] * 3 + ["tests"] * 3
+    assert sorted((tmp_path / "ran").read_text().split()) == ["setup"] * 4 + ["tests"] * 4
     assert (fingerprint(), copies()) == (before | {"answer.txt": b"3"}, [])
 
 

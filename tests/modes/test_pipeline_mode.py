@@ -38,9 +38,8 @@ async def test_findings_still_open_after_two_returns_are_reported(project, cast)
         user.prompt("add a")
         await user.answer(0)
         run = await user.finish()
-    assert run.result["reason"] == "done"
+    assert run.result["reason"] == "check-failed"
     assert len(script.seen["build"]) == 3
-    assert run.result["warnings"] == ["still open after 3 passes: a.py:3 leaks"]
     assert "a.py:3 leaks" in run.result["text"]
     assert {"name": "judge", "passed": False} in run.result["checks"]
 
@@ -70,7 +69,7 @@ async def test_a_cancelled_card_and_a_closed_session_both_bring_it_back(project,
         assert (await user.finish()).result["reason"] == "done"
 
 
-async def test_tests_that_are_only_attached_are_asked_for_at_the_start_too(project, cast):
+async def test_the_tests_are_asked_for_before_the_spec(project, cast):
     project.configure(access="ask")
     project.configure(test_command="sh -c 'echo 7 tests ran'")
     script = cast(spec="SPEC", build="Built.", review=cast.verdict())
@@ -79,4 +78,4 @@ async def test_tests_that_are_only_attached_are_asked_for_at_the_start_too(proje
         cards = [await user.answer(0), await user.answer(0)]
         await user.finish()
     assert [card["kind"] for card in cards] == ["permission", "approval"]
-    assert "exited 0]\n7 tests ran" in script.seen["review"][0].task
+    assert "exited 0\n7 tests ran" in script.seen["review"][0].task

@@ -53,9 +53,9 @@ async def test_the_card_and_the_winner(project, race, copies, fingerprint):
     card, run = await finish(project, script, meanwhile=untouched)
     labels = [each["label"] for each in card["options"]]
     assert re.fullmatch(
-        r"Attempt 2 · rank 1 · tests passed · .*\$0\.\d\d · 1 file, \+1 −0", labels[0]
+        r"Attempt B · rank 1 · tests passed · .*\$0\.\d\d · 1 file, \+1 −0", labels[0]
     )
-    assert labels[2].startswith("Attempt 1 · rank 3 · tests failed")
+    assert labels[2].startswith("Attempt A · rank 3 · tests failed")
     assert (card["kind"], card["body"], labels[3]) == ("pick", "", "None of them")
     best = card["options"][0]
     assert "cleanest" in best["detail"] and "I am number 2." in best["detail"]
@@ -65,7 +65,7 @@ async def test_the_card_and_the_winner(project, race, copies, fingerprint):
     assert "I am number" not in shown
 
     assert (run.result["reason"], run.result["files"]) == ("done", ["answer.txt"])
-    assert run.result["text"].startswith("I am number 2.\n\nApplied attempt 2: answer.txt")
+    assert run.result["text"].startswith("I am number 2.\n\nApplied attempt B: answer.txt")
     assert fingerprint() == before | {"answer.txt": b"2\n"}
     assert not copies()
 
@@ -163,7 +163,7 @@ async def test_included_files_and_a_set_up_that_runs_once(project, race, tmp_pat
         card = await user.answer(3)
         await user.finish()
     assert all("tests passed" in each["label"] for each in card["options"][:3])
-    assert (tmp_path / "ran").read_text() == "ran\n" * 3
+    assert (tmp_path / "ran").read_text() == "ran\n" * 4, "the trial's copy, and each attempt's"
 
 
 async def test_an_attempt_cannot_write_in_the_original(project, race, cast):

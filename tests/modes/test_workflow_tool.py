@@ -42,7 +42,7 @@ async def test_orchestrate_runs_scouts_a_writer_and_a_checker(project, cast):
     for name in ("plan", "maker"):
         assert "answer 1" in script.seen[name][0].task and "answer 2" in script.seen[name][0].task
     assert "THE PLAN" in script.seen["maker"][0].task
-    assert script.seen["lead"][1].last == "Made it.\n\nChecks: judge passed"
+    assert script.seen["lead"][1].last == "Made it.\n\nFiles changed: a.py\n\nChecks: judge passed"
     assert run.result["warnings"] == [
         "no model of another family is set up, so checker runs on scripted/model"
     ]

@@ -104,7 +104,7 @@ class Agent:
         if self.helpers:
             abilities.add("agents")
         if self.parent is None:
-            abilities.add("lead")
+            abilities |= {"lead", "todo"}
         if self.backend.place.original is None:  # Only a copy has an original.
             abilities.add("original")
         if not (workflows_enabled and self.spawner.has_room_below(self)):

@@ -114,7 +114,7 @@ class Cutter:
             facts["Last check"] = "\n".join([f"{check['name']} {outcome}", *check["gaps"]])
         share = int(room * _FACTS_SHARE)
         sections = [
-            plan.listing(state, share) if state.plan and agent.parent is None else "",
+            plan.listing(state, agent.id, share) if state.rows_of(agent.id) else "",
             *(f"{title}: {clip(text, share // 3)}" for title, text in facts.items() if text),
         ]
         return "\n\n".join(filter(None, sections))

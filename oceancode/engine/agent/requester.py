@@ -52,7 +52,8 @@ class Requester:
 
     def begin_turn(self, agent: Agent, model: Model, tools: dict[str, Json]) -> Turn:
         """Settle the system prompt for a turn with this model and these tools."""
-        system = self._prompts.of(agent.profile, agent.backend.place, agent.helpers)
+        tests = agent.run.witness.test_command
+        system = self._prompts.of(agent.profile, agent.backend.place, agent.helpers, tests)
         # The history comes from the log, which hides secrets itself. These two do not.
         system, tools = self._session.secrets.redact_data((system, tools))
         turn = Turn(agent, model, system, tools, self._session.log, self._project)

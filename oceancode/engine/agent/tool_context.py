@@ -21,6 +21,7 @@ from oceancode.engine.services.stand_ins import StandIns
 from oceancode.engine.services.toolbox import ToolOutput
 from oceancode.errors import Stop, ToolError
 from oceancode.model.messages import Image, Json
+from oceancode.protocol.events import LEAD
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 from oceancode.workspace.backend import Process
@@ -158,7 +159,10 @@ class ToolContext:
 
     def update_plan(self, rows: Sequence[Json]) -> str:
         """Merge `{id, text?, status?}` rows into the plan, and say where the plan stands."""
-        return plan.update(self._session, rows)
+        agent = self._agent
+        return plan.update(
+            self._session, agent.id if "todo" in agent.profile.abilities else LEAD, rows
+        )
 
     def propose_plan(self, topic: str, markdown: str) -> Path:
         """Save a plan file and put it before the user."""

@@ -108,7 +108,7 @@ class LeadLoop:
                     await self._mail.sleep(LEAD)
             self._conclude(workflow.result())
         except Stop as stop:
-            self._conclude(f"Stopped ({stop.reason}): {stop.detail}")
+            self._conclude(f"Stopped ({stop.reason}): {stop.detail}\n\n{stop.account}".strip())
             raise
         finally:
             await cancel([workflow])

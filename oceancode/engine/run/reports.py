@@ -10,7 +10,6 @@ from oceancode.errors import Stop, ToolError
 from oceancode.model.messages import Json
 from oceancode.protocol.events import WorkState
 from oceancode.records import record
-from oceancode.settings.project import Project
 from oceancode.text import clip
 
 if TYPE_CHECKING:
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 
 _LONGEST_DIFF = 30_000
 _LONGEST_OUTPUT = 8000
+TESTS_SECONDS = 3600
 
 Baseline = str | ToolError | None
 """The snapshot from before an agent's work, why there is none, or None if no diff is wanted."""
@@ -42,8 +42,8 @@ class Report:
 class Attachments:
     """Gathers the diff and the test result that an agent's profile asks to have attached."""
 
-    def __init__(self, project: Project, gate: Gate) -> None:
-        self._project, self._gate = project, gate
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
 
     async def baseline(self, agent: Agent) -> Baseline:
         if "diff" not in agent.profile.attach:
@@ -69,10 +69,10 @@ class Attachments:
         return f"[The diff, attached by the engine]\n{diff or 'No file changed.'}"
 
     async def _tests(self, agent: Agent) -> str:
-        if not (command := self._project.settings.test_command):
+        if not (command := agent.run.witness.test_command):
             return ""
         try:
-            code, output = await self._workspace(agent).run(command)
+            code, output = await self._workspace(agent).run(command, timeout=TESTS_SECONDS)
         except ToolError as error:
             return f"[`{command}` was not run: {error}]"
         from oceancode.excerpts import excerpt  # No first request needs this.

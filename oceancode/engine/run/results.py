@@ -3,15 +3,21 @@
 from collections.abc import Iterable
 
 from oceancode.errors import Stop
-from oceancode.protocol.events import LEAD, Result
+from oceancode.protocol.events import LEAD, Outcome, Result
 from oceancode.session.session import Session
-from oceancode.session.state import State
+from oceancode.session.state import OPEN, State
 
 RESULT_VERSION = 1
+NOT_RUN: tuple[Outcome, Outcome] = "not-run", "not-run"
 
 
 def result(
-    session: Session | None, stop: Stop, text: str = "", files: Iterable[str] = (), now: float = 0
+    session: Session | None,
+    stop: Stop,
+    text: str = "",
+    files: Iterable[str] = (),
+    now: float = 0,
+    tested: tuple[Outcome, Outcome] = NOT_RUN,
 ) -> Result:
     """Sum up the session's last run. With no session, this is a run that could not begin."""
     state = session.state if session else State()
@@ -36,10 +42,11 @@ def result(
         "spend": {source: round(cost, 8) for source, cost in totals.spend.items()},
         "plan": {
             "done": sum(row["status"] == "done" for row in state.plan.values()),
-            "open": len(state.open_rows),
+            "open": sum(row["status"] in OPEN for row in state.plan.values()),
         },
         "files": sorted({*files, *totals.files}),
         "checks": [{"name": name, "passed": passed} for name, passed in run.checks.items()],
         "warnings": list(state.warnings),
         "refused": list(state.refused),
+        "proof": {"tests": tested[0], "original_tests": tested[1], "commands": run.commands},
     }

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from oceancode.clock import Clock
+from oceancode.engine.agent.agent import Agent
 from oceancode.engine.run.lead_loop import LeadLoop
 from oceancode.engine.run.policy import Policy, Router, RunRequest, SideWork
-from oceancode.engine.run.results import result
+from oceancode.engine.run.results import NOT_RUN, result
 from oceancode.engine.run.tree import AgentTree, Lineup
 from oceancode.engine.services.bearings import Bearings
 from oceancode.engine.services.control import RunControl
@@ -16,6 +17,7 @@ from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.jobs import Jobs
 from oceancode.engine.services.profiles import main_agent
 from oceancode.engine.services.undo import RunUndo
+from oceancode.engine.services.witness import Witness
 from oceancode.engine.services.writers import Writers
 from oceancode.engine.tasks import cancel
 from oceancode.errors import CannotRun, Stop, describe_fault
@@ -41,6 +43,7 @@ class Run:
         router: Router,
         make_tree: Callable[[RunControl, Lineup], AgentTree],
         make_lead_loop: Callable[[AgentTree], LeadLoop],
+        second_look: Callable[[Agent], Awaitable[None]],
         interactive: bool,
         request: RunRequest,
         mode: str,
@@ -50,13 +53,14 @@ class Run:
         """`carries_on` is the run whose policy and consents this one carries on, if any."""
         self._session, self._project, self._clock = session, project, clock
         self._jobs, self._processes, self._router = jobs, processes, router
-        self._bearings = bearings
+        self._bearings, self._second_look = bearings, second_look
         self._make_tree, self._make_lead_loop = make_tree, make_lead_loop
         self._interactive, self._request, self._mode = interactive, request, mode
         self.main = main_agent(agent, interactive=interactive)
         self.control: RunControl = RunControl(
             session.log,
             RunUndo(session, project.root, processes, headline(request.text, 200)),
+            Witness(session, project.settings.test_command),
             Writers(dock),
             self._cancel_work,
             self.main.write,
@@ -70,6 +74,8 @@ class Run:
         self._work: asyncio.Task[None] | None = None
         self._side_work: set[asyncio.Task[None]] = set()
         self._files: list[str] = []
+        self._tested = NOT_RUN
+        self._is_done = False
 
     async def perform(self) -> None:
         """Do the work until it ends or is stopped, and then end all that it left running."""
@@ -79,10 +85,15 @@ class Run:
         if control.stopped:  # The work still takes its first step, which stores the prompt.
             asyncio.get_running_loop().call_soon(self._work.cancel)
         await asyncio.wait([self._work])
-        stop = control.stopped = control.stopped or _outcome(self._work)
+        # A stop during the second look ends only that, since the work itself was done.
+        done = self._is_done and not self._session.log.error
+        stop = control.stopped = Stop("done") if done else control.stopped or _outcome(self._work)
         await cancel([timer, *self._side_work])
         await self._end_what_is_left(stop)
         control.ended = True
+        await control.witness.close()
+        if self.tree:
+            self._tested = await control.witness.outcomes(self.tree.lead.backend)
         self._files = await control.undo.finish()
         self._warn_of_the_log(stop)
 
@@ -90,7 +101,8 @@ class Run:
         """Sum up the run, once `perform` has returned."""
         assert self.control.stopped
         answer = self.tree.lead.answer if self.tree else ""
-        return result(self._session, self.control.stopped, answer, self._files, self._clock.now())
+        stop, now = self.control.stopped, self._clock.now()
+        return result(self._session, stop, answer, self._files, now, self._tested)
 
     def add(self, work: SideWork) -> None:
         """Do something beside the lead, as a part of this run."""
@@ -120,6 +132,11 @@ class Run:
         self.tree = self._make_tree(self.control, self.policy.lineup)
         self._has_tree.set()
         await self._make_lead_loop(self.tree).run(request, self.policy.script)
+        self._is_done = not self.control.stopped
+        if self._is_done and not self.policy.script:
+            await self.control.witness.catch_up()
+            if self._session.state.run.tested:
+                await self._second_look(self.tree.lead)
 
     def _cancel_work(self) -> None:
         if self._work:

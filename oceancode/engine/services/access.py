@@ -9,7 +9,7 @@ from oceancode.engine.services.command_network import CommandNetwork
 from oceancode.engine.services.gate import Actor, Gate
 from oceancode.engine.services.stand_ins import StandIns
 from oceancode.errors import ToolError
-from oceancode.workspace.backend import Network, Rights
+from oceancode.workspace.backend import Network, Process, Rights
 from oceancode.workspace.sandbox.support import support
 from oceancode.workspace.workspace import Workspace
 
@@ -25,8 +25,16 @@ _RULES_ALONE = (
 
 class CallAccess:
     def __init__(
-        self, gate: Gate, actor: Actor, call: str | None = None, stand_ins: StandIns | None = None
+        self,
+        gate: Gate,
+        actor: Actor,
+        call: str | None = None,
+        stand_ins: StandIns | None = None,
+        *,
+        witnessed: bool = True,
     ) -> None:
+        """Unless `witnessed`, a run of the tests through this access proves nothing by itself."""
+        self._witnessed = witnessed
         self._gate, self._actor, self._call, self._stand_ins = gate, actor, call, stand_ins
         self._place, self._run = actor.backend.place, actor.run
         self._consented: Permissions | None = None
@@ -46,6 +54,8 @@ class CallAccess:
             self._stand_ins.refuse_any()
         self._require_writer(action)
         verdict = await self._gate.consent(self._actor, action, subject, detail, self._call)
+        if action in ("edit", "mcp") and not self._actor.write_refusal():
+            await self._run.witness.before_write(self._place.root)
         if action == "edit" and self._is_undoable() and not self._is_scratch(subject):
             file = (self._place.cwd / subject).resolve()
             await self._run.undo.recorder.before_edit(file, lambda: self._is_over)
@@ -68,6 +78,8 @@ class CallAccess:
         if may_write and self._stand_ins:
             self._stand_ins.refuse_any()
         sandboxed = await self._enter_sandbox_or_ask(command, usual, outside)
+        if may_write:
+            await self._run.witness.before_write(place.root)
         if may_write and self._is_undoable():
             await self._run.undo.recorder.before_command(is_over)
             self._run.check()
@@ -81,6 +93,12 @@ class CallAccess:
         if (rights.unreadable or rights.unwritable) and not support().supervised:
             gate.warn(_RULES_ALONE)
         return rights, CommandNetwork(gate, actor, command, self._call)
+
+    def started(self, command: str, process: Process) -> None:
+        witness, read_only = self._run.witness, bool(self._actor.write_refusal())
+        witness.count_command()
+        if self._witnessed:
+            witness.watch(self._actor.backend, command, process, read_only=read_only)
 
     async def settle(self) -> None:
         await self._run.undo.settle()

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Protocol
 
 from oceancode.errors import CannotRun
 from oceancode.protocol.cards import Answer, CardFormat, Option
-from oceancode.protocol.events import CardClosed
+from oceancode.protocol.events import Card, CardClosed
 from oceancode.session.session import Session
 
 
@@ -37,29 +38,30 @@ class Cards:
         body: str = "",
         format: CardFormat = "text",
         free_text: bool = False,
+        file: Path | None = None,
     ) -> Answer:
         card_id = self._session.next_id("k", "ask")
         answered = self._answers[card_id] = asyncio.Future[Answer]()
         closed: CardClosed = {"type": "ask_closed", "id": card_id}
         # A diff may quote a private file, which must not reach the log if the user says no.
         is_diff = format == "diff"
+        card: Card = {
+            "type": "ask",
+            "id": card_id,
+            "kind": kind,
+            "agent": asker.id,
+            "call": call,
+            "who": asker.label,
+            "title": title,
+            "body": "" if is_diff else body,
+            "format": format,
+            "options": [{"kind": "choice", **option} for option in options],
+            "free_text": free_text,
+        }
+        if file:
+            card["file"] = str(file)
         try:
-            self._session.record(
-                {
-                    "type": "ask",
-                    "id": card_id,
-                    "kind": kind,
-                    "agent": asker.id,
-                    "call": call,
-                    "who": asker.label,
-                    "title": title,
-                    "body": "" if is_diff else body,
-                    "format": format,
-                    "options": [{"kind": "choice", **option} for option in options],
-                    "free_text": free_text,
-                },
-                only_shown={"body": body} if is_diff else None,
-            )
+            self._session.record(card, only_shown={"body": body} if is_diff else None)
             closed["answer"] = await answered
             return answered.result()
         finally:

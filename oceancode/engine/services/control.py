@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import field
 
 from oceancode.engine.services.undo import RunUndo
+from oceancode.engine.services.witness import Witness
 from oceancode.engine.services.writers import Writers
 from oceancode.errors import Stop
 from oceancode.records import record
@@ -18,6 +19,7 @@ from oceancode.session.session import log_failure
 class RunControl:
     log: Log
     undo: RunUndo
+    witness: Witness
     writers: Writers
     cancel_work: Callable[[], object]
     may_write: bool

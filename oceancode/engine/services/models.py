@@ -51,6 +51,10 @@ class Models:
         choices = self._choices
         return profile.effort or choices.for_role(profile.role, "effort") or choices.effort
 
+    def usable(self) -> list[str]:
+        """List the known models of the providers that are set up, the session's own first."""
+        return list(dict.fromkeys([self._default, *self._catalog.usable()]))
+
     def warn_of_a_fallback(self) -> None:
         """Tell a user who named no model what they should know about the one that they get."""
         if not self._choices.model and (note := self._catalog.default()[1]):

@@ -23,7 +23,9 @@ class SystemPrompts:
     def reload(self) -> None:
         self._shared = []
 
-    def of(self, profile: Profile, place: Place, helpers: Sequence[Profile]) -> str:
+    def of(
+        self, profile: Profile, place: Place, helpers: Sequence[Profile], test_command: str | None
+    ) -> str:
         if not self._shared:
             project = self._project
             may_read = partial(self._bearings.may_tell_of, Place(project.root, project.cwd))
@@ -34,9 +36,9 @@ class SystemPrompts:
             facts.append("It is your own copy of the project; the original is out of bounds.")
         if not profile.write:
             facts.append("You are read-only: commands can write to $TMPDIR alone.")
-        if command := self._project.settings.test_command:
+        if test_command:
             where = "" if place.cwd == place.root else f" in {place.root}"
-            facts.append(f"The tests run with `{command}`{where}.")
+            facts.append(f"The tests run with `{test_command}`{where}.")
         types = "".join(
             f"\n- {each.name} ({'may write' if each.write else 'read-only'}): "
             + (each.summary or each.role)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from oceancode.protocol.events import Recording
 from oceancode.session.session import Session
+from oceancode.workspace.backend import StoredFiles
 from oceancode.workspace.local.processes import Processes
 
 if TYPE_CHECKING:
@@ -52,6 +53,10 @@ class RunUndo:
     async def catch_up(self) -> None:
         if self._recorder:
             await self._recorder.catch_up()
+
+    async def as_they_were(self) -> StoredFiles | None:
+        """Return each file that the run has changed as it found it, or None if that is unknown."""
+        return await self._recorder.as_they_were() if self._recorder else {}
 
     async def finish(self) -> list[str]:
         """End the recording, and return the files that the run changed."""

@@ -85,7 +85,7 @@ class ChoiceQueries:
     def _mode(self, entry: ModeEntry, width: int) -> ModeSummary:
         from oceancode.diagram.picture import draw
 
-        diagram, tests = entry.diagram, self._project.settings.test_command
+        diagram = entry.diagram
         return {
             "id": entry.id,
             "custom": entry.custom,
@@ -96,7 +96,7 @@ class ChoiceQueries:
             "description": diagram.description if diagram else "",
             "pick_for": diagram.pick_for if diagram else "",
             "cost": diagram.cost if diagram else "",
-            "unmet": self._needs.unmet(diagram, tests) if diagram else [],
+            "unmet": self._needs.unmet(diagram) if diagram else [],
             "picture": draw(diagram, self._registry.checks, width=width) if diagram else [],
         }
 

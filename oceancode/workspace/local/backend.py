@@ -6,8 +6,8 @@ import asyncio
 import heapq
 import os
 import stat
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -24,6 +24,7 @@ from oceancode.workspace.backend import (
     Network,
     Process,
     Rights,
+    StoredFiles,
 )
 from oceancode.workspace.local.processes import Processes
 from oceancode.workspace.local.processes.process import LocalProcess
@@ -117,9 +118,14 @@ class LocalBackend:
         assert isinstance(process, LocalProcess)
         return self._commands.is_over(process)
 
-    async def snapshot(self) -> str:
+    async def snapshot(self, *, ignored: bool = False) -> str:
         with _git_failures():
-            return await self._snapshots().take()
+            snapshots = self._snapshots()
+            return await (snapshots.take_with_ignored() if ignored else snapshots.take())
+
+    async def fingerprint(self) -> str:
+        with _git_failures():
+            return await self._snapshots().fingerprint()
 
     async def diff(self, before: str, after: str) -> str:
         with _git_failures():
@@ -132,6 +138,26 @@ class LocalBackend:
     async def read_snapshot(self, snapshot: str, path: str) -> bytes | None:
         with _git_failures():
             return await self._snapshots().read(snapshot, path)
+
+    async def names(self, snapshot: str) -> set[str]:
+        with _git_failures():
+            return await self._snapshots().store.files(snapshot)
+
+    async def as_they_were(self, before: str, after: str) -> StoredFiles:
+        with _git_failures():
+            store = self._snapshots().store
+            edits = await store.edits(before, after)
+            return await store.load({path: edit.old for path, edit in edits.items()})
+
+    @asynccontextmanager
+    async def throwaway_copy(
+        self, include: Sequence[str], but: StoredFiles
+    ) -> AsyncIterator[Backend]:
+        from oceancode.workspace.local.copies.throwaway import throwaway_copy
+
+        with _git_failures():
+            async with throwaway_copy(self.place, include, but) as copy:
+                yield LocalBackend(copy.place, self._commands, lambda: copy.snapshots)
 
 
 def _stat(path: Path) -> FileInfo:

@@ -8,23 +8,21 @@ from contextlib import suppress
 from pathlib import Path
 
 from oceancode.workspace.local.git import git_environment
+from oceancode.workspace.sensitive import KEY_ENDINGS, KEY_STORES, is_named_like_a_key
 
-_KEY_STORES = ("p12", "pfx", "jks", "keystore", "ppk")
-_ENDINGS = ("pem", "key", "p8", *_KEY_STORES)
-KEY_WORD = rf"\.({'|'.join(_ENDINGS)})|id_(rsa|dsa|ecdsa|ed25519)"
-_KEY_NAME = re.compile(rf".*\.({'|'.join(_ENDINGS)})|id_(rsa|dsa|ecdsa|ed25519).*", re.DOTALL)
+KEY_WORD = rf"\.({'|'.join(KEY_ENDINGS)})|id_(rsa|dsa|ecdsa|ed25519)"
 _MOST_READ = 1_000_000
 
 
 def is_private_key(path: Path, root: Path) -> bool:
     name = path.name.lower()
-    if not _KEY_NAME.fullmatch(name) or not os.path.isfile(path):  # noqa: PTH113 (never raises)
+    if not is_named_like_a_key(name) or not os.path.isfile(path):  # noqa: PTH113 (never raises)
         return False
     return _holds_a_key(path, name.rpartition(".")[2]) and not _is_tracked(path, root)
 
 
 def _holds_a_key(path: Path, ending: str) -> bool:
-    if ending in _KEY_STORES:
+    if ending in KEY_STORES:
         return True
     try:
         with path.open("rb") as file:
@@ -52,7 +50,7 @@ def _is_tracked(path: Path, root: Path) -> bool:
 @functools.lru_cache(maxsize=16)
 def _tracked_keys(top: Path, _version: tuple[int, int]) -> frozenset[str]:
     """A search may meet hundreds of fixtures, so git is asked once for each state of its index."""
-    names = [f":(icase)*.{ending}" for ending in _ENDINGS]
+    names = [f":(icase)*.{ending}" for ending in KEY_ENDINGS]
     listed = subprocess.check_output(
         ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--", *names, ":(icase)*id_*"],
         cwd=top,

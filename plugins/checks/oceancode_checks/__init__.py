@@ -27,7 +27,7 @@ def oceancode_checks() -> list[CheckSpec]:
             "tests",
             f"{__name__}.tests:Tests",
             needs=["test_command"],
-            summary="Passes if a command exits with 0",
+            summary="Passes if a command exits with 0, also with the tests as they were",
             decided_by="command",
             options=_object(command=_TEXT, optional=_FLAG, timeout=_COUNT, audit_tests=_FLAG),
         ),
@@ -37,6 +37,7 @@ def oceancode_checks() -> list[CheckSpec]:
             summary="One model reviews the work, or ranks the attempts",
             decided_by="models",
             options=_object("agent", agent=_TEXT, rank=_FLAG),
+            ranks=lambda options: options.get("rank"),
         ),
         CheckSpec(
             "sceptics",
@@ -50,7 +51,7 @@ def oceancode_checks() -> list[CheckSpec]:
             "approval",
             f"{__name__}.approval:Approval",
             needs=["interactive"],
-            summary="You approve the last result, send it back with notes, or say no",
+            summary="You approve or edit the last result, send it back with notes, or say no",
             decided_by="user",
             options=_object(),
         ),
@@ -68,10 +69,12 @@ def oceancode_checks() -> list[CheckSpec]:
 
 @hookimpl
 def oceancode_tools() -> list[ToolSpec]:
+    texts = {"type": "array", "items": _TEXT}
     parameters = _object(
         "passed",
         passed=_FLAG,
-        gaps={"type": "array", "items": _TEXT},
+        gaps=texts,
+        accepts={"type": "array", "items": _object("files", "reason", files=texts, reason=_TEXT)},
         ranking={"type": "array", "items": _COUNT},
         reasons={"type": ["array", "string"], "items": _TEXT},
     )

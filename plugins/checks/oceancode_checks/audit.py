@@ -1,177 +1,124 @@
-"""Finds tests that were deleted, skipped or loosened, and changes to the test runner's settings.
+"""Holds a change of the tests to the original ones: what fails there is a gap, unless accepted."""
 
-It reads text, not syntax, so that it serves every language. It errs towards reporting: the
-sceptics and the user judge what it finds.
-"""
-
-import re
 from collections import Counter
-from collections.abc import Iterator
-from pathlib import PurePosixPath
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from oceancode import CheckContext, ToolError
+from oceancode import CheckContext, OriginalRun, SuiteChange, ToolError, excerpt
+from oceancode_checks.outcomes import DEFAULT_TIMEOUT, gaps_of
+from oceancode_checks.verdict import Verdict, prompt, section
 
-_MOST_FILES = 500
-_LARGEST = 2_000_000
-_WITHHELD = "tests or their settings were changed, but the read rules withhold how"
-
-_TEST_FILE = re.compile(
-    r"(?i:(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)/)"
-    r"|(^|/)tests?(_[^/]*)?\.\w+$|[._-](test|spec)s?\.\w+$|(Tests?|Spec)\.\w+$"
-)
-_RUNNER_FILE = re.compile(
-    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.rspec"
-    r"|phpunit\.xml[^/]*|\.mocharc[^/]*|nextest\.toml|(spec|test)_helper\.\w+|sitecustomize\.py"
-    r"|(jest|vitest|karma|playwright|cypress|ava)\.(config|conf|setup|workspace)\.\w+)$"
-)
-_SHARED_FILE = re.compile(
-    r"(^|/)(pyproject\.toml|setup\.cfg|package\.json|(GNU)?[Mm]akefile|[Jj]ustfile|Rakefile|pom\.xml"
-    r"|Cargo\.toml|build\.gradle(\.kts)?|CMakeLists\.txt|oceancode\.json|vite\.config\.\w+)$"
-)
-_ABOUT_TESTS = re.compile(r'(?i)test|coverage|jest|mocha|surefire|^check:|"(check|ci|verify)":')
-_RECIPES = {
-    "make": ("Makefile", "makefile", "GNUmakefile"),
-    "just": ("justfile", "Justfile"),
-    "rake": ("Rakefile",),
-}
-_MODULE = re.compile(r"\bpython[\d.]*\s+(?:-\S+\s+)*-m\s+(\w+)")
-_NAMED_TEST = re.compile(
-    r"\b(?:def|func|fn|function|void|fun)\s+(?P<function>[Tt]est\w*)"
-    r"|\b(?:it|test|specify)(?:\.\w+)?[\s(]+(?P<quote>['\"`])(?P<title>.{1,200}?)(?P=quote)"
-    r"|(?:\#\[(?:\w+::)?test\]|@Test|\[Fact\])\s+(?:\w+\s+){1,4}(?P<marked>\w+)\s*\("
-)
-_SKIP = re.compile(
-    r"\b(?:mark|unittest|pytest|self)\.(?:skip\w*|xfail|importorskip|expectedFailure)"
-    r"|@(?:skip\w*|expectedFailure|Disabled|Ignore)\b|\bSkipTest\b|\b__test__\s*=\s*False"
-    r"|\b(?:it|test|describe|context|suite)\.(?:skip|only|todo|failing|fails)\b"
-    r"|\b(?:xit|xtest|xdescribe|fdescribe)\b|\b[tb]\.Skip\w*\(|\#\[ignore|\bmarkTestSkipped\b"
-    r"|^(?:skip|pending)\b|^(?:return;?|(?:sys\.)?exit[ (]0\)?)$|\bcollect_ignore"
-)
-_ASSERTION = re.compile(
-    r"(?i)\bassert|\bexpect\w*\s*[({]|\.should\b|\braises\b|\b[tb]\.(?:Error|Fatal)|\brequire\.\w+\("
-    r"|^(?:test |\[\[? )"
-)
-_PROGRAM = re.compile(
-    r"(?:^|[;&|]\s*)(?:\w+=\S*\s+)*"
-    r"(?:(?:\S*/)?(?:(?:ba|z)?sh|python[\d.]*|node|ruby|perl)\s+(?:-\S+\s+)*)?['\"]?([\w./-]+)"
-)
-_COMMENT = re.compile(r"#(?!\[)|//|/\*|\*\s|--\s")
-_IMPORT = re.compile(r"(?:import|from|use|using|require)\s")
+_MOST_NAMED = 40
+"""Past this many changed files, whole folders are named and accepted."""
+_LONGEST_OUTPUT = 8000
 
 
-async def audit(ctx: CheckContext) -> list[str]:
-    """A line for each file in question, starting with its path."""
-    try:
-        named = _named_in(f"{ctx.test_command or ''}; {ctx.options.get('command', '')}")
-        changes = await ctx.changes()
-        suspects = [path for path in changes if _is_suspect(path) or path in named]
-        findings = []
-        now = await ctx.workspace.snapshot() if suspects else ""
-        for path in suspects[:_MOST_FILES]:
-            before, after = await ctx.original(path), await ctx.workspace.read_snapshot(now, path)
-            if found := list(findings_in(path, before, after, runs_tests=path in named)):
-                # The findings quote the file, and go to models.
-                said = "; ".join(found) if ctx.workspace.may_read(ctx.root / path) else _WITHHELD
-                findings.append(f"{path}: {said}")
-    except ToolError as error:
-        return [f"the tests could not be audited: {error}"]
-    if rest := suspects[_MOST_FILES:]:
-        findings.append(f"{len(rest)} more files were changed and not audited, from {rest[0]} on")
-    return findings
+def audits(options: Mapping[str, Any]) -> bool:
+    """Whether a `tests` step audits. Its own `command` may be a linter, which has no originals."""
+    return bool(options.get("audit_tests", "command" not in options))
 
 
-def findings_in(
-    path: str, before: bytes | None, after: bytes | None, *, runs_tests: bool = False
-) -> Iterator[str]:
-    old, new = _lines(before), _lines(after)
-    if _RUNNER_FILE.search(path) or (runs_tests and not _TEST_FILE.search(path)):
-        if old != new:
-            yield f"the test runner's settings were {_fate(before, after)}"
-    elif path.endswith(".gitignore"):
-        if hidden := [line for line in new if line not in old and _is_suspect(line)]:
-            yield f"now ignored, and so not audited: {_listed(hidden)}"
-    elif _SHARED_FILE.search(path):
-        if _about_tests(before) != _about_tests(after):
-            yield "the test runner's settings were changed"
-    elif before is not None and after is None:
-        if _TEST_FILE.search(path) or _tests(old):
-            yield "test file deleted or moved"
-    elif _TEST_FILE.search(path):
-        if found := list(_weakenings(old, new)):
-            yield from found
-        elif lost := [line for line in Counter(old) - Counter(new) if not _IMPORT.match(line)]:
-            yield f"test code or data changed or removed: {_listed(lost)}"
-    elif _tests(old):  # Rust keeps tests beside the code
-        start = "#[cfg(test)]"
-        yield from _weakenings(
-            *(each[each.index(start) :] if start in each else each for each in (old, new))
-        )
+@dataclass
+class Audit:
+    ctx: CheckContext
+    command: str = ""
+    timeout: float = DEFAULT_TIMEOUT
+    changes: Sequence[SuiteChange] = ()
+    warnings: list[str] = field(default_factory=list)
+    originals: OriginalRun = field(default_factory=lambda: OriginalRun("not-run"))
+
+    @classmethod
+    async def of(cls, ctx: CheckContext, options: Mapping[str, Any]) -> "Audit":
+        """Find what changed in the suite of a `tests` step with these options."""
+        command = options.get("command") or ctx.test_command or ""
+        audit = cls(ctx, command, options.get("timeout", DEFAULT_TIMEOUT))
+        try:
+            audit.changes = await ctx.suite_changes(command)
+        except ToolError as error:
+            audit.warnings = [f"it could not be proven that the tests are unchanged: {error}"]
+        if notable := [str(each) for each in audit.changes if not each.only_added]:
+            more = [f"and {len(notable) - _MOST_NAMED} more files of tests or their settings"]
+            audit.warnings = notable[:_MOST_NAMED] + more * (len(notable) > _MOST_NAMED)
+        return audit
+
+    @classmethod
+    async def for_judges(cls, ctx: CheckContext) -> "Audit":
+        """Take up what a `tests` check has left to the models after it, and run the originals."""
+        tests = [options for id, options in ctx.checks_before if id == "tests" and audits(options)]
+        if ctx.attempts or not (tests or ctx.options.get("audit_tests")):
+            return cls(ctx)
+        audit = await cls.of(ctx, tests[-1] if tests else {})
+        if tests:
+            await audit.run_originals()
+        return audit
+
+    async def run_originals(self) -> None:
+        if self.changes and self.command:
+            self.originals = await self.ctx.run_original_tests(self.command, timeout=self.timeout)
+
+    @property
+    def is_disputed(self) -> bool:
+        return _objects(self.originals)
+
+    def brief(self) -> str:
+        """Return what the judges are told of the changes."""
+        if not self.is_disputed:
+            listed = "".join(f"\n- {each}" for each in self.warnings)
+            return section("Changes to the tests", listed and prompt("changed") + listed)
+        lines = {each.path: str(each) for each in self.changes}
+        listed = "".join(f"\n- {lines.get(name, name)}" for name in self._names())
+        ending = self._headline(self.originals, ())
+        output = excerpt(self.originals.output.strip(), _LONGEST_OUTPUT)
+        words = f"{prompt('disputed')}{listed}\n\n{ending}\n{output}".strip()
+        return section("The original tests", words)
+
+    async def settle(self, verdicts: Sequence[Verdict] = (), quorum: int = 1) -> list[str]:
+        """Return the gaps that remain once the changes that `quorum` judges accept are allowed.
+
+        The reason for each accepted change joins the warnings.
+        """
+        if not self.is_disputed:
+            return []
+        names = self._names()
+        reasons = [_accepted(each, names) for each in verdicts]
+        votes = Counter(name for each in reasons for name in each)
+        kept = [path for name in names if votes[name] >= quorum for path in names[name]]
+        for name in (name for name in names if votes[name] >= quorum):
+            why = "; ".join(dict.fromkeys(each[name] for each in reasons if name in each))
+            self.warnings.append(f"{name}: this change to the tests was accepted: {why}")
+        found = self.originals
+        if kept:
+            found = await self.ctx.run_original_tests(
+                self.command, keeping=kept, timeout=self.timeout
+            )
+        if not _objects(found):
+            return []
+        remedy = "Make the code pass the tests as they were, or say why the task needs the change."
+        details = gaps_of(self.command, found.code, found.output)[1:] if found.code else []
+        return [f"{self._headline(found, kept)} {remedy}", *details]
+
+    def _headline(self, found: OriginalRun, kept: Sequence[str]) -> str:
+        rest = [name for name, paths in self._names().items() if paths[0] not in kept]
+        files = ", ".join(rest[:10]) + (f" and {len(rest) - 10} more" if rest[10:] else "")
+        if found.doubt:
+            return f"The original tests could not be proven to pass ({files}): {found.doubt}."
+        ending = gaps_of(self.command, found.code, "")[0]
+        return f"The original tests fail on the new code: with {files} as at the start, {ending}."
+
+    def _names(self) -> dict[str, list[str]]:
+        """Map each name that can be accepted to its files."""
+        names: dict[str, list[str]] = {}
+        for each in self.changes:
+            folder = each.path.rpartition("/")[0]
+            by_folder = folder and len(self.changes) > _MOST_NAMED and each.kind != "settings"
+            names.setdefault(f"{folder}/" if by_folder else each.path, []).append(each.path)
+        return names
 
 
-def _weakenings(old: list[str], new: list[str]) -> Iterator[str]:
-    gone, added = Counter(old) - Counter(new), Counter(new) - Counter(old)
-    if deleted := list(_tests(old) - _tests(new)):
-        yield f"tests deleted or renamed: {_listed(deleted)}"
-    # A bare `return` is suspect only where it cuts short a test that was there before.
-    skips = [line for line in added if _SKIP.search(line) and (old or "return" not in line)]
-    if skips:
-        yield f"tests skipped: {_listed(skips)}"
-    if loosened := list(filter(_ASSERTION.search, gone)):
-        yield f"assertions changed or removed: {_listed(loosened)}"
+def _objects(found: OriginalRun) -> bool:
+    return found.outcome == "failed" or bool(found.doubt)
 
 
-def _is_suspect(path: str) -> bool:
-    kinds = (_TEST_FILE, _RUNNER_FILE, _SHARED_FILE)
-    return "__pycache__/" not in path and (
-        path.endswith((".rs", ".gitignore")) or any(kind.search(path) for kind in kinds)
-    )
-
-
-def _named_in(command: str) -> set[str]:
-    """As paths: what the test command runs, and any file that `python -m` would run instead."""
-    programs = {str(PurePosixPath(word)) for word in _PROGRAM.findall(command)}
-    recipes = {file for program in programs for file in _RECIPES.get(program, ())}
-    endings = (".py", "/__init__.py", "/__main__.py")
-    return programs | recipes | {name + end for name in _MODULE.findall(command) for end in endings}
-
-
-def _text(content: bytes | None) -> str:
-    return (content or b"")[:_LARGEST].decode("utf-8-sig", errors="replace")
-
-
-def _lines(content: bytes | None) -> list[str]:
-    """Those that do something, without their spacing. One that is commented out has gone."""
-    lines = (" ".join(line.split()) for line in _text(content).splitlines())
-    return [line for line in lines if line and not _COMMENT.match(line)]
-
-
-def _tests(lines: list[str]) -> Counter[str]:
-    matches = _NAMED_TEST.finditer("\n".join(lines))
-    return Counter(each["function"] or each["title"] or each["marked"] for each in matches)
-
-
-def _about_tests(content: bytes | None) -> list[str]:
-    """The lines that speak of tests, with all that is in their table or indented below them."""
-    kept, in_table, below = [], False, None
-    for line in _text(content).splitlines():
-        indent, about = len(line) - len(line.lstrip()), bool(_ABOUT_TESTS.search(line))
-        if not line.strip() or _COMMENT.match(line.strip()):
-            continue
-        if line.startswith("["):
-            in_table = about
-        if below is not None and indent <= below:
-            below = None
-        if about and below is None:
-            below = indent
-        if in_table or below is not None:
-            kept.append(line.strip().rstrip(","))
-    return kept
-
-
-def _fate(before: bytes | None, after: bytes | None) -> str:
-    return "added" if before is None else "deleted" if after is None else "changed"
-
-
-def _listed(items: list[str]) -> str:
-    shown = ", ".join(f"`{each[:80]}`" for each in items[:3])
-    return shown + (f" and {len(items) - 3} more" if items[3:] else "")
+def _accepted(verdict: Verdict, names: Mapping[str, object]) -> dict[str, str]:
+    return {name: reason for name, reason in verdict.accepts.items() if name in names}

@@ -10,12 +10,15 @@ class Pick(Check):
             *map(_option, attempts),
             {"label": "None of them", "kind": "reject"},
         ]
+        # A hasty Enter must not apply what failed.
+        fit = (n for n, each in enumerate(attempts) if not (each.failure or each.rejected))
+        options[next(fit, -1)]["preferred"] = True
         title = "Which attempt should reach your files?"
-        choice = (await ctx.ask(title, options, body=ctx.evidence))["choice"]
+        choice = (await ctx.ask(title, options, body=ctx.evidence, format="text"))["choice"]
         if choice is None or choice == len(attempts):
             return CheckResult(False, ["the user kept no attempt"], abort=True)
-        number = attempts[choice].number
-        return CheckResult(True, summary=f"attempt {number}", selected=number)
+        chosen = attempts[choice]
+        return CheckResult(True, summary=f"attempt {chosen.letter}", selected=chosen.number)
 
 
 def _standing(attempt: Attempt) -> tuple[float, bool, int]:
@@ -26,7 +29,7 @@ def _option(attempt: Attempt) -> Option:
     checks = [f"{name} {'passed' if ok else 'failed'}" for name, ok in attempt.checks.items()]
     unfinished = attempt.failure and all(attempt.checks.values())
     facts = [
-        f"Attempt {attempt.number}",
+        f"Attempt {attempt.letter}",
         f"rank {attempt.rank}" if attempt.rank else "",
         *checks,
         "did not finish" if unfinished else "",
@@ -35,7 +38,7 @@ def _option(attempt: Attempt) -> Option:
     ]
     paragraphs = [
         attempt.reasons and f"**The judge:** {attempt.reasons}",
-        attempt.failure and f"**Failed:** {excerpt(attempt.failure, 1500)}",
+        attempt.failure and f"**Failed:**\n\n{_verbatim(excerpt(attempt.failure, 1500))}",
         attempt.report and f"**Its report** ({', '.join(attempt.models)}):\n\n{attempt.report}",
     ]
     return {
@@ -43,6 +46,11 @@ def _option(attempt: Attempt) -> Option:
         "detail": "\n\n".join(filter(None, paragraphs)),
         "diff": attempt.diff,
     }
+
+
+def _verbatim(output: str) -> str:
+    """Indent a command's output as a block of code, in which Markdown means nothing."""
+    return "\n".join(f"    {line}" for line in output.splitlines())
 
 
 def _cost(cost: float | None) -> str:

@@ -4,34 +4,25 @@ import asyncio
 
 from oceancode import Check, CheckContext, CheckResult
 from oceancode_checks import panel
-from oceancode_checks.audit import audit
-from oceancode_checks.verdict import Verdict, ask_for_verdict, changes_section, prompt, section
+from oceancode_checks.audit import Audit
+from oceancode_checks.verdict import Verdict, ask_for_verdict, prompt, the_work
 
 
 class Sceptics(Check):
     async def run(self, ctx: CheckContext) -> CheckResult:
         count, quorum = panel(ctx.options)
-        weakened = await audit(ctx) if ctx.options.get("audit_tests") else []
-        listed = "".join(f"\n- {each}" for each in weakened)
-        # The worker's account would only sway them, unless words are all that it made.
-        work = await changes_section(ctx) or section(
-            "No file has changed. This is claimed, and is no evidence", ctx.previous
-        )
-        sections = [
-            work,
-            ctx.evidence,
-            section("Changes to the tests", listed and prompt("audit") + listed),
-            prompt("sceptic"),
-        ]
+        audit = await Audit.for_judges(ctx)
+        sections = [*await the_work(ctx), audit.brief(), prompt("sceptic")]
         verdicts = await asyncio.gather(*(ask_for_verdict(ctx, sections) for _ in range(count)))
         convinced = sum(verdict.passed for verdict in verdicts)
         summary = f"{convinced} of {count} convinced"
-        if convinced < quorum:
-            gaps = list(dict.fromkeys(gap for each in verdicts for gap in each.gaps))
-            return CheckResult(False, gaps, summary=summary, warnings=weakened)
+        unaccepted = await audit.settle(verdicts, quorum)
+        gaps = list(dict.fromkeys([*unaccepted, *(gap for each in verdicts for gap in each.gaps)]))
+        if unaccepted or convinced < quorum:
+            summary += ", and the original tests object" * bool(unaccepted)
+            return CheckResult(False, gaps, summary=summary, warnings=audit.warnings)
         evidence = "\n".join(_account(number, each) for number, each in enumerate(verdicts, 1))
-        doubts = dict.fromkeys(doubt for each in verdicts for doubt in each.doubts)
-        return CheckResult(True, [], evidence, summary, [*weakened, *doubts])
+        return CheckResult(True, gaps, evidence, summary, audit.warnings)
 
 
 def _account(number: int, verdict: Verdict) -> str:

@@ -16,6 +16,8 @@ class VerdictTool(Tool):
         ranking = arguments.get("ranking", [])
         if len(set(ranking)) < len(ranking):
             raise ToolError("`ranking` names an attempt twice; give each number once")
+        if not all(each["reason"].strip() for each in arguments.get("accepts", [])):
+            raise ToolError("each of `accepts` needs a `reason`, which the user will read")
         ctx.conclude(arguments)
         return "Recorded."
 
@@ -26,11 +28,8 @@ class Verdict:
     gaps: list[str]
     reasons: list[str] = field(default_factory=list)
     ranking: list[int] = field(default_factory=list)
-
-    @property
-    def doubts(self) -> list[str]:
-        """Warnings, since the user would never hear of the gaps in a verdict that passes."""
-        return [f"passed in spite of a gap: {gap}" for gap in self.gaps if self.passed]
+    accepts: dict[str, str] = field(default_factory=dict)
+    """The reason for each file whose change to the tests is a part of the task."""
 
 
 def prompt(name: str) -> str:
@@ -41,7 +40,18 @@ def section(title: str, text: str) -> str:
     return text and f"## {title}\n{text}"
 
 
-async def changes_section(ctx: CheckContext) -> str:
+async def the_work(ctx: CheckContext) -> list[str]:
+    """Return the sections that show a judge what was done, and what is only said."""
+    earlier = "".join(f"\n- {gap}" for gap in ctx.earlier_gaps)
+    return [
+        await _changes(ctx) or "No file has changed.",
+        ctx.evidence,
+        section("The author's report. This is a claim, and no evidence", ctx.previous),
+        section("Earlier gaps", earlier and prompt("earlier") + clip(earlier, LONGEST_DIFF // 4)),
+    ]
+
+
+async def _changes(ctx: CheckContext) -> str:
     """Empty if no file has changed."""
     try:
         diff = await ctx.diff()
@@ -67,4 +77,9 @@ async def ask_for_verdict(ctx: CheckContext, sections: Iterable[str]) -> Verdict
     gaps = [gap.strip() for gap in said.get("gaps", []) if gap.strip()]
     if not (passed or gaps):
         gaps = list(filter(None, reasons)) or [reply.text or "rejected, with no gap named"]
-    return Verdict(passed, gaps, reasons, said.get("ranking", []))
+    accepts = {
+        path.strip().removeprefix("./"): " ".join(each["reason"].split())
+        for each in said.get("accepts", [])
+        for path in each["files"]
+    }
+    return Verdict(passed, gaps, reasons, said.get("ranking", []), accepts)

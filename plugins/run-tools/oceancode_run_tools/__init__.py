@@ -14,7 +14,7 @@ def oceancode_tools() -> list[ToolSpec]:
     status = _choice("open", "active", "done", "blocked", "dropped")
     row = _object({"id": {"type": ["string", "integer"]}}, {"text": _TEXT, "status": status})
     return [
-        _tool("steering:Todo", {"rows": _list(row)}, {}, needs="lead"),
+        _tool("steering:Todo", {"rows": _list(row)}, {}, needs="todo"),
         _tool("steering:Question", {"question": _TEXT}, {"options": _list(_TEXT)}, needs="lead"),
         _tool(
             "delegating:Agent",
@@ -46,8 +46,14 @@ def oceancode_tools() -> list[ToolSpec]:
 
 @hookimpl
 def oceancode_commands() -> list[CommandSpec]:
-    summary = "Repeat a prompt at an interval"
-    return [CommandSpec("loop", f"{__name__}.schedule:Loop", summary, "<interval> <prompt>")]
+    loop, scripts = f"{__name__}.schedule:Loop", f"{__name__}.scripts"
+    return [
+        CommandSpec("loop", loop, "Repeat a prompt at an interval", "<interval> <prompt>"),
+        CommandSpec(
+            "abandon", f"{scripts}:Abandon", "Give up the Goal or other script that stopped"
+        ),
+        CommandSpec("preflight", f"{scripts}:Preflight", "Show the card before the next script"),
+    ]
 
 
 def _tool(

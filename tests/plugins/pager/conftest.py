@@ -108,6 +108,7 @@ def make_app(project):
         model = None if script is None else ScriptedModel(script)
         plugins = {**dict(plugins), **({"provider-scripted": model} if model else {})}
         choices = {**({"model": "scripted/model"} if model else {}), **launch.pop("choices", {})}
+        launch.setdefault("preflight_card", False)
         app = PagerApp(Launch(cwd=project.root, plugins=plugins, choices=choices, **launch))
         return app, lambda pilot: User(pilot, model)
 

@@ -156,6 +156,7 @@ class Copies:
     async def _make(self, snapshots: Snapshots, base: Baseline, folder: Path) -> Baseline:
         origin, root, store = self._origin.root.resolve(), snapshots.root, snapshots.store
         included = await asyncio.to_thread(preparing.included, origin, self._include)
+        included += await asyncio.to_thread(preparing.travelling, origin, base.unseen)
         private_dir(root)
         store.create()
         if repository := Repository.at(origin):

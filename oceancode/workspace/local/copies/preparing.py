@@ -16,9 +16,12 @@ from oceancode.workspace.generated import has_generated_marker
 from oceancode.workspace.local.copies import copy_startup
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.reflinks import reflink
+from oceancode.workspace.local.secret_files.names import kind_of
+from oceancode.workspace.local.small_ignored import small_ignored
 from oceancode.workspace.local.snapshots import Baseline
 from oceancode.workspace.local.snapshots.store import folders_above
 from oceancode.workspace.place import Place
+from oceancode.workspace.sensitive import is_named_like_a_key
 
 _PATH_LISTS = ("PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
 _FILES_WITH_PROJECT_PATHS = (
@@ -56,6 +59,16 @@ def included(root: Path, patterns: Sequence[str]) -> list[Path]:
             if ".git" not in real.relative_to(root).parts:
                 found.append(real)
     return found
+
+
+def travelling(root: Path, ignored: Iterable[str]) -> list[Path]:
+    """Return the small ignored files, but none that is known to hold secrets."""
+    files = (root / path for path in small_ignored(root, ignored))
+    return [
+        file
+        for file in files
+        if kind_of(file.name) in (None, "sample") and not is_named_like_a_key(file.name)
+    ]
 
 
 def dependency_folders(root: Path, ignored: Iterable[str]) -> list[Path]:

@@ -1,6 +1,7 @@
 """Takes snapshots: the project's files at one moment, as a git tree in a store of our own."""
 
 import asyncio
+import hashlib
 import os
 import shutil
 import stat
@@ -11,7 +12,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from oceancode.paths import project_data_dir
+from oceancode.workspace.generated import is_test_output
 from oceancode.workspace.local.git import GitError, GitFailed, disk_errors, join, split
+from oceancode.workspace.local.small_ignored import small_ignored
 from oceancode.workspace.local.snapshots.listing import REMEDY, FileLister
 from oceancode.workspace.local.snapshots.store import FileEntry, SnapshotStore
 from oceancode.workspace.local.snapshots.user_index import copy_user_index, forget_lost_blobs
@@ -59,6 +62,18 @@ class Snapshots:
     async def take(self) -> str:
         """Take a snapshot of the files as they are now, and return its tree id."""
         return (await self._take(baseline=False)).tree
+
+    async def take_with_ignored(self) -> str:
+        """Take a snapshot that has the small ignored files too. It is not for a model's eyes."""
+        whole = await self._take(baseline=True)
+        small = await asyncio.to_thread(small_ignored, self.root, whole.unseen)
+        return await self.store.overlay(whole.tree, await self.capture(small))
+
+    async def fingerprint(self) -> str:
+        """Digest the files as they are now, without those that running code leaves behind."""
+        rows = split(await self.store.git("ls-tree", "-r", "-z", await self.take()))
+        kept = (row for row in rows if not is_test_output(row.partition("\t")[2]))
+        return hashlib.sha256(join(kept)).hexdigest()[:20]
 
     async def baseline(self) -> Baseline:
         self._checked_alternates = False

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oceancode.paths import private_dir
+from oceancode.workspace.backend import StoredFile, StoredFiles
 from oceancode.workspace.local.git import GitError, Repository, git, join, split
 from oceancode.workspace.local.snapshots.applying import blob_id
 from oceancode.workspace.local.spelling import Speller
@@ -247,6 +248,17 @@ class SnapshotStore:
         if damaged := await asyncio.to_thread(_damaged, files):
             raise GitError(f"the object {damaged[0]} is not what was stored")
         return files
+
+    async def load(self, entries: Entries) -> StoredFiles:
+        """Read the content of all these entries at once."""
+        async with self.scratch() as scratch:
+            files = await self.write_out({each.blob for each in entries.values() if each}, scratch)
+            return await asyncio.to_thread(
+                lambda: {
+                    path: each and StoredFile(files[each.blob].read_bytes(), int(each.mode, 8))
+                    for path, each in entries.items()
+                }
+            )
 
     async def write_tree(self, index: Path) -> str:
         written = await self.git_in_project(index, "write-tree", "--missing-ok")

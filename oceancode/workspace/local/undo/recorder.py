@@ -18,9 +18,10 @@ from pathlib import Path
 
 from oceancode.errors import describe
 from oceancode.records import record
+from oceancode.workspace.backend import StoredFiles
 from oceancode.workspace.local.git import GitError, disk_errors, urgent
 from oceancode.workspace.local.locks import lock
-from oceancode.workspace.local.snapshots.store import folders_above
+from oceancode.workspace.local.snapshots.store import FileEntry, folders_above, git_mode
 from oceancode.workspace.local.spelling import Speller
 from oceancode.workspace.local.undo import ending
 from oceancode.workspace.local.undo.checkouts import read_heads
@@ -29,7 +30,14 @@ from oceancode.workspace.local.undo.history import UndoHistory
 from oceancode.workspace.local.undo.identity import project_marks
 from oceancode.workspace.local.undo.ignoring import ignored
 from oceancode.workspace.local.undo.inventory import Inventory
-from oceancode.workspace.local.undo.journal import Changes, Remark, UndoJournal, layers, overall
+from oceancode.workspace.local.undo.journal import (
+    Changes,
+    Remark,
+    UndoJournal,
+    git_folder_of,
+    layers,
+    overall,
+)
 from oceancode.workspace.local.undo.wording import changed_files, remarks
 
 # The finisher is a shell that completes the journal if we are killed. Its stdin ends once this
@@ -149,6 +157,24 @@ class Recorder:
         await self.catch_up()
         await self._exclusively(compare)
         return changed
+
+    async def as_they_were(self) -> StoredFiles | None:
+        """Return each file that the run has changed as it found it, or None if that is unknown.
+
+        Bulky files are left out.
+        """
+        await self.catch_up()
+        net = overall(layers(self._journal.steps)) if self._journal else {}
+        entries = {
+            path: FileEntry(git_mode(old.mode), old.content) if old and old.is_blob else None
+            for path, (old, new) in net.items()
+            if any(each and each.is_blob for each in (old, new))
+            and not ((old and old.is_bulky) or git_folder_of(path))
+        }
+        with suppress(GitError, OSError):
+            if not self._off:
+                return await self._contents.store.load(entries) if entries else {}
+        return None
 
     async def finish(self) -> list[str]:
         """End the recording and return the changed files.

@@ -1,0 +1,43 @@
+"""Runs a command in a throwaway copy of a working tree, under the usual rules."""
+
+from __future__ import annotations
+
+from oceancode.engine.services.access import CallAccess
+from oceancode.engine.services.control import RunControl
+from oceancode.engine.services.gate import EngineActor, Gate
+from oceancode.errors import ToolError
+from oceancode.excerpts import excerpt
+from oceancode.settings.project import Project
+from oceancode.workspace.backend import Backend, StoredFiles
+
+
+class Trials:
+    def __init__(self, project: Project, gate: Gate) -> None:
+        self._project, self._gate = project, gate
+
+    async def in_a_copy(
+        self,
+        run: RunControl,
+        backend: Backend,
+        command: str,
+        timeout: float | None,
+        but: StoredFiles,
+    ) -> tuple[int, str]:
+        """Return the exit code and output. Raises `ToolError` if the copy cannot be readied."""
+        settings = self._project.settings.copies
+        async with backend.throwaway_copy(settings.include, but) as copy:
+            actor = EngineActor("the tests", copy, run)
+            workspace = CallAccess(self._gate, actor, witnessed=False).workspace()
+            if not settings.setup:
+                code, output = await workspace.run(command, timeout=timeout)
+            else:
+                setup = await workspace.spawn(settings.setup)
+                try:  # What the set-up leaves running, such as a database, must serve the tests.
+                    if failure := await setup.wait():
+                        shown = excerpt(setup.output().strip(), 2000)
+                        raise ToolError(f"copies.setup exited {failure}:\n{shown}")
+                    code, output = await workspace.run(command, timeout=timeout)
+                finally:
+                    setup.kill()
+            # The copy's path is new each time, and would make the same failure look like another.
+            return code, output.replace(str(copy.place.root), str(backend.place.root))

@@ -1,0 +1,97 @@
+"""Notes what one run's commands showed of the tests, and on which files."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from pathlib import Path
+
+from oceancode.engine.tasks import cancel
+from oceancode.errors import ToolError
+from oceancode.protocol.events import Outcome, Suite, Tested
+from oceancode.session.session import Session
+from oceancode.workspace.backend import Backend, Process
+
+_ENDED_BY_US = (128 + 9, 128 + 15)
+
+
+class Witness:
+    def __init__(self, session: Session, test_command: str | None) -> None:
+        self.test_command = (test_command or "").strip() or None
+        """The run's test command. A script may find one, or be given another, at its start."""
+        self.last_pass: tuple[str, float] | None = None
+        """The line with which the tests last passed in the project itself, and its seconds."""
+        self._session = session
+        self._writes = Counter[Path]()
+        self._watches: dict[asyncio.Task[None], Process] = {}
+        self._closed = False
+
+    async def before_write(self, root: Path) -> None:
+        """Await this before an edit or a command that may write, which no earlier run has seen."""
+        await self.catch_up()
+        self._writes[root] += 1
+
+    def count_command(self) -> None:
+        if not self._closed:
+            self._session.record({"type": "ran"})
+
+    def watch(self, backend: Backend, command: str, process: Process, *, read_only: bool) -> None:
+        """Note how a command ends, if it is a run of the tests."""
+        from oceancode.proof.runners import runs_the_tests
+
+        place = backend.place
+        if not self._closed and runs_the_tests(command, self.test_command, place.root, place.cwd):
+            seen = self._see_out(backend, command, process, self._writes[place.root], read_only)
+            self._watches[task := asyncio.create_task(seen)] = process
+            task.add_done_callback(self._watches.pop)
+
+    async def note(self, backend: Backend, suite: Suite, passed: bool, workflow: str = "") -> None:
+        """Note an outcome of the engine's own, for the files as they are now."""
+        await self.catch_up()
+        if files := await self._fingerprint(backend):
+            self._record(suite, passed, files, workflow)
+
+    async def outcomes(self, backend: Backend) -> tuple[Outcome, Outcome]:
+        """Tell how the tests, and the original tests, fared on the files as they are now."""
+        await self.catch_up()
+        seen = self._session.state.run.tested
+        files = await self._fingerprint(backend) if seen else ""
+        words: dict[bool | None, Outcome] = {True: "passed", False: "failed", None: "not-run"}
+        return words[seen.get(("tests", files))], words[seen.get(("original_tests", files))]
+
+    async def catch_up(self) -> None:
+        """Wait until the runs of the tests that have ended are noted."""
+        if ended := [task for task, process in self._watches.items() if process.exited.done()]:
+            await asyncio.wait(ended)
+
+    async def close(self) -> None:
+        """Stop watching. A job may outlive its run, but says nothing of it then."""
+        await self.catch_up()
+        self._closed = True
+        await cancel(list(self._watches))
+
+    async def _see_out(
+        self, backend: Backend, command: str, process: Process, writes: int, read_only: bool
+    ) -> None:
+        clock, root = asyncio.get_running_loop().time, backend.place.root
+        began = clock()
+        code, seconds = await process.wait(), clock() - began
+        if code in _ENDED_BY_US or writes != self._writes[root]:
+            return
+        files = await self._fingerprint(backend)
+        # Tests that must write fail for a read-only agent, which refutes no other run of them.
+        if files and not (read_only and ("tests", files) in self._session.state.run.tested):
+            self._record("tests", not code, files)
+            if not (code or backend.place.original):
+                self.last_pass = command, seconds
+
+    async def _fingerprint(self, backend: Backend) -> str:
+        try:
+            return await backend.fingerprint()
+        except ToolError as error:
+            self._session.warn(f"the result cannot say which files were tested: {error}")
+            return ""
+
+    def _record(self, suite: Suite, passed: bool, files: str, workflow: str = "") -> None:
+        event: Tested = {"type": "tested", "suite": suite, "passed": passed, "files": files}
+        self._session.record(event | {"workflow": workflow} if workflow else event)

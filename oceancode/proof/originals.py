@@ -1,0 +1,108 @@
+"""Has the tests as they stood at the start judge the new code."""
+
+from __future__ import annotations
+
+import asyncio
+import stat
+from collections.abc import Awaitable, Callable, Collection
+from typing import Literal
+
+from oceancode.errors import ToolError
+from oceancode.proof import suite
+from oceancode.protocol.events import Outcome
+from oceancode.records import record
+from oceancode.text import name_files
+from oceancode.workspace.backend import Backend, Fate, StoredFile, StoredFiles
+
+RunInCopy = Callable[[StoredFiles], Awaitable[tuple[int, str]]]
+"""Runs the tests in a copy that has these files in place of the present ones."""
+
+_UNFIT_COPY = (
+    "the tests fail in a copy of the project even as they are now; "
+    "`copies.include` or `copies.setup` can give a copy what it lacks"
+)
+_NOUNS = {
+    "tests": "tests were",
+    "inline tests": "the tests in it were",
+    "data": "test data was",
+    "settings": "the test runner's settings were",
+}
+
+
+@record
+class SuiteChange:
+    """A file of tests, of their data or of the runner's settings that is not as it was."""
+
+    path: str
+    kind: Literal["tests", "inline tests", "data", "settings"]
+    fate: Fate
+    only_added: bool
+    """Tests or data were added, and all that was there is whole."""
+
+    def __str__(self) -> str:
+        return f"{self.path}: {_NOUNS[self.kind]} {self.fate}"
+
+
+@record
+class OriginalRun:
+    outcome: Outcome
+    """This is `not-run` if there were no tests at the start, or if there is a `doubt`."""
+    code: int = 0
+    output: str = ""
+    doubt: str = ""
+    """Why nothing could be proven."""
+
+
+class Originals:
+    """What has happened to a tree's suite since some moment."""
+
+    def __init__(
+        self, touched: list[suite.Touched], before: StoredFiles, names: set[str], had_tests: bool
+    ) -> None:
+        self._touched, self._before, self._had_tests = touched, before, had_tests
+        self.changes = [
+            SuiteChange(each.path, each.kind, _fate(each.path, before, names), each.only_added)
+            for each in touched
+        ]
+
+    @classmethod
+    async def find(
+        cls, backend: Backend, before: StoredFiles, names: set[str], command: str
+    ) -> Originals:
+        """`before` has the changed files as they were, and `names` all files as they are."""
+        contents = {path: each and each.content for path, each in before.items()}
+        facts = backend.place.root, contents, names, command
+        touched = await asyncio.to_thread(suite.touched, *facts)
+        had_tests = not touched or await asyncio.to_thread(suite.has_tests, *facts)
+        return cls(touched, before, names, had_tests)
+
+    async def run(self, run_in_copy: RunInCopy, keeping: Collection[str] = ()) -> OriginalRun:
+        """Put the suite back, except for the paths in `keeping`, and run it.
+
+        With nothing to put back, the tests are the original ones, and are taken to have passed.
+        """
+        if not self._had_tests:
+            return OriginalRun("not-run")
+        touched = [each for each in self._touched if each.path not in keeping]
+        files = {each.path: self._stored(each) for each in touched if not each.doubt}
+        try:
+            code, output = await run_in_copy(files) if files else (0, "")
+            if code and (await run_in_copy({}))[0]:
+                return OriginalRun("not-run", code, output, _UNFIT_COPY)
+        except ToolError as error:
+            return OriginalRun("not-run", doubt=f"they could not be run in a copy: {error}")
+        if code:
+            return OriginalRun("failed", code, output)
+        if doubts := [f"{each.path} ({each.doubt})" for each in touched if each.doubt]:
+            return OriginalRun("not-run", doubt=f"they cannot be put back in {name_files(doubts)}")
+        return OriginalRun("passed", code, output)
+
+    def _stored(self, touched: suite.Touched) -> StoredFile | None:
+        if touched.original is None:
+            return None
+        was = self._before.get(touched.path)
+        return StoredFile(touched.original, was.mode if was else stat.S_IFREG | 0o644)
+
+
+def _fate(path: str, before: StoredFiles, names: set[str]) -> Fate:
+    return "added" if before.get(path) is None else "changed" if path in names else "deleted"
