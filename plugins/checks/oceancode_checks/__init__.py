@@ -20,6 +20,12 @@ def panel(options: Mapping[str, Any]) -> tuple[int, int]:
     return count, quorum
 
 
+def _find_test_command(root: Path) -> str | None:
+    from oceancode_checks.finding import find_test_command
+
+    return find_test_command(root)
+
+
 @hookimpl
 def oceancode_checks() -> list[CheckSpec]:
     return [
@@ -30,6 +36,7 @@ def oceancode_checks() -> list[CheckSpec]:
             summary="Passes if a command exits with 0, also with the tests as they were",
             decided_by="command",
             options=_object(command=_TEXT, optional=_FLAG, timeout=_COUNT, audit_tests=_FLAG),
+            find_command=_find_test_command,
         ),
         CheckSpec(
             "judge",
