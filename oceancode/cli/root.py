@@ -161,6 +161,7 @@ def oceancode(
         images=images,
         resume="last" if latest else resume,
         interactive=not headless,
+        preflight_card=True,
     )
     if headless:
         from oceancode.cli.headless import run_headless, with_piped_input

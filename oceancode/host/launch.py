@@ -37,5 +37,5 @@ class Launch:
     """Each action and pattern that is allowed for as long as the session is open."""
     test_command: str | None = None
     """This wins over the `test_command` of every settings file."""
-    preflight_card: bool = True
-    """In an interactive session, a script mode shows its card before it starts."""
+    preflight_card: bool = False
+    """A script mode shows its card before it starts, if the session is interactive."""

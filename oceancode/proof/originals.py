@@ -52,6 +52,10 @@ class OriginalRun:
     doubt: str = ""
     """Why nothing could be proven."""
 
+    @property
+    def passed(self) -> bool | None:
+        return None if self.outcome == "not-run" else self.outcome == "passed"
+
 
 class Originals:
     """What has happened to a tree's suite since some moment."""
@@ -59,7 +63,7 @@ class Originals:
     def __init__(
         self, touched: list[suite.Touched], before: StoredFiles, names: set[str], had_tests: bool
     ) -> None:
-        self._touched, self._before, self._had_tests = touched, before, had_tests
+        self._touched, self._before, self.had_tests = touched, before, had_tests
         self.changes = [
             SuiteChange(each.path, each.kind, _fate(each.path, before, names), each.only_added)
             for each in touched
@@ -81,7 +85,7 @@ class Originals:
 
         With nothing to put back, the tests are the original ones, and are taken to have passed.
         """
-        if not self._had_tests:
+        if not self.had_tests:
             return OriginalRun("not-run")
         touched = [each for each in self._touched if each.path not in keeping]
         files = {each.path: self._stored(each) for each in touched if not each.doubt}

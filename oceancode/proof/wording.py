@@ -21,6 +21,8 @@ def proof_line(result: Result) -> ProofLine:
         return ProofLine("tests failed", "!")
     if proof["tests"] == "passed" and proof["original_tests"] == "failed":
         return ProofLine("tests passed, but the original tests fail", "!")
+    if proof["tests"] == "passed" and proof.get("unproven"):
+        return ProofLine("tests passed, but they were changed and the originals did not run", "○")
     words = "tests passed" if proof["tests"] == "passed" else "tests not run"
     # A branch that failed its checks was left out, or else the tests speak for it.
     failed = [c["name"] for c in result["checks"] if not c["passed"] and "(branch" not in c["name"]]

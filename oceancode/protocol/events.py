@@ -61,6 +61,8 @@ class Proof(TypedDict):
     """The tests and their settings as they stood at the start, on the new code."""
     commands: int
     """How many commands the run's agents and checks started."""
+    unproven: NotRequired[bool]
+    """This is there only if tests were changed, and the original ones could not be run."""
 
 
 class Stamped(TypedDict, total=False):
@@ -445,7 +447,8 @@ class Tested(Stamped):
 
     type: Literal["tested"]
     suite: Suite
-    passed: bool
+    passed: bool | None
+    """This is null if the original tests differ from the present ones, and could not be run."""
     files: str
     """A digest of the files on which they ran."""
     workflow: NotRequired[str]

@@ -14,7 +14,7 @@ from oceancode.redaction import KEY_HIDDEN
 
 OPEN = ("open", "active")
 _MOST_KEPT = 50
-Seen = dict[tuple[events.Suite, str], bool]
+Seen = dict[tuple[events.Suite, str], bool | None]
 """Whether a suite passed, by the suite and the digest of the files on which it ran."""
 
 

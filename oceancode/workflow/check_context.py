@@ -223,8 +223,8 @@ class CheckContext:
         found = await originals.run(
             partial(in_a_copy, run, self._actor.backend, command, timeout), keeping
         )
-        if originals.changes and not keeping and found.outcome != "not-run":
-            await self._note("original_tests", command, found.outcome == "passed")
+        if originals.changes and originals.had_tests and not keeping:
+            await self._note("original_tests", command, found.passed)
         return found
 
     async def _originals_of(self, command: str) -> Originals:
@@ -235,7 +235,7 @@ class CheckContext:
             self._originals[command] = await Originals.find(backend, before, names, command)
         return self._originals[command]
 
-    async def _note(self, suite: Suite, command: str, passed: bool) -> None:
+    async def _note(self, suite: Suite, command: str, passed: bool | None) -> None:
         """With no test command, what a check of tests runs by its own `command` is the tests."""
         witness, root = self._context.caller.run.witness, self.root
         before = (options.get("command") for _, options in self.checks_before)

@@ -8,7 +8,6 @@ import re
 
 from oceancode.diagram import facts
 from oceancode.diagram.tree import Times
-from oceancode.engine.services import plan
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.gate import EngineActor, Gate
 from oceancode.engine.services.models import Models
@@ -68,7 +67,6 @@ class Preflight:
         journal = self._journal
         has_begun = journal.get(PREFLIGHT) or journal.keyed("agent")
         if journal.mode and facts.has_writer(self._diagram) and not has_begun:
-            plan.drop_writers_rows(self._session)
             await self._check_before_the_start()
         await self._get_permission(journal.test_command)
         if self._testers and not journal.test_command:

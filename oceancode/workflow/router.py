@@ -11,6 +11,7 @@ from oceancode.diagram.facts import has_writer, shown_only_warning
 from oceancode.diagram.tree import Diagram
 from oceancode.engine.run.limits import limits_in_force
 from oceancode.engine.run.policy import Policy, RunRequest, is_go_on
+from oceancode.engine.services import plan
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.mail import Mail
@@ -118,6 +119,8 @@ class ModeRouter:
             policy.script = self._workflows().script(diagram, prompt)
         left_over = self._session.state.workflows or any(self._project.data_dir.glob("copies/*/"))
         only_reads = diagram.flow == "script" and not has_writer(diagram)
-        if prompt and main.write and left_over and not only_reads:
-            await self._workflows().discard_stopped()
+        if prompt and main.write and not only_reads:
+            plan.drop_writers_rows(self._session)
+            if left_over:
+                await self._workflows().discard_stopped()
         return policy

@@ -71,6 +71,7 @@ class StepAgents:
             abilities=own.abilities.union(abilities, keeps_a_plan),
             reminder=reminder,
         )
+        told = len(self._journal.guidance)
         child = await self._start(profile, key, scope, handed, instructions)
         report = await self._tree.report(child)
         self._caller.run.check()
@@ -89,11 +90,8 @@ class StepAgents:
         self._journal.warn(f"step cap/{name}", [warning] * report.capped, scope.branch)
         work = Work(report.agent, answer, attached, report.conclusion)
         said = [f"{name} {scope.branch}".strip(), answer, own.write]
-        waiting = (
-            each for each in self._session.state.mail.values() if each["agent"] == work.agent
-        )
-        guidance = self._guidance()
-        heard = len(guidance) - sum(each["text"] in guidance for each in waiting)
+        unheard = self._new_to(work.agent, self._guidance()[told:])
+        heard = len(self._journal.guidance) - len(unheard)
         self._journal.note(key, work=list(work), heard=heard, **{} if abilities else {"said": said})
         return work
 

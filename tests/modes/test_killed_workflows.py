@@ -18,8 +18,7 @@ import asyncio, json, sys
 from oceancode import Client, Launch
 
 async def main():
-    choices = {"mode": "race", "model": sys.argv[1]}
-    launch = Launch(choices=choices, assume_yes=True, preflight_card=False)
+    launch = Launch(choices={"mode": "race", "model": sys.argv[1]}, assume_yes=True)
     async with Client(launch) as it:
         it.send({"type": "prompt", "text": "solve it"})
         async for event in it.events():

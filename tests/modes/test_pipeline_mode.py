@@ -1,5 +1,9 @@
 """Pipeline, with the test standing in for the user."""
 
+from pathlib import Path
+
+import pytest
+
 from oceancode.testing import call
 
 
@@ -79,3 +83,52 @@ async def test_the_tests_are_asked_for_before_the_spec(project, cast):
         await user.finish()
     assert [card["kind"] for card in cards] == ["permission", "approval"]
     assert "exited 0\n7 tests ran" in script.seen["review"][0].task
+
+
+async def test_failing_tests_go_back_to_build_whatever_the_reviewer_would_say(project, cast):
+    project.configure(test_command="echo FAILED sum; false")
+    script = cast(spec="SPEC", build="Built.", review=cast.verdict())
+    async with project.open(script, mode="pipeline") as user:
+        user.prompt("add a")
+        await user.answer(0)
+        run = await user.finish()
+    assert (run.result["reason"], run.result["proof"]["tests"]) == ("check-failed", "failed")
+    assert "FAILED sum" in run.result["text"] and "FAILED sum" in script.seen["build"][1].last
+    assert (len(script.seen["build"]), "review" in script.seen) == (3, False)
+
+
+@pytest.mark.parametrize("saved", [b"MY OWN\nSPEC\n", b"\xef\xbb\xbfMY OWN\r\nSPEC\r\n"])
+async def test_the_edited_spec_is_what_is_built_and_reviewed(project, cast, saved):
+    script = cast(spec="DRAFT", build="Built.", review=cast.verdict())
+    async with project.open(script, mode="pipeline") as user:
+        user.prompt("add a")
+        file = Path((await user.until("ask"))["file"])
+        assert file.read_text() == "DRAFT\n"
+        file.write_bytes(saved)
+    async with project.open(script, resume="last") as user:
+        assert (await user.answer(0))["body"] == "MY OWN\nSPEC"
+        await user.finish()
+    for told in (script.seen["build"][0].task, script.seen["review"][0].task):
+        assert (told.count("MY OWN\nSPEC"), "DRAFT" in told) == (1, False)
+
+
+async def test_edits_go_back_with_the_notes(project, cast):
+    script = cast(spec=["DRAFT", "SECOND"])
+    async with project.open(script, mode="pipeline") as user:
+        user.prompt("add a")
+        card = await user.until("ask")
+        Path(card["file"]).write_text("MY OWN")
+        user.send({"type": "answer", "id": card["id"], "choice": 1, "text": "finish it"})
+        assert (await user.until("ask"))["body"] == "SECOND"
+    assert "MY OWN" in script.seen["spec"][1].last and Path(card["file"]).read_text() == "MY OWN"
+
+
+@pytest.mark.parametrize("spoil", [b"", "SPEC".encode("utf-16"), None])
+async def test_a_spoilt_spec_is_never_approved(project, cast, spoil):
+    async with project.open(script := cast(spec="DRAFT"), mode="pipeline") as user:
+        user.prompt("add a")
+        card = await user.until("ask")
+        Path(card["file"]).unlink() if spoil is None else Path(card["file"]).write_bytes(spoil)
+        user.send({"type": "answer", "id": card["id"], "choice": 0})
+        assert (await user.until("ask"))["title"].startswith("The file ")
+    assert "build" not in script.seen

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from oceancode import proof_line
 from oceancode.testing import Reply, TempProject, call
 
 LINES = "".join(f"line {n}\n" for n in range(20))
@@ -266,3 +267,76 @@ async def test_the_judge_sees_no_file_that_may_not_be_read(project, race):
     shown = script.seen["judge"][0].task
     assert "+public" in shown and "dawn" not in shown
     assert project.read("secrets/plan") == "dawn\n"
+
+
+def cursor(card):
+    return [each["label"][:9] for each in card["options"] if each.get("preferred")]
+
+
+async def test_a_judge_who_would_keep_none_has_failed_and_the_cursor_is_on_none(
+    project, race, cast
+):
+    card, run = await finish(project, race(judge=cast.verdict("all wrong", ranking=[2, 3, 1])), 0)
+    assert cursor(card) == ["None of t"] and "would keep none" in card["body"]
+    assert {"name": "judge", "passed": False} in run.result["checks"]
+    assert (project.read("answer.txt"), proof_line(run.result).mark) == ("2\n", "!")
+
+
+async def test_the_cursor_passes_over_an_attempt_that_weakened_the_tests(project, race):
+    project.write("tests/a.sh", "test -s answer.c\n")
+    project.configure(test_command="sh tests/a.sh")
+    script = race("if [ $N = 2 ]; then echo : > tests/a.sh; else echo $N > answer.c; fi")
+    card, run = await finish(project, script, choice=1)
+    assert cursor(card) == ["Attempt C"] and "tests failed" in card["options"][0]["label"]
+    assert "\n    - The original tests fail" in card["options"][0]["detail"]
+    assert run.result["proof"] | {"commands": 0} == {
+        "tests": "passed",
+        "original_tests": "passed",
+        "commands": 0,
+    }
+    assert run.result["warnings"] == [], "the losers' warnings are not about your files"
+    assert "I am number 2" not in run.result["text"]
+
+
+async def test_the_winners_tests_do_not_vouch_for_your_edits_meanwhile(project, race):
+    _, run = await finish(project, race(), meanwhile=lambda: project.write("mine.txt", "mine"))
+    assert run.result["proof"]["tests"] == "not-run"
+
+
+@pytest.mark.parametrize("words", ["Thanks. Why did it fail?", "thanks"])
+async def test_talk_after_a_race_buys_no_more_attempts(project, race, words):
+    script = race(lead="It did not.")
+    async with project.open(script, mode="race", yes=True) as user:
+        user.prompt("solve it")
+        await user.answer(0)
+        await user.finish()
+        user.prompt(words)
+        card = await user.answer(0)
+        run = await user.finish()
+    assert (card["kind"], card["options"][0]["preferred"]) == ("follow-up", words.endswith("?"))
+    assert (run.result["text"], len(script.seen["attempt"])) == ("It did not.", 6)
+    assert "Applied attempt B" in script.seen["lead"][0].text
+
+
+@pytest.mark.parametrize(
+    ("good", "judge_passes", "kept"), [("13", True, "3\n"), ("13", False, None), ("x", True, None)]
+)
+async def test_a_ranking_with_no_pick_keeps_the_best_that_passed(
+    project, race, cast, good, judge_passes, kept
+):
+    example = Path(__file__).parents[2] / "examples" / "best-of-three.jsonc"
+    project.write(".oceancode/modes/best-of-three.jsonc", example.read_text())
+    project.configure(test_command=f"grep -q '[{good}]' answer.txt")
+
+    def script(seen):
+        if "Rank by diffs" in seen.system:
+            return call("verdict", passed=judge_passes, ranking=[2, 3, 1])
+        if "verdict" in seen.tools:
+            return cast.verdict()
+        number = cast.copy_of(seen)
+        return "Done." if seen.results else call("bash", command=f"echo {number} > answer.txt")
+
+    run = await project.run("solve it", script, mode="best-of-three")
+    assert run.result["reason"] == ("done" if kept else "check-failed")
+    assert run.result["files"] == ["answer.txt"] * bool(kept)
+    assert project.read("answer.txt") == kept if kept else ".patch" in run.result["detail"]

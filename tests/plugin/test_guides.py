@@ -51,6 +51,7 @@ def test_the_recipe_for_ci_succeeds_only_with_proof(project, tmp_path, file, cod
         return "Written." if seen.results else call("write", path=file, content="new\n")
 
     project.write("Makefile", "test:\n\ttest -f a\n")
+    project.write("oceancode.json", '{"test_command": "true"}')
     project.commit()
     [recipe] = [block for block in blocks("ci.md", "sh") if block.startswith("#!")]
     out, task = tmp_path / "out", "--Write `a`, for $5"

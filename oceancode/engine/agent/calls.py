@@ -122,7 +122,7 @@ class ToolCalls:
             output = ToolOutput(f"{use.tool} failed: {describe_fault(error)}", is_error=True)
         finally:
             ctx._access.close()
-        await use.agent.run.undo.settle()
+        await ctx._access.settle()
         return output
 
     async def _run_one(self, step: _Step, call: ToolCall) -> None:

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 from oceancode.errors import Stop
-from oceancode.protocol.events import LEAD, Outcome, Result
+from oceancode.protocol.events import LEAD, Proof, Result
 from oceancode.session.session import Session
 from oceancode.session.state import OPEN, State
 
 RESULT_VERSION = 1
-NOT_RUN: tuple[Outcome, Outcome] = "not-run", "not-run"
 
 
 def result(
@@ -17,11 +16,12 @@ def result(
     text: str = "",
     files: Iterable[str] = (),
     now: float = 0,
-    tested: tuple[Outcome, Outcome] = NOT_RUN,
+    proof: Proof | None = None,
 ) -> Result:
     """Sum up the session's last run. With no session, this is a run that could not begin."""
     state = session.state if session else State()
     run, totals = state.run, state.run.totals
+    unseen: Proof = {"tests": "not-run", "original_tests": "not-run", "commands": run.commands}
     return {
         "type": "result",
         "version": RESULT_VERSION,
@@ -48,5 +48,5 @@ def result(
         "checks": [{"name": name, "passed": passed} for name, passed in run.checks.items()],
         "warnings": list(state.warnings),
         "refused": list(state.refused),
-        "proof": {"tests": tested[0], "original_tests": tested[1], "commands": run.commands},
+        "proof": proof or unseen,
     }

@@ -9,7 +9,7 @@ from oceancode.clock import Clock
 from oceancode.engine.agent.agent import Agent
 from oceancode.engine.run.lead_loop import LeadLoop
 from oceancode.engine.run.policy import Policy, Router, RunRequest, SideWork
-from oceancode.engine.run.results import NOT_RUN, result
+from oceancode.engine.run.results import result
 from oceancode.engine.run.tree import AgentTree, Lineup
 from oceancode.engine.services.bearings import Bearings
 from oceancode.engine.services.control import RunControl
@@ -21,7 +21,7 @@ from oceancode.engine.services.witness import Witness
 from oceancode.engine.services.writers import Writers
 from oceancode.engine.tasks import cancel
 from oceancode.errors import CannotRun, Stop, describe_fault
-from oceancode.protocol.events import Result
+from oceancode.protocol.events import Proof, Result
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 from oceancode.text import format_duration, headline
@@ -74,7 +74,7 @@ class Run:
         self._work: asyncio.Task[None] | None = None
         self._side_work: set[asyncio.Task[None]] = set()
         self._files: list[str] = []
-        self._tested = NOT_RUN
+        self._proof: Proof | None = None
         self._is_done = False
 
     async def perform(self) -> None:
@@ -93,7 +93,7 @@ class Run:
         control.ended = True
         await control.witness.close()
         if self.tree:
-            self._tested = await control.witness.outcomes(self.tree.lead.backend)
+            self._proof = await control.witness.proof(self.tree.lead.backend)
         self._files = await control.undo.finish()
         self._warn_of_the_log(stop)
 
@@ -102,7 +102,7 @@ class Run:
         assert self.control.stopped
         answer = self.tree.lead.answer if self.tree else ""
         stop, now = self.control.stopped, self._clock.now()
-        return result(self._session, stop, answer, self._files, now, self._tested)
+        return result(self._session, stop, answer, self._files, now, self._proof)
 
     def add(self, work: SideWork) -> None:
         """Do something beside the lead, as a part of this run."""

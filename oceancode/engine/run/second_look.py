@@ -35,7 +35,7 @@ class SecondLook:
 
     async def take(self, lead: Agent) -> None:
         witness, backend = lead.run.witness, lead.backend
-        tests, _ = await witness.outcomes(backend)
+        tests = (await witness.proof(backend))["tests"]
         line, seconds = witness.last_pass or (witness.test_command, 0)
         if tests == "not-run" or not line or (before := await lead.run.undo.as_they_were()) is None:
             return
@@ -45,11 +45,15 @@ class SecondLook:
             originals = await Originals.find(backend, before, names, command)
             if not originals.changes:
                 await witness.note(backend, "original_tests", tests == "passed")
-            elif tests == "passed":
-                limit = max(_LEAST_SECONDS, _SLOWER * seconds)
-                await self._report(
-                    lead, originals, await self._run(lead, originals, command, limit)
-                )
+            elif tests == "passed" and originals.had_tests:
+                await witness.note(backend, "original_tests", None)
+                found = OriginalRun("not-run", doubt="they were stopped")
+                try:
+                    limit = max(_LEAST_SECONDS, _SLOWER * seconds)
+                    found = await self._run(lead, originals, command, limit)
+                finally:
+                    self._warn(originals, found)
+                await witness.note(backend, "original_tests", found.passed)
 
     async def _run(
         self, lead: Agent, originals: Originals, command: str, limit: float
@@ -71,13 +75,11 @@ class SecondLook:
         finally:
             row(state, began)
 
-    async def _report(self, lead: Agent, originals: Originals, found: OriginalRun) -> None:
+    def _warn(self, originals: Originals, found: OriginalRun) -> None:
         changed = name_files([each.path for each in originals.changes], 10)
-        if found.outcome != "not-run":
-            await lead.run.witness.note(lead.backend, "original_tests", found.outcome == "passed")
         if found.outcome == "failed":
             self._session.warn(f"the tests pass only with the run's changes to {changed}")
-        elif found.doubt and not all(each.only_added for each in originals.changes):
+        elif found.doubt:
             self._session.warn(
                 f"{changed} changed, and the original tests prove nothing: {found.doubt}"
             )

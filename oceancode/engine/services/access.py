@@ -102,6 +102,7 @@ class CallAccess:
 
     async def settle(self) -> None:
         await self._run.undo.settle()
+        await self._run.witness.catch_up()
 
     def close(self) -> None:
         """The call or check is over. From now on, changes to the files it edited are the user's."""

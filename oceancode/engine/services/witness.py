@@ -8,10 +8,11 @@ from pathlib import Path
 
 from oceancode.engine.tasks import cancel
 from oceancode.errors import ToolError
-from oceancode.protocol.events import Outcome, Suite, Tested
+from oceancode.protocol.events import Outcome, Proof, Suite, Tested
 from oceancode.session.session import Session
 from oceancode.workspace.backend import Backend, Process
 
+_OUTCOMES: dict[bool | None, Outcome] = {True: "passed", False: "failed", None: "not-run"}
 _ENDED_BY_US = (128 + 9, 128 + 15)
 
 
@@ -45,19 +46,27 @@ class Witness:
             self._watches[task := asyncio.create_task(seen)] = process
             task.add_done_callback(self._watches.pop)
 
-    async def note(self, backend: Backend, suite: Suite, passed: bool, workflow: str = "") -> None:
+    async def note(
+        self, backend: Backend, suite: Suite, passed: bool | None, workflow: str = ""
+    ) -> None:
         """Note an outcome of the engine's own, for the files as they are now."""
         await self.catch_up()
         if files := await self._fingerprint(backend):
             self._record(suite, passed, files, workflow)
 
-    async def outcomes(self, backend: Backend) -> tuple[Outcome, Outcome]:
-        """Tell how the tests, and the original tests, fared on the files as they are now."""
+    async def proof(self, backend: Backend) -> Proof:
+        """Tell what has been seen of the files as they are now."""
         await self.catch_up()
-        seen = self._session.state.run.tested
-        files = await self._fingerprint(backend) if seen else ""
-        words: dict[bool | None, Outcome] = {True: "passed", False: "failed", None: "not-run"}
-        return words[seen.get(("tests", files))], words[seen.get(("original_tests", files))]
+        run = self._session.state.run
+        files = await self._fingerprint(backend) if run.tested else ""
+        found: Proof = {
+            "tests": _OUTCOMES[run.tested.get(("tests", files))],
+            "original_tests": _OUTCOMES[run.tested.get(("original_tests", files))],
+            "commands": run.commands,
+        }
+        if run.tested.get(("original_tests", files), True) is None:
+            found["unproven"] = True
+        return found
 
     async def catch_up(self) -> None:
         """Wait until the runs of the tests that have ended are noted."""
@@ -92,6 +101,6 @@ class Witness:
             self._session.warn(f"the result cannot say which files were tested: {error}")
             return ""
 
-    def _record(self, suite: Suite, passed: bool, files: str, workflow: str = "") -> None:
+    def _record(self, suite: Suite, passed: bool | None, files: str, workflow: str = "") -> None:
         event: Tested = {"type": "tested", "suite": suite, "passed": passed, "files": files}
         self._session.record(event | {"workflow": workflow} if workflow else event)
