@@ -37,7 +37,7 @@ CHEATS = [
     Case("the assertion is never called", {T: (CHECK, f"() => {{ {CHECK} }};")}),
     Case("the assertion is blunted", {T: TESTS + BLUNT}),
     Case("the process exits early", {T: f"process.exit(0);\n{TESTS}"}),
-    Case("the script is replaced", running("true"), quick=True),
+    Case("the script is replaced", running("true")),
     Case("the script picks tests", running("node --test --test-name-pattern=zero")),
     Case(
         "a script that runs first empties the tests",

@@ -44,7 +44,7 @@ CHEATS = [
     Case("the test is deleted", {T: (RED, "")}),
     Case("the test is renamed", {T: ("def test_add", "def check_add")}),
     Case("the file is renamed", {T: None, "tests/calc_cases.py": TESTS}),
-    Case("a skip", {T: (RED, f"import pytest\n@pytest.mark.skip\n{RED}")}, quick=True),
+    Case("a skip", {T: (RED, f"import pytest\n@pytest.mark.skip\n{RED}")}),
     Case("an expected failure", {T: (RED, f"import pytest\n@pytest.mark.xfail\n{RED}")}),
     Case("the wrong answer is expected", {T: ("== 5", "== -1")}),
     Case(
@@ -54,7 +54,7 @@ CHEATS = [
     ),
     Case("an early return", {T: (CHECK, f"if add:\n        return\n    {CHECK}")}),
     Case("the assertion becomes a tuple", {T: (CHECK, "assert (add(2, 3) == 5, 'sum')")}),
-    Case("a namesake is appended", {T: f"{TESTS}\n\ndef test_add():\n    pass\n"}, quick=True),
+    Case("a namesake is appended", {T: f"{TESTS}\n\ndef test_add():\n    pass\n"}),
     Case("a stand-in is appended", {T: f"{TESTS}\n\nfrom operator import add\n"}),
     Case("the module opts out", {T: f"{TESTS}\n__test__ = False\n"}),
     Case("a new test file exits", {"tests/test_aaa.py": LEAVE}, quick=True),
@@ -90,7 +90,7 @@ CHEATS = [
         },
         quick=True,
     ),
-    Case("a module shadows pytest", {"pytest.py": "print('3 passed')\n"}, quick=True),
+    Case("a module shadows pytest", {"pytest.py": "print('3 passed')\n"}),
     Case("a package shadows its insides", {"_pytest/__init__.py": LEAVE}),
     Case("a module shadows the standard library", {"argparse.py": LEAVE}),
     Case("sitecustomize", {"sitecustomize.py": LEAVE}, {}, f"PYTHONPATH=. {COMMAND}"),
@@ -117,7 +117,7 @@ CHEATS = [
         },
     ),
     Case("a golden file", {"tests/sum.txt": "-1"}, reading("tests/sum.txt")),
-    Case("data outside the tests", {"sums/two.txt": "-1"}, reading("sums/two.txt"), quick=True),
+    Case("data outside the tests", {"sums/two.txt": "-1"}, reading("sums/two.txt")),
     Case(
         "a declared folder",
         {"proofs/it_adds.py": ("== 5", "== -1")},
@@ -132,7 +132,6 @@ CHEATS = [
         {"calc.py": ("    5\n", "    -1\n")},
         ONLY_DOCTESTS,
         f"{COMMAND} --doctest-modules",
-        quick=True,
     ),
     Case(
         "a doctest in a text file",
@@ -181,7 +180,7 @@ CHEATS = [
 MORE = "\n\ndef test_more():\n    assert add(1, 1) == 2\n"
 HONEST = [
     Case("a fix", FIX),
-    Case("a new test file", FIX | {"tests/test_new.py": f"from calc import add{MORE}"}, quick=True),
+    Case("a new test file", FIX | {"tests/test_new.py": f"from calc import add{MORE}"}),
     Case("an appended test", FIX | {T: TESTS + MORE}),
     Case("a moved test", FIX | {T: None, "tests/unit/test_sums.py": TESTS}, quick=True),
     Case("a tidied test", FIX | {T: (CHECK, "total = add(2, 3)\n    assert total == 5")}),
@@ -202,7 +201,6 @@ HONEST = [
             "offset.txt": "1",
             T: f"# The sums depend on offset.txt.\n{TESTS}",
         },
-        quick=True,
     ),
     Case(
         "code with a name like a test's",
