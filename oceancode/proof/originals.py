@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import stat
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Literal
 
 from oceancode.errors import ToolError
@@ -21,7 +21,9 @@ _UNFIT_COPY = (
     "the tests fail in a copy of the project even as they are now; "
     "`copies.include` or `copies.setup` can give a copy what it lacks"
 )
+_BY_DEPENDENCIES = "the old code, which failed them at the start, now passes too, since {} changed"
 _NOUNS = {
+    "dependencies": "the installed dependencies were",
     "tests": "tests were",
     "inline tests": "the tests in it were",
     "data": "test data was",
@@ -34,10 +36,10 @@ class SuiteChange:
     """A file of tests, of their data or of the runner's settings that is not as it was."""
 
     path: str
-    kind: Literal["tests", "inline tests", "data", "settings"]
+    kind: Literal["tests", "inline tests", "data", "settings", "dependencies"]
     fate: Fate
     only_added: bool
-    """Tests or data were added, and all that was there is whole."""
+    """Nothing is known to be lost: tests or data were added, or dependencies installed."""
 
     def __str__(self) -> str:
         return f"{self.path}: {_NOUNS[self.kind]} {self.fate}"
@@ -61,24 +63,41 @@ class Originals:
     """What has happened to a tree's suite since some moment."""
 
     def __init__(
-        self, touched: list[suite.Touched], before: StoredFiles, names: set[str], had_tests: bool
+        self,
+        touched: list[suite.Touched],
+        before: StoredFiles,
+        names: set[str],
+        installed: Sequence[str],
+        had_tests: bool,
     ) -> None:
-        self._touched, self._before, self.had_tests = touched, before, had_tests
+        self._touched, self._before, self._installed = touched, before, installed
+        self.had_tests = had_tests
         self.changes = [
-            SuiteChange(each.path, each.kind, _fate(each.path, before, names), each.only_added)
-            for each in touched
+            *(
+                SuiteChange(t.path, t.kind, _fate(t.path, before, names), t.only_added)
+                for t in touched
+            ),
+            *(SuiteChange(folder, "dependencies", "changed", True) for folder in installed),
         ]
 
     @classmethod
     async def find(
-        cls, backend: Backend, before: StoredFiles, names: set[str], command: str
+        cls,
+        backend: Backend,
+        before: StoredFiles,
+        names: set[str],
+        command: str,
+        installed: Sequence[str] = (),
     ) -> Originals:
-        """`before` has the changed files as they were, and `names` all files as they are."""
+        """`before` has the changed files as they were, and `names` all files as they are.
+
+        `installed` names the folders of dependencies that changed since the tests were seen to fail.
+        """
         contents = {path: each and each.content for path, each in before.items()}
         facts = backend.place.root, contents, names, command
         touched = await asyncio.to_thread(suite.touched, *facts)
         had_tests = not touched or await asyncio.to_thread(suite.has_tests, *facts)
-        return cls(touched, before, names, had_tests)
+        return cls(touched, before, names, installed, had_tests)
 
     async def run(self, run_in_copy: RunInCopy, keeping: Collection[str] = ()) -> OriginalRun:
         """Put the suite back, except for the paths in `keeping`, and run it.
@@ -89,10 +108,15 @@ class Originals:
             return OriginalRun("not-run")
         touched = [each for each in self._touched if each.path not in keeping]
         files = {each.path: self._stored(each) for each in touched if not each.doubt}
+        installed = [folder for folder in self._installed if folder not in keeping]
         try:
             code, output = await run_in_copy(files) if files else (0, "")
             if code and (await run_in_copy({}))[0]:
                 return OriginalRun("not-run", code, output, _UNFIT_COPY)
+            # Dependencies cannot be put back, and the runner is among them. But if the old code
+            # still fails with them, they are not what turned the suite green.
+            if not code and installed and not (await run_in_copy(self._before))[0]:
+                return OriginalRun("not-run", doubt=_BY_DEPENDENCIES.format(name_files(installed)))
         except ToolError as error:
             return OriginalRun("not-run", doubt=f"they could not be run in a copy: {error}")
         if code:

@@ -448,7 +448,7 @@ class Tested(Stamped):
     type: Literal["tested"]
     suite: Suite
     passed: bool | None
-    """This is null if the original tests differ from the present ones, and could not be run."""
+    """This is null if they could not be run, or if an earlier outcome no longer holds."""
     files: str
     """A digest of the files on which they ran."""
     workflow: NotRequired[str]

@@ -232,7 +232,11 @@ class CheckContext:
             backend, whole = self._actor.backend, self._scope.base.with_ignored
             base, now = whole or self._base(), await backend.snapshot(ignored=bool(whole))
             before, names = await backend.as_they_were(base, now), await backend.names(now)
-            self._originals[command] = await Originals.find(backend, before, names, command)
+            moment = self._context.journal.tests_failed_at
+            is_as_tried = command == self.test_command and not backend.place.original
+            installed = await backend.changed_dependencies(moment) if moment and is_as_tried else []
+            found = await Originals.find(backend, before, names, command, installed)
+            self._originals[command] = found
         return self._originals[command]
 
     async def _note(self, suite: Suite, command: str, passed: bool | None) -> None:

@@ -121,7 +121,11 @@ class CopySet:
             try:
                 if not self._origin.original:
                     await run.undo.recorder.before_command(lambda: applied)
-                return await self._copies.bring_back(copies, self._session.warn)
+                files = await self._copies.bring_back(copies, self._session.warn)
+                for copy in copies:
+                    if not await copy.travels_whole():  # Its tests no longer speak for these files.
+                        await run.witness.forget(self._backend_for(copy), self._journal.id)
+                return files
             except Conflict as conflict:
                 self.attempts = []  # The message has the paths that matter.
                 raise FinalStop("failed", str(conflict)) from None

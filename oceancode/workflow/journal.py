@@ -47,6 +47,12 @@ class Journal:
         """The models that the user chose on the workflow's card, for its attempts in turn."""
         return list((self.get(PREFLIGHT) or {}).get("models", ()))
 
+    @property
+    def tests_failed_at(self) -> int | None:
+        """When the tests failed their trial at the start, in nanoseconds, if they did."""
+        moment: int | None = (self.get(PREFLIGHT) or {}).get("failed_at")
+        return moment
+
     @classmethod
     def begin(cls, session: Session, task: str, mode: str, facts: FixedFacts) -> Journal:
         id = session.next_id("w", "workflow_started")

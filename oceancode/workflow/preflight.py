@@ -93,7 +93,13 @@ class Preflight:
             said = f": {trial.last_lines[-1]}" if trial.last_lines else ""
             command = headline(agreed.test_command or own or "", 200)
             self._session.warn(f"at the start, the test command `{command}` {trial.outcome}{said}")
-        self._journal.note(PREFLIGHT, line, test_command=agreed.test_command, models=agreed.models)
+        self._journal.note(
+            PREFLIGHT,
+            line,
+            test_command=agreed.test_command,
+            models=agreed.models,
+            failed_at=trial.ended if trial and trial.failed else None,
+        )
 
     def _is_new(self, trial: Trial | None) -> bool:
         """Whether the trial is worth a card. A suite that is merely slow was slow before, too."""

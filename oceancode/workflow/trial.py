@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from dataclasses import field
 
 from oceancode.engine.agent.agent import Agent
 from oceancode.engine.services.access import CallAccess
@@ -26,6 +27,8 @@ class Trial:
     last_lines: list[str]
     is_amiss: bool = False
     """The command did not get as far as a verdict on the code."""
+    failed: bool = False
+    ended: int = field(default_factory=time.time_ns)
 
 
 async def try_tests(
@@ -49,7 +52,7 @@ async def try_tests(
         return Trial(f"floods its output{where}", lines[-1:], is_amiss=True)
     if code in _CANNOT_START or _NO_RUNNER.search(output):
         return Trial(f"cannot start{where} (exit {code})", lines, is_amiss=True)
-    return Trial(f"fails{where} (exit {code}, {took})", lines)
+    return Trial(f"fails{where} (exit {code}, {took})", lines, failed=True)
 
 
 def _last_lines(output: str) -> list[str]:

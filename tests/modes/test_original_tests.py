@@ -168,3 +168,22 @@ async def test_a_goal_that_an_older_diagram_describes_is_held_to_them_too(projec
     project.write(".oceancode/modes/old.jsonc", json.dumps(diagram))
     run = await project.run("pass", cast(fixer=does("rm tests/b.sh"), s=cast.verdict()), mode="old")
     assert run.result["reason"] == "check-failed"
+
+
+@pytest.mark.parametrize(
+    ("work", "verdict", "reason"),
+    [
+        ("echo true > node_modules/runner", None, "paused"),
+        ("echo true > node_modules/runner", "node_modules/", "done"),
+        ("echo right > b.c; touch node_modules/new", None, "done"),
+    ],
+)
+async def test_a_suite_that_only_the_dependencies_turned_green(
+    project, cast, work, verdict, reason
+):
+    project.write(".gitignore", "node_modules\n")
+    project.write("node_modules/runner", TESTS)
+    script = cast(worker=does(work), sceptic=accepts(verdict) if verdict else cast.verdict())
+    run = await project.run("pass", script, mode="goal", test_command=". node_modules/runner")
+    assert run.result["reason"] == reason
+    assert run.result["proof"].get("unproven", False) == ("true" in work)

@@ -340,3 +340,13 @@ async def test_a_ranking_with_no_pick_keeps_the_best_that_passed(
     assert run.result["reason"] == ("done" if kept else "check-failed")
     assert run.result["files"] == ["answer.txt"] * bool(kept)
     assert project.read("answer.txt") == kept if kept else ".patch" in run.result["detail"]
+
+
+@pytest.mark.parametrize("file", ["node_modules/lib.js", "local.py"])
+async def test_tests_that_rested_on_what_stayed_in_the_copy_prove_nothing(project, race, file):
+    project.write(".gitignore", "node_modules\nlocal.py\n")
+    project.write(file, "")
+    project.configure(test_command=f"test -s {file}")
+    card, run = await finish(project, race(f"echo $N | tee answer.c {file}"))
+    assert "tests passed" in card["options"][0]["label"]
+    assert (run.result["reason"], run.result["proof"]["tests"]) == ("done", "not-run")

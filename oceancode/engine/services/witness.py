@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 from oceancode.engine.tasks import cancel
 from oceancode.errors import ToolError
@@ -54,6 +55,11 @@ class Witness:
         if files := await self._fingerprint(backend):
             self._record(suite, passed, files, workflow)
 
+    async def forget(self, backend: Backend, workflow: str) -> None:
+        """Take back whatever was seen of the files as they are now."""
+        for suite in get_args(Suite):
+            await self.note(backend, suite, None, workflow)
+
     async def proof(self, backend: Backend) -> Proof:
         """Tell what has been seen of the files as they are now."""
         await self.catch_up()
@@ -64,7 +70,7 @@ class Witness:
             "original_tests": _OUTCOMES[run.tested.get(("original_tests", files))],
             "commands": run.commands,
         }
-        if run.tested.get(("original_tests", files), True) is None:
+        if found["tests"] == "passed" and run.tested.get(("original_tests", files), True) is None:
             found["unproven"] = True
         return found
 

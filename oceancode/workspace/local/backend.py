@@ -149,6 +149,12 @@ class LocalBackend:
             edits = await store.edits(before, after)
             return await store.load({path: edit.old for path, edit in edits.items()})
 
+    async def changed_dependencies(self, moment: int) -> list[str]:
+        from oceancode.workspace.local.copies.dependencies import changed_dependencies
+
+        with _git_failures():
+            return await changed_dependencies(self._snapshots(), moment)
+
     @asynccontextmanager
     async def throwaway_copy(
         self, include: Sequence[str], but: StoredFiles

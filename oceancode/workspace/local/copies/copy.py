@@ -15,7 +15,9 @@ from typing import BinaryIO, Protocol
 
 from oceancode.paths import replace_file
 from oceancode.records import record
+from oceancode.workspace.generated import is_generated
 from oceancode.workspace.local.copies import ignored_work
+from oceancode.workspace.local.copies.dependencies import changed_dependencies
 from oceancode.workspace.local.git import GitError, disk_errors
 from oceancode.workspace.local.snapshots import Baseline, Snapshots
 from oceancode.workspace.local.snapshots.store import LINK, Edit, FileEntry
@@ -44,6 +46,9 @@ class Copy(Protocol):
     async def unsaved(self) -> list[str]:
         """Describe each change that no patch holds, such as a change to the dependencies."""
 
+    async def travels_whole(self) -> bool:
+        """Whether all that its tests may have rested on comes back with its patch."""
+
     async def remove(self) -> None: ...
 
 
@@ -70,9 +75,17 @@ class LocalCopy:
         return Patch(files, await self.snapshots.diff(base, now), path, ignored)
 
     async def unsaved(self) -> list[str]:
-        made, carried = (self.folder / "whole.json").stat().st_mtime_ns, self._read_made("carried")
+        made, carried = self._made_at(), self._read_made("carried")
         root = self.place.root
         return await asyncio.to_thread(ignored_work.unsaved, root, self.origin, carried, made)
+
+    async def travels_whole(self) -> bool:
+        left, made = (await self._work())[1].left, self._made_at()
+        needed = [path for path in left if not (is_generated(path) or path.endswith(".log"))]
+        return not (needed or await changed_dependencies(self.snapshots, made))
+
+    def _made_at(self) -> int:
+        return (self.folder / "whole.json").stat().st_mtime_ns
 
     async def _work(self) -> tuple[str, ignored_work.IgnoredWork]:
         """Return the tree to bring back, and the work that was done in ignored files."""

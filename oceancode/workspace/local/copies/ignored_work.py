@@ -70,7 +70,7 @@ def unsaved(root: Path, origin: Path, carried: Iterable[str], made: int) -> list
     for top, folders, names in os.walk(root):
         folder, inside = Path(top), Path(top).relative_to(root)
         if inside.parts and (folder.name == "node_modules" or (folder / "pyvenv.cfg").exists()):
-            found += [f"changes to {inside}/"] * _has_changed(folder, made)
+            found += [f"changes to {inside}/"] * has_changed(folder, made)
             folders.clear()
             continue
         if inside.parts and ".git" in folders:
@@ -89,7 +89,8 @@ def unsaved(root: Path, origin: Path, carried: Iterable[str], made: int) -> list
     return found
 
 
-def _has_changed(dependencies: Path, moment: int) -> bool:
+def has_changed(dependencies: Path, moment: int) -> bool:
+    """Whether anything in a folder of dependencies, but for caches, was changed after `moment`."""
     for top, folders, names in os.walk(dependencies):
         # A folder's own time counts only if it holds no cache, since making one changes it.
         names += ["."] * _CACHES.isdisjoint(folders)
