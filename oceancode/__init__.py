@@ -58,7 +58,7 @@ else:
         "workflow.check_context": "Check CheckContext",
         "workflow.check_results": "Attempt CheckResult",
         "workflow.picking": "Pick PickContext Picker",
-        "workspace.backend": "FileInfo Found Listing Process",
+        "workspace.backend": "ChangedFile FileInfo Found GitChange Listing Process",
         "workspace.diffing": "align_lines",
         "workspace.workspace": "FileChange Workspace",
     }

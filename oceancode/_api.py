@@ -75,7 +75,7 @@ from oceancode.text import clip, format_duration, parse_duration, printable, ter
 from oceancode.workflow.check_context import Check, CheckContext
 from oceancode.workflow.check_results import Attempt, CheckResult
 from oceancode.workflow.picking import Pick, PickContext, Picker
-from oceancode.workspace.backend import FileInfo, Found, Listing, Process
+from oceancode.workspace.backend import ChangedFile, FileInfo, Found, GitChange, Listing, Process
 from oceancode.workspace.diffing import align_lines
 from oceancode.workspace.workspace import FileChange, Workspace
 
@@ -87,6 +87,7 @@ __all__ = [
     "CallDelta",
     "CannotRun",
     "ChangeSummary",
+    "ChangedFile",
     "Check",
     "CheckContext",
     "CheckResult",
@@ -106,6 +107,7 @@ __all__ = [
     "Found",
     "FrontEnd",
     "FrontEndSpec",
+    "GitChange",
     "HttpRequest",
     "HttpResponse",
     "Image",

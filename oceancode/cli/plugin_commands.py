@@ -34,6 +34,8 @@ class PluginCommand(click.Command):
         super().__init__(spec.name.rpartition(" ")[2], short_help=printable(spec.summary))
         self._target = spec.target
         self.description = f"`oceancode {spec.name}` of the plugin {plugin}"
+        self.is_a_run = False
+        """It takes the run flags and `--output`, so it owes a result even if it cannot start."""
 
     def make_context(
         self,
@@ -53,6 +55,7 @@ class PluginCommand(click.Command):
             raise CannotRun(
                 f"{self.description} failed to load ({describe(error)}). Update or uninstall it"
             ) from None
+        self.is_a_run = {"max_cost", "output"} <= {each.name for each in command.params}
         context = command.make_context(info_name, args, parent, **extra)
         context.meta[RUNNING_COMMAND] = self
         return context

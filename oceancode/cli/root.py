@@ -51,13 +51,13 @@ class Root(click.Command):
         info_name: str | None,
         args: list[str],
         parent: click.Context | None = None,
-        on_subcommand: Callable[[str], object] | None = None,
+        on_subcommand: Callable[[click.Command], object] | None = None,
         **extra: Any,
     ) -> click.Context:
         completing = bool(extra.get("resilient_parsing"))
         if args and (command := _find_subcommand(args[0], completing=completing)):
             if on_subcommand:
-                on_subcommand(args[0])
+                on_subcommand(command)
             name = f"{info_name} {args[0]}"
             return command.make_context(name, args[1:], parent, **self.context_settings, **extra)
         typed = list(args)  # Parsing empties the list.
@@ -176,7 +176,7 @@ def run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
-    subcommands: list[str] = []
+    subcommands: list[click.Command] = []
     try:
         code = oceancode.main(
             arguments, "oceancode", standalone_mode=False, on_subcommand=subcommands.append
@@ -199,7 +199,8 @@ def run(arguments: list[str]) -> int:
         stop = error
     except Exception as error:
         stop = _unexpected(error)
-    return _fail(stop, arguments, is_run=not subcommands)
+    is_run = all(getattr(each, "is_a_run", False) for each in subcommands)
+    return _fail(stop, arguments, is_run=is_run)
 
 
 def _unexpected(error: Exception, preface: str = "") -> Stop:

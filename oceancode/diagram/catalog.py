@@ -69,10 +69,15 @@ class ModeCatalog:
             for error in errors:
                 self._warn(f"{error} (using the {id} of {entry.source} instead)")
             return entry
-        raise CannotRun(errors[0] if errors else unknown("mode", id, {each.id for each in found}))
+        if errors:
+            raise CannotRun(errors[0])
+        raise CannotRun(unknown("mode", id, {each.id for each in self.entries()}))
 
     def entries(self) -> list[ModeEntry]:
-        """Reread and list all modes, even broken ones: the default, the installed, the custom."""
+        """Reread and list the modes, even broken ones: the default, the installed, the custom.
+
+        A hidden mode is left out, though it still runs by its id.
+        """
         listed: list[ModeEntry] = []
         working: dict[str, ModeEntry] = {}
         for entry in map(self._read, self._find()):
@@ -84,7 +89,8 @@ class ModeCatalog:
             elif first.source == entry.source or not first.custom:
                 error = f'{entry.path}: id: "{entry.id}" is taken by {first.path}; give it another'
                 listed.append(replace(entry, diagram=None, error=error))
-        return sorted(listed, key=_rank)
+        shown = (each for each in listed if not (each.diagram and each.diagram.hidden))
+        return sorted(shown, key=_rank)
 
     def shipped(self) -> list[ModeEntry]:
         """Read the plugins' modes, including those that a custom mode overrides."""

@@ -217,6 +217,8 @@ class Diagram(Section):
     steps. `auto`: the pickers choose another mode for each prompt."""
     plain: bool = False
     """The mode shows no badge and adds no prompt."""
+    hidden: bool = False
+    """No list offers the mode and Auto never picks it, as suits one that a command starts."""
     limits: DiagramLimits = field(default_factory=DiagramLimits)
     """How many sub-agents there may be."""
     agents: dict[str, DiagramAgent] = field(

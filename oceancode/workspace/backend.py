@@ -54,6 +54,28 @@ class Listing(NamedTuple):
     """Why the listing is not complete, if it is not."""
 
 
+class ChangedFile(NamedTuple):
+    """A file that differs from a commit."""
+
+    path: str
+    """The path from the tree's top."""
+    fate: Fate
+    hunks: str = ""
+    """The unified diff, from its first `@@` line on."""
+    old_path: str = ""
+    """The path that it had, if it was renamed."""
+    mode_change: str = ""
+    """Such as `mode 100644 to 100755`."""
+    not_shown: str = ""
+    """Why there are no hunks although the content may differ, such as `binary`."""
+
+
+class GitChange(NamedTuple):
+    commit: str
+    """What the files were compared with. Before the first commit, this is git's empty tree."""
+    files: list[ChangedFile]
+
+
 class Rights(NamedTuple):
     """What the system holds a command to. The defaults are all of the user's own rights."""
 
@@ -140,6 +162,9 @@ class Backend(Protocol):
 
     def is_over(self, process: Process) -> bool:
         """Whether the command has exited, and all that it left in the background has too."""
+
+    async def git_change(self, base: str | None) -> GitChange:
+        """Compare the files with HEAD, or with its merge base with `base`."""
 
     async def snapshot(self, *, ignored: bool = False) -> str:
         """Store the files as they are, and return an id. `ignored` adds the small ignored ones."""

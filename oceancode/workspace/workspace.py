@@ -16,6 +16,7 @@ from oceancode.workspace.backend import (
     Fate,
     FileInfo,
     Found,
+    GitChange,
     Listing,
     Network,
     Process,
@@ -236,6 +237,20 @@ class Workspace:
     async def ripgrep(self) -> str | None:
         """Return the path by which a command can run ripgrep, if it is installed."""
         return await self._backend.ripgrep()
+
+    # Git
+
+    async def git_change(self, base: str | None = None) -> GitChange:
+        """Compare the files, untracked ones too, with HEAD or with its merge base with `base`.
+
+        The repository is only read. A file that may not be read is only named.
+        """
+        commit, files = await self._backend.git_change(base)
+        for index, file in enumerate(files):
+            paths = filter(None, (file.path, file.old_path))
+            if not all(self.may_read(self.root / path) for path in paths):
+                files[index] = file._replace(hunks="", not_shown="withheld by the read rules")
+        return GitChange(commit, files)
 
     # Snapshots, which hold every file that git does not ignore, whatever the read rules say
 

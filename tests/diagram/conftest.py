@@ -39,6 +39,7 @@ def checks():
             ),
             agents_started=lambda options: options.get("count", 3),
         ),
+        CheckSpec("review", "unused", decided_by="models", options=_options(agent="string")),
         CheckSpec("approval", "unused", ["interactive"], decided_by="user", options=_options()),
         CheckSpec(
             "pick",

@@ -100,6 +100,15 @@ def test_no_spelling_of_an_id_gets_round_trust(text, catalog, save):
     ]
 
 
+def test_a_hidden_mode_is_found_only_by_its_id(catalog, save):
+    save("quiet.jsonc", {"hidden": True})
+    assert [each.id for each in catalog.entries()] == BUILT_IN
+    assert catalog.get("quiet").hidden
+    with pytest.raises(CannotRun) as refusal:
+        catalog.get("quite")
+    assert "quiet" not in refusal.value.detail
+
+
 def test_a_broken_file_is_listed_and_hides_no_other(catalog, registry, save):
     path = save("solo.jsonc", '{\n  "flow": "lead"\n  "plain": true }', user=True)
     save("bad.jsonc", '{"id": "worse", "flow": "script"}')

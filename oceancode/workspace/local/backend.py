@@ -20,6 +20,7 @@ from oceancode.workspace.backend import (
     FileInfo,
     FileKind,
     Found,
+    GitChange,
     Listing,
     Network,
     Process,
@@ -117,6 +118,12 @@ class LocalBackend:
     def is_over(self, process: Process) -> bool:
         assert isinstance(process, LocalProcess)
         return self._commands.is_over(process)
+
+    async def git_change(self, base: str | None) -> GitChange:
+        from oceancode.workspace.local.git_change import git_change
+
+        with _git_failures():
+            return await git_change(self.place.root, base)
 
     async def snapshot(self, *, ignored: bool = False) -> str:
         with _git_failures():
