@@ -123,7 +123,7 @@ def test_the_report_of_a_goal(project, ocean, work):
     parts = sections(out)
     assert (code, out.partition("\n")[0]) == (0, "# make it add")
     assert list(parts) == ["Outcome", "Changes", "Checks", "Warnings", "Spend"]
-    assert "**done**" in parts["Outcome"]
+    assert "✓ **done** · tests passed" in parts["Outcome"]
     assert "Now it adds." in parts["Outcome"]
     assert parts["Changes"].split("\n")[1:-1] == [
         "3 files, +1 −3.",
@@ -138,6 +138,33 @@ def test_the_report_of_a_goal(project, ocean, work):
     for source, cost in [*result["spend"].items(), ("**Total**", result["cost"])]:
         row = next(line for line in parts["Spend"].splitlines() if line.startswith(f"| {source} "))
         assert f"${cost:.4f} |" in row
+
+
+def test_the_report_says_what_was_seen(project, ocean, work):
+    def outcome():
+        return sections(ocean("sessions", "report", "last").out)["Outcome"].strip().split("\n")
+
+    project.configure(test_command="false")
+    work("claim", ["The tests pass."])
+    assert outcome()[0] == "○ **done** · nothing was changed or run"
+    result = work("try", [call("bash", command="false"), "The tests pass."], yes=True)
+    assert outcome()[:6] == [
+        "! **done** · tests failed",
+        "",
+        "- Tests, on the files as they were left: **failed**",
+        "- Original tests, on the new code: **failed**",
+        "- Commands run: 1",
+        "- Files changed: none",
+    ]
+    log = log_of(project, result)
+    events = [json.loads(line) for line in log.read_text().splitlines()]
+    old = ({key: value for key, value in each.items() if key != "proof"} for each in events)
+    log.write_text("".join(f"{json.dumps(each, separators=(',', ':'))}\n" for each in old))
+    assert outcome()[:3] == [
+        "**done**",
+        "",
+        "- Tests: not recorded by the version that made this run",
+    ]
 
 
 def test_the_report_shows_open_rows_first_and_every_run(ocean, work):

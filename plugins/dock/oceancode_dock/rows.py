@@ -9,7 +9,8 @@ from oceancode import DockRenderer, DockRow, format_duration, printable
 _MARKS = {
     "running": ("⸬", "sky_blue1"),
     "waiting": ("◌", "dim"),
-    "completed": ("✓", "green"),
+    # Work that has ended is not thereby proven, so it gets no green tick.
+    "completed": ("●", "none"),
     "stopped": ("■", "yellow"),
     "failed": ("✗", "red"),
 }

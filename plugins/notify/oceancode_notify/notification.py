@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oceancode import format_duration, printable
+from oceancode import format_duration, printable, proof_line
 from oceancode_notify.settings import Occasion
 
 _LONGEST_LINE = 300
+_PROOFS = {"✓": "passed", "!": "failed", "○": "none"}
 
 
 @dataclass
@@ -20,9 +21,11 @@ class Notification:
     body: str
     project: str
     session: str = ""
+    proof: str = ""
+    """For a result: `passed`, `failed` or `none`, as the closing line's mark says."""
 
 
-def of_result(result: Mapping[str, Any], root: Path) -> Notification:
+def of_result(result: Any, root: Path) -> Notification:
     reason, plan, files = result["reason"], result["plan"], len(result["files"])
     facts = [
         format_duration(result["seconds"]),
@@ -31,13 +34,15 @@ def of_result(result: Mapping[str, Any], root: Path) -> Notification:
         any(plan.values()) and f"plan: {plan['done']} done, {plan['open']} open",
     ]
     words = result["text"] if reason == "done" else result["detail"]
+    seen = proof_line(result)
     return Notification(
         "done" if reason == "done" else "stopped",
         reason,
-        _title(root, reason),
+        _title(root, " · ".join(filter(None, [reason, seen.words]))),
         _lines(words, " · ".join(fact for fact in facts if fact)),
         str(root),
         result["session"] or "",
+        _PROOFS[seen.mark],
     )
 
 

@@ -11,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from typing import Any
 
-_NOTIFY_TYPES = {"done": "success", "stopped": "warning", "ask": "info"}
+_TYPES_BY_PROOF = {"passed": "success", "failed": "warning"}
+"""Services show a success in green, or with a tick, so only a proven one is sent as such."""
 _NO_APPRISE = "needs Apprise; install Ocean Code with its `notify` extra"
 
 
@@ -20,12 +21,14 @@ def deliver(service: Any, notification: dict[str, Any]) -> str | None:
         return "is not a URL that Apprise knows, or a part of it is missing"
     import apprise
 
+    is_stop = notification["event"] == "stopped"
+    kind = "warning" if is_stop else _TYPES_BY_PROOF.get(notification["proof"], "info")
     with suppress(Exception):
         # Declaring the body as text makes Apprise escape it for the services that read HTML.
         if apprise.Apprise(service).notify(
             notification["body"],
             notification["title"],
-            apprise.NotifyType(_NOTIFY_TYPES[notification["event"]]),
+            apprise.NotifyType(kind),
             body_format=apprise.NotifyFormat.TEXT,
         ):
             return None

@@ -25,6 +25,9 @@ class LiveStep:
 class Activity:
     status: dict[str, Any] = field(default_factory=dict)
     plan: dict[str, PlanRow] = field(default_factory=dict)
+    agent_names: dict[str, str] = field(default_factory=dict)
+    """This maps a sub-agent's id to a name that tells it from its peers, such as `attempt 2`."""
+    script_can_resume: bool = False
     rows: dict[str, DockRow] = field(default_factory=dict)
     queued: dict[str, str] = field(default_factory=dict)
     """This maps the id of each of the user's queued prompts to its text."""
@@ -50,6 +53,17 @@ class Activity:
         if handler := getattr(self, f"_on_{event['type']}", None):
             handler(event)
 
+    def name_agent(self, agent: str, name: str, title: str) -> None:
+        self.agent_names[agent] = title.partition(":")[0] if title.startswith(name) else name
+
+    def plan_groups(self) -> list[tuple[str, list[PlanRow]]]:
+        """Return each owner's name and rows, with `attempt 2` before `attempt 10`."""
+        rows: dict[str, list[PlanRow]] = {}
+        for row in self.plan.values():
+            rows.setdefault(row.get("owner", "lead"), []).append(row)
+        groups = [(self.agent_names.get(owner, owner), own) for owner, own in rows.items()]
+        return sorted(groups, key=lambda group: (group[0] != "lead", len(group[0]), group[0]))
+
     def _on_status(self, event: Any) -> None:
         self.status = event
 
@@ -59,8 +73,10 @@ class Activity:
         # A new task clears away the rows and the plan that the last one finished.
         if event["prompt"]:
             self.rows = {row["id"]: row for row in self.live_rows}
-            if not any(row["status"] in ("open", "active") for row in self.plan.values()):
-                self.plan = {}
+        if event["prompt"] and not self.script_can_resume:
+            own = {row["id"]: row for row in self.plan.values() if "owner" not in row}
+            is_open = any(row["status"] in ("open", "active") for row in own.values())
+            self.plan = own if is_open else {}
 
     def _on_result(self, event: Any) -> None:
         self.live_steps.clear()
@@ -96,6 +112,9 @@ class Activity:
 
     def _on_tool_result(self, event: Any) -> None:
         self.live_steps[event["agent"]].calls.pop(event["id"], None)
+
+    def _on_agent_started(self, event: Any) -> None:
+        self.name_agent(event["agent"], event["name"], event["title"])
 
     def _on_agent_ended(self, event: Any) -> None:
         self.live_steps.pop(event["agent"], None)
@@ -136,4 +155,5 @@ class Activity:
         self.pictures[event["id"]] = event["picture"]
 
     def _on_workflow_ended(self, event: Any) -> None:
+        self.script_can_resume = event["resumable"]
         self.pictures.pop(event["id"], None)

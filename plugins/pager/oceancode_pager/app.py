@@ -13,7 +13,7 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from oceancode import CannotRun, Launch, clip, printable, terminal_notice
+from oceancode import CannotRun, Launch, clip, printable, proof_line, terminal_notice
 from oceancode_pager import terminal, themes
 from oceancode_pager.commands import Context, built_in, opening, pages
 from oceancode_pager.keys import KeyHandled, KeyQueue
@@ -195,9 +195,8 @@ class PagerApp(App[None], inherit_bindings=False):
             case "result" if not self.session.client.running:
                 opening.offer_plan(self._command_context)
                 if event["reason"] != "interrupted":
-                    self._alert(
-                        ": ".join(filter(None, [event["reason"], event["detail"] or event["text"]]))
-                    )
+                    ending = " · ".join(filter(None, [event["reason"], proof_line(event).words]))
+                    self._alert(": ".join(filter(None, [ending, event["detail"] or event["text"]])))
         if event["type"] in ("status", "ask", "ask_closed"):
             self._show_title()
 

@@ -87,4 +87,11 @@ class Session:
 async def _initial_activity(client: Client) -> Activity:
     overview = await client.query("overview")
     plan = {row["id"]: row for row in overview["plan"]}
-    return Activity(plan=plan, queued=overview["queued"], proposed_plan=overview["proposed_plan"])
+    activity = Activity(
+        plan=plan, queued=overview["queued"], proposed_plan=overview["proposed_plan"]
+    )
+    if any("owner" in row for row in plan.values()):
+        activity.script_can_resume = any(row["status"] != "done" for row in plan.values())
+        for agent in await client.query("agents"):
+            activity.name_agent(agent["id"], agent["name"], agent["title"])
+    return activity

@@ -44,7 +44,8 @@ class Run:
     spend: Spend = field(default_factory=Spend)
     last_words: str = ""
     """The last text that the lead wrote in this run."""
-    result: EventData | None = None
+    result: Any = None
+    """The `result` event, or None if the run has none."""
 
 
 @dataclass

@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from oceancode import ChangeSummary, clip, format_duration, printable
-from oceancode_report.facts import Facts, Spend
+from oceancode import ChangeSummary, PlanRow, clip, format_duration, printable, proof_line
+from oceancode_report.facts import EventData, Facts, Spend
 from oceancode_report.wording import count, dollars, first_line, local_time
 
 _LONGEST_EVIDENCE = 4000
@@ -15,6 +15,7 @@ _LONGEST_LIST = 200
 _DEAREST_AGENTS = 10
 # An underscore inside a word is no markup, and code is full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~#$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+]")
+_OUTCOMES = {"passed": "passed", "failed": "**failed**", "not-run": "no run seen"}
 _NO_RESULT = {
     "running": "the run is still going on",
     "killed": "the process ended before the run did",
@@ -41,8 +42,14 @@ def _outcome(facts: Facts) -> Iterator[str]:
     result = last.result if last else None
     detail = result["detail"] if result else _NO_RESULT.get(session.outcome, "")
     yield "## Outcome"
-    yield f"**{_text(session.outcome)}**" + (f": {_text(detail)}" if detail else "")
-    items = [f"Session: {_code(session.id)}"]
+    ending = f"**{_text(session.outcome)}**" + (f": {_text(detail)}" if detail else "")
+    if result and (seen := proof_line(result)).words:
+        is_done = session.outcome == "done"
+        yield f"{seen.mark} {ending} · {_text(seen.words)}" if is_done else ending
+        yield from [] if is_done else [f"What was seen: {_text(seen.words)}."]
+    else:
+        yield ending
+    items = [*(_proof(result) if result else ()), f"Session: {_code(session.id)}"]
     if last:
         if len(facts.runs) > 1:
             items.append(f"Last of {len(facts.runs)} runs: {_text(last.prompt) or 'resumed'}")
@@ -60,16 +67,34 @@ def _outcome(facts: Facts) -> Iterator[str]:
         yield _fenced(words)
 
 
+def _proof(result: EventData) -> list[str]:
+    if not (proof := result.get("proof")):
+        return ["Tests: not recorded by the version that made this run"]
+    return [
+        f"Tests, on the files as they were left: {_OUTCOMES[proof['tests']]}",
+        f"Original tests, on the new code: {_OUTCOMES[proof['original_tests']]}",
+        f"Commands run: {proof['commands'] or 'none'}",
+        f"Files changed: {len(result['files']) or 'none'}",
+    ]
+
+
 def _plan(facts: Facts) -> Iterator[str]:
     if rows := facts.session.plan:
         statuses = Counter(row["status"] for row in rows)
         rest = "".join(f", {n} {status}" for status, n in statuses.items() if status != "done")
         yield f"{statuses['done']} of {count(len(rows), 'row')} done{rest}."
-        yield _list(
-            f"[{'x' if row['status'] == 'done' else ' '}] {_text(row['text'])}"
-            + ("" if row["status"] in ("done", "open") else f" (**{row['status']}**)")
-            for row in sorted(rows, key=lambda row: row["status"] == "done")
-        )
+        owners = dict.fromkeys(row.get("owner", "") for row in rows)
+        for owner in owners:
+            if len(owners) > 1:
+                agent = facts.sub_agents.get(owner)
+                yield f"### {_text(agent.title.partition(':')[0] if agent else owner or 'lead')}"
+            own = (row for row in rows if row.get("owner", "") == owner)
+            yield _list(map(_plan_row, sorted(own, key=lambda row: row["status"] == "done")))
+
+
+def _plan_row(row: PlanRow) -> str:
+    note = "" if row["status"] in ("done", "open") else f" (**{row['status']}**)"
+    return f"[{'x' if row['status'] == 'done' else ' '}] {_text(row['text'])}{note}"
 
 
 def _changes(facts: Facts) -> Iterator[str]:
@@ -111,7 +136,7 @@ def _checks(facts: Facts) -> Iterator[str]:
 
 def _warnings(facts: Facts) -> Iterator[str]:
     if facts.warnings:
-        yield _list(_text(clip(warning, 1000)) for warning in facts.warnings)
+        yield _list(_text(clip(warning, _LONGEST_EVIDENCE)) for warning in facts.warnings)
 
 
 def _spend(facts: Facts) -> Iterator[str]:
@@ -147,11 +172,12 @@ def _runs(facts: Facts) -> Iterator[str]:
                 local_time(each.started),
                 _text(first_line(each.prompt, 60)) or "(resumed)",
                 each.result["reason"] if each.result else "no result",
+                _text(proof_line(each.result).words) if each.result else "",
                 dollars(each.result["cost"]) if each.result else "",
             ]
             for each in facts.runs
         ]
-        yield _table(["Started", "Prompt", "Outcome"], ["Cost"], rows)
+        yield _table(["Started", "Prompt", "Outcome", "Seen"], ["Cost"], rows)
 
 
 def _text(words: str) -> str:

@@ -45,7 +45,7 @@ def test_silence_is_told_after_ten_seconds_and_amber_from_a_minute(draw, quiet, 
 
 @pytest.mark.parametrize(
     ("state", "colour"),
-    [("running", "sky_blue1"), ("completed", "green"), ("stopped", "yellow"), ("failed", "red")],
+    [("running", "sky_blue1"), ("completed", "none"), ("stopped", "yellow"), ("failed", "red")],
 )
 def test_each_state_has_one_colour(draw, state, colour):
     assert styles(draw(state=state)) - {"dim"} == {colour}

@@ -20,6 +20,7 @@ from oceancode.testing.server import ScriptedServer
 WIRE = "openai-compatible"
 SECRET = "s3cret-0123456789abcdef"
 RECORD = 'cat >> "$HOME/news"'
+TITLE = "Ocean Code in project: done · nothing was changed or run"
 QUESTION = call("question", question="Which colour?")
 
 
@@ -79,8 +80,18 @@ async def test_a_command_gets_the_news_as_data_and_no_providers_key(project, hom
     [news] = recorded(home)
     assert (news["event"], news["session"]) == ("done", run.result["session"])
     assert news["body"].splitlines()[0] == answer
-    assert (home / "shown").read_text() == f"Ocean Code in project: done|{news['body']}|"
+    assert news["proof"] == "none"
+    assert (home / "shown").read_text() == f"{TITLE}|{news['body']}|"
     assert project.git("status", "--short") == ""
+
+
+@pytest.mark.parametrize(("command", "proof"), [("true", "passed"), ("false", "failed")])
+async def test_the_title_says_how_the_tests_fared(project, home, command, proof):
+    project.configure(notify={"command": RECORD}, test_command=command)
+    await project.run("go", [call("bash", command=command), "The tests pass."], yes=True)
+    [news] = recorded(home)
+    assert news["title"] == f"Ocean Code in project: done · tests {proof}"
+    assert news["proof"] == proof
 
 
 async def test_a_stop_and_a_card_notify_but_the_users_own_interrupt_does_not(project, home):
@@ -95,7 +106,7 @@ async def test_a_stop_and_a_card_notify_but_the_users_own_interrupt_does_not(pro
             await driver.finish()
     card, stop = recorded(home)
     assert (card["event"], card["reason"], card["body"]) == ("ask", "question", "Which colour?")
-    assert (stop["event"], stop["title"]) == ("stopped", "Ocean Code in project: refused")
+    assert (stop["event"], stop["title"]) == ("stopped", TITLE.replace("done", "refused"))
 
 
 @pytest.mark.parametrize(("after", "events"), [("1h", []), ("0.5s", ["ask", "done"])])
@@ -162,7 +173,7 @@ def test_a_headless_run_delivers_before_it_exits_and_no_url_reaches_a_log(projec
         done = project.cli("-p", "go", "--yes", "--output", "jsonl", env=variables)
     assert (done.returncode, json.loads(done.stdout.splitlines()[-1])["reason"]) == (0, "done")
     post = dict(hook.posts)[f"/ok/{SECRET[::-1]}"]
-    assert (post["title"], post["type"]) == ("Ocean Code in project: done", "success")
+    assert (post["title"], post["type"]) == (TITLE, "info")
     assert post["message"].startswith("All <b>done</b>\n")
     for words in (
         "urls[1] (json) was not delivered",
@@ -214,4 +225,4 @@ def test_a_headless_run_on_a_terminal_notifies_by_default(project, settings, mon
             while chunk := terminal.read(4096):
                 screen += chunk
     assert process.communicate()[0] == b"ok\n", screen
-    assert screen.count(b"\x1b]9;Ocean Code in project: done\a\a") == (not settings)
+    assert screen.count(f"\x1b]9;{TITLE}\a\a".encode()) == (not settings)

@@ -9,7 +9,7 @@ from oceancode.testing import ScriptedModel
 from oceancode_pager.app import PagerApp
 from oceancode_pager.widgets import card
 
-PATIENCE = 60
+PATIENCE = 25
 
 
 class User:

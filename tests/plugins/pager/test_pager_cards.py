@@ -61,22 +61,6 @@ async def test_a_no_can_carry_a_reason(pager):
         assert user.model.requests[-1].last == "The user said no. use 2 spaces"
 
 
-@pytest.mark.parametrize("early", [["1", "enter"], []])
-async def test_keys_that_were_not_meant_for_a_card_go_on_into_the_draft(
-    pager, project, monkeypatch, early
-):
-    monkeypatch.setattr(card, "KEY_GUARD_SECONDS", 600 if early else 0)
-    async with pager([TOUCH]) as user:
-        user.say("go")
-        await user.see("1. Yes, once")
-        monkeypatch.setattr(card, "KEY_GUARD_SECONDS", 600)
-        user.press(*early, *"and 1 more", "enter")
-        await user.until(lambda: user.draft == "and 1 more")
-        await user.pilot.pause()
-        assert user.main.cards.waiting
-        assert not (project.root / "made").exists()
-
-
 async def test_nothing_in_a_command_hides_from_its_card(pager):
     async with pager([call("bash", command="touch \x1b]0; touch hidden \x07")]) as user:
         user.say("go")
@@ -96,7 +80,7 @@ async def test_an_edit_that_asks_shows_its_diff(pager, calc):
 
 @pytest.mark.parametrize(
     ("keys", "heard"),
-    [(["2"], "Blue"), (["down", "enter"], "Blue"), ([*"teal 1", "enter"], "teal 1")],
+    [(["2", "enter"], "Blue"), (["down", "enter"], "Blue"), ([*"teal 1", "enter"], "teal 1")],
 )
 async def test_a_question_takes_an_option_or_words(pager, keys, heard):
     async with pager(
@@ -140,11 +124,11 @@ async def test_pipeline_is_sent_back_with_notes_and_then_approved(pager, calc):
     async with pager(script, (100, 50), choices={"mode": "pipeline"}, assume_yes=True) as user:
         user.say("fix add")
         await user.see("The first spec", "1. Approve", "◆ approval")
-        user.press("2", *"shorter", "enter")
+        user.press("2", "enter", *"shorter", "enter")
         await user.see("The second spec")
         assert "a - b" in calc.read("calc.py")
-        user.press("1")
-        await user.see("Done", "1 file changed")
+        user.press("1", "enter")
+        await user.see("✓ Done · tests passed", "1 file changed")
         assert "a + b" in calc.read("calc.py")
 
 
@@ -160,7 +144,7 @@ async def test_race_shows_each_attempt_and_applies_the_picked_one(pager, calc):
 
     async with pager(script, (100, 40), choices={"mode": "race"}, assume_yes=True) as user:
         user.say("fix add")
-        await user.see("1. Attempt 2", "Two is neatest.", "+ def add")
+        await user.see("❯ 1. Attempt B", "Two is neatest.", "+ def add")
         first = next(line for line in user.lines if "+ def add" in line)
         user.press("down")
         await user.until(lambda: "+ def add" in user.screen and first not in user.lines)

@@ -48,7 +48,7 @@ async def test_an_agents_work_opens_and_a_message_revives_it(pager):
         await user.see("glob *.M", "Write to this agent")
         assert "glob *.F" not in user.screen
         user.say("wrap up")
-        await user.see("Wrapped up.", "✓ Map it")
+        await user.see("Wrapped up.", "● Map it")
         user.press("escape")
         await user.see("The lead heard: [agent a2")
         assert user.app.session.client.running
@@ -59,7 +59,7 @@ async def test_a_foreground_agent_has_a_line_that_opens_it_and_one_for_its_repor
         user.say("go")
         await user.see("agent a1 finished: In calc.py. ▸", "Done")
         await user.click("general: Find it")
-        await user.see("In calc.py.", "✓ completed")
+        await user.see("In calc.py.", "● completed")
 
 
 async def test_a_jobs_output_opens(pager):

@@ -8,6 +8,7 @@ from oceancode_pager import themes
 from oceancode_pager.drawing import diff
 from oceancode_pager.pastes import WholePastes
 from oceancode_pager.transcript.blocks import prose
+from oceancode_pager.transcript.entries import entries
 
 FRAGMENTS = st.sampled_from(
     [
@@ -50,6 +51,51 @@ def test_any_text_is_drawn_harmlessly_within_the_width(text, width):
     for line in (*markdown(text, width), *diff.draw(diff.parse(text), width)):
         assert line.cell_length <= width
         assert not set(line.text) & set("\x1b\r\n\t\ud800")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pkg/__init__.py and _private_",
+        "src/**/*.py, then *.md and test_*",
+        "a*b*c and handlers[name](event)",
+        r"C:\_build matches \.py &amp; more",
+        "a heading?\n=====",
+    ],
+)
+def test_names_and_code_lose_no_character(text):
+    assert texts(markdown(f"**Bold** *x* `y` {text}", 80)) == f"Bold x y {text}".split("\n")
+
+
+def test_a_workflows_gaps_and_files_are_not_markdown():
+    text = "Stopped (paused): gaps:\n- > assert *a*\n\nI **tried**.\n\nFiles changed: *b*, ~~c~~"
+    answer = {"type": "response", "model": "", "parts": [{"kind": "text", "text": text}]}
+    drawn = [line for block in entries(answer, "lead") for line in block.draw(80, False)]
+    assert [line.strip() for line in texts(drawn)] == [
+        *("Stopped (paused): gaps:", "• > assert *a*", "I tried.", "Files changed: *b*, ~~c~~")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("reason", "tests", "last_line", "colours"),
+    [
+        ("done", "passed", "✓ Done · tests passed · 1 step · 2s", {"green"}),
+        ("done", "failed", "! Done · tests failed · 1 step · 2s", {"yellow"}),
+        ("done", "not-run", "○ Done · nothing was changed or run · 1 step · 2s", set()),
+        ("done", None, "○ Done · 1 step · 2s", set()),
+        ("step-limit", "passed", "  tests passed · 1 step · 2s · /continue", set()),
+        ("failed", "failed", "  tests failed · 1 step · 2s · /continue", {"yellow"}),
+        ("failed", None, "  1 step · 2s · /continue", set()),
+    ],
+)
+def test_the_closing_line_is_green_only_for_a_pass(reason, tests, last_line, colours):
+    result = {"type": "result", "reason": reason, "detail": "", "text": "", "cost": 0}
+    result |= {"files": [], "checks": [], "steps": 1, "seconds": 2}
+    if tests:
+        result["proof"] = {"tests": tests, "original_tests": "not-run", "commands": 0}
+    line = entries(result, "lead")[-1].draw(80, False)[-1]
+    used = {part.style.color.name for part in line if part.style and part.style.color}
+    assert (line.text, used & {"green", "yellow"}) == (last_line, colours)
 
 
 def test_a_blank_line_splits_neither_code_nor_a_lists_numbering():

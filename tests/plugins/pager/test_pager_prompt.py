@@ -172,7 +172,7 @@ async def test_the_terminal_is_told_when_a_run_needs_an_answer_or_ends(pager, pr
             await user.see_no("Question")
             await user.idle()
     notices = [each for each in told if not each.startswith("\x1b]2;")]
-    words = ["needs an answer: Red� or blue?", "done: Done now."]
+    words = ["needs an answer: Red� or blue?", "done · nothing was changed or run: Done now."]
     assert notices == [terminal_notice(f"Ocean Code in project: {each}") for each in words]
     assert terminal.title("? project · Ocean Code") in told
 

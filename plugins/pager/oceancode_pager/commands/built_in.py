@@ -194,6 +194,10 @@ async def _paste(ctx: Context) -> None:
 
 
 async def _editor(ctx: Context) -> None:
+    if file := ctx.main.cards.file:
+        await ctx.terminal.edit(file)
+        ctx.main.cards.reread_file()
+        return
     prompt = ctx.main.prompt
     path = prompt.attachments.scratch_file(".md")
     path.write_text(prompt.whole_text, encoding="utf-8", errors="replace")

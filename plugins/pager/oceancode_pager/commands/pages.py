@@ -65,9 +65,13 @@ async def todos(ctx: Context) -> None:
             lambda w, _: lines.hanging(head, lines.wrapped(lines.styled(text), w - 2)), True
         )
 
-    if not (rows := ctx.session.activity.plan):
+    if not (groups := ctx.session.activity.plan_groups()):
         raise CannotRun("This session has no plan rows")
-    await _view(ctx.app, "Plan", map(block, rows.values()))
+    content: list[Block] = []
+    for name, rows in groups:
+        content += [blocks.plain(name, "bold")] if len(groups) > 1 else []
+        content += map(block, rows)
+    await _view(ctx.app, "Plan", content)
 
 
 async def notice(app: App[None], text: str) -> None:

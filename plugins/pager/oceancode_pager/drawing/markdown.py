@@ -14,6 +14,7 @@ from textual.strip import Strip
 from oceancode_pager import themes
 from oceancode_pager.drawing.code import coloured, folded
 from oceancode_pager.drawing.lines import BLANK, indented, paragraph, rendered
+from oceancode_pager.drawing.literals import keep_literal
 from oceancode_pager.drawing.passages import Passage
 
 _TASK = re.compile(r"^( *[-*+] )\[([ xX])\] ", re.M)
@@ -21,6 +22,9 @@ _CODE_LINES = 40
 _LONGEST_PASSAGE = 20_000
 # HTML is switched off, or `List<int>` would lose its `<int>`.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+# A line of `=` in a command's output, or one such as `[1]: text`, would vanish.
+_PARSER.disable(["lheading", "reference"])
+_PARSER.inline.ruler.before("escape", "literal", keep_literal)
 
 
 def markdown(passages: Iterable[Passage], width: int) -> list[Strip]:
@@ -39,7 +43,7 @@ def _prose(passage: str, width: int, _theme: str) -> list[Strip]:
     if len(passage) > _LONGEST_PASSAGE:
         return paragraph(passage.rstrip(), width)
     ticked = _TASK.sub(lambda task: task[1] + ("☐ " if task[2] == " " else "☑ "), passage)
-    # Rich draws nothing for some passages, such as a link's definition.
+    # Rich draws nothing for some passages, such as an empty heading.
     lines = rendered(_Markdown(ticked), width) or paragraph(passage, width)
     filled = [index for index, each in enumerate(lines) if each.text.strip()]
     return lines[filled[0] : filled[-1] + 1] if filled else []

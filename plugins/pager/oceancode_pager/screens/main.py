@@ -33,6 +33,7 @@ from oceancode_pager.widgets.status import StatusBar
 _FRAME_SECONDS = 1 / 20
 _ROOM_BESIDE_A_CARD = 32
 _MIN_BESIDE_PANES = 7
+_BORDER_LINES = 2
 _AGENTS = ("build", "plan", "ask")
 _PLACEHOLDERS = {
     "build": "Say what to build or fix",
@@ -45,6 +46,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = "Prompt"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "escape"),
+        Binding("tab", "enter_card('tab')", priority=True),
+        Binding("enter", "enter_card('enter')", priority=True),
         Binding("shift+tab", "next_agent", priority=True),
         Binding("pageup", "page(-1)", priority=True),
         Binding("pagedown", "page(1)", priority=True),
@@ -62,7 +65,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.transcript = Reader(self._feed, id="transcript", follows=True)
         self.diagram, self.plan, self.dock = DiagramPane(session), PlanPane(session), Dock(session)
         self.prompt = Prompt(session, commands)
-        self.cards, self.status = CardPane(self._make_room), StatusBar(session)
+        self.cards, self.status = CardPane(self._make_room, self._draft_lines), StatusBar(session)
         self._frame = Horizontal(Static("❯", id="chevron"), self.prompt, id="frame")
         self._panes = Vertical(self.diagram, self.plan, self.dock, id="panes")
         self._frame_due: asyncio.TimerHandle | None = None
@@ -72,8 +75,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._ticker: Timer | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.transcript, self._panes, self._frame, self.prompt.suggestions)
-        yield from (self.cards, self.status)
+        yield from (self.transcript, self._panes, self.cards)
+        yield from (self._frame, self.prompt.suggestions, self.status)
 
     @property
     def shown_agent(self) -> str:
@@ -143,7 +146,22 @@ class MainScreen(Screen[None], inherit_bindings=False):
                 self.take_focus()
 
     def take_focus(self) -> None:
-        self.cards.take_focus() if self.cards.waiting else self.set_focus(self.prompt)
+        self.cards.take_focus() if self.cards.has_keys else self.set_focus(self.prompt)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action != "enter_card":
+            return True
+        if self.cards.has_keys or not self.cards.waiting:
+            return False
+        if parameters == ("tab",):
+            return not self.prompt.suggestions.items
+        # No prompt is sent past a card of the pager's own, such as the one about trust.
+        return "agent" not in self.cards.waiting[0].content
+
+    def action_enter_card(self, key: str) -> None:
+        if key == "enter":
+            self.cards.guard_keys()
+        self.cards.set_keys(True)
 
     def action_escape(self) -> None:
         if self.shown_agent != LEAD:
@@ -169,12 +187,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._unrouted_prompt = event.text if is_task else ""
 
     def on_text_area_changed(self) -> None:
+        if self.cards.waiting and not self.cards.has_keys and not self.prompt.text:
+            # The draft was sent or cleared. A second Enter must not answer the card.
+            self.cards.guard_keys()
+            self.cards.set_keys(True)
+        self.cards.fit()
         if (shell := is_shell(self.prompt.text)) != self._frame.has_class("shell"):
             self._frame.set_class(shell, "shell")
             self._frame.border_title = "Shell command" if shell else ""
 
     def on_prompt_left_downwards(self) -> None:
-        self.dock.enter()
+        self.cards.set_keys(True) if self.cards.waiting else self.dock.enter()
 
     def on_menu_clicked(self, _: Menu.Clicked) -> None:
         self.prompt.accept_suggestion()
@@ -194,17 +217,18 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.prompt.type_in(self.prompt.attachments.pasted(event.typed))
         self.take_focus()
 
+    def _draft_lines(self) -> int:
+        height = min(self.prompt.wrapped_document.height, self.size.height // 3)
+        return height + _BORDER_LINES if self.prompt.text else 0
+
     def _make_room(self) -> None:
-        self._frame.display = self.prompt.suggestions.display = not self.cards.waiting
+        self._frame.display = self.prompt.suggestions.display = not self.cards.has_keys
         roomy = self.cards.rows + _ROOM_BESIDE_A_CARD <= self.size.height
         self._panes.display = roomy or not self.cards.waiting
         self.take_focus()
 
     def on_card_pane_typed(self, event: CardPane.Typed) -> None:
-        if event.text:
-            self.prompt.type_in(self.prompt.attachments.pasted(event.text))
-        else:
-            self.prompt.action_delete_left()
+        self.prompt.type_in(self.prompt.attachments.pasted(event.text))
 
     def on_screen_resume(self) -> None:
         self.cards.guard_keys()

@@ -17,8 +17,6 @@ from oceancode_pager.transcript import blocks
 from oceancode_pager.transcript.blocks import Document
 from oceancode_pager.widgets import card
 
-_MAX_BYTES = 1_000_000
-
 
 class PlanViewer(Viewer):
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -35,7 +33,7 @@ class PlanViewer(Viewer):
         terminal: Terminal,
         type_in_prompt: Callable[[str], None],
     ) -> None:
-        super().__init__(f"Plan · {path.name}", _read(path))
+        super().__init__(f"Plan · {path.name}", blocks.file(path))
         self._session, self._terminal, self._type_in_prompt = session, terminal, type_in_prompt
         self._path, self._guarded_until = path, monotonic() + card.KEY_GUARD_SECONDS
         self.hints.pairs = (
@@ -83,12 +81,4 @@ class PlanViewer(Viewer):
 
     async def _edit(self) -> None:
         await self._terminal.edit(self._path)
-        self.reader.load(Document(_read(self._path)))
-
-
-def _read(path: Path) -> list[blocks.Block]:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return blocks.prose(file.read(_MAX_BYTES))
-    except OSError as error:
-        return [blocks.plain(f"{path} cannot be read: {error.strerror}.", "yellow")]
+        self.reader.load(Document(blocks.file(self._path)))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
+from pathlib import Path
 
 from textual.strip import Strip
 
@@ -20,6 +21,7 @@ Draw = Callable[[int, bool], list[Strip]]
 """A drawing function takes the width, and whether the block is unfolded."""
 _key = attrgetter("key")
 _DIFF_ROWS = 50
+_MAX_FILE_CHARACTERS = 1_000_000
 
 
 @dataclass(eq=False)
@@ -83,6 +85,15 @@ def prose(text: str, margin: str = "") -> list[Block]:
         return lines.indented(markdown(section, width - len(margin)), margin)
 
     return [Block(partial(draw, section)) for section in sections(text)]
+
+
+def file(path: Path) -> list[Block]:
+    """Return the blocks of a Markdown file, or one that says why it cannot be read."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as opened:
+            return prose(opened.read(_MAX_FILE_CHARACTERS))
+    except OSError as error:
+        return [plain(f"{path} cannot be read: {error.strerror}.", "yellow")]
 
 
 def plain(text: str, style: str = "") -> Block:

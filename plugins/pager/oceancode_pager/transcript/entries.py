@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from textual.strip import Strip
 
-from oceancode import __version__, clip, format_duration
+from oceancode import __version__, clip
 from oceancode_pager.drawing import figures, lines
 from oceancode_pager.drawing.lines import BLANK, Piece, fit, hanging, line, paragraph
 from oceancode_pager.transcript import tools
 from oceancode_pager.transcript.blocks import Block, prose
+from oceancode_pager.transcript.closing import closing_line
 
 LEAD = "lead"
 _PROMPT_LINES = 12
 _MAX_KEPT = 500_000
-_FAILURES = ("failed", "refused", "cannot-run")
+_RELAYED = {"engine": '[The workflow for "', "parent": "## Guidance from the user\n"}
+"""Messages that begin so only go with the user's own words, which the transcript already shows."""
+_ENGINES_WORDS = re.compile(
+    r"(\AStopped \(.*?(?:\n\n|\Z)|(?:\A|\n\n)(?:Files changed: |Checks: |Warnings:\n- ).*)", re.S
+)
+"""In a workflow's answer, these parts hold gaps, output and names, none of which is Markdown."""
 _ENDINGS = {
-    "completed": ("✓", "green"),
+    "completed": ("●", ""),
     "stopped": ("■", "yellow"),
     "failed": ("✗", "red"),
 }
@@ -88,6 +95,8 @@ def _welcome(event: Any) -> list[Block]:
 
 
 def _message(event: Any) -> list[Block]:
+    if (start := _RELAYED.get(event["sender"])) and event["text"].startswith(start):
+        return []
     if event["sender"] in ("user", "parent"):
         return [_prompt(clip(event["text"], _MAX_KEPT).strip(), len(event.get("images", ())))]
     text = clip(event["text"], tools.MAX_KEPT).strip()
@@ -128,10 +137,29 @@ def _response(event: Any) -> list[Block]:
     blocks = []
     for part in event["parts"]:
         if part["kind"] == "text":
-            blocks += answer(clip(part["text"], _MAX_KEPT))
+            blocks += (answer if event["model"] else _account)(clip(part["text"], _MAX_KEPT))
         elif part["kind"] == "thinking" and part["text"].strip():
             blocks.append(thought(part["text"]))
     return blocks
+
+
+def _account(text: str) -> list[Block]:
+    """Draw a workflow's answer, in which only the agents' reports are Markdown."""
+    blocks: list[Block] = []
+    for index, part in enumerate(_ENGINES_WORDS.split(text)):
+        blocks += map(_verbatim, part.strip().split("\n\n")) if index % 2 else answer(part)
+    return blocks
+
+
+def _verbatim(text: str) -> Block:
+    def draw(width: int, _: bool) -> list[Strip]:
+        drawn: list[Strip] = []
+        for each in text.split("\n"):
+            head = line("  ", (" • " if each.startswith("- ") else "", "quiet"))
+            drawn += hanging(head, paragraph(each.removeprefix("- "), width - head.cell_length))
+        return drawn
+
+    return Block(draw)
 
 
 def _call(event: Any) -> list[Block]:
@@ -175,31 +203,6 @@ def _check(event: Any) -> list[Block]:
     return [marked_line(("◇", colour), *words, shown=gaps[:5], more=more)]
 
 
-def _result(event: Any) -> list[Block]:
-    reason, files = event["reason"], event["files"]
-    facts = [figures.count(event["steps"], "step"), format_duration(event["seconds"])]
-    facts += [figures.dollars(event["cost"])] if event["cost"] else []
-    facts += [f"{figures.count(len(files), 'file')} changed", "/diff", "/undo"] if files else []
-    if reason == "done":
-        if not files and event["steps"] < 2:
-            return []
-        return [
-            marked_line(("✓", "green"), ("Done", "green"), (f" · {' · '.join(facts)}", "quiet"))
-        ]
-    mark, colour = _ENDINGS["failed" if reason in _FAILURES else "stopped"]
-    detail = f": {event['detail']}" if event["detail"] else ""
-    # The workflow's answer has just given the whole detail, so its first line is enough.
-    if detail and event["detail"] in event["text"]:
-        detail = detail.partition("\n")[0].removesuffix(":")
-    if reason == "cannot-run":
-        return [marked_line((mark, colour), event["detail"])]
-    next_step = "type guidance, or /continue" if reason == "paused" else "/continue"
-    return [
-        marked_line((mark, colour), (reason, colour), detail),
-        marked_line(" ", (" · ".join([*facts, next_step]), "quiet")),
-    ]
-
-
 def _reviewed(event: Any) -> list[Block]:
     done = {"approve": "approved", "revise": "sent back", "abandon": "abandoned; its file is kept"}
     return [marked_line(("◇", "sky"), f"Plan {done[event['decision']]}")]
@@ -216,7 +219,7 @@ _BY_TYPE: dict[str, Callable[[Any], list[Block]]] = {
     "routed": _routed,
     "workflow_step": _workflow_step,
     "check": _check,
-    "result": _result,
+    "result": lambda event: [closing_line(event)],
     "plan_reviewed": _reviewed,
     "warning": lambda event: [marked_line(("!", "yellow"), (event["text"], "yellow"))],
     "cut": lambda event: [

@@ -28,7 +28,8 @@ def finished(event: Any) -> Block:
     name, title, failed = event["name"], event["title"], event["is_error"]
     text, patch = clip(event["text"], MAX_KEPT), event.get("diff")
     duration = [(f" {format_duration(event['seconds'])}", "quiet")] if event["seconds"] >= 2 else []
-    mark = ("✗", "red") if failed else ("✓", "green")
+    # Green is kept for what is proven, and a call that returned proves nothing.
+    mark = ("✗", "red") if failed else ("✓", "quiet")
     for prefix, outcome in _STOPPED_PREFIXES.items():
         if failed and text.startswith(prefix):
             mark, text, failed = ("■", "yellow"), outcome, False

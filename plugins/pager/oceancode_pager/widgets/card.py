@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -11,25 +12,28 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.message import Message
+from textual.timer import Timer
 from textual.widgets import Input
 
 from oceancode import Answer, Option
 from oceancode_pager.drawing import lines
-from oceancode_pager.transcript import blocks
-from oceancode_pager.transcript.blocks import Block, Document
+from oceancode_pager.transcript.blocks import Document
+from oceancode_pager.widgets import card_body
 from oceancode_pager.widgets.line_input import LineInput
 from oceancode_pager.widgets.menu import Item, Menu
 from oceancode_pager.widgets.panel import Hints
 from oceancode_pager.widgets.reader import Reader
 
 KEY_GUARD_SECONDS = 0.5
-"""A key that comes this soon after a card, or after other typing, was not meant for the card."""
+"""A key that comes this soon after a card was not meant for the card."""
+FILE_POLL_SECONDS = 0.5
 _SMALL_WINDOW = 24
 """In a window of at most this height, a card may take all of the transcript's room."""
 _EXTRA_LINES = 6
 """The border, the keys, the status bar and the gaps take this many lines."""
 _FRAME_COLUMNS = 4
 """The border and its padding take this many columns."""
+_TITLES = {"preflight": "Pre-flight"}
 
 
 @dataclass
@@ -44,33 +48,43 @@ class CardPane(Vertical, can_focus=True):
 
     @dataclass
     class Typed(Message):
-        """The user meant this text for the prompt. Empty text stands for a Backspace."""
+        """This text belongs in the prompt's draft."""
 
         text: str
 
-    def __init__(self, changed: Callable[[], None]) -> None:
-        """`changed` is called as a card comes or goes, so no frame shows a prompt beside it."""
+    def __init__(self, changed: Callable[[], None], draft_lines: Callable[[], int]) -> None:
+        """`changed` is called at once when a card comes or goes, or gains or loses the keys.
+
+        `draft_lines` returns the height of the prompt with its draft, or 0 if there is no draft.
+        """
         super().__init__()
-        self._changed = changed
+        self._changed, self._draft_lines = changed, draft_lines
         self.waiting: list[Card] = []
+        self.has_keys = False
+        """This is false while the user goes on with a draft in the prompt, beside the card."""
         self.body, self._options, self._hints = Reader(), Menu(wraps=True), Hints()
         self._input = LineInput()
         self._input.select_on_focus = False
         self.overflows, self.rows, self._tallest = False, 0, 0
-        self._guarded_until, self._typing = 0.0, False
+        self._guarded_until = 0.0
         self._input_option: int | None = None
+        self._file_version: tuple[int, ...] = ()
+        self._file_watch: Timer | None = None
         self.display = self._input.display = False
 
     def compose(self) -> ComposeResult:
         yield from (self.body, self._options, self._input, self._hints)
 
     @property
-    def listening(self) -> bool:
-        return bool(self.waiting) and monotonic() >= self._guarded_until
+    def file(self) -> Path | None:
+        """Return the file that the user may edit, if the card that has the keys shows one."""
+        return Path(self._content["file"]) if self.has_keys and "file" in self._content else None
 
     def put(self, card: Card, *, first: bool = False) -> None:
+        """A card that goes `first` is one that the user called for, so it takes the keys."""
         self.waiting.insert(0 if first else len(self.waiting), card)
         if self.waiting[0] is card:
+            self.has_keys = first or not self._draft_lines()
             self._show_first()
         self._update_title()
 
@@ -84,6 +98,12 @@ class CardPane(Vertical, can_focus=True):
     def guard_keys(self) -> None:
         self._guarded_until = monotonic() + KEY_GUARD_SECONDS
 
+    def set_keys(self, has_keys: bool) -> None:
+        if self.waiting and has_keys != self.has_keys:
+            self.has_keys = has_keys
+            self.fit()
+            self._changed()
+
     def take_focus(self) -> None:
         self.screen.set_focus(self._input if self._input.display else self)
 
@@ -92,8 +112,11 @@ class CardPane(Vertical, can_focus=True):
             return
         width, height = self.app.size
         self._options.max_lines = max(2, height // 3)
+        in_own_words = self._input.display and self._input_option is None
+        self._options.has_cursor = self.has_keys and not (in_own_words and self._typed() is None)
         self._options.redraw()
         around = len(self._options.lines) + self._input.display + _EXTRA_LINES
+        around += 0 if self.has_keys else self._draft_lines()
         max_height = max(2, height - around - max(0, height - _SMALL_WINDOW) // 4)
         needed = self.body.measure(width - _FRAME_COLUMNS, max_height + 1)
         self.overflows = needed > max_height
@@ -101,83 +124,132 @@ class CardPane(Vertical, can_focus=True):
         self._tallest = min(max_height, max(needed, self._tallest))
         self.body.styles.height = self._tallest
         self.rows = self._tallest + around
+        self.set_class(not self.has_keys, "aside")
         self._hints.show(*self._keys())
 
+    def reread_file(self) -> bool:
+        """Show the present text of the card's file, and return whether it had changed."""
+        if not self.waiting or card_body.file_version(self._content) == self._file_version:
+            return False
+        self._show_body(in_place=True)
+        return True
+
     def on_key(self, event: events.Key) -> None:
-        if not self.waiting:
+        if not self.has_keys:
             return
-        if event.time < self._guarded_until:
-            self._pass_to_prompt(event)
+        if event.time < self._guarded_until and not self._input.display:
+            self._pass_to_prompt(event.character if event.is_printable else None)
         elif event.key == "escape":
             self._show_input(None) if self._input.display else self._answer(None)
+        elif event.key == "enter" and self._input.display:
+            # The input's own message would come after the next keys of a burst.
+            self._submit_words()
+        elif event.key == "ctrl+y" and self.file:
+            self.app.copy_to_clipboard(str(self.file))
+        elif event.key in ("up", "down") and (not self._input.value or self._typed() is not None):
+            self._show_input(None)
+            if self._all_options:
+                self._options.move(1 if event.key == "down" else -1)
         elif self._input.display or not self._press(event):
             return
         event.stop()
         event.prevent_default()
 
     def on_paste(self, event: events.Paste) -> None:
-        if self.listening and self._content["free_text"]:
-            self._show_input(" ".join(lines.clean(event.text).split()))
-        elif event.text:
-            self.post_message(self.Typed(event.text))
+        words = " ".join(lines.clean(event.text.replace("\r", "\n")).split())
+        if not (self._is_listening and self._begin_words(words)):
+            self._pass_to_prompt(event.text)
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
+    def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
-        if self.waiting and (event.value.strip() or self._input_option is not None):
-            self._answer(self._input_option, event.value)
+        if self.waiting and (index := self._typed()) is not None:
+            self._highlight(index)
+        self.fit()
 
     def on_menu_moved(self, event: Menu.Moved) -> None:
         event.stop()
-        if self.waiting:
+        if self.waiting and any(map(card_body.details, self._all_options)):
             self._show_body()
 
     def on_menu_clicked(self, event: Menu.Clicked) -> None:
         event.stop()
-        if self.listening and (event.again or not self._details(self._options.index)):
-            self._choose(self._options.index)
+        self.set_keys(True)
+        index = self._options.index
+        if self._is_listening and (event.again or not self._is_compared(self._all_options[index])):
+            self._choose(index)
 
     @property
     def _content(self) -> dict[str, Any]:
         return self.waiting[0].content
 
-    def _pass_to_prompt(self, event: events.Key) -> None:
-        """Pass a key on to the prompt, for as long as the user goes on typing a sentence."""
-        character = event.character if event.is_printable else None
-        if self._typing and event.key == "backspace":
-            character = ""
-        if character is not None and (self._typing or not character.isdigit()):
-            self._typing, self._guarded_until = True, event.time + KEY_GUARD_SECONDS
-            self.post_message(self.Typed(character))
+    @property
+    def _all_options(self) -> list[Option]:
+        options: list[Option] = self._content["options"]
+        return options
+
+    @property
+    def _is_listening(self) -> bool:
+        return self.has_keys and monotonic() >= self._guarded_until
+
+    def _is_compared(self, option: Option) -> bool:
+        return not option.get("takes_text") and bool(card_body.details(option))
+
+    def _numbered(self, text: str) -> int | None:
+        """Return the index of the option whose number is this text."""
+        numbers = [str(index + 1) for index in range(len(self._all_options))]
+        return numbers.index(text) if text in numbers else None
+
+    def _typed(self) -> int | None:
+        """Return the index of the option whose number is all that the user's own words say."""
+        return self._numbered(self._input.value.strip()) if self._input_option is None else None
+
+    def _pass_to_prompt(self, text: str | None) -> None:
+        """The prompt keeps the keys from here on, so no pause lets a later one answer the card."""
+        if text:
+            self.set_keys(False)
+            self.post_message(self.Typed(text))
 
     def _press(self, event: events.Key) -> bool:
-        options, index = self._content["options"], self._options.index
-        if event.key in ("up", "down"):
-            self._options.move(1 if event.key == "down" else -1)
-        elif event.key in map(str, range(1, len(options) + 1)):
-            self._choose(int(event.key) - 1)
-        elif event.key == "enter" and options:
-            self._choose(index)
+        numbered = self._numbered(event.key)
+        if numbered is not None and not self._content["free_text"]:
+            self._choose(numbered)
+        elif numbered is not None:
+            # The digit may be the start of a sentence, so it chooses only with Enter.
+            self._show_input(event.key)
+        elif event.key == "enter" and self._all_options:
+            self._choose(self._options.index)
         elif event.key == "tab":
             self._open_input()
-        elif event.is_printable and self._content["free_text"]:
-            self._show_input(event.character)
-        elif event.is_printable:
-            # The Enter that ends this sentence must not approve anything.
-            self._pass_to_prompt(event)
-        else:
+        elif not event.is_printable:
             return False
+        elif not self._begin_words(event.character or ""):
+            self._pass_to_prompt(event.character)
         return True
 
+    def _begin_words(self, text: str) -> bool:
+        """Begin an answer with this text, and return whether the card takes one just now."""
+        index = self._options.index
+        if self._content["free_text"]:
+            self._show_input(text)
+        elif self._all_options and self._all_options[index].get("takes_text"):
+            self._show_input(text, index)
+        return self._input.display
+
+    def _submit_words(self) -> None:
+        if (index := self._typed()) is not None:
+            self._choose(index)
+        elif self._input.value.strip() or self._input_option is not None:
+            self._answer(self._input_option, self._input.value)
+
     def _choose(self, index: int) -> None:
-        options = self._content["options"]
         # The last option refuses, and its text is optional. Any other that takes text needs it.
-        if options[index].get("takes_text") and index < len(options) - 1:
+        if self._all_options[index].get("takes_text") and index < len(self._all_options) - 1:
             self._show_input("", index)
         else:
             self._answer(index)
 
     def _open_input(self) -> None:
-        taking = [n for n, each in enumerate(self._content["options"]) if each.get("takes_text")]
+        taking = [n for n, each in enumerate(self._all_options) if each.get("takes_text")]
         if taking:
             self._show_input(
                 "", self._options.index if self._options.index in taking else taking[0]
@@ -186,78 +258,97 @@ class CardPane(Vertical, can_focus=True):
             self._show_input("")
 
     def _answer(self, choice: int | None, text: str = "") -> None:
-        card = self.waiting[0]
+        if (choice is not None or text) and self.reread_file():
+            self.app.notify("The file has just changed. Read it, and answer again")
+            return
+        card, self._input.value = self.waiting[0], ""
         self.withdraw(card.content["id"])
         card.answer({"choice": choice, "text": text})
 
     def _show_first(self) -> None:
-        self.display, self._typing = bool(self.waiting), False
+        # Words for a card that went away unanswered are kept, in the draft.
+        if unsent := self._input.value:
+            self.post_message(self.Typed(unsent))
+        self.display = bool(self.waiting)
+        self.has_keys &= self.display and not unsent
+        self._input.value, self._input.display, self._input_option = "", False, None
+        if self._file_watch:
+            self._file_watch.stop()
+            self._file_watch = None
         if self.waiting:
             self.guard_keys()
             self._tallest = 0
-            self.body.load(Document())
-            labels = (
-                lines.with_visible_escapes(option["label"]) for option in self._content["options"]
-            )
+            options = self._all_options
+            labels = (lines.with_visible_escapes(option["label"]) for option in options)
             self._options.show(
-                [Item([(f"{n + 1}. ", "sky"), label], n) for n, label in enumerate(labels)]
+                [Item([(f"{n + 1}. ", "sky"), label], n) for n, label in enumerate(labels)],
+                next((n for n, each in enumerate(options) if each.get("preferred")), 0),
             )
-            self._show_input(None)
             self._show_body()
+            if "file" in self._content:
+                self._file_watch = self.set_interval(FILE_POLL_SECONDS, self.reread_file)
         self._changed()
 
     def _update_title(self) -> None:
         if self.waiting:
-            words = [self._content["kind"].capitalize()]
+            kind = self._content["kind"]
+            words = [_TITLES.get(kind, kind.capitalize())]
             words += [self._content["who"]] if self._content.get("agent", "lead") != "lead" else []
             words += [f"{len(self.waiting) - 1} more waiting"] if self.waiting[1:] else []
             self.border_title = lines.styled(" · ".join(words).replace("\n", " "))
+
+    def _highlight(self, index: int) -> None:
+        self._options.show(self._options.items, index)
+        if any(map(card_body.details, self._all_options)):
+            self._show_body()
 
     def _show_input(self, text: str | None, option: int | None = None) -> None:
         """Show the input line with this text in it, or hide the line if `text` is None."""
         self._input.display, self._input_option = text is not None, option
         self._input.value = text or ""
-        self._input.placeholder = "Your answer" if option is None else "What the model should know"
+        self._input.placeholder = self._placeholder(option)
         self._input.cursor_position = len(text or "")
         if option is not None:
-            self._options.show(self._options.items, option)
+            self._highlight(option)
         self.take_focus()
         self.fit()
 
+    def _placeholder(self, option: int | None) -> str:
+        if option is None:
+            return "Your answer"
+        if self._content["kind"] == "preflight":
+            return "Type it here, or leave it empty for the default"
+        return "What the model should know"
+
     def _keys(self) -> list[tuple[str, str]]:
+        if not self.has_keys:
+            return [("Tab", "answer this card; your draft is kept")]
+        if (index := self._typed()) is not None:
+            return [("Enter", f"choose {index + 1}"), ("type", "go on in words"), ("Esc", "back")]
         if self._input.display:
             return [("Enter", "send"), ("Esc", "back")]
-        options = self._content["options"]
-        keys = [(f"1–{min(9, len(options))}", "answer")] if options else []
-        keys += [("↑↓", "compare")] if any(map(self._details, range(len(options)))) else []
+        options, is_preflight = self._all_options, self._content["kind"] == "preflight"
+        digits = f"1–{min(9, len(options))}"
+        keys = [("Enter", "start")] if is_preflight and not self._options.index else []
         if self._content["free_text"]:
+            keys += [(f"{digits} Enter", "answer")] if options else []
             keys += [("type", "your own words" if options else "your answer")]
-        elif any(option.get("takes_text") for option in options):
-            keys += [("Tab", "give a reason")]
+        elif options:
+            keys += [(digits, "choose" if is_preflight else "answer")]
+            keys += [("Tab", "give a reason")] if options[-1].get("takes_text") else []
+        keys += [("↑↓", "compare")] if any(map(self._is_compared, options)) else []
+        keys += [("Ctrl+X", "edit")] if self.file else []
         keys += [("PgUp/PgDn", "scroll")] if self.overflows else []
+        keys += [("Ctrl+Y", "copy path")] if self.file else []
         return [*keys, ("Esc", "cancel")]
 
-    def _show_body(self) -> None:
-        title = blocks.plain(lines.with_visible_escapes(self._content["title"]), "bold")
-        body = _body(self._content["body"], self._content["format"])
-        details = self._details(self._options.index) if self._content["options"] else []
-        self.body.load(Document([title, *body, *details]))
+    def _show_body(self, *, in_place: bool = False) -> None:
+        self._file_version = card_body.file_version(self._content)
+        option = self._all_options[self._options.index] if self._all_options else None
+        details = card_body.details(option) if option else []
+        document = Document([*card_body.head_and_text(self._content), *details])
+        self.body.replace(document) if in_place else self.body.load(document)
+        # These details say what to type, so they must not be out of sight.
+        if details and option and option.get("takes_text"):
+            self.body.to_end()
         self.fit()
-
-    def _details(self, index: int) -> list[Block]:
-        option: Option = self._content["options"][index]
-        return _body(option.get("detail", ""), "markdown") + _body(option.get("diff", ""), "diff")
-
-
-def _body(text: str, format: str) -> list[Block]:
-    if not text.strip():
-        return []
-    if format == "diff":
-        return blocks.changes(text)
-    if format == "markdown":
-        return blocks.prose(text)
-    return [
-        blocks.command(text)
-        if format == "command"
-        else blocks.plain(lines.with_visible_escapes(text))
-    ]

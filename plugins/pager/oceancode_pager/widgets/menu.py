@@ -35,6 +35,7 @@ class Menu(Panel):
         super().__init__(id)
         self.items: Sequence[Item] = ()
         self.index, self.max_lines = 0, max_lines
+        self.has_cursor = True
         self._wraps, self._top = wraps, 0
         self._item_of_line: list[int] = []
 
@@ -78,7 +79,7 @@ class Menu(Panel):
             return
         index = self._item_of_line[offset.y]
         if self.items[index].value is not None:
-            again, self.index = index == self.index, index
+            again, self.index = self.has_cursor and index == self.index, index
             self.move(0)
             self.post_message(self.Clicked(self, again))
 
@@ -89,7 +90,7 @@ class Menu(Panel):
         self.move(-1)
 
     def _item(self, index: int, column: int, width: int) -> list[Strip]:
-        item, chosen = self.items[index], index == self.index
+        item, chosen = self.items[index], self.has_cursor and index == self.index
         if item.value is None:
             return [line(("─" * width, "rule"))]
         if self._wraps:

@@ -8,8 +8,9 @@ from oceancode_pager.drawing.lines import Piece, fit, line
 from oceancode_pager.session import Session
 from oceancode_pager.widgets.panel import Panel
 
+# A row is done on its owner's word alone, so nothing here is green.
 _MARKS = {
-    "done": ("✓", "green", "quiet"),
+    "done": ("✓", "quiet", "quiet"),
     "active": ("▸", "sky", "bold"),
     "open": ("○", "quiet", ""),
     "blocked": ("!", "yellow", ""),
@@ -44,23 +45,55 @@ class PlanPane(Panel):
         if not (rows := list(self._session.activity.plan.values())):
             return []
         states = [row["status"] for row in rows]
-        done = states.count("done")
-        full = _BAR * done // max(1, len(rows) - states.count("dropped"))
-        left = [state for state in ("active", "open", "blocked") if state in states]
-        limit = min(8, self.app.size.height // 7) if left and not self.folded else 0
+        full = _BAR * states.count("done") // max(1, len(rows) - states.count("dropped"))
+        current, groups = _current(rows), self._session.activity.plan_groups()
+        height = self.app.size.height
+        limit = min(8 if len(groups) == 1 else 12, height // 7) if current else 0
+        limit = 0 if self.folded else limit
         head = line(
             ("▾ " if limit else "▸ ", "quiet"),
             ("Plan", "bold"),
-            (f" {done}/{len(rows)}  ", "quiet"),
-            ("━" * full, "green"),
+            (f" {_tally(rows)}  ", "quiet"),
+            ("━" * full, "sky"),
             ("─" * (_BAR - full), "rule"),
         )
-        current = states.index(left[0]) if left else 0
-        if left and not limit:
-            head += line("  ", *plan_row(rows[current]))
-        first = max(0, min(current - (limit > 1), len(rows) - limit))
-        shown = [line(" ", *plan_row(row)) for row in rows[first : first + limit]]
-        return [*(fit(each, width) for each in (head, *shown)), *_gap(self.app.size.height)]
+        if current and not limit:
+            head += line("  ", *plan_row(current))
+        if len(groups) > 1 and limit:
+            shown = _by_owner(groups, limit)
+        else:
+            shown = [line(" ", *plan_row(row)) for row in _around_current(rows, limit)]
+        return [*(fit(each, width) for each in (head, *shown)), *_gap(height)]
+
+
+def _tally(rows: list[PlanRow]) -> str:
+    return f"{sum(row['status'] == 'done' for row in rows)}/{len(rows)}"
+
+
+def _current(rows: list[PlanRow]) -> PlanRow | None:
+    left = (
+        row for state in ("active", "open", "blocked") for row in rows if row["status"] == state
+    )
+    return next(left, None)
+
+
+def _around_current(rows: list[PlanRow], limit: int) -> list[PlanRow]:
+    index = rows.index(_current(rows) or rows[-1])
+    first = max(0, min(index - (limit > 1), len(rows) - limit))
+    return rows[first : first + limit]
+
+
+def _by_owner(groups: list[tuple[str, list[PlanRow]]], limit: int) -> list[Strip]:
+    """Share the lines among the owners. If there are too few, those at work come first."""
+    hidden = len(groups) - max(1, limit - 1) if len(groups) > limit else 0
+    if hidden:
+        groups = sorted(groups, key=lambda group: not _current(group[1]))[:-hidden]
+    heads = [line(" ", (name, "bold"), (f" {_tally(rows)} ", "quiet")) for name, rows in groups]
+    column, drawn = max(head.cell_length for head in heads) + 1, []
+    for head, (_, rows) in zip(heads, groups, strict=True):
+        shown = _around_current(rows, limit // len(groups))
+        drawn += lines.hanging(lines.padded(head, column), (line(*plan_row(row)) for row in shown))
+    return drawn + [line((f" … {hidden} more · Ctrl+T", "quiet"))] * bool(hidden)
 
 
 class DiagramPane(Panel):

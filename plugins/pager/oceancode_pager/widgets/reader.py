@@ -57,6 +57,12 @@ class Reader(Widget):
         self._selected: tuple[Position, Position] | None = None
         self._scroll_to_position(None if self._follows else Position((-1, 0), 0))
 
+    def replace(self, document: Document) -> None:
+        """Show a new version of the document, scrolled as far as the old one was."""
+        top = self._top
+        self.load(document)
+        self._scroll_to_position(top)
+
     def redraw(self) -> None:
         self._visible_cache: list[Line] | None = None
         self.refresh()
