@@ -91,7 +91,7 @@ class Originals:
     ) -> Originals:
         """`before` has the changed files as they were, and `names` all files as they are.
 
-        `installed` names the folders of dependencies that changed since the tests were seen to fail.
+        `installed` names the folders of dependencies that changed after the tests had failed.
         """
         contents = {path: each and each.content for path, each in before.items()}
         facts = backend.place.root, contents, names, command

@@ -78,12 +78,12 @@ class PreflightCard:
 
 def body(rows: Rows, trial: Trial | None, *, was_found: bool, in_a_copy: bool) -> str:
     tests = [f"{line}  (found in the project)" if was_found else line for line in rows["Tests"]]
-    if trial:
-        tests += [f"It {trial.outcome}{':' if trial.last_lines else '.'}"]
-        tests += [f"  {line}" for line in trial.last_lines]
-        tests += [_COPY_HINT] if in_a_copy and trial.last_lines else []
+    output = trial.last_lines if trial else []
+    tests += [f"It {trial.outcome}."] if trial else []
+    tests += [_COPY_HINT] if in_a_copy and output else []
+    # The output comes last, or it would hide the terms in a small window.
     return "\n".join(
         f"{'' if number else heading:<10}{headline(line, 300) if heading == 'Runs' else line}"
-        for heading, lines in (rows | {"Tests": tests}).items()
+        for heading, lines in (rows | {"Tests": tests, "Output": output}).items()
         for number, line in enumerate(lines)
     )

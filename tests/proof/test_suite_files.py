@@ -241,6 +241,23 @@ def test_data_outside_the_test_folders(tmp_path, path, in_tests, in_product, is_
     assert kinds_of(tmp_path, start, {path: "2"}) == ({path: "data"} if is_data else {})
 
 
+@pytest.mark.parametrize(
+    ("check", "others", "data"),
+    [
+        ("cmp answer.txt expected.txt", {}, "expected.txt"),
+        ("cmp answer.txt expected.txt", {"calc.py": ""}, "expected.txt"),
+        ("python calc.py | cmp answer.txt", {"calc.py": ""}, "answer.txt"),
+        ("./a.out | cmp answer.txt", {"main.c": ""}, "answer.txt"),
+        ("tool | cmp answer.txt", {"calc.py": "", "pyproject.toml": ""}, "answer.txt"),
+        ("bin/tool | cmp answer.txt", {"bin/tool": "#!/bin/sh"}, "answer.txt"),
+    ],
+)
+def test_a_file_is_the_product_if_the_tests_run_no_code(tmp_path, check, others, data):
+    start = {"tests/a.sh": check, "answer.txt": "", "expected.txt": ""} | others
+    changes = {"answer.txt": "1", "expected.txt": "1", "bin/tool": "#!/bin/sh\necho 1"}
+    assert kinds_of(tmp_path, start, changes, "sh tests/a.sh") == {data: "data"}
+
+
 def test_new_code_can_claim_only_new_data(tmp_path):
     start = {"calc.py": "", "tests/test_a.py": "old.json new.json", "old.json": "1"}
     changes = {"calc.py": "# old.json new.json", "old.json": "2", "new.json": "2"}

@@ -59,6 +59,7 @@ _CHECKING = re.compile(
     r"(?i)(?:^|[/._-])(?:(?:run|self)?(?:tests?|checks?)|checker|specs?|verify|verification"
     r"|validate|ci|qa|smoke|grade|grader|acceptance|regression|harness|suite)(?:$|[/._-])"
 )
+_ANSWER = re.compile(r"(?i)(?:^|[/._-])(?:expected|want|golden|snapshots?|baseline)(?:$|[/._-])")
 _PRODUCT_FOLDERS = words("app apps cmd crates internal lib packages pkg source src")
 
 
@@ -111,6 +112,10 @@ def runner_may_read(dotted: str, command_text: str) -> bool:
 def speaks_of_checking(path: str) -> bool:
     """A weaker sign than a test's name, which is enough for a file that the command names."""
     return bool(_CHECKING.search(path))
+
+
+def is_named_as_an_answer(path: str) -> bool:
+    return bool(_ANSWER.search(path))
 
 
 def in_product_folder(path: str) -> bool:

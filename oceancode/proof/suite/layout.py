@@ -20,7 +20,6 @@ Role = Literal["tests", "data", "settings", "manifest", "product", "unread"]
 _HOLDS_TESTS = re.compile(r"^(?:assert|[ \t]*(?:def test|(?:describe|it|test)\(|#\[test))", re.M)
 _HELPER = re.compile(r"(?i)helper|util|common|support|fixture|mock|fake|stub")
 _PUBLIC_PYTHON = re.compile(r"^(?:async def|def|class) (?!_|test|Test|\w+\(.*TestCase)", re.M)
-_ANSWER = re.compile(r"(?i)(?:^|[/._-])(?:expected|golden|snapshots?|baseline)(?:$|[/._-])")
 _WILD = re.compile(r"[*?\[{(]")
 
 
@@ -159,7 +158,8 @@ class Layout:
 
     def _is_expected_output(self, path: str) -> bool:
         """The command names the product's files too, so the name must say which this is."""
-        return bool(_ANSWER.search(path)) and not is_source(path) and path in self.command.text
+        is_answer = conventions.is_named_as_an_answer(path) and not is_source(path)
+        return is_answer and path in self.command.text
 
 
 def _picks_folder(pattern: str, folder: str) -> bool:

@@ -8,6 +8,7 @@ from oceancode.proof.suite.conventions import (
     ending_of,
     in_test_folder,
     is_build_file,
+    is_named_as_an_answer,
     is_source,
     name_of,
     words,
@@ -19,6 +20,9 @@ from oceancode.proof.suite.tree import Tree
 
 _PROSE = words("txt md rst doctest")
 _TEMPLATES = words("css erb hbs htm html j2 jinja jinja2 njk scss tmpl")
+_SHELL = words("bash sh") | {""}
+_SCRIPTS = _SHELL | words("cjs js mjs php pl py rb")
+_WORD = re.compile(r"\w+")
 _STAYS_NEW = re.compile(
     r"(?i).*[.-]lock(?:\.\w+|b|file)?|go\.(?:mod|sum)|go\.work\.sum|npm-shrinkwrap\.json|gemfile"
     r"|pipfile|.*(?:requirements|constraints).*\.(?:txt|in)"
@@ -28,12 +32,17 @@ _STAYS_NEW = re.compile(
 def suite_data(tree: Tree, layout: Layout, paths: list[str]) -> set[str]:
     """Those of `paths` that the start's tests or settings name, and no product code does."""
     data = [
-        each for each in paths if not is_source(each) and not _STAYS_NEW.fullmatch(name_of(each))
+        each
+        for each in paths
+        if not (_is_program(tree, each) or _STAYS_NEW.fullmatch(name_of(each)))
     ]
     if not data:
         return set()
     mentions = Mentions(tree, data)
     named = mentions.named_in(_suite_texts(tree, layout), data)
+    if named and not _may_run_code(tree, layout):
+        # With no code under test, the files that the tests name are what they test.
+        named = set(filter(is_named_as_an_answer, named))
     return named - _named_by_product(tree, layout, mentions, named)
 
 
@@ -74,6 +83,27 @@ def doctests_changed(tree: Tree, path: str) -> bool:
     folder = path.rpartition("/")[0]
     roots = (f"{folder}/{each}".lstrip("/") for each in ("lib.rs", "src/lib.rs"))
     return any(included.search(tree.text_at_start(each)) for each in roots)
+
+
+def _is_program(tree: Tree, path: str) -> bool:
+    if ending_of(path):
+        return is_source(path)
+    return (tree.text_at_start(path) or tree.text_now(path)).startswith("#!")
+
+
+def _may_run_code(tree: Tree, layout: Layout) -> bool:
+    """Only a plain shell script shows by its words that it runs none of the project's programs."""
+    programs = [each for each in tree.start_names if _is_program(tree, each)]
+    if not (product := {each for each in programs if layout.role(each) == "product"}):
+        return False
+    # A manifest or a recipe may give a program any name, and so may a compiler.
+    if any(manifests.is_manifest(each) or is_build_file(each) for each in tree.start_names):
+        return True
+    if any(ending_of(each) not in (_SCRIPTS if each in product else _SHELL) for each in programs):
+        return True
+    names = {word for each in product for word in _WORD.findall(each.removesuffix(ending_of(each)))}
+    texts = (layout.command.text, *_suite_texts(tree, layout))
+    return any(not names.isdisjoint(_WORD.findall(text)) for text in texts)
 
 
 def _suite_texts(tree: Tree, layout: Layout) -> Iterator[str]:

@@ -29,7 +29,7 @@ async def test_the_preflight_card_wraps_takes_a_command_and_starts(pager):
         await user.until(lambda: user.model.requests)
 
 
-async def test_a_goal_shows_its_plan_and_only_the_users_side_of_steering(pager):
+async def test_a_goal_shows_its_plan_and_folds_what_the_lead_is_told(pager):
     def script(seen):
         if "Reach the goal" not in seen.system:
             return "It is in its first pass."
@@ -41,7 +41,7 @@ async def test_a_goal_shows_its_plan_and_only_the_users_side_of_steering(pager):
         user.say("How far is it?")
         await user.see("❯ How far is it?", "It is in its first pass.")
         assert "[The workflow for" in user.model.requests[-1].text
-        assert "The workflow for" not in user.screen
+        assert "No gap is open" not in user.screen
 
 
 async def test_a_race_has_a_plan_for_each_attempt_and_a_judge_can_fail_them_all(pager):

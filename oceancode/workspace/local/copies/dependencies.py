@@ -10,7 +10,7 @@ from oceancode.workspace.local.snapshots import Snapshots
 
 
 async def changed_dependencies(snapshots: Snapshots, moment: int) -> list[str]:
-    """`moment` is in nanoseconds. Each folder's path is from the tree's top, and ends in a slash."""
+    """`moment` is in nanoseconds. Each path is from the tree's top, and ends in a slash."""
     root, ignored = snapshots.root, (await snapshots.baseline()).unseen
 
     def find() -> list[Path]:

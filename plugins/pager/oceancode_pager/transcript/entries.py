@@ -19,8 +19,6 @@ from oceancode_pager.transcript.closing import closing_line
 LEAD = "lead"
 _PROMPT_LINES = 12
 _MAX_KEPT = 500_000
-_RELAYED = {"engine": '[The workflow for "', "parent": "## Guidance from the user\n"}
-"""Messages that begin so only go with the user's own words, which the transcript already shows."""
 _ENGINES_WORDS = re.compile(
     r"(\AStopped \(.*?(?:\n\n|\Z)|(?:\A|\n\n)(?:Files changed: |Checks: |Warnings:\n- ).*)", re.S
 )
@@ -95,8 +93,6 @@ def _welcome(event: Any) -> list[Block]:
 
 
 def _message(event: Any) -> list[Block]:
-    if (start := _RELAYED.get(event["sender"])) and event["text"].startswith(start):
-        return []
     if event["sender"] in ("user", "parent"):
         return [_prompt(clip(event["text"], _MAX_KEPT).strip(), len(event.get("images", ())))]
     text = clip(event["text"], tools.MAX_KEPT).strip()

@@ -16,8 +16,6 @@ from oceancode_pager.transcript.blocks import Block
 _ROW = re.compile(r"(.{8}  )(.*)")
 """A line of the pre-flight card has its heading, or spaces, in the first ten columns."""
 _HEADING_COLUMNS = 10
-_OUTPUT = "  "
-"""A line that the tests printed has this further margin."""
 Row = tuple[str, str]
 
 
@@ -66,15 +64,13 @@ def _preflight(text: str) -> list[Block]:
     objection, gap, rows = text.partition("\n\n")
     if not gap or _ROW.fullmatch(text.partition("\n")[0]):
         objection, rows = "", text
-
-    table = _with_output_last(list(map(_row, rows.split("\n"))))
+    table = list(map(_row, rows.split("\n")))
 
     def draw(width: int, _: bool) -> list[Strip]:
         drawn: list[Strip] = []
         for heading, words in table:
             head = lines.line((heading.ljust(_HEADING_COLUMNS), "sky"))
-            style = "quiet" if words.startswith(_OUTPUT) else ""
-            wrapped = lines.paragraph(words.removeprefix(_OUTPUT), width - _HEADING_COLUMNS, style)
+            wrapped = lines.paragraph(words, width - _HEADING_COLUMNS)
             drawn += lines.hanging(head, wrapped)
         return drawn
 
@@ -83,14 +79,3 @@ def _preflight(text: str) -> list[Block]:
 
 def _row(text: str) -> Row:
     return (found[1].strip(), found[2]) if (found := _ROW.fullmatch(text)) else ("", text)
-
-
-def _with_output_last(rows: list[Row]) -> list[Row]:
-    """Move what the tests printed to the end, or it would hide the terms in a small window."""
-    start = next((n for n, (_, words) in enumerate(rows) if words.startswith(_OUTPUT)), 0)
-    if not start:
-        return rows
-    end = next((n for n in range(start, len(rows)) if rows[n][0]), len(rows))
-    heading, outcome = rows[start - 1]
-    terms = [*rows[: start - 1], (heading, outcome.removesuffix(":")), *rows[end:]]
-    return [*terms, ("Output", rows[start][1]), *rows[start + 1 : end]]
