@@ -33,7 +33,7 @@ def offers(line):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("", list(SUBCOMMANDS)),
+        ("", [*SUBCOMMANDS, "review"]),
         ("mod", ["modes", "models"]),
         ("fix mod", []),
         ("-p mod", []),

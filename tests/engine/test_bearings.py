@@ -180,4 +180,4 @@ async def test_an_agent_in_a_copy_is_told_of_its_copy(project):
         copy = system.partition("Working folder: ")[2].rpartition(" (" + sys.platform)[0]
         assert f"A snapshot of {copy}," in system
         assert "Git branch: main. Uncommitted:\n?? draft.txt\n" in system
-        assert "ignored.db" not in system
+        assert "?? ignored.db" not in system

@@ -7,8 +7,8 @@ from oceancode import is_failure, printable
 DEFAULT_TIMEOUT = 3600
 _MOST_LINES = 15
 _TELLING = re.compile(r"(?i)fail|error|assert|\bexpected|panic|^not ok|^E\s|^\s*[✗✕×●]")
-_NO_GAP = re.compile(r"\[… |\s*(PASS|ok|[✓✔√])\s")
-"""Neither a test that passed nor the mark of a cut, whose file is new each time, is a gap."""
+_NO_GAP = re.compile(r"\[… |\s*(PASS|ok|[✓✔√])\s|Traceback \(most|\s+\S+\($")
+"""A pass is no gap, nor is a traceback's frame, or the mark of a cut, whose file is ever new."""
 _FAILED_TEST = re.compile(r"(FAILED|ERROR) \S+\.\w+|E   ")
 _MEANINGS = {
     124: "it did not end in time",

@@ -173,7 +173,8 @@ def test_a_headless_run_delivers_before_it_exits_and_no_url_reaches_a_log(projec
         done = project.cli("-p", "go", "--yes", "--output", "jsonl", env=variables)
     assert (done.returncode, json.loads(done.stdout.splitlines()[-1])["reason"]) == (0, "done")
     post = dict(hook.posts)[f"/ok/{SECRET[::-1]}"]
-    assert (post["title"], post["type"]) == (TITLE, "info")
+    assert post["title"].endswith("done · nothing changed, no passing test run seen")
+    assert post["type"] == "info"
     assert post["message"].startswith("All <b>done</b>\n")
     for words in (
         "urls[1] (json) was not delivered",

@@ -154,7 +154,8 @@ async def test_a_new_file_never_overwrites_an_ignored_one(repo, at):
 
 async def test_included_files_are_carried_and_are_no_part_of_the_work(repo, at):
     for path in (".env", "build/a/data.bin", "build/b.txt", "one.log", "logs/two.log"):
-        repo.write(path, "ignored")
+        repo.write(path, "too large to travel by itself" * 200_000)
+    repo.write(".env", "ignored")
     copy = await fan_out(repo, include=[".env", "build/a/", "*.log", "missing", "src"]).open("a")
     tree = at(copy.place.root)
     assert set(repo.files()) - set(tree.files()) == {"build/b.txt", "logs/two.log"}

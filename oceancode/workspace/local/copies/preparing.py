@@ -62,12 +62,16 @@ def included(root: Path, patterns: Sequence[str]) -> list[Path]:
 
 
 def travelling(root: Path, ignored: Iterable[str]) -> list[Path]:
-    """Return the small ignored files, but none that is known to hold secrets."""
+    """Return the small ignored files, but none that is known to hold secrets.
+
+    A link that leaves the project stays behind too, or every attempt would write through it.
+    """
     files = (root / path for path in small_ignored(root, ignored))
     return [
         file
         for file in files
         if kind_of(file.name) in (None, "sample") and not is_named_like_a_key(file.name)
+        if Path(os.path.realpath(file)).is_relative_to(root)
     ]
 
 
