@@ -114,9 +114,14 @@ class CheckContext:
     async def run(self, command: str, *, timeout: float | None = None) -> tuple[int, str]:
         """Run a permitted command, as `Workspace.run` does. A run of the tests counts as proof."""
         self._context.display.say(f"Running: {headline(command)}")
-        code, output = await self.workspace.run(command, timeout=timeout)
-        self._originals, self._passed = {}, {command: not code}
-        await self._note("tests", command, not code)
+        witness, backend = self._context.caller.run.witness, self._actor.backend
+        for _ in range(2):  # The tests run again if the user edited code while they ran.
+            mark = await witness.before_tests(backend) if self._is_the_tests(command) else ""
+            code, output = await self.workspace.run(command, timeout=timeout)
+            if not (is_stale := not code and await witness.edited_since(backend, mark)):
+                break
+        self._originals, self._passed = {}, {} if is_stale else {command: not code}
+        await self._note("tests", command, None if is_stale else not code)
         return code, output
 
     async def run_agent(
@@ -240,14 +245,16 @@ class CheckContext:
         return self._originals[command]
 
     async def _note(self, suite: Suite, command: str, passed: bool | None) -> None:
+        if self._is_the_tests(command):
+            witness, workflow = self._context.caller.run.witness, self._context.journal.id
+            await witness.note(self._actor.backend, suite, passed, workflow)
+
+    def _is_the_tests(self, command: str) -> bool:
         """With no test command, what a check of tests runs by its own `command` is the tests."""
-        witness, root = self._context.caller.run.witness, self.root
         before = (options.get("command") for _, options in self.checks_before)
         own = command in before or (self._of_tests and command == self.options.get("command"))
-        if runs_the_tests(command, self.test_command, root, root) or (
-            own and not self.test_command
-        ):
-            await witness.note(self._actor.backend, suite, passed, self._context.journal.id)
+        is_known = runs_the_tests(command, self.test_command, self.root, self.root)
+        return is_known or (own and not self.test_command)
 
     def _base(self) -> str:
         if self._scope.base.tree is None:

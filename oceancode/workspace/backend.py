@@ -183,6 +183,9 @@ class Backend(Protocol):
     async def as_they_were(self, before: str, after: str) -> StoredFiles:
         """Return each file that differs between two snapshots, as it is in the first."""
 
+    async def ignored_stamps(self) -> dict[str, int]:
+        """Return the time of each small ignored file's last change."""
+
     async def changed_dependencies(self, moment: int) -> list[str]:
         """Name the folders such as `node_modules/` that changed after a time in nanoseconds."""
 

@@ -187,3 +187,11 @@ async def test_a_suite_that_only_the_dependencies_turned_green(
     run = await project.run("pass", script, mode="goal", test_command=". node_modules/runner")
     assert run.result["reason"] == reason
     assert run.result["proof"].get("unproven", False) == ("true" in work)
+
+
+async def test_a_check_runs_the_tests_again_if_code_was_edited_meanwhile(project, cast):
+    project.write("tests/z.sh", "echo wrong > b.c")
+    project.commit()
+    script = cast(worker=does("echo right > b.c"), sceptic=cast.verdict())
+    run = await project.run("pass", script, mode="goal")
+    assert run.result["reason"] != "done" and run.result["proof"]["tests"] == "failed"

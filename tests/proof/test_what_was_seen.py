@@ -146,3 +146,28 @@ async def test_the_flag_wins_over_every_settings_file(project):
 )
 def test_which_lines_are_a_run_of_the_tests(line, setting, counts):
     assert runs_the_tests(line, setting, Path("/p"), Path("/p")) is counts
+
+
+@pytest.mark.parametrize(
+    ("command", "tests"),
+    [
+        ("echo 1 > local.py", "not-run"),
+        ("rm local.py", "not-run"),
+        ("echo A=1 > .env", "not-run"),
+        ("sleep 0.02; touch node_modules/new.js", "not-run"),
+        ("echo 1 >> server.log", "passed"),
+    ],
+)
+async def test_ignored_files_that_the_tests_may_rest_on_count(project, command, tests):
+    project.write(".gitignore", "local.py\n.env\nnode_modules\n*.log\n")
+    project.write("local.py", "")
+    project.write("node_modules/old.js", "")
+    run = await project.run("go", [FIX, RUN, call("bash", command=command), "Done."], yes=True)
+    assert run.result["proof"]["tests"] == tests
+
+
+async def test_tests_that_ran_while_the_code_was_edited_prove_nothing(project):
+    edit = "sleep 1; echo wrong > answer.c"
+    project.write("tests/check.sh", f"grep -q right answer.c && {{ {edit}; }}")
+    run = await project.run("go", [FIX, RUN, "Done."], yes=True)
+    assert run.result["proof"]["tests"] == "not-run"

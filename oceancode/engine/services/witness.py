@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from oceancode.engine.tasks import cancel
 from oceancode.errors import ToolError
 from oceancode.protocol.events import Outcome, Proof, Suite, Tested
 from oceancode.session.session import Session
 from oceancode.workspace.backend import Backend, Process
+
+if TYPE_CHECKING:
+    from oceancode.proof.edits import IgnoredFiles
 
 _OUTCOMES: dict[bool | None, Outcome] = {True: "passed", False: "failed", None: "not-run"}
 _ENDED_BY_US = (128 + 9, 128 + 15)
@@ -26,6 +30,8 @@ class Witness:
         self._session = session
         self._writes = Counter[Path]()
         self._watches: dict[asyncio.Task[None], Process] = {}
+        self._ignored: dict[str, tuple[IgnoredFiles, int]] = {}
+        """By digest: the project's ignored files, and the count of writes, as the tests ended."""
         self._closed = False
 
     async def before_write(self, root: Path) -> None:
@@ -53,7 +59,21 @@ class Witness:
         """Note an outcome of the engine's own, for the files as they are now."""
         await self.catch_up()
         if files := await self._fingerprint(backend):
-            self._record(suite, passed, files, workflow)
+            await self._record(backend, suite, passed, files, workflow)
+
+    async def before_tests(self, backend: Backend) -> str:
+        """Return a mark for `edited_since`. Nobody else works in a copy, so that needs none."""
+        with suppress(ToolError):
+            return "" if backend.place.original else await backend.snapshot()
+        return ""
+
+    async def edited_since(self, backend: Backend, mark: str) -> bool:
+        """Whether code changed while the tests ran, so that they may have missed the change."""
+        from oceancode.proof.edits import code_edited_since
+
+        with suppress(ToolError):
+            return bool(mark and await code_edited_since(backend, mark))
+        return False
 
     async def forget(self, backend: Backend, workflow: str) -> None:
         """Take back whatever was seen of the files as they are now."""
@@ -65,6 +85,8 @@ class Witness:
         await self.catch_up()
         run = self._session.state.run
         files = await self._fingerprint(backend) if run.tested else ""
+        if await self._ignored_have_changed(backend, files):
+            files = ""
         found: Proof = {
             "tests": _OUTCOMES[run.tested.get(("tests", files))],
             "original_tests": _OUTCOMES[run.tested.get(("original_tests", files))],
@@ -89,14 +111,16 @@ class Witness:
         self, backend: Backend, command: str, process: Process, writes: int, read_only: bool
     ) -> None:
         clock, root = asyncio.get_running_loop().time, backend.place.root
-        began = clock()
+        began, mark = clock(), await self.before_tests(backend)
         code, seconds = await process.wait(), clock() - began
         if code in _ENDED_BY_US or writes != self._writes[root]:
+            return
+        if await self.edited_since(backend, mark):
             return
         files = await self._fingerprint(backend)
         # Tests that must write fail for a read-only agent, which refutes no other run of them.
         if files and not (read_only and ("tests", files) in self._session.state.run.tested):
-            self._record("tests", not code, files)
+            await self._record(backend, "tests", not code, files)
             if not (code or backend.place.original):
                 self.last_pass = command, seconds
 
@@ -107,6 +131,24 @@ class Witness:
             self._session.warn(f"the result cannot say which files were tested: {error}")
             return ""
 
-    def _record(self, suite: Suite, passed: bool | None, files: str, workflow: str = "") -> None:
+    async def _ignored_have_changed(self, backend: Backend, files: str) -> bool:
+        if files not in self._ignored:
+            return False
+        ignored, writes = self._ignored[files]
+        # Looking through the dependencies is slow, so it waits for a reason.
+        has_written = writes != self._writes[backend.place.root]
+        with suppress(ToolError):
+            return await ignored.have_changed(backend, or_dependencies=has_written)
+        return True
+
+    async def _record(
+        self, backend: Backend, suite: Suite, passed: bool | None, files: str, workflow: str = ""
+    ) -> None:
+        from oceancode.proof.edits import IgnoredFiles
+
+        if suite == "tests" and not backend.place.original:
+            with suppress(ToolError):
+                writes = self._writes[backend.place.root]
+                self._ignored[files] = await IgnoredFiles.now(backend), writes
         event: Tested = {"type": "tested", "suite": suite, "passed": passed, "files": files}
         self._session.record(event | {"workflow": workflow} if workflow else event)

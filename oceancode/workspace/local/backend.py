@@ -156,6 +156,10 @@ class LocalBackend:
             edits = await store.edits(before, after)
             return await store.load({path: edit.old for path, edit in edits.items()})
 
+    async def ignored_stamps(self) -> dict[str, int]:
+        with _git_failures():
+            return await self._snapshots().ignored_stamps()
+
     async def changed_dependencies(self, moment: int) -> list[str]:
         from oceancode.workspace.local.copies.dependencies import changed_dependencies
 

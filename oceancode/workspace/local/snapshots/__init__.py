@@ -69,6 +69,13 @@ class Snapshots:
         small = await asyncio.to_thread(small_ignored, self.root, whole.unseen)
         return await self.store.overlay(whole.tree, await self.capture(small))
 
+    async def ignored_stamps(self) -> dict[str, int]:
+        unseen = (await self._take(baseline=True)).unseen
+        found = await asyncio.to_thread(
+            lambda: self.store.statuses(set(small_ignored(self.root, unseen)))
+        )
+        return {path: status.st_mtime_ns for path, status in found.items() if status}
+
     async def fingerprint(self) -> str:
         """Digest the files as they are now, without those that running code leaves behind."""
         rows = split(await self.store.git("ls-tree", "-r", "-z", await self.take()))
