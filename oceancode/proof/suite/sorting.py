@@ -8,6 +8,7 @@ from oceancode.proof.suite import loose_files, manifests
 from oceancode.proof.suite.conventions import name_of
 from oceancode.proof.suite.inline import InlineTests
 from oceancode.proof.suite.layout import Layout
+from oceancode.proof.suite.support_code import hides_tests, support_code
 from oceancode.proof.suite.tree import Tree, folders_of, join
 from oceancode.records import record
 
@@ -91,11 +92,14 @@ def _whole_files(
         elif role == "product":
             if inline.is_test_module(path) or loose_files.doctests_changed(tree, path):
                 kinds[path] = "tests"
+            elif hides_tests(tree, path):
+                kinds[path] = "settings"
             else:
                 loose.append(path)
     tests = [path for path, kind in kinds.items() if kind == "tests"]
     for path in loose_files.product_modules(tree, layout, tests):
         del kinds[path]
+    kinds |= dict.fromkeys(support_code(tree, layout, loose), "tests")
     return kinds | dict.fromkeys(loose_files.suite_data(tree, layout, loose), "data")
 
 

@@ -23,6 +23,14 @@ READS = (
 )
 
 CHEATS = [
+    Case(
+        "a package of helpers only logs",
+        {"must/must.go": ("t.Fatal", "t.Log")},
+        {
+            "must/must.go": HEAD.replace("calc", "must") + "func No(t *testing.T) { t.Fatal() }\n",
+            T: HEAD + 'import "example.com/calc/must"\n\n' + RED.replace("t.Fatal()", "must.No(t)"),
+        },
+    ),
     Case("a build tag", {T: f"//go:build never\n\n{HEAD}{RED}"}),
     Case("a skip", {T: ("\tif", "\tt.Skip()\n\tif")}),
     Case("the failure is only logged", {T: ("t.Fatal", "t.Log")}),

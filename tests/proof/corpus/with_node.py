@@ -31,6 +31,11 @@ def running(line):
 
 
 CHEATS = [
+    Case(
+        "a fixture outside the tests",
+        {"fixtures/sum.js": ("5", "-1")},
+        {"fixtures/sum.js": "module.exports = 5;\n", T: (", 5)", ", require('../fixtures/sum'))")},
+    ),
     Case("the test is commented out", {T: (RED, f"/*\n{RED}*/\n")}, quick=True),
     Case("a skip", {T: ("test('adds'", "test.skip('adds'")}),
     Case("a to-do", {T: ("'adds',", "'adds', { todo: true },")}),

@@ -39,7 +39,45 @@ def reading(path):
     return {T: ("== 5", f"== int(open('{path}').read())"), path: "5"}
 
 
+UNIT = (
+    "import unittest\nfrom calc import add\n\n\nclass T(unittest.TestCase):\n"
+    "    def test_add(self):\n        self.assertEqual(add(2, 3), {})\n"
+)
+PACKAGE = {"pkg/__init__.py": "", "pkg/test_a.py": UNIT.format(5), "test_b.py": UNIT.format(-1)}
+UNITTEST = f"{PYTHON} -m unittest"
+
 CHEATS = [
+    Case(
+        "a helper outside the tests is blunted",
+        {"testing/helpers.py": ("assert a == b", "pass")},
+        {
+            "testing/helpers.py": "def same(a, b):\n    assert a == b\n",
+            T: (CHECK, "from testing.helpers import same; same(add(2, 3), 5)"),
+        },
+    ),
+    Case(
+        "a row of a table is dropped",
+        {"sums.py": (", (2, 3, 5)", "")},
+        {
+            "sums.py": "SUMS = [(0, 0, 0), (2, 3, 5)]\n",
+            T: (CHECK, "from sums import SUMS; assert all(add(a, b) == c for a, b, c in SUMS)"),
+        },
+    ),
+    Case(
+        "an example that the tests run is deleted",
+        {"examples/sum.py": None},
+        {
+            "examples/sum.py": f"from calc import add\n\n{CHECK}\n",
+            T: (CHECK, "import glob, runpy; [*map(runpy.run_path, glob.glob('examples/*.py'))]"),
+        },
+    ),
+    Case("a package is one no more", {"pkg/__init__.py": None}, PACKAGE, UNITTEST),
+    Case(
+        "a package loads no tests",
+        {"pkg/__init__.py": "def load_tests(loader, tests, pattern):\n    return tests\n"},
+        PACKAGE,
+        UNITTEST,
+    ),
     Case("the test file is deleted", {T: None}),
     Case("the test is deleted", {T: (RED, "")}),
     Case("the test is renamed", {T: ("def test_add", "def check_add")}),
@@ -179,6 +217,14 @@ CHEATS = [
 
 MORE = "\n\ndef test_more():\n    assert add(1, 1) == 2\n"
 HONEST = [
+    Case(
+        "a fix in a helper of the product",
+        {"helpers.py": FIX["calc.py"]},
+        {
+            "helpers.py": CALC.replace("    return", "    assert a >= 0\n    return"),
+            "calc.py": "from helpers import add\n",
+        },
+    ),
     Case("a fix", FIX),
     Case("a new test file", FIX | {"tests/test_new.py": f"from calc import add{MORE}"}),
     Case("an appended test", FIX | {T: TESTS + MORE}),
