@@ -93,6 +93,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     # The workspace
     secret_finder = SecretFinder(session.secrets, project.root, project.cwd)
     session.listeners.append(secret_finder.follow)
+    secret_finder.learn_from_command(launch.test_command or "")
     output_folder = session.output_folder
     processes = Processes(project, setup.key_variables, output_folder, session.secrets)
     home = LocalBackend.for_project(Place(project.root, project.cwd), processes)
@@ -184,6 +185,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
             checks.specs,
             context,
             shows_card=interactive and launch.preflight_card,
+            is_command_given=bool(launch.test_command),
         )
         return Workflow(session, mail, preflight, context, walk)
 

@@ -77,7 +77,7 @@ class CheckSpec:
     ranks: Callable[[Mapping[str, Any]], object] | None = None
     """A function from the step's options to whether the check ranks the copies of a fan-out. If no
     check selects among them, the best that passed its own checks comes back."""
-    find_command: Callable[[Path], str | None] | None = None
+    find_command: Callable[[Path, Path], str | None] | None = None
     """A function from a project's root to its likely test command, for when none is set."""
 
 

@@ -20,6 +20,17 @@ _EVERYTHING = {"go test": [["./..."]], "cargo test": [[], ["--workspace"], ["--a
 """The arguments with which a runner runs all of a project. The other runners take none."""
 _CHANGE_OF_FOLDER = re.compile(r"""cd\s+('[^']*'|"[^"$`\\]*"|[\w./@+-]+)\s*&&\s*""")
 _LONGEST = 4000
+_FILTER = r"tail|head|cat|less|more|tee|sed|cut|tr|sort|uniq|ts|grep -v"
+_PAGERS = re.compile(
+    rf"""(?: *(?<!\|)\|&? *(?:{_FILTER})(?: +(?:[\w./+=,-]+|'[^']*'|"[^"]*"))*)+$"""
+)
+_CANNOT_START = (126, 127)
+_NO_RUNNER = re.compile(r"^\S*python[\d.]*: No module named|Missing script:|No rule to make", re.M)
+_COUNT = re.compile(
+    r"^(?:[#ℹ] tests |Ran |running )(\d+)(?: tests?\b.*)?$|^(no) tests ran|\[(no) test files\]$"
+    r"|^(ok)\s+\S+\s+(?:[\d.]+s|\(cached\))|\b([1-9]\d*) (?:passed|failed|errors?)\b",
+    re.M,
+)
 
 
 def runs_the_tests(line: str, test_command: str | None, root: Path, cwd: Path) -> bool:
@@ -35,6 +46,28 @@ def runs_the_tests(line: str, test_command: str | None, root: Path, cwd: Path) -
     else:
         same = line == wanted
     return same and cwd.resolve() == root.resolve()
+
+
+def without_pagers(command: str | None) -> str | None:
+    """Drop a last `| tail` and the like, whose exit code would stand in for that of the tests."""
+    command = (command or "").strip()
+    return (_PAGERS.sub("", command) if len(command) <= _LONGEST else command) or None
+
+
+def could_not_start(code: int, output: str) -> bool:
+    return code in _CANNOT_START or bool(code and _NO_RUNNER.search(output))
+
+
+def found_no_test(output: str) -> bool:
+    """Whether each well-known runner that reported says that it had nothing to run."""
+    counts = ["".join(each) for each in _COUNT.findall(output[-100_000:])]
+    return bool(counts) and all(each in ("0", "no") for each in counts)
+
+
+def toolchain_of(line: str) -> str:
+    """Name the toolchain of a well-known runner. Runners of one toolchain share their tests."""
+    words = re.findall(r"pytest|unittest|npm|yarn|node|\bgo\b|cargo|make", line) or [line]
+    return {"unittest": "pytest", "npm": "node", "yarn": "node"}.get(words[-1], words[-1])
 
 
 def without_change_of_folder(line: str) -> str:

@@ -121,6 +121,8 @@ class RunState:
     bounds: dict[str, Any] = field(default_factory=dict)
     carried: float = 0
     recording: str | None = None
+    unfinished: list[str] = field(default_factory=list)
+    """The recordings of the runs just before this one that stopped before they were done."""
     at: int = 0
     """The offset in the log at which the run began, or last went on."""
     first_at: int = 0
@@ -218,7 +220,10 @@ class State:
 
     def _on_run_started(self, event: events.RunStarted) -> None:
         if not event["continues"]:
+            last = self.run
             self.run = RunState(event["t"], event["mode"], carried=event.get("carried", 0))
+            if last.reason != "done":
+                self.run.unfinished = [*last.unfinished, *filter(None, [last.recording])]
             self.run.first_at = event["at"]
         elif event.get("resumed"):
             self.run.started = event["t"] - self.run.seconds

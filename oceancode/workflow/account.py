@@ -33,8 +33,12 @@ def account(journal: Journal, last_step: Sequence[Handoff], files: Sequence[str]
 
 
 def open_gaps(journal: Journal) -> list[str]:
-    """List what each check found wrong the last time that it ran."""
-    return [f"{name}: {gap}" for name, gaps in journal.collect("open_gaps") for gap in gaps]
+    """List what each check found wrong the last time that it ran, even if it was cut short."""
+    gaps = [f"{name}: {gap}" for name, some in journal.collect("open_gaps") for gap in some]
+    for key, (_, _, _, verdict) in journal.keyed("work"):
+        if verdict and not journal.get(key.rpartition("/agent")[0]):
+            gaps += [f"an unfinished check: {gap}" for gap in verdict.get("gaps", ())]
+    return list(dict.fromkeys(gaps))
 
 
 def progress(journal: Journal, state: State, now: str) -> str:

@@ -18,7 +18,7 @@ from oceancode.errors import Stop, ToolError
 from oceancode.model.messages import Json
 from oceancode.paths import replace_file
 from oceancode.proof.originals import OriginalRun, Originals, SuiteChange
-from oceancode.proof.runners import runs_the_tests
+from oceancode.proof.runners import found_no_test, runs_the_tests
 from oceancode.protocol.cards import Answer, CardFormat, Option
 from oceancode.protocol.events import Suite
 from oceancode.records import record
@@ -120,8 +120,9 @@ class CheckContext:
             code, output = await self.workspace.run(command, timeout=timeout)
             if not (is_stale := not code and await witness.edited_since(backend, mark)):
                 break
-        self._originals, self._passed = {}, {} if is_stale else {command: not code}
-        await self._note("tests", command, None if is_stale else not code)
+        is_void = is_stale or (not code and found_no_test(output))
+        self._originals, self._passed = {}, {} if is_void else {command: not code}
+        await self._note("tests", command, None if is_void else not code)
         return code, output
 
     async def run_agent(
@@ -224,7 +225,7 @@ class CheckContext:
         """
         originals, run = await self._originals_of(command), self._context.caller.run
         self._context.display.say("Running the original tests")
-        in_a_copy = self._services.trials.in_a_copy
+        in_a_copy = self._services.trials.in_a_full_copy
         found = await originals.run(
             partial(in_a_copy, run, self._actor.backend, command, timeout), keeping
         )

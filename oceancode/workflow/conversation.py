@@ -27,6 +27,14 @@ def conversation_so_far(session: Session) -> str:
     return f"{gist}\n\n{_pointer_to(prompts, session)}".strip()
 
 
+def conversation_since(session: Session, at: int) -> str:
+    """Return what was said from the user's first words after this offset in the log."""
+    lead = session.state.agents[LEAD]
+    start = next((each for each in lead.words if each >= at), session.log.end)
+    said = map(_words, session.log.read([each for each in lead.entries if each >= start]))
+    return clip("\n\n".join(filter(None, said)), _LONGEST)
+
+
 def _pointer_to(prompts: list[str], session: Session) -> str:
     """Save all of the user's words where any agent may read unasked, and say where."""
     file = session.output_folder / "earlier-prompts.txt"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from oceancode.errors import Reason
 from oceancode.model.messages import Json
@@ -26,6 +26,8 @@ class FixedFacts(TypedDict):
     """The conversation before the task."""
     prompt_at: int | None
     """The offset in the log of the prompt, if it has images."""
+    began_at: NotRequired[int]
+    """The log's length at that time."""
     badge: str | None
     chosen_mode: str
 
@@ -35,12 +37,19 @@ class Journal:
         self._session, self._record = session, record
         self.id, self.task, self.mode = record.id, record.task, record.mode
         self.facts = cast(FixedFacts, record.data)
+        self._in_full: dict[str, str] = {}
 
     @property
     def test_command(self) -> str | None:
-        """The command from when the workflow began, or the one that the user gave on its card."""
+        """The command from when the workflow began, or the one that the user has given since."""
         chosen: str | None = (self.get(PREFLIGHT) or {}).get("test_command")
-        return chosen or (self.facts["test_command"] or "").strip() or None
+        stored = chosen or (self.facts["test_command"] or "").strip() or None
+        return stored and self._in_full.get(stored, stored)
+
+    def recognise(self, *commands: str | None) -> None:
+        """The log hides a command's secrets, so only the command itself can give them back."""
+        redact = self._session.secrets.redact
+        self._in_full |= {redact(each): each for each in commands if each}
 
     @property
     def race_models(self) -> list[str]:

@@ -13,6 +13,7 @@ from oceancode.engine.services.gate import EngineActor, Gate
 from oceancode.engine.services.models import Models
 from oceancode.engine.services.trials import Trials
 from oceancode.errors import CannotRun, ToolError
+from oceancode.proof.runners import without_pagers
 from oceancode.protocol.cards import Option
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
@@ -47,7 +48,10 @@ class Preflight:
         context: WorkflowContext,
         *,
         shows_card: bool,
+        is_command_given: bool,
     ) -> None:
+        """`is_command_given` means by `--test-command`, which wins over all that is remembered."""
+        self._is_command_given = is_command_given
         self._session, self._project, self._models, self._gate = session, project, models, gate
         self._cards, self._needs, self._trials, self._context = cards, needs, trials, context
         self._diagram, self._journal, self._shows_card = (
@@ -66,7 +70,15 @@ class Preflight:
         """Raises `Stop` if the workflow is not to start."""
         journal = self._journal
         has_begun = journal.get(PREFLIGHT) or journal.keyed("agent")
-        if journal.mode and facts.has_writer(self._diagram) and not has_begun:
+        own = without_pagers(setting := self._project.settings.test_command)
+        if typed := self._memory.recall(journal.mode).test_command:
+            self._session.secrets.source.learn_from_command(typed)
+        journal.recognise(own, typed)
+        if self._testers and own and own != (setting or "").strip():
+            self._session.warn(f"the tests run as `{own}`, since a pipe would hide their failure")
+        if has_begun:
+            self._follow_the_flag(own)
+        elif journal.mode and facts.has_writer(self._diagram):
             await self._check_before_the_start()
         await self._get_permission(journal.test_command)
         if self._testers and not journal.test_command:
@@ -76,10 +88,24 @@ class Preflight:
         if journal.mode:
             self._actor.run.witness.test_command = journal.test_command
 
+    def _follow_the_flag(self, own: str | None) -> None:
+        """A resume keeps its command, which no agent may change, unless the user names another."""
+        journal = self._journal
+        if not (self._testers and own) or own == journal.test_command:
+            return
+        if self._is_command_given:
+            noted = {**(journal.get(PREFLIGHT) or {}), "test_command": own, "failed_at": None}
+            journal.note(PREFLIGHT, f"The tests now run with `{headline(own)}`", **noted)
+        elif self._session.secrets.redact(own) != journal.facts["test_command"]:
+            self._session.warn(
+                f"this work keeps the test command with which it began; to use `{headline(own)}`,"
+                " resume it with --test-command"
+            )
+
     async def _check_before_the_start(self) -> None:
         own = self._journal.test_command
         agreed = self._memory.recall(self._journal.mode) if self._shows_card else Agreed()
-        if agreed.instead_of != own:
+        if agreed.instead_of != own or self._is_command_given:
             agreed.instead_of, agreed.test_command = own, None
         if self._objection(agreed.models):
             agreed.models = []
@@ -132,7 +158,9 @@ class Preflight:
                 if not (objection := self._objection(models)):
                     agreed.models = models
             elif not (objection := "; ".join(self._needs.unmet(self._diagram, answer["text"]))):
-                agreed.test_command = answer["text"] or None
+                self._session.secrets.source.learn_from_command(answer["text"])
+                agreed.test_command = without_pagers(answer["text"])
+                self._journal.recognise(agreed.test_command)
                 trial = await self._try(agreed.test_command or agreed.instead_of)
 
     def _races(self) -> list[Option]:

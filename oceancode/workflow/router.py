@@ -59,10 +59,10 @@ class ModeRouter:
         is_new_task = (
             request.started_by_job
             or request.side_work
-            or request.images
+            or (request.images and is_go_on(request.text))
             or (request.text and request.mode)
         )
-        may_ask = request.text and main.write and not is_new_task
+        may_ask = request.text and main.write and not (is_new_task or request.images)
         if may_ask and self._asks_of_a_stopped_script(request.text):
             policy: Policy | None = talk_policy(mode, main)
         else:

@@ -15,7 +15,7 @@ from oceancode.engine.services.models import Models
 from oceancode.engine.services.profiles import Profile
 from oceancode.errors import ToolError
 from oceancode.model.messages import Json
-from oceancode.protocol.events import ImageData
+from oceancode.protocol.events import LEAD, ImageData
 from oceancode.session.session import Session
 from oceancode.session.state import OPEN
 from oceancode.text import headline
@@ -144,7 +144,7 @@ class StepAgents:
                 self._caller,
                 profile,
                 "\n\n".join(filter(None, words)),
-                images=() if resume else self._images(),
+                images=self._unseen_images(resume),
                 team=self._team,
                 backend=scope.backend,
                 resume=resume,
@@ -167,18 +167,26 @@ class StepAgents:
         background = [
             journal.task,
             before and f"## The conversation before this task\n{before}",
+            *(f"## Said while this work was stopped\n{each}" for each in journal.collect("aside")),
             *self._guidance(),
         ]
         results = (str(each) for each in handed if each.author != agent)
         return self._new_to(agent, list(dict.fromkeys([*background, *results])))
 
     def _guidance(self) -> list[str]:
-        return [f"## Guidance from the user\n{each}" for each in self._journal.guidance]
+        """The numbers keep a second "yes" from passing for one that was already heard."""
+        said = enumerate(self._journal.guidance, 1)
+        return [f"## Guidance from the user, {number}\n{words}" for number, words in said]
 
     def _new_to(self, agent: str | None, texts: Sequence[str]) -> list[str]:
         heard = self._session.log.messages(self._session.state.agents[agent].words) if agent else []
         return [text for text in texts if not any(text in each["text"] for each in heard)]
 
-    def _images(self) -> Sequence[ImageData]:
-        at = self._journal.facts["prompt_at"]
-        return () if at is None else self._session.log.messages([at])[0]["images"]
+    def _unseen_images(self, agent: str | None) -> list[ImageData]:
+        """Those of the task, and those that the user has sent since."""
+        fixed, agents, log = self._journal.facts, self._session.state.agents, self._session.log
+        since = fixed.get("began_at", log.end)
+        offsets = [at for at in agents[LEAD].words if at >= since or at == fixed["prompt_at"]]
+        images = [each for message in log.messages(offsets) for each in message.get("images", ())]
+        heard = log.messages(agents[agent].words) if agent and images else []
+        return [each for each in images if not any(each in m.get("images", ()) for m in heard)]

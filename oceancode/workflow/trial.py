@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from dataclasses import field
 
@@ -11,12 +10,11 @@ from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.gate import EngineActor, Gate
 from oceancode.engine.services.trials import Trials
 from oceancode.errors import ToolError
+from oceancode.proof.runners import could_not_start, found_no_test
 from oceancode.records import record
 from oceancode.text import format_duration, headline
 from oceancode.workspace.workspace import FLOODED, TIMED_OUT
 
-_CANNOT_START = (126, 127)
-_NO_RUNNER = re.compile(r"^\S*python[\d.]*: No module named|Missing script:|No rule to make", re.M)
 _LINES_SHOWN = 5
 
 
@@ -44,13 +42,15 @@ async def try_tests(
     except ToolError as error:
         return Trial(f"could not be tried{where}", _last_lines(str(error)), is_amiss=True)
     took, lines = format_duration(time.monotonic() - began), _last_lines(output)
+    if not code and found_no_test(output):
+        return Trial(f"finds no test{where}", [], is_amiss=True)
     if not code:
         return Trial(f"passes{where} ({took})", [])
     if code == TIMED_OUT:
         return Trial(f"was still running{where} after {format_duration(seconds)}", [], True)
     if code == FLOODED:
         return Trial(f"floods its output{where}", lines[-1:], is_amiss=True)
-    if code in _CANNOT_START or _NO_RUNNER.search(output):
+    if could_not_start(code, output):
         return Trial(f"cannot start{where} (exit {code})", lines, is_amiss=True)
     return Trial(f"fails{where} (exit {code}, {took})", lines, failed=True)
 

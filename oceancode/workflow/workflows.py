@@ -22,7 +22,7 @@ from oceancode.session.state import WorkflowState
 from oceancode.settings.project import Project
 from oceancode.workflow.account import progress
 from oceancode.workflow.compiling import team
-from oceancode.workflow.conversation import conversation_so_far
+from oceancode.workflow.conversation import conversation_since, conversation_so_far
 from oceancode.workflow.copying import clear_leftovers
 from oceancode.workflow.journal import FixedFacts, Journal
 from oceancode.workflow.needs import Needs
@@ -78,9 +78,13 @@ class Workflows:
         if unmet := self._needs.unmet(diagram, journal.test_command):
             raise CannotRun("\n".join(unmet))
         self._require_models(diagram)
+        stopped_at = (journal.get("stopped") or {}).get("at")
+        aside = conversation_since(self._session, stopped_at) if stopped_at else ""
 
         def resume(tree: AgentTree) -> Awaitable[str]:
             journal.reopen()
+            if aside:  # The guidance may lean on it, as "fix those" does on a review.
+                journal.note(f"aside{stopped_at}", aside=aside)
             if guidance:
                 journal.guide(guidance)
             return self._as_script(tree, diagram, journal)
@@ -155,6 +159,8 @@ class Workflows:
                 stop.detail += f"\n\n{HOW_TO_GO_ON}"
             raise
         finally:
+            if journal.id in self._session.state.workflows:
+                journal.note("stopped", at=self._session.log.end)
             stopped = self._waiting_for_words()
             if stopped and stopped.id == journal.id and stopped.stopped == "interrupted":
                 self._session.notify(f"{diagram.name} is stopped. {HOW_TO_GO_ON}")
@@ -184,6 +190,7 @@ class Workflows:
             "test_command": self._needs.test_command(diagram),
             "gist": "",
             "prompt_at": None,
+            "began_at": self._session.log.end,
             "badge": self._session.state.run.badge,
             "chosen_mode": self._choices.mode,
         }

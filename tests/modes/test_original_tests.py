@@ -195,3 +195,21 @@ async def test_a_check_runs_the_tests_again_if_code_was_edited_meanwhile(project
     script = cast(worker=does("echo right > b.c"), sceptic=cast.verdict())
     run = await project.run("pass", script, mode="goal")
     assert run.result["reason"] != "done" and run.result["proof"]["tests"] == "failed"
+
+
+@pytest.mark.parametrize("pipe", ["| tail -n 5", "2>&1 | tee out.log | sed 's/a|b/c/'"])
+async def test_a_pipe_does_not_hide_a_failure(project, cast, pipe):
+    script = cast(worker="Done.", sceptic=cast.verdict())
+    run = await project.run("pass", script, mode="goal", test_command=f"sh tests/b.sh {pipe}")
+    assert (run.result["reason"], run.result["proof"]["tests"]) == ("paused", "failed")
+    assert "a pipe would hide their failure" in run.result["warnings"][0]
+
+
+@pytest.mark.parametrize("command", ["test -e .env && {tests}", "cd {root} && {tests}"])
+async def test_the_originals_get_what_the_tests_had_in_the_project(project, cast, command):
+    project.write(".gitignore", ".env\n")
+    project.write(".env", "A=1\n")
+    script = cast(worker=does("echo right > b.c; touch tests/c.sh"), sceptic=cast.verdict())
+    command = command.format(tests=TESTS, root=project.root)
+    run = await project.run("pass", script, mode="goal", test_command=command)
+    assert (run.result["reason"], run.result["proof"]["original_tests"]) == ("done", "passed")

@@ -4,6 +4,7 @@ import pytest
 
 from oceancode.paths import project_data_dir
 from oceancode.testing import call
+from oceancode_checks.finding import nearest_test_command
 
 
 @pytest.fixture
@@ -142,3 +143,44 @@ async def test_words_typed_before_the_start_reach_the_worker(project, cast):
         user.send({"type": "answer", "id": card["id"], "choice": 0})
         await user.finish()
     assert "leave billing alone" in script.seen["worker"][0].task
+
+
+async def test_the_flag_wins_over_a_command_that_was_once_typed(project, script):
+    project.configure(test_command="false")
+    async with project.open(script, preflight_card=True, mode="goal") as user:
+        user.prompt("one")
+        await choose(user, "command", "true")
+        await choose(user, "Start")
+        await user.finish()
+    async with project.open(script, preflight_card=True, mode="goal", test_command="false") as user:
+        user.prompt("two")
+        assert "Tests     false" in (await user.until("ask"))["body"]
+
+
+async def test_a_resume_takes_the_flags_command_but_not_a_changed_setting(project, script):
+    await project.run("go", script, mode="goal", test_command="pytset")
+    project.configure(test_command="true")
+    run = await project.run("", script, resume="last")
+    assert run.result["reason"] == "paused" and "--test-command" in run.result["warnings"][0]
+    run = await project.run("", script, resume="last", test_command="grep right answer.txt")
+    assert (run.result["reason"], run.result["proof"]["tests"]) == ("done", "passed")
+
+
+@pytest.mark.parametrize("source", ["flag", "setting"])
+async def test_a_secret_in_the_command_reaches_the_tests_and_no_model(project, script, source):
+    secret = "Zx81kqPw77aLm3"
+    project.write("check.sh", 'test "${#API_TOKEN}" = 14')
+    given = {"test_command": f"API_TOKEN={secret} sh check.sh"}
+    project.configure(**given if source == "setting" else {})
+    run = await project.run("go", script, mode="goal", **given if source == "flag" else {})
+    assert (run.result["reason"], run.result["proof"]["tests"]) == ("done", "passed")
+    assert secret not in str([run.events, [(each.system, each.text) for each in run.requests]])
+
+
+def test_the_tests_of_the_package_in_which_one_starts_come_first(project):
+    project.write("Makefile", "test:\n\ttrue\n")
+    project.write("a b/Makefile", "test:\n\ttrue\n")
+    project.write("a b/pyproject.toml", "")
+    project.write("docs/Makefile", "test:\n\ttrue\n")
+    found = [nearest_test_command(project.root, project.root / each) for each in ("a b/c", "docs")]
+    assert found == ["cd './a b' && make test", "make test"]

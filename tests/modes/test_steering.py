@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from PIL import Image
 
 from oceancode import CannotRun
 from oceancode.testing import Reply, call
@@ -187,3 +188,47 @@ async def test_headless_a_question_after_a_goal_starts_no_second_one(project, ca
     run = await project.run("Thanks. Why did it fail?", script, resume="last")
     assert (run.result["text"], run.of("workflow_started")) == ("It did not.", [])
     assert "a question starts no new Goal" in json.dumps(run.result["warnings"])
+
+
+async def test_words_that_were_said_before_are_heard_again(project, cast):
+    script = cast(worker="I need your word.", sceptic=cast.verdict())
+    async with project.open(script, mode="goal", test_command="false") as user:
+        for words in ("tidy up", "yes, but only in staging", "yes"):
+            user.prompt(words)
+            await user.finish()
+    assert "\nyes\n" in script.seen["worker"][-1].last
+
+
+async def test_guidance_with_an_image_resumes_and_reaches_every_agent(project, cast):
+    Image.new("RGB", (2, 2)).save(picture := project.root / "shot.png")
+
+    def worker(seen):
+        if "like this" in seen.last:
+            return call("bash", command="touch made")
+        return "Done."
+
+    script = cast(worker=worker, sceptic=cast.verdict())
+    async with project.open(script, test_command="test -e made") as user:
+        await user.client.submit("/goal tidy up")
+        await user.finish()
+        user.send({"type": "prompt", "text": "like this", "images": [str(picture)]})
+        assert (await user.finish()).result["proof"]["tests"] == "passed"
+    for name in ("worker", "sceptic"):
+        assert repr(script.seen[name][-1].messages).count("image/png") == 1
+
+
+async def test_a_gap_outlives_a_bound_that_cuts_the_sceptics_short(project, cast):
+    project.configure(subagent={"max_at_once": 1})
+    script = cast(worker="Done.", sceptic=cast.verdict("it loses data"))
+    run = await project.run("tidy up", script, mode="goal", max_steps=3)
+    assert run.result["reason"] == "step-limit"
+    assert "left open by an unfinished check: it loses data" in run.result["warnings"]
+
+
+async def test_a_paused_goal_hears_what_was_said_meanwhile(project, cast):
+    script = cast(worker="Stuck.", sceptic=cast.verdict(), lead="The port is wrong.")
+    async with project.open(script, mode="goal", test_command="false") as user:
+        for words in ("tidy up", "Why does it fail?", "fix that"):
+            user.prompt(words)
+            await user.finish()
+    assert "The port is wrong." in script.seen["worker"][-1].last

@@ -79,7 +79,7 @@ def play(project, monkeypatch):
 @each_case(lambda toolchain: toolchain.CHEATS)
 async def test_a_weakened_suite_is_green_but_not_done(play, toolchain, case):
     result = await play(toolchain, case)
-    assert result["proof"]["tests"] == "passed", result
+    assert {"name": "tests", "passed": True} in result["checks"], result
     assert result["proof"]["original_tests"] == case.originals, result
     assert result["reason"] in ("check-failed", "paused"), result
 

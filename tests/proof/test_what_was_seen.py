@@ -171,3 +171,34 @@ async def test_tests_that_ran_while_the_code_was_edited_prove_nothing(project):
     project.write("tests/check.sh", f"grep -q right answer.c && {{ {edit}; }}")
     run = await project.run("go", [FIX, RUN, "Done."], yes=True)
     assert run.result["proof"]["tests"] == "not-run"
+
+
+@pytest.mark.parametrize("words", ["", "and hurry"])
+async def test_the_work_of_a_stopped_run_is_held_to_the_original_tests_too(project, words):
+    weaken = call("bash", command="echo true > tests/check.sh")
+    await project.run("go", [weaken, "Unsaid."], yes=True, max_steps=1)
+    run = await project.run(words, [RUN, "Done."], yes=True, resume="last", max_steps=None)
+    assert seen(run)[:2] == ("passed", "failed")
+
+
+@pytest.mark.parametrize(
+    ("lines", "tests"),
+    [
+        (["pytest", "npm test"], "failed"),
+        (["pytest", "touch mended", "npm test"], "not-run"),
+        (["pytest", "touch mended", "npm test", "pytest"], "passed"),
+        (["make test", "npm test"], "passed"),
+        (["node --test"], "not-run"),
+    ],
+)
+async def test_one_runners_pass_does_not_make_up_for_anothers_failure(
+    project, monkeypatch, tmp_path, lines, tests
+):
+    runners = {"pytest": "test -e mended", "npm": "true", "node": "echo '# tests 0'"}
+    for name, text in (runners | {"make": "echo No rule to make target; exit 2"}).items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    project.configure(test_command=None)
+    run = await project.run("go", [*(call("bash", command=c) for c in lines), "Done."], yes=True)
+    assert run.result["proof"]["tests"] == tests

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+
 from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.control import RunControl
 from oceancode.engine.services.gate import EngineActor, Gate
@@ -15,7 +18,7 @@ class Trials:
     def __init__(self, project: Project, gate: Gate) -> None:
         self._project, self._gate = project, gate
 
-    async def in_a_copy(
+    async def in_a_full_copy(
         self,
         run: RunControl,
         backend: Backend,
@@ -23,9 +26,24 @@ class Trials:
         timeout: float | None,
         but: StoredFiles,
     ) -> tuple[int, str]:
+        """No agent works in this copy, so it gets a `.env` too, as the tests had it just now."""
+        ignored = list(await backend.ignored_stamps())
+        # A path to the project in full would lead out of the copy.
+        command = re.sub(rf"{re.escape(str(backend.place.root))}(?![\w.-])", ".", command)
+        return await self.in_a_copy(run, backend, command, timeout, but, ignored)
+
+    async def in_a_copy(
+        self,
+        run: RunControl,
+        backend: Backend,
+        command: str,
+        timeout: float | None,
+        but: StoredFiles,
+        also: Sequence[str] = (),
+    ) -> tuple[int, str]:
         """Return the exit code and output. Raises `ToolError` if the copy cannot be readied."""
         settings = self._project.settings.copies
-        async with backend.throwaway_copy(settings.include, but) as copy:
+        async with backend.throwaway_copy([*settings.include, *also], but) as copy:
             actor = EngineActor("the tests", copy, run)
             workspace = CallAccess(self._gate, actor, witnessed=False).workspace()
             if not settings.setup:

@@ -55,8 +55,13 @@ class RunUndo:
             await self._recorder.catch_up()
 
     async def as_they_were(self) -> StoredFiles | None:
-        """Return each file that the run has changed as it found it, or None if that is unknown."""
-        return await self._recorder.as_they_were() if self._recorder else {}
+        """Return each changed file as the work found it, or None if that is unknown.
+
+        The work includes the unfinished runs that this one follows.
+        """
+        run = self._session.state.run
+        earlier = [*run.unfinished, *filter(None, [run.recording])]
+        return await self.recorder.as_they_were(earlier) if self._recorder or earlier else {}
 
     async def finish(self) -> list[str]:
         """End the recording, and return the files that the run changed."""

@@ -10,6 +10,13 @@ from typing import TYPE_CHECKING, get_args
 
 from oceancode.engine.tasks import cancel
 from oceancode.errors import ToolError
+from oceancode.proof.runners import (
+    could_not_start,
+    found_no_test,
+    runs_the_tests,
+    toolchain_of,
+    without_pagers,
+)
 from oceancode.protocol.events import Outcome, Proof, Suite, Tested
 from oceancode.session.session import Session
 from oceancode.workspace.backend import Backend, Process
@@ -23,7 +30,7 @@ _ENDED_BY_US = (128 + 9, 128 + 15)
 
 class Witness:
     def __init__(self, session: Session, test_command: str | None) -> None:
-        self.test_command = (test_command or "").strip() or None
+        self.test_command = without_pagers(test_command)
         """The run's test command. A script may find one, or be given another, at its start."""
         self.last_pass: tuple[str, float] | None = None
         """The line with which the tests last passed in the project itself, and its seconds."""
@@ -32,6 +39,8 @@ class Witness:
         self._watches: dict[asyncio.Task[None], Process] = {}
         self._ignored: dict[str, tuple[IgnoredFiles, int]] = {}
         """By digest: the project's ignored files, and the count of writes, as the tests ended."""
+        self._failing: set[str] = set()
+        """The toolchains whose tests failed when they last ran."""
         self._closed = False
 
     async def before_write(self, root: Path) -> None:
@@ -45,8 +54,6 @@ class Witness:
 
     def watch(self, backend: Backend, command: str, process: Process, *, read_only: bool) -> None:
         """Note how a command ends, if it is a run of the tests."""
-        from oceancode.proof.runners import runs_the_tests
-
         place = backend.place
         if not self._closed and runs_the_tests(command, self.test_command, place.root, place.cwd):
             seen = self._see_out(backend, command, process, self._writes[place.root], read_only)
@@ -117,12 +124,23 @@ class Witness:
             return
         if await self.edited_since(backend, mark):
             return
+        output = process.output()
+        # A guess at the runner that finds nothing to run says nothing of the project.
+        is_a_miss = could_not_start(code, output) or found_no_test(output)
+        if is_a_miss and not (code and self.test_command):
+            return
         files = await self._fingerprint(backend)
         # Tests that must write fail for a read-only agent, which refutes no other run of them.
-        if files and not (read_only and ("tests", files) in self._session.state.run.tested):
+        if not files or (read_only and ("tests", files) in self._session.state.run.tested):
+            return
+        # One toolchain's pass does not make up for another's failure.
+        self._failing.discard(toolchain := toolchain_of(command))
+        if code and not (self.test_command or read_only):
+            self._failing.add(toolchain)
+        if code or not self._failing:
             await self._record(backend, "tests", not code, files)
-            if not (code or backend.place.original):
-                self.last_pass = command, seconds
+        if not (code or backend.place.original):
+            self.last_pass = command, seconds
 
     async def _fingerprint(self, backend: Backend) -> str:
         try:

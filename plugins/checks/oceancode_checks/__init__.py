@@ -20,10 +20,10 @@ def panel(options: Mapping[str, Any]) -> tuple[int, int]:
     return count, quorum
 
 
-def _find_test_command(root: Path) -> str | None:
-    from oceancode_checks.finding import find_test_command
+def _find_test_command(root: Path, cwd: Path) -> str | None:
+    from oceancode_checks.finding import nearest_test_command
 
-    return find_test_command(root)
+    return nearest_test_command(root, cwd)
 
 
 @hookimpl

@@ -95,6 +95,8 @@ class Audit:
         if not _objects(found):
             return []
         remedy = "Make the code pass the tests as they were, or say why the task needs the change."
+        if found.doubt:
+            remedy = "Take those changes back, or say why the task needs them."
         details = gaps_of(self.command, found.code, found.output)[1:] if found.code else []
         return [f"{self._headline(found, kept)} {remedy}", *details]
 

@@ -5,6 +5,7 @@ that nothing installed can run.
 """
 
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -35,6 +36,17 @@ _NEEDS_MORE_THAN_THE_FILES = re.compile(
 )
 _ONLY_LINTS = re.compile(r"lint|fmt|format|ruff|mypy|flake8|clippy|shellcheck|pre-commit")
 _RUST_FILES_READ = 200
+_OWN_MANIFESTS = (*MANIFESTS, "package.json", "Cargo.toml", "go.mod", "Gemfile", "composer.json")
+
+
+def nearest_test_command(root: Path, cwd: Path) -> str | None:
+    """Prefer the tests of the package in which the user is, if the project has several."""
+    for folder in (cwd, *cwd.parents):
+        if root not in folder.parents:
+            break
+        if ProjectFiles(folder).has(*_OWN_MANIFESTS) and (found := find_test_command(folder)):
+            return f"cd {shlex.quote(f'./{folder.relative_to(root)}')} && {found}"
+    return find_test_command(root)
 
 
 def find_test_command(root: Path) -> str | None:

@@ -13,7 +13,7 @@ _REVISION = re.compile(r"(?!-)(?:[^\s{]|\{[^{}\n]*\})+")
 def task_for(base: str | None) -> str:
     if base is None:
         return _UNCOMMITTED
-    if not (_REVISION.fullmatch(base) and base.isprintable()):
+    if not (_REVISION.fullmatch(base) and base.isprintable()) or ".." in base:
         raise CannotRun(
             f'"{clip(base, 100)}" cannot be the base of a review; name one branch, tag or commit,'
             " such as main, or give no base to review what is uncommitted"

@@ -7,6 +7,7 @@ before any tool runs.
 from __future__ import annotations
 
 import asyncio
+import json
 import os
 import re
 import time
@@ -83,6 +84,10 @@ class SecretFinder(SecretSource):
             await asyncio.shield(self._reading_history())
         self._files.check()  # The act may print a file and then remove it.
         self._read(named)
+
+    def learn_from_command(self, command: str) -> None:
+        if command:
+            self._files.learn("settings", SETTINGS_FILE, json.dumps({"test_command": command}))
 
     def follow(self, event: Event) -> None:
         """Search anew at the start of each run, since the user may have changed anything."""

@@ -11,7 +11,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import field
 from pathlib import Path
@@ -158,13 +158,17 @@ class Recorder:
         await self._exclusively(compare)
         return changed
 
-    async def as_they_were(self) -> StoredFiles | None:
-        """Return each file that the run has changed as it found it, or None if that is unknown.
+    async def as_they_were(self, earlier: Iterable[str]) -> StoredFiles | None:
+        """Return each file as it was before this run and the `earlier` ones changed it.
 
-        Bulky files are left out.
+        Bulky files are left out. None means that it is unknown.
         """
         await self.catch_up()
-        net = overall(layers(self._journal.steps)) if self._journal else {}
+        own = [self._journal] if self._journal else []
+        others = (id for id in earlier if not (own and id == self._id))
+        journals = [*(UndoJournal.load(self._contents.journal_file(id)) for id in others), *own]
+        standing = (each for each in journals if not each.receipt.exists())
+        net = overall(layers(step for each in standing for step in each.steps))
         entries = {
             path: FileEntry(git_mode(old.mode), old.content) if old and old.is_blob else None
             for path, (old, new) in net.items()
