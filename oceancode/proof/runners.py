@@ -20,10 +20,11 @@ _EVERYTHING = {"go test": [["./..."]], "cargo test": [[], ["--workspace"], ["--a
 """The arguments with which a runner runs all of a project. The other runners take none."""
 _CHANGE_OF_FOLDER = re.compile(r"""cd\s+('[^']*'|"[^"$`\\]*"|[\w./@+-]+)\s*&&\s*""")
 _LONGEST = 4000
-_FILTER = r"tail|head|cat|less|more|tee|sed|cut|tr|sort|uniq|ts|grep -v"
-_PAGERS = re.compile(
-    rf"""(?: *(?<!\|)\|&? *(?:{_FILTER})(?: +(?:[\w./+=,-]+|'[^']*'|"[^"]*"))*)+$"""
-)
+_FILTERS = "tail|head|cat|less|more|tee|cut|tr|ts"
+_FILTERS_THAT_MAY_JUDGE = "sed|sort|uniq|grep -v"
+"""These can decide the outcome for a program's output, though hardly for a test runner's."""
+_LAST_FILTERS = r"""(?: *(?<!\|)\|&? *(?:{})(?: +(?:[\w./+=,-]+|'[^']*'|"[^"]*"))*)+$"""
+_TOOLCHAIN = re.compile(r"pytest|unittest|npm|yarn|node(?= --test)|\bgo(?= test)|cargo|make")
 _CANNOT_START = (126, 127)
 _NO_RUNNER = re.compile(r"^\S*python[\d.]*: No module named|Missing script:|No rule to make", re.M)
 _COUNT = re.compile(
@@ -51,7 +52,10 @@ def runs_the_tests(line: str, test_command: str | None, root: Path, cwd: Path) -
 def without_pagers(command: str | None) -> str | None:
     """Drop a last `| tail` and the like, whose exit code would stand in for that of the tests."""
     command = (command or "").strip()
-    return (_PAGERS.sub("", command) if len(command) <= _LONGEST else command) or None
+    if "|" not in command or len(command) > _LONGEST:
+        return command or None
+    filters = f"{_FILTERS}|{_FILTERS_THAT_MAY_JUDGE}" if _TOOLCHAIN.search(command) else _FILTERS
+    return re.sub(_LAST_FILTERS.format(filters), "", command) or None
 
 
 def could_not_start(code: int, output: str) -> bool:
@@ -66,7 +70,7 @@ def found_no_test(output: str) -> bool:
 
 def toolchain_of(line: str) -> str:
     """Name the toolchain of a well-known runner. Runners of one toolchain share their tests."""
-    words = re.findall(r"pytest|unittest|npm|yarn|node|\bgo\b|cargo|make", line) or [line]
+    words = _TOOLCHAIN.findall(line) or [line]
     return {"unittest": "pytest", "npm": "node", "yarn": "node"}.get(words[-1], words[-1])
 
 

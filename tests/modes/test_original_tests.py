@@ -141,7 +141,7 @@ async def test_a_project_that_is_no_repository_is_held_to_its_tests_too(project,
     [
         ("no-such-runner", "exited 127 (a program that it needs was not found)"),
         ("sleep 600", "exited 124 (it did not end in time)"),
-        ("head -c 3000000 /dev/zero | tr '\\0' '\\n'", "exited 125 (it flooded its output)"),
+        ("seq 500000", "exited 125 (it flooded its output)"),
     ],
 )
 async def test_a_command_that_goes_wrong_is_a_clear_gap(
@@ -197,7 +197,7 @@ async def test_a_check_runs_the_tests_again_if_code_was_edited_meanwhile(project
     assert run.result["reason"] != "done" and run.result["proof"]["tests"] == "failed"
 
 
-@pytest.mark.parametrize("pipe", ["| tail -n 5", "2>&1 | tee out.log | sed 's/a|b/c/'"])
+@pytest.mark.parametrize("pipe", ["| tail -n 5", "2>&1 | tee out.log | cut -d '|' -f 1"])
 async def test_a_pipe_does_not_hide_a_failure(project, cast, pipe):
     script = cast(worker="Done.", sceptic=cast.verdict())
     run = await project.run("pass", script, mode="goal", test_command=f"sh tests/b.sh {pipe}")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from oceancode import proof_line
-from oceancode.proof.runners import runs_the_tests
+from oceancode.proof.runners import runs_the_tests, without_pagers
 from oceancode.testing import call
 from oceancode.testing.server import ScriptedServer
 
@@ -202,3 +202,9 @@ async def test_one_runners_pass_does_not_make_up_for_anothers_failure(
     project.configure(test_command=None)
     run = await project.run("go", [*(call("bash", command=c) for c in lines), "Done."], yes=True)
     assert run.result["proof"]["tests"] == tests
+
+
+def test_a_filter_that_may_judge_is_dropped_only_after_a_runner():
+    assert without_pagers("pytest -q | grep -v Warning | tail") == "pytest -q"
+    for line in ("./app | sort -c", "./app | diff - out.txt", "pytest || cat log"):
+        assert without_pagers(line) == line

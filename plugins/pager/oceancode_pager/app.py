@@ -154,7 +154,8 @@ class PagerApp(App[None], inherit_bindings=False):
             self._reports_focus = True
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
-        elif self._has_session and self._keys.admits(event):
+        # A key may still come while the program is closing, when no screen is left.
+        elif self._has_session and self.screen_stack and self._keys.admits(event):
             self._last_key_at = event.time
             # Nothing has the focus before the first frame, or when a file is dropped on the window.
             if self.screen is self.main and (self.main.cards.waiting or self.focused is None):
