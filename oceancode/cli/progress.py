@@ -13,7 +13,6 @@ from oceancode.protocol.live import RUN_STOPPED, Event
 from oceancode.text import count, format_duration, headline, printable
 
 _ROW_MARKS = {"done": "✓", "active": "▸", "blocked": "!", "dropped": "–", "open": "○"}
-_COLOURS = {"✓": "green", "!": "yellow", "○": ""}
 _MOST_GAPS = 3
 
 
@@ -38,7 +37,7 @@ class Progress:
                 f"changed {', '.join(files) if len(files) < 4 else count(len(files), 'file')}"
             )
         if ending["reason"] == "done":
-            self.line(seen.mark, " · ".join(["done", *facts]), _COLOURS[seen.mark])
+            self.line(seen.mark, " · ".join(["done", *facts]), seen.colour)
             return
         failed = ending["reason"] in ("failed", "refused", "cannot-run")
         detail = ending["detail"]

@@ -49,7 +49,7 @@ def runs_the_tests(line: str, test_command: str | None, root: Path, cwd: Path) -
     return same and cwd.resolve() == root.resolve()
 
 
-def without_pagers(command: str | None) -> str | None:
+def without_last_filters(command: str | None) -> str | None:
     """Drop a last `| tail` and the like, whose exit code would stand in for that of the tests."""
     command = (command or "").strip()
     if "|" not in command or len(command) > _LONGEST:

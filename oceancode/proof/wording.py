@@ -11,6 +11,10 @@ class ProofLine(NamedTuple):
     mark: str
     """`✓` for a pass, `!` if something failed, and `○` if nothing was proven either way."""
 
+    @property
+    def colour(self) -> str:
+        return {"✓": "green", "!": "yellow"}.get(self.mark, "")
+
 
 def proof_line(result: Result) -> ProofLine:
     """Say what a result rests on."""

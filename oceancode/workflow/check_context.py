@@ -225,7 +225,7 @@ class CheckContext:
         """
         originals, run = await self._originals_of(command), self._context.caller.run
         self._context.display.say("Running the original tests")
-        in_a_copy = self._services.trials.in_a_full_copy
+        in_a_copy = self._services.trials.in_a_copy
         found = await originals.run(
             partial(in_a_copy, run, self._actor.backend, command, timeout), keeping
         )

@@ -10,7 +10,7 @@ from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.gate import Gate
 from oceancode.errors import PLUGIN_FAULTS, describe_fault
 from oceancode.plugin.registry import Registry
-from oceancode.proof.runners import without_pagers
+from oceancode.proof.runners import without_last_filters
 from oceancode.settings.project import Project
 from oceancode.text import headline
 from oceancode.workspace.place import Place
@@ -25,7 +25,7 @@ class Needs:
 
     def test_command(self, diagram: Diagram) -> str | None:
         """Return the command that is set or, if the diagram's checks want one, that is found."""
-        if own := without_pagers(self._project.settings.test_command):
+        if own := without_last_filters(self._project.settings.test_command):
             return own
         for step in facts.users_of_test_command(diagram, checks := self._registry.checks):
             try:

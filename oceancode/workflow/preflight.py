@@ -13,7 +13,7 @@ from oceancode.engine.services.gate import EngineActor, Gate
 from oceancode.engine.services.models import Models
 from oceancode.engine.services.trials import Trials
 from oceancode.errors import CannotRun, ToolError
-from oceancode.proof.runners import without_pagers
+from oceancode.proof.runners import without_last_filters
 from oceancode.protocol.cards import Option
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
@@ -70,7 +70,7 @@ class Preflight:
         """Raises `Stop` if the workflow is not to start."""
         journal = self._journal
         has_begun = journal.get(PREFLIGHT) or journal.keyed("agent")
-        own = without_pagers(setting := self._project.settings.test_command)
+        own = without_last_filters(setting := self._project.settings.test_command)
         if typed := self._memory.recall(journal.mode).test_command:
             self._session.secrets.source.learn_from_command(typed)
         journal.recognise(own, typed)
@@ -159,7 +159,7 @@ class Preflight:
                     agreed.models = models
             elif not (objection := "; ".join(self._needs.unmet(self._diagram, answer["text"]))):
                 self._session.secrets.source.learn_from_command(answer["text"])
-                agreed.test_command = without_pagers(answer["text"])
+                agreed.test_command = without_last_filters(answer["text"])
                 self._journal.recognise(agreed.test_command)
                 trial = await self._try(agreed.test_command or agreed.instead_of)
 

@@ -35,7 +35,9 @@ async def try_tests(
     began, where = time.monotonic(), " in a copy" * in_a_copy
     try:
         if in_a_copy:
-            code, output = await trials.in_a_copy(caller.run, caller.backend, command, seconds, {})
+            code, output = await trials.in_a_copy(
+                caller.run, caller.backend, command, seconds, {}, as_for_an_agent=True
+            )
         else:
             actor = EngineActor("the tests", caller.backend, caller.run)
             code, output = await CallAccess(gate, actor).workspace().run(command, timeout=seconds)

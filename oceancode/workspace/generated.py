@@ -18,7 +18,7 @@ _BUILD_FOLDERS = _names(
     ".zig-cache DerivedData Pods _build build dist dist-newstyle htmlcov obj zig-out"
 )
 GENERATED_FOLDERS = DEPENDENCY_FOLDERS | _BUILD_FOLDERS
-_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt")
+FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt")
 """A folder that holds one of these files is generated, whatever the folder is called."""
 _FILES = _names(".coverage .DS_Store .eslintcache")
 _FILE_ENDINGS = (".pyc", ".tsbuildinfo")
@@ -30,7 +30,7 @@ def has_generated_name(folder: str) -> bool:
 
 
 def has_generated_marker(folder: Path) -> bool:
-    return any(os.path.lexists(f"{folder}/{mark}") for mark in _FOLDER_MARKS)
+    return any(os.path.lexists(f"{folder}/{mark}") for mark in FOLDER_MARKS)
 
 
 def is_test_output(path: str) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from oceancode import proof_line
-from oceancode.proof.runners import runs_the_tests, without_pagers
+from oceancode.proof.runners import runs_the_tests, without_last_filters
 from oceancode.testing import call
 from oceancode.testing.server import ScriptedServer
 
@@ -205,6 +205,6 @@ async def test_one_runners_pass_does_not_make_up_for_anothers_failure(
 
 
 def test_a_filter_that_may_judge_is_dropped_only_after_a_runner():
-    assert without_pagers("pytest -q | grep -v Warning | tail") == "pytest -q"
+    assert without_last_filters("pytest -q | grep -v Warning | tail") == "pytest -q"
     for line in ("./app | sort -c", "./app | diff - out.txt", "pytest || cat log"):
-        assert without_pagers(line) == line
+        assert without_last_filters(line) == line

@@ -66,7 +66,7 @@ class SecondLook:
         state: WorkState = "stopped"
         try:
             async with asyncio.timeout(limit):
-                run = partial(self._trials.in_a_full_copy, lead.run, lead.backend, command, limit)
+                run = partial(self._trials.in_a_copy, lead.run, lead.backend, command, limit)
                 found = await originals.run(run)
             state = "completed"
             return found

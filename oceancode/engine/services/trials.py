@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.control import RunControl
@@ -18,20 +17,6 @@ class Trials:
     def __init__(self, project: Project, gate: Gate) -> None:
         self._project, self._gate = project, gate
 
-    async def in_a_full_copy(
-        self,
-        run: RunControl,
-        backend: Backend,
-        command: str,
-        timeout: float | None,
-        but: StoredFiles,
-    ) -> tuple[int, str]:
-        """No agent works in this copy, so it gets a `.env` too, as the tests had it just now."""
-        ignored = list(await backend.ignored_stamps())
-        # A path to the project in full would lead out of the copy.
-        command = re.sub(rf"{re.escape(str(backend.place.root))}(?![\w.-])", ".", command)
-        return await self.in_a_copy(run, backend, command, timeout, but, ignored)
-
     async def in_a_copy(
         self,
         run: RunControl,
@@ -39,11 +24,20 @@ class Trials:
         command: str,
         timeout: float | None,
         but: StoredFiles,
-        also: Sequence[str] = (),
+        *,
+        as_for_an_agent: bool = False,
     ) -> tuple[int, str]:
-        """Return the exit code and output. Raises `ToolError` if the copy cannot be readied."""
+        """Return the exit code and output. Raises `ToolError` if the copy cannot be readied.
+
+        Unless it stands in for an agent's copy, it has all that the tests had, a `.env` too.
+        """
         settings = self._project.settings.copies
-        async with backend.throwaway_copy([*settings.include, *also], but) as copy:
+        include = list(settings.include)
+        if not as_for_an_agent:
+            include += await backend.ignored_stamps()
+            # A path to the project in full would lead out of the copy.
+            command = re.sub(rf"{re.escape(str(backend.place.root))}(?![\w.-])", ".", command)
+        async with backend.throwaway_copy(include, but) as copy:
             actor = EngineActor("the tests", copy, run)
             workspace = CallAccess(self._gate, actor, witnessed=False).workspace()
             if not settings.setup:

@@ -15,7 +15,7 @@ from oceancode.proof.runners import (
     found_no_test,
     runs_the_tests,
     toolchain_of,
-    without_pagers,
+    without_last_filters,
 )
 from oceancode.protocol.events import Outcome, Proof, Suite, Tested
 from oceancode.session.session import Session
@@ -30,7 +30,7 @@ _ENDED_BY_US = (128 + 9, 128 + 15)
 
 class Witness:
     def __init__(self, session: Session, test_command: str | None) -> None:
-        self.test_command = without_pagers(test_command)
+        self.test_command = without_last_filters(test_command)
         """The run's test command. A script may find one, or be given another, at its start."""
         self.last_pass: tuple[str, float] | None = None
         """The line with which the tests last passed in the project itself, and its seconds."""

@@ -4,13 +4,12 @@ import re
 
 from oceancode.proof.suite.conventions import in_test_folder, name_of
 from oceancode.proof.suite.tree import Tree, folders_of, join
-from oceancode.workspace.generated import has_generated_name, is_test_output
+from oceancode.workspace.generated import FOLDER_MARKS, has_generated_name, is_test_output
 
 _PLAIN_WORDS = frozenset({"build", "coverage", "dist", "obj", "target"})
 """People give these names to folders of their own, too."""
 _REPORT_FOLDERS = frozenset({".nyc_output", "test-results", "test-reports", "TestResults"})
 _COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
-_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt")
 _MANIFESTS = ("package.json", "Cargo.toml", "pyproject.toml", "setup.py", "pom.xml", "build.gradle")
 _REPORT = re.compile(
     r"(?i)\.coverage\..*|coverage\.(?:xml|json|out)|lcov\.info|junit.*\.xml|.*\.snap\.new"
@@ -32,7 +31,7 @@ def is_by_product(tree: Tree, path: str) -> bool:
 
 def _is_generated(tree: Tree, folder: str, path: str) -> bool:
     parent, _, name = folder.rpartition("/")
-    if any(f"{folder}/{mark}" in tree.start_names for mark in _MARKS):
+    if any(f"{folder}/{mark}" in tree.start_names for mark in FOLDER_MARKS):
         return True
     if name not in _PLAIN_WORDS:
         return name in _REPORT_FOLDERS or has_generated_name(name)

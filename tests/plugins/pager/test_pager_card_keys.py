@@ -91,7 +91,7 @@ async def test_no_draft_is_sent_past_a_card_of_the_pagers_own(pager):
 
 async def test_a_card_follows_its_file(pager, project, monkeypatch):
     monkeypatch.setattr(card, "FILE_POLL_SECONDS", 0.02)
-    spec = project.write("spec.md", "The first text")
+    spec = project.write("draft.md", "The first text")
 
     async def edit(path):
         path.write_text("From the editor")
@@ -112,7 +112,7 @@ async def test_a_card_follows_its_file(pager, project, monkeypatch):
 
 async def test_a_text_that_was_not_shown_is_not_approved(pager, project, monkeypatch):
     monkeypatch.setattr(card, "FILE_POLL_SECONDS", 600)
-    spec = project.write("spec.md", "The first text")
+    spec = project.write("draft.md", "The first text")
     async with pager() as user:
         answers = await show(user, free_text=True, file=str(spec))
         spec.write_text("Saved a moment ago")

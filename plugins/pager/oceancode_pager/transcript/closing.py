@@ -10,7 +10,6 @@ from oceancode_pager.drawing.lines import Piece, hanging, line, styled, wrapped
 from oceancode_pager.transcript.blocks import Block
 
 _FAILURES = ("failed", "refused", "cannot-run")
-_COLOURS = {"✓": "green", "!": "yellow", "○": ""}
 
 
 def closing_line(result: Any) -> Block:
@@ -18,7 +17,7 @@ def closing_line(result: Any) -> Block:
     facts = [figures.count(result["steps"], "step"), format_duration(result["seconds"])]
     facts += [figures.dollars(result["cost"])] if result["cost"] else []
     facts += [f"{figures.count(len(files), 'file')} changed", "/diff", "/undo"] if files else []
-    colour = _COLOURS[seen.mark]
+    colour = seen.colour
     if reason == "done":
         words = " · ".join(filter(None, ["Done", seen.words]))
         return Block(lambda w, _: _with_facts((seen.mark, colour), (words, colour), facts, w), True)
