@@ -451,6 +451,8 @@ class Tested(Stamped):
     """This is null if they could not be run, or if an earlier outcome no longer holds."""
     files: str
     """A digest of the files on which they ran."""
+    ignored: NotRequired[str]
+    """In the project itself: a digest of its ignored programs and settings, `@`, and the time."""
     workflow: NotRequired[str]
 
 

@@ -78,6 +78,7 @@ class WorkflowState:
     checks: dict[str, bool] = field(default_factory=dict)
     """Each check's latest outcome, which is carried into the run that resumes the workflow."""
     tested: Seen = field(default_factory=dict)
+    ignored: dict[str, str] = field(default_factory=dict)
     stopped: str | None = None
     """Why the workflow stopped, or None while it runs or if the engine was killed."""
 
@@ -113,6 +114,7 @@ class RunState:
     checks: dict[str, bool] = field(default_factory=dict)
     """Each check's latest outcome."""
     tested: Seen = field(default_factory=dict)
+    ignored: dict[str, str] = field(default_factory=dict)
     commands: int = 0
     reason: str | None = "done"
     """How the run ended, or None while it runs or if the engine was killed."""
@@ -377,6 +379,7 @@ class State:
         self.workflows.setdefault(event["id"], fresh).stopped = None
         self.run.checks |= self.workflows[event["id"]].checks
         self.run.tested = self.workflows[event["id"]].tested | self.run.tested
+        self.run.ignored = self.workflows[event["id"]].ignored | self.run.ignored
 
     def _on_workflow_step(self, event: events.WorkflowNoted) -> None:
         self.workflows[event["id"]].notes[event["position"]] = event["data"]
@@ -399,9 +402,12 @@ class State:
         self.run.commands += 1
 
     def _on_tested(self, event: events.Tested) -> None:
-        self.run.tested[event["suite"], event["files"]] = event["passed"]
-        if workflow := self.workflows.get(event.get("workflow", "")):
-            workflow.tested[event["suite"], event["files"]] = event["passed"]
+        workflow = self.workflows.get(event.get("workflow", ""))
+        holders: list[RunState | WorkflowState] = [self.run, *filter(None, [workflow])]
+        for each in holders:
+            each.tested[event["suite"], event["files"]] = event["passed"]
+            if "ignored" in event:
+                each.ignored[event["files"]] = event["ignored"]
 
     def _on_refused(self, event: events.Refused) -> None:
         self.refused.append({"action": event["action"], "subject": event["subject"]})

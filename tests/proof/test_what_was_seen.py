@@ -7,7 +7,7 @@ import pytest
 
 from oceancode import proof_line
 from oceancode.proof.runners import runs_the_tests, without_last_filters
-from oceancode.testing import call
+from oceancode.testing import Reply, call
 from oceancode.testing.server import ScriptedServer
 
 TESTS = "sh tests/check.sh"
@@ -208,3 +208,16 @@ def test_a_filter_that_may_judge_is_dropped_only_after_a_runner():
     assert without_last_filters("pytest -q | grep -v Warning | tail") == "pytest -q"
     for line in ("./app | sort -c", "./app | diff - out.txt", "pytest || cat log"):
         assert without_last_filters(line) == line
+
+
+@pytest.mark.parametrize(("file", "tests"), [("local.py", "not-run"), ("server.log", "passed")])
+async def test_an_ignored_program_that_changed_before_a_resume_counts(project, file, tests):
+    project.write(".gitignore", "local.py\n*.log\n")
+    async with project.open([FIX, RUN, Reply("Slow.", delay=600)], yes=True) as user:
+        user.prompt("go")
+        await user.until("tested")
+        user.send({"type": "interrupt"})
+        await user.finish()
+    project.write(file, "1")
+    run = await project.run("continue", ["Done."], yes=True, resume="last")
+    assert run.result["proof"]["tests"] == tests

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from oceancode.engine.tasks import cancel
 from oceancode.errors import ToolError
@@ -21,9 +22,6 @@ from oceancode.protocol.events import Outcome, Proof, Suite, Tested
 from oceancode.session.session import Session
 from oceancode.workspace.backend import Backend, Process
 
-if TYPE_CHECKING:
-    from oceancode.proof.edits import IgnoredFiles
-
 _OUTCOMES: dict[bool | None, Outcome] = {True: "passed", False: "failed", None: "not-run"}
 _ENDED_BY_US = (128 + 9, 128 + 15)
 
@@ -37,8 +35,7 @@ class Witness:
         self._session = session
         self._writes = Counter[Path]()
         self._watches: dict[asyncio.Task[None], Process] = {}
-        self._ignored: dict[str, tuple[IgnoredFiles, int]] = {}
-        """By digest: the project's ignored files, and the count of writes, as the tests ended."""
+        self._writes_when_tested: dict[str, int] = {}
         self._failing: set[str] = set()
         """The toolchains whose tests failed when they last ran."""
         self._closed = False
@@ -150,23 +147,27 @@ class Witness:
             return ""
 
     async def _ignored_have_changed(self, backend: Backend, files: str) -> bool:
-        if files not in self._ignored:
+        if not (noted := self._session.state.run.ignored.get(files)):
             return False
-        ignored, writes = self._ignored[files]
-        # Looking through the dependencies is slow, so it waits for a reason.
-        has_written = writes != self._writes[backend.place.root]
+        from oceancode.proof.edits import ignored_digest
+
+        digest, _, moment = noted.partition("@")
+        # Looking through the dependencies is slow, so it waits for a write or a resume.
+        is_due = self._writes_when_tested.get(files) != self._writes[backend.place.root]
         with suppress(ToolError):
-            return await ignored.have_changed(backend, or_dependencies=has_written)
+            if digest == await ignored_digest(backend):
+                return is_due and bool(await backend.changed_dependencies(int(moment)))
         return True
 
     async def _record(
         self, backend: Backend, suite: Suite, passed: bool | None, files: str, workflow: str = ""
     ) -> None:
-        from oceancode.proof.edits import IgnoredFiles
+        from oceancode.proof.edits import ignored_digest
 
-        if suite == "tests" and not backend.place.original:
-            with suppress(ToolError):
-                writes = self._writes[backend.place.root]
-                self._ignored[files] = await IgnoredFiles.now(backend), writes
         event: Tested = {"type": "tested", "suite": suite, "passed": passed, "files": files}
+        if suite == "tests" and not backend.place.original:
+            self._writes_when_tested[files] = self._writes[backend.place.root]
+            with suppress(ToolError):
+                moment = time.time_ns()
+                event["ignored"] = f"{await ignored_digest(backend)}@{moment}"
         self._session.record(event | {"workflow": workflow} if workflow else event)
