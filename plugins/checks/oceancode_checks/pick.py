@@ -1,5 +1,7 @@
 """`pick`: the user chooses the copy that comes back."""
 
+import re
+
 from oceancode import Attempt, Check, CheckContext, CheckResult, Option, excerpt
 
 
@@ -14,7 +16,9 @@ class Pick(Check):
         fit = (n for n, each in enumerate(attempts) if not (each.failure or each.rejected))
         options[next(fit, -1)]["preferred"] = True
         title = "Which attempt should reach your files?"
-        choice = (await ctx.ask(title, options, body=ctx.evidence, format="text"))["choice"]
+        # The evidence may quote output, so it is shown as text, in which a heading needs no marks.
+        body = re.sub(r"(?m)^## (From the .*)", r"\1:", ctx.evidence)
+        choice = (await ctx.ask(title, options, body=body, format="text"))["choice"]
         if choice is None or choice == len(attempts):
             return CheckResult(False, ["the user kept no attempt"], abort=True)
         chosen = attempts[choice]
