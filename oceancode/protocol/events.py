@@ -451,6 +451,8 @@ class Tested(Stamped):
     """This is null if they could not be run, or if an earlier outcome no longer holds."""
     files: str
     """A digest of the files on which they ran."""
+    toolchain: NotRequired[str]
+    """Whose tests ran, if no command is set. A pass counts only while no other's are failing."""
     ignored: NotRequired[str]
     """In the project itself: a digest of its ignored programs and settings, `@`, and the time."""
     workflow: NotRequired[str]

@@ -115,6 +115,8 @@ class RunState:
     """Each check's latest outcome."""
     tested: Seen = field(default_factory=dict)
     ignored: dict[str, str] = field(default_factory=dict)
+    failing: list[str] = field(default_factory=list)
+    """The toolchains whose tests failed when they last ran."""
     commands: int = 0
     reason: str | None = "done"
     """How the run ended, or None while it runs or if the engine was killed."""
@@ -402,6 +404,11 @@ class State:
         self.run.commands += 1
 
     def _on_tested(self, event: events.Tested) -> None:
+        if toolchain := event.get("toolchain"):
+            others = [each for each in self.run.failing if each != toolchain]
+            self.run.failing = others if event["passed"] else [*others, toolchain]
+            if event["passed"] and others:
+                return
         workflow = self.workflows.get(event.get("workflow", ""))
         holders: list[RunState | WorkflowState] = [self.run, *filter(None, [workflow])]
         for each in holders:

@@ -185,6 +185,7 @@ async def test_the_work_of_a_stopped_run_is_held_to_the_original_tests_too(proje
     ("lines", "tests"),
     [
         (["pytest", "npm test"], "failed"),
+        (["pytest", "", "npm test"], "failed"),
         (["pytest", "touch mended", "npm test"], "not-run"),
         (["pytest", "touch mended", "npm test", "pytest"], "passed"),
         (["make test", "npm test"], "passed"),
@@ -200,7 +201,18 @@ async def test_one_runners_pass_does_not_make_up_for_anothers_failure(
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     project.configure(test_command=None)
-    run = await project.run("go", [*(call("bash", command=c) for c in lines), "Done."], yes=True)
+    if "" in lines:  # The run is interrupted there, and then reopened.
+        slow = [call("bash", command=lines[0]), Reply("Slow.", delay=600)]
+        async with project.open(slow, yes=True) as user:
+            user.prompt("go")
+            await user.until("tested")
+            user.send({"type": "interrupt"})
+            await user.finish()
+        script = [call("bash", command=lines[-1]), "Done."]
+        run = await project.run("continue", script, yes=True, resume="last")
+    else:
+        script = [*(call("bash", command=each) for each in lines), "Done."]
+        run = await project.run("go", script, yes=True)
     assert run.result["proof"]["tests"] == tests
 
 

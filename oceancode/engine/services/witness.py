@@ -36,8 +36,6 @@ class Witness:
         self._writes = Counter[Path]()
         self._watches: dict[asyncio.Task[None], Process] = {}
         self._writes_when_tested: dict[str, int] = {}
-        self._failing: set[str] = set()
-        """The toolchains whose tests failed when they last ran."""
         self._closed = False
 
     async def before_write(self, root: Path) -> None:
@@ -130,12 +128,9 @@ class Witness:
         # Tests that must write fail for a read-only agent, which refutes no other run of them.
         if not files or (read_only and ("tests", files) in self._session.state.run.tested):
             return
-        # One toolchain's pass does not make up for another's failure.
-        self._failing.discard(toolchain := toolchain_of(command))
-        if code and not (self.test_command or read_only):
-            self._failing.add(toolchain)
-        if code or not self._failing:
-            await self._record(backend, "tests", not code, files)
+        is_one_of_several = not (self.test_command or (read_only and code))
+        toolchain = toolchain_of(command) if is_one_of_several else ""
+        await self._record(backend, "tests", not code, files, toolchain=toolchain)
         if not (code or backend.place.original):
             self.last_pass = command, seconds
 
@@ -160,11 +155,19 @@ class Witness:
         return True
 
     async def _record(
-        self, backend: Backend, suite: Suite, passed: bool | None, files: str, workflow: str = ""
+        self,
+        backend: Backend,
+        suite: Suite,
+        passed: bool | None,
+        files: str,
+        workflow: str = "",
+        toolchain: str = "",
     ) -> None:
         from oceancode.proof.edits import ignored_digest
 
         event: Tested = {"type": "tested", "suite": suite, "passed": passed, "files": files}
+        if toolchain:
+            event["toolchain"] = toolchain
         if suite == "tests" and not backend.place.original:
             self._writes_when_tested[files] = self._writes[backend.place.root]
             with suppress(ToolError):
