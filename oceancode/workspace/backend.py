@@ -183,6 +183,9 @@ class Backend(Protocol):
     async def as_they_were(self, before: str, after: str) -> StoredFiles:
         """Return each file that differs between two snapshots, as it is in the first."""
 
+    async def drop_stale_bytecode(self) -> None:
+        """See to it that the next command runs the sources as they now are."""
+
     async def ignored_stamps(self) -> dict[str, int]:
         """Return the time of each small ignored file's last change."""
 

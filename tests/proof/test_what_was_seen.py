@@ -1,6 +1,7 @@
 """In a lead mode, `proof` says what the engine saw of the agents' own commands."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -233,3 +234,21 @@ async def test_an_ignored_program_that_changed_before_a_resume_counts(project, f
     project.write(file, "1")
     run = await project.run("continue", ["Done."], yes=True, resume="last")
     assert run.result["proof"]["tests"] == tests
+
+
+@pytest.mark.parametrize(("first", "then", "outcome"), [("1", "2", "failed"), ("2", "1", "passed")])
+async def test_an_edit_within_the_second_is_not_hidden_by_bytecode(
+    project, monkeypatch, first, then, outcome
+):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    tests = f"{sys.executable} -m check"
+    project.write(".gitignore", "__pycache__/\n")
+    project.write("check.py", "from pkg import value\n\nassert value.IS == 1\n")
+    source = project.write("pkg/value.py", f"IS = {first}\n")
+    project.commit()
+    project.configure(test_command=tests)
+    second = int(source.stat().st_mtime)
+    edit = f"echo 'IS = {then}' > pkg/value.py; touch -d @{second}.999 pkg/value.py"
+    script = [call("bash", command=each) for each in (tests, edit, tests)]
+    run = await project.run("Change it", [*script, "Done."])
+    assert run.result["proof"]["tests"] == outcome

@@ -78,6 +78,7 @@ class CallAccess:
         if may_write and self._stand_ins:
             self._stand_ins.refuse_any()
         sandboxed = await self._enter_sandbox_or_ask(command, usual, outside)
+        await self._run.witness.before_command(actor.backend, command)
         if may_write:
             await self._run.witness.before_write(place.root)
         if may_write and self._is_undoable():

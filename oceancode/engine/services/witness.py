@@ -43,6 +43,13 @@ class Witness:
         await self.catch_up()
         self._writes[root] += 1
 
+    async def before_command(self, backend: Backend, command: str) -> None:
+        """Let no run of the tests judge code that has since been edited."""
+        place = backend.place
+        if runs_the_tests(command, self.test_command, place.root, place.cwd):
+            with suppress(ToolError):
+                await backend.drop_stale_bytecode()
+
     def count_command(self) -> None:
         if not self._closed:
             self._session.record({"type": "ran"})

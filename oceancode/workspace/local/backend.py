@@ -42,6 +42,8 @@ _KINDS: dict[int, FileKind] = {
     stat.S_IFSOCK: "socket",
 }
 
+_LISTING_SECONDS = 10
+
 
 class LocalBackend:
     """What the first request does not need is imported on first use, to keep the start short."""
@@ -155,6 +157,12 @@ class LocalBackend:
             store = self._snapshots().store
             edits = await store.edits(before, after)
             return await store.load({path: edit.old for path, edit in edits.items()})
+
+    async def drop_stale_bytecode(self) -> None:
+        from oceancode.workspace.local import bytecode
+
+        listing = await self.list_files(self.place.root, _LISTING_SECONDS)
+        await asyncio.to_thread(bytecode.drop_stale, self.place.root, listing.names)
 
     async def ignored_stamps(self) -> dict[str, int]:
         with _git_failures():
