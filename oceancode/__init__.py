@@ -46,7 +46,7 @@ else:
         "SettingsSpec SubcommandSpec ToolSourceSpec ToolSpec WatcherSpec",
         "proof.originals": "OriginalRun SuiteChange",
         "proof.wording": "ProofLine proof_line",
-        "protocol.cards": "Answer Option",
+        "protocol.cards": "answer_command Answer Option",
         "protocol.commands": "Command",
         "protocol.events": "PlanRow",
         "protocol.live": "DockRow Event",

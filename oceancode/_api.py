@@ -55,7 +55,7 @@ from oceancode.plugin.specs import (
 )
 from oceancode.proof.originals import OriginalRun, SuiteChange
 from oceancode.proof.wording import ProofLine, proof_line
-from oceancode.protocol.cards import Answer, Option
+from oceancode.protocol.cards import Answer, Option, answer_command
 from oceancode.protocol.commands import Command
 from oceancode.protocol.events import PlanRow
 from oceancode.protocol.live import DockRow, Event
@@ -169,6 +169,7 @@ __all__ = [
     "WatcherSpec",
     "Workspace",
     "align_lines",
+    "answer_command",
     "clip",
     "excerpt",
     "format_duration",

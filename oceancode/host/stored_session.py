@@ -10,7 +10,7 @@ from typing import Literal
 from oceancode.errors import CannotRun
 from oceancode.host.undoing import session_undo
 from oceancode.paths import find_root, working_folder
-from oceancode.protocol.events import PlanRow
+from oceancode.protocol.events import Card, Paused, PlanRow
 from oceancode.protocol.live import Event
 from oceancode.records import record
 from oceancode.session import checkpoint
@@ -52,6 +52,10 @@ class StoredSession:
         self.outcome: str = state.run.reason or ("running" if live else "killed")
         """The `reason` of the last run's result, or `running` or `killed` if it has no result."""
         self.plan: list[PlanRow] = self._secrets.redact_data(list(state.plan.values()))
+        self.cards: list[Card] = self._secrets.redact_data(list(state.cards.values()))
+        """The cards that wait for an answer, oldest first. They outlast a kill."""
+        self.pause: Paused | None = state.pause if live else None
+        """The `paused` event, while the run waits for a quota to be reset."""
 
     def events(self) -> Iterator[Event]:
         """Yields the stored events, oldest first.

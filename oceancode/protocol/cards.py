@@ -27,3 +27,8 @@ class Answer(TypedDict):
     choice: int | None
     """The index of the chosen option, from 0."""
     text: str
+
+
+def answer_command(session: str, card: str, choice: int | str = "NUMBER") -> str:
+    """Return the shell line that answers this card and no other, from any folder."""
+    return f"oceancode sessions answer {session} {choice} --card {card}"

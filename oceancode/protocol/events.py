@@ -213,6 +213,15 @@ class CallEnded(OfAgent):
     """The text outlives a cut, as one of this kind."""
 
 
+class Consent(TypedDict):
+    action: str
+    subject: str
+    patterns: list[str]
+    """What a yes for the session, or for always, allows."""
+    midway: NotRequired[bool]
+    """A command that is already running asks."""
+
+
 class Card(OfAgent):
     """A card waits for the user. The `answer` command with this id settles it."""
 
@@ -232,6 +241,17 @@ class Card(OfAgent):
     """Words alone, with no option chosen, are an answer too."""
     file: NotRequired[str]
     """The path of a file that holds the body, which the user may edit before they answer."""
+    key: NotRequired[str]
+    """Tells this very question from others. If it comes up again, the card's answer holds."""
+    consent: NotRequired[Consent]
+    """What a permission card asks for."""
+
+
+class CardParked(Stamped):
+    """A card has waited for long, so its agent goes on without the answer. The card stays open."""
+
+    type: Literal["ask_parked"]
+    id: str
 
 
 class CardClosed(Stamped):
@@ -240,6 +260,37 @@ class CardClosed(Stamped):
     type: Literal["ask_closed"]
     id: str
     answer: NotRequired[Answer]
+
+
+class AnswerUsed(Stamped):
+    """An agent has made again the call that the user answered late. The answer is now spent."""
+
+    type: Literal["answer_used"]
+    key: str
+
+
+class Paused(Stamped):
+    """A quota is spent. No agent sends a request before `until`, a Unix time."""
+
+    type: Literal["paused"]
+    until: float
+    line: str
+    """The words for the user."""
+
+
+class Unpaused(Stamped):
+    """The pause is over. A run's result ends one too."""
+
+    type: Literal["unpaused"]
+
+
+class FellSilent(OfAgent):
+    """A job for which the run waits has shown no sign of life for long. Its agent is told too."""
+
+    type: Literal["silent"]
+    id: str
+    line: str
+    """The words for the user."""
 
 
 class TurnEnded(OfAgent):
@@ -517,7 +568,12 @@ StoredEvent = (
     | Responded
     | CallEnded
     | Card
+    | CardParked
     | CardClosed
+    | AnswerUsed
+    | Paused
+    | Unpaused
+    | FellSilent
     | TurnEnded
     | Spent
     | Reserved

@@ -161,6 +161,7 @@ class State:
     """The mail that waits to be read, by id."""
     cards: dict[str, events.Card] = field(default_factory=dict)
     """The cards that wait for an answer, by id."""
+    pause: events.Paused | None = None
     jobs: dict[str, events.JobStarted] = field(default_factory=dict)
     """The jobs that are still running."""
     workflows: dict[str, WorkflowState] = field(default_factory=dict)
@@ -254,7 +255,7 @@ class State:
 
     def _on_result(self, event: events.Result) -> None:
         self.run.reason, self.plan_touched, self.warnings = event["reason"], False, []
-        self.refused = []
+        self.refused, self.pause = [], None
         self.run.seconds = event["seconds"]
         self.totals.files |= dict.fromkeys(event["files"])
         self.undelivered.clear()
@@ -300,6 +301,12 @@ class State:
 
     def _on_ask_closed(self, event: events.CardClosed) -> None:
         self.cards.pop(event["id"], None)
+
+    def _on_paused(self, event: events.Paused) -> None:
+        self.pause = event
+
+    def _on_unpaused(self, event: events.Unpaused) -> None:
+        self.pause = None
 
     def _on_reserved(self, event: events.Reserved) -> None:
         self.reserved[event["id"]] = event

@@ -32,6 +32,14 @@ def at_least(minimum: float, default: Any = None) -> Any:
     return field(default=default, metadata={"ge": minimum, "le": 1_000_000_000})
 
 
+def _require_duration(key: str, value: str | None) -> None:
+    if value is not None:
+        try:
+            parse_duration(value)
+        except ValueError as error:
+            raise ValueError(f"{key}: {error}") from None
+
+
 @record
 class RoleSettings(Section):
     model: str | None = None
@@ -58,11 +66,7 @@ class Bounds(Section):
     """The most steps in one turn. The lead then starts a new turn; a sub-agent reports back."""
 
     def __post_init__(self) -> None:
-        if self.max_time is not None:
-            try:
-                parse_duration(self.max_time)
-            except ValueError as error:
-                raise ValueError(f"max_time: {error}") from None
+        _require_duration("max_time", self.max_time)
 
     @property
     def max_seconds(self) -> float | None:
@@ -190,6 +194,21 @@ class CacheSettings(Section):
 
 
 @record
+class AwaySettings(Section):
+    park_after: str | None = "10m"
+    """How long a permission or a question holds up its agent, who then goes on with other work.
+    Null waits for as long as it takes."""
+    progress_every: str | None = "30m"
+    """How often a long run posts its progress to the `notify` channels. Null is never."""
+    keep_awake: bool = True
+    """Whether the machine is kept from idle sleep during a run."""
+
+    def __post_init__(self) -> None:
+        for key in ("park_after", "progress_every"):
+            _require_duration(key, getattr(self, key))
+
+
+@record
 class CopySettings(Section):
     include: list[str] = field(default_factory=list)
     """The ignored files and folders that a copy needs too."""
@@ -245,6 +264,8 @@ class Settings(Section):
     """How large the context may grow."""
     cache: CacheSettings = field(default_factory=CacheSettings)
     """How the provider's prompt cache is used."""
+    away: AwaySettings = field(default_factory=AwaySettings)
+    """What a run does while nobody watches it."""
     copies: CopySettings = field(default_factory=CopySettings)
     """How copies of the project are prepared."""
     plugins: PluginSettings = field(default_factory=PluginSettings)

@@ -30,6 +30,7 @@ class SessionContext:
     ) -> None:
         self._session, self._key_variables = session, key_variables
         self.project = project
+        self.session_id = session.id
         self.interactive = interactive
         """Someone is there to answer cards. This is false in a headless run."""
 
