@@ -5,13 +5,13 @@ from __future__ import annotations
 import asyncio
 import json
 import sys
-import time
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 from oceancode.errors import describe
+from oceancode.model import resets
 from oceancode.model.encoding import HttpRequest
 from oceancode.model.messages import Json
 from oceancode.model.network import proxy_for, trusted_authorities
@@ -60,20 +60,21 @@ class HttpResponse:
 
     @property
     def retry_after(self) -> float | None:
-        """The server asks us to wait this many seconds before another try."""
-        with suppress(KeyError, ValueError):
-            return float(self.headers["retry-after-ms"]) / 1000
-        with suppress(KeyError, ValueError):
-            return float(self.headers["retry-after"])
-        with suppress(KeyError, ValueError):
-            from email.utils import parsedate_to_datetime
-
-            return parsedate_to_datetime(self.headers["retry-after"]).timestamp() - time.time()
-        return None
+        """The server asks us to wait this many seconds, in its headers or in its error."""
+        now = resets.server_time(self.headers)
+        told = resets.in_body(self.json(), now) if self.status < 500 else None
+        wait = resets.longest([resets.in_retry_after(self.headers, now), told])
+        # These headers come last, since they may tell when a limit is whole again, not usable.
+        if wait is None and self.status == 429:
+            return resets.in_limit_headers(self.headers, now)
+        return wait
 
     @property
     def transient(self) -> bool:
         """A response is transient if its status or headers, by convention, invite another try."""
+        # Advice against another try is meant for clients that would not wait for a reset.
+        if self.status == 429 and (self.retry_after or 0) > resets.LONGEST_RATE_LIMIT:
+            return True
         if (advice := self.headers.get("x-should-retry")) in ("true", "false"):
             return advice == "true"
         return self.status in (408, 409, 429) or self.status >= 500

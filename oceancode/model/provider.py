@@ -134,6 +134,7 @@ class ProviderError(Exception):
     """A request has failed. The provider names the kind, and the engine decides what follows.
 
     `transient`: an overload, a rate limit or a broken stream is retried for as long as allowed.
+    With a `retry_after` of over two minutes it is a spent quota, and the whole run pauses.
     `unreachable`: a failed connection is retried likewise, once the server has ever answered.
     `garbled`: an answer that makes no sense is retried a few times.
     `overflow`: the prompt is too long; the history is cut.

@@ -3,11 +3,19 @@
 import random
 
 from oceancode.model.provider import ProviderError
+from oceancode.model.resets import LONGEST_RATE_LIMIT, believable
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 60
+OUTLASTED = "waiting that out would pass retry.give_up_seconds, so resume the session later"
 _FEW_TRIES = 3
 _GARBLED_TRIES = 6
+
+
+def quota_wait(error: ProviderError) -> float | None:
+    """Return the seconds until a spent quota is reset, or None if the error is of another sort."""
+    wait = believable(error.retry_after) or 0
+    return wait if error.kind == "transient" and wait > LONGEST_RATE_LIMIT else None
 
 
 class Backoff:
@@ -31,6 +39,6 @@ class Backoff:
             return None
         doubled: float = min(LONGEST_WAIT, FIRST_WAIT * 2 ** min(self._tries - 1, 10))
         # The jitter keeps agents that failed together from coming back together.
-        wait = max(doubled * random.uniform(0.75, 1), error.retry_after or 0)
+        wait = max(doubled * random.uniform(0.75, 1), believable(error.retry_after) or 0)
         self._left -= wait + error.waited
         return wait if self._left >= 0 else None

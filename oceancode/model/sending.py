@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
+from oceancode.model import resets
 from oceancode.model.encoding import HttpRequest
 from oceancode.model.http import HttpResponse, events_of, response_to
 from oceancode.model.messages import Json
@@ -33,6 +35,9 @@ async def open_stream(
             yield events
     except ProviderError as error:
         error.optional = [each for each in optional if _pruned(http.body, each.path) != http.body]
+        # In mid-answer there are no headers, and a wait is only in the words.
+        if error.kind == "transient" and error.retry_after is None and error.status is None:
+            error.retry_after = resets.in_words(str(error), time.time())
         raise
 
 

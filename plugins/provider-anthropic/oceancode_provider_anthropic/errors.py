@@ -27,6 +27,9 @@ def classify(request: Request, body: Json, response: HttpResponse | None = None)
     kind, variable = error.get("type"), request.endpoint.key_variable
     clues = f"{kind} {error.get('details')} {message}".lower()
 
+    # A spend limit names the day on which it is lifted. Credit never comes back by itself.
+    if "regain access" in clues and response and (wait := response.retry_after) is not None:
+        return ProviderError("transient", message, wait, remedy="raise the account's spend limit")
     if re.search(_NO_CREDIT, clues) or status == 402:
         return ProviderError("fatal", f"{message}; add credit or raise the account's spend limit")
     if status in (401, 403) or kind in ("authentication_error", "permission_error"):

@@ -57,6 +57,8 @@ class Bedrock(Cloud):
         )
 
     def remedy(self, route: Route, status: int, words: str) -> str:
+        if status == 429 and "per day" in words:
+            return f"ask for a higher daily quota in {route.place}; a new account may have none"
         if status not in (400, 401, 403, 404):
             return ""
         if "on-demand throughput" in words:

@@ -3,6 +3,7 @@
 import re
 
 from oceancode import HttpResponse, Json, ProviderError, Request
+from oceancode_provider_gemini.daily_quota import until_the_days_reset
 
 _OVERFLOW = r"exceeds the maximum number of tokens|payload size exceeds"
 _IMAGE = r"image|inline_data|multimodal function response"
@@ -27,13 +28,13 @@ def classify(request: Request, body: Json, response: HttpResponse | None = None)
     if status == 429 and re.search(r"limit: 0\b", str(error.get("message"))):
         remedy = "turn on billing for the key's project, or use another model"
         return ProviderError("fatal", f"{request.model} has no free tier; {remedy}")
+    delay = re.search(r"'retryDelay': '(\d{1,9}(?:\.\d+)?)s'", details)
+    wait = float(delay[1]) if delay else failed.retry_after if failed else None
     # The words are the same for a minute's quota and a day's. Only the details tell them apart.
     if status == 429 and "PerDay" in details:
-        remedy = "turn on billing, use another model, or resume after midnight Pacific time"
-        return ProviderError("fatal", f"the day's quota is used up; {remedy}")
+        wait, remedy = until_the_days_reset(wait, response), "raise the quota of the key's project"
+        return ProviderError("transient", "the day's quota is used up", wait, remedy=remedy)
     if failed.transient if failed else status in (408, 429) or status >= 500:
-        delay = re.search(r"'retryDelay': '(\d+(?:\.\d+)?)s'", details)
-        wait = float(delay[1]) if delay else failed.retry_after if failed else None
         return ProviderError("transient", message, wait)
     if status == 413 or re.search(_OVERFLOW, clues):
         return ProviderError("overflow", message)

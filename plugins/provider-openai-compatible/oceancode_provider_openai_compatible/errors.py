@@ -1,6 +1,7 @@
 """This module classifies errors. Servers agree on little but the words, so those decide first."""
 
 import re
+import time
 
 from oceancode import Endpoint, HttpResponse, Json, ProviderError
 
@@ -43,6 +44,8 @@ _REMEDIES = {
     "support tool use": "choose a model that can call tools",
     "try pulling it": "fetch it with `ollama pull`",
 }
+_DAY = 86400
+_LATE_RESET = 900
 _STATUS_OF_CODE = {
     "invalid_request_error": 400,
     "invalid_api_key": 401,
@@ -55,17 +58,17 @@ def from_response(response: HttpResponse, endpoint: Endpoint) -> ProviderError:
     body = response.json()
     error = _as_object(body.get("error") or body or response.text)
     if response.status < 300:
-        return from_event(error, endpoint)
+        return from_event(error, endpoint, response.retry_after)
     return _classify(error, response.status, response.transient, response.retry_after, endpoint)
 
 
-def from_event(error: Json | str, endpoint: Endpoint) -> ProviderError:
+def from_event(error: Json | str, endpoint: Endpoint, wait: float | None = None) -> ProviderError:
     """Classify an error sent under status 200. If it names no cause, it is likely to pass."""
     error = _as_object(error)
     code, kind = str(error.get("code")), str(error.get("type"))
     named = _STATUS_OF_CODE.get(code) or _STATUS_OF_CODE.get(kind)
     status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else named or 500
-    return _classify(error, status, status in (408, 409, 429) or status >= 500, None, endpoint)
+    return _classify(error, status, status in (408, 409, 429) or status >= 500, wait, endpoint)
 
 
 def _as_object(error: object) -> Json:
@@ -103,7 +106,7 @@ def _classify(
     if re.search(_TEMPLATE_FAULT, words):
         return ProviderError("invalid", said, remedy="try another chat template on the server")
     if transient:
-        return ProviderError("transient", said, wait)
+        return ProviderError("transient", said, _unstated_wait(words) if wait is None else wait)
     if status in (404, 405) or status < 400:
         return ProviderError(
             "fatal", f"{said}; check the model's id and the address, which usually ends in /v1"
@@ -111,6 +114,15 @@ def _classify(
     if re.search(_ECHO, clues):
         return ProviderError("echo", said)
     return ProviderError("image" if re.search(_IMAGE, clues) else "invalid", said)
+
+
+def _unstated_wait(words: str) -> float | None:
+    """OpenRouter's day ends at midnight UTC, which a gateway may fail to pass on."""
+    if "free-models-per-day" not in words:
+        return None
+    since_midnight = time.time() % _DAY
+    # A reset that is a little late must not cost a day.
+    return None if since_midnight < _LATE_RESET else _DAY - since_midnight
 
 
 def _words(error: Json, key: str) -> str:

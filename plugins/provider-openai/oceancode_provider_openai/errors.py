@@ -55,18 +55,10 @@ def classify(request: Request, body: Json, response: HttpResponse | None = None)
     if "--jinja" in clues:
         return ProviderError("fatal", message)
     if response.transient if response and status != 200 else not re.search(_PERMANENT, codes):
-        return ProviderError("transient", message, _wait(message, response))
+        return ProviderError("transient", message, response.retry_after if response else None)
     if status == 404 or 300 <= status < 400:
         remedy = f"check the model's name ({request.model}) and the address, which ends in /v1"
         return ProviderError("fatal", f"{message}; {remedy}")
     return ProviderError(
         "fatal" if status >= 500 or re.search(_FINAL, codes) else "invalid", message
     )
-
-
-def _wait(message: str, response: HttpResponse | None) -> float | None:
-    """In mid-answer there are no headers, and the wait is only in the words."""
-    if response and response.retry_after is not None:
-        return response.retry_after
-    found = re.search(r"try again in (\d+(?:\.\d+)?)(m?)s", message)
-    return float(found[1]) / (1000 if found[2] else 1) if found else None

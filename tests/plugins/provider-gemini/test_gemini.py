@@ -115,7 +115,6 @@ def quota(period):
 @pytest.mark.parametrize(
     ("code", "message", "details", "kind", "words"),
     [
-        (429, "Quota exceeded.", quota("Day"), "fatal", "midnight Pacific"),
         (429, "Quota exceeded.", quota("Minute"), "transient", "Quota exceeded"),
         (402, "Your prepayment credits are depleted.", [], "fatal", "add credit"),
         (403, "Denied.", [], "fatal", "API_KEY"),
@@ -145,10 +144,27 @@ async def test_the_version_is_named_as_for_googles_sdk(serving, monkeypatch, ver
         assert (await caller.ask()).text == "Hi"
 
 
+@pytest.mark.parametrize(
+    ("date", "delay", "minutes"),
+    [
+        ("Fri, 15 Jan 2027 06:00:00 GMT", "47s", 120),
+        ("Thu, 15 Jul 2027 06:00:00 GMT", "47s", 60),
+        ("Sun, 07 Nov 2027 07:30:00 GMT", "47s", 24.5 * 60),  # The clocks go back on this day.
+        ("Fri, 15 Jan 2027 08:00:05 GMT", "47s", 5),  # The reset is late.
+        ("Fri, 15 Jan 2027 06:00:00 GMT", "18000s", 300),
+    ],
+)
+async def test_a_days_quota_lasts_until_midnight_pacific_time(serving, date, delay, minutes):
+    error = {"message": "Quota exceeded.", "details": [quota("Day")[0], {"retryDelay": delay}]}
+    async with serving(Verbatim.error(429, error, {"date": date})) as caller:
+        failure = await caller.failure()
+    assert (failure.kind, failure.retry_after) == ("transient", minutes * 60)
+
+
 async def test_a_model_with_no_free_tier_is_not_waited_for(serving):
     words = f"You exceeded your current quota. {'More at the manual. ' * 40}limit: 0, model: it"
     details = [{"violations": [{"quotaId": "GenerateRequestsPerDayPerProject"}]}]
     async with serving(Verbatim.error(429, {"message": words, "details": details})) as caller:
         failure = await caller.failure()
-    assert (failure.kind, "midnight" in str(failure)) == ("fatal", False)
+    assert failure.kind == "fatal"
     assert "turn on billing" in str(failure)
