@@ -37,6 +37,7 @@ from oceancode.engine.services.keep_warm import KeepWarm
 from oceancode.engine.services.ledger import Ledger
 from oceancode.engine.services.mail import Mail
 from oceancode.engine.services.models import Models
+from oceancode.engine.services.pause import Pause
 from oceancode.engine.services.rules import Rules
 from oceancode.engine.services.session_context import SessionContext
 from oceancode.engine.services.system_prompt import SystemPrompts
@@ -124,7 +125,9 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
 
     # An agent's steps
     dialects = Dialects(session)
-    exchange = Exchange(session, project, clock, ledger, dialects)
+    exchange = Exchange(
+        session, project, clock, ledger, dialects, Pause(session, project, clock, dock)
+    )
     cutter = Cutter(session, exchange, jobs)
     requester = Requester(
         session, project, clock, models, prompts, exchange, cutter, keep_warm, dialects

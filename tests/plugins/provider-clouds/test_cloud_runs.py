@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from oceancode import Usage
-from oceancode.testing import Reply, call
+from oceancode.testing import FastClock, Reply, call
 from oceancode.testing.conformance import ProviderConformance, Subject
 
 CLAUDES = [
@@ -254,6 +254,23 @@ async def test_a_refusal_has_the_clouds_words_and_remedy(
     assert f"{message.rstrip('.')}; " in told(run)
     assert remedy in told(run)
     assert told(run).count("; check") <= 1
+
+
+@each_cloud
+async def test_a_quota_that_names_its_reset_pauses_the_run(project, env, cloud, model):
+    front = cloud(["Done."])
+    refusals = [(429, {"error": {"message": "Quota exceeded. Please retry after 600 seconds."}})]
+    front.refuse = lambda seen: refusals and refusals.pop()
+    env(**KEYS)
+    run = await project.run("go", model=model, clock=FastClock(skip=100))
+    assert (run.result["reason"], len(run.of("paused"))) == ("done", 1)
+
+
+async def test_bedrocks_daily_quota_names_no_reset_and_so_ends_with_a_remedy(project, env, cloud):
+    project.configure(retry={"give_up_seconds": 0})
+    cloud([]).refuse = lambda seen: (429, {"message": "Too many tokens per day, please wait."})
+    env(**KEYS)
+    assert "ask for a higher daily quota" in told(await project.run("go", model=CLAUDES[0]))
 
 
 async def test_a_field_that_a_cloud_refuses_is_left_out(project, env, cloud):
