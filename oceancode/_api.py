@@ -2,8 +2,10 @@
 
 from oceancode.cli.headless import run_headless
 from oceancode.cli.options import run_options, session_argument
+from oceancode.client.attaching import Attachment, attach
 from oceancode.client.client import Client
 from oceancode.client.front_ends import DockRenderer, FrontEnd
+from oceancode.client.link import Subscription
 from oceancode.engine.agent.tool_context import Tool, ToolContext
 from oceancode.engine.agent.web_search import SearchResult
 from oceancode.engine.services.jobs import Job
@@ -13,11 +15,11 @@ from oceancode.errors import CannotRun, ToolError
 from oceancode.excerpts import excerpt
 from oceancode.failure_lines import is_failure
 from oceancode.host.launch import Launch
+from oceancode.host.live_sessions import LiveSession, WaitingCard, live_sessions
 from oceancode.host.plugin_list import PluginInfo, list_plugins
 from oceancode.host.setup import load_project
 from oceancode.host.slash import CommandContext, SlashCommand
 from oceancode.host.stored_session import ChangeSummary, StoredSession
-from oceancode.host.subscribers import Subscription
 from oceancode.host.watchers import Watcher
 from oceancode.model.encoding import HttpRequest, wire_items
 from oceancode.model.http import HttpResponse, http_request, stream_events
@@ -83,6 +85,7 @@ __all__ = [
     "API_VERSION",
     "AgentSummary",
     "Answer",
+    "Attachment",
     "Attempt",
     "CallDelta",
     "CannotRun",
@@ -115,6 +118,7 @@ __all__ = [
     "Json",
     "Launch",
     "Listing",
+    "LiveSession",
     "Message",
     "ModeSummary",
     "ModelInfo",
@@ -165,11 +169,13 @@ __all__ = [
     "ToolSpec",
     "UndoOutcome",
     "Usage",
+    "WaitingCard",
     "Watcher",
     "WatcherSpec",
     "Workspace",
     "align_lines",
     "answer_command",
+    "attach",
     "clip",
     "excerpt",
     "format_duration",
@@ -177,6 +183,7 @@ __all__ = [
     "http_request",
     "is_failure",
     "list_plugins",
+    "live_sessions",
     "load_project",
     "open_stream",
     "parse_duration",

@@ -35,16 +35,29 @@ def run_headless(launch: Launch, output: str = "text") -> int:
 
     `output` is `text`, `json` or `jsonl`. Nothing is read from stdin.
     """
-    prompt = launch.prompt
-    if not (prompt.strip() or launch.images or launch.resume):
-        raise CannotRun('-p needs a prompt, as in: oceancode -p "fix the bug in calc.py"')
+    require_work(launch)
     progress = _progress_display()
     try:
         with redirect_stdout(sys.stderr):  # What a plugin prints is no part of the answer.
-            ending = asyncio.run(_run(launch, prompt, progress, streams=output == "jsonl"))
+            ending = asyncio.run(_run(launch, progress, streams=output == "jsonl"))
     finally:
         progress.close()
     progress.summarise(ending, _flags_to_repeat(launch))
+    return _print_answer(ending, output)
+
+
+def require_work(launch: Launch) -> None:
+    if not (launch.prompt.strip() or launch.images or launch.resume):
+        raise CannotRun('-p needs a prompt, as in: oceancode -p "fix the bug in calc.py"')
+
+
+def print_ending(ending: Result, output: str) -> int:
+    """Print the result of a run in another process as `-p` would, and return the exit code."""
+    Progress(sys.stderr).summarise(ending)
+    return _print_answer(ending, output)
+
+
+def _print_answer(ending: Result, output: str) -> int:
     if output != "text":
         _print_json({key: value for key, value in ending.items() if key not in ("t", "at")})
     elif ending["text"]:
@@ -67,7 +80,7 @@ def _progress_display() -> Progress:
     return Progress(sys.stderr)
 
 
-async def _run(launch: Launch, prompt: str, progress: Progress, *, streams: bool) -> Result:
+async def _run(launch: Launch, progress: Progress, *, streams: bool) -> Result:
     client, loop = Client(launch), asyncio.get_running_loop()
     ending = result(None, Stop("done"))
 
@@ -78,8 +91,8 @@ async def _run(launch: Launch, prompt: str, progress: Progress, *, streams: bool
 
     with signals.let_in(lambda each: loop.add_signal_handler(each, client.send, _INTERRUPT)):
         async with client:
-            if prompt.strip() or launch.images:
-                await client.submit(prompt, list(launch.images))
+            if launch.prompt.strip() or launch.images:
+                await client.submit(launch.prompt, list(launch.images))
             else:
                 client.send({"type": "resume"})
             if client.running:  # A slash command need not start a run.

@@ -88,8 +88,10 @@ class Progress:
                 return [("▸", event["line"], "cyan")]
             case "turn_ended" if event["state"] in ("waiting", "continuing"):
                 return [("…", event["line"], "dim")]
-            case "retrying":
+            case "retrying" | "paused":
                 return [("↻", event["line"], "yellow")]
+            case "silent":
+                return [("…", event["line"], "yellow")]
             case "cut":
                 return [("~", "older history was cut at the tideline", "dim")]
             case "warning":

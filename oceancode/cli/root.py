@@ -26,8 +26,10 @@ SUBCOMMANDS = {
     "modes": ("oceancode.cli.modes:modes", "List, draw and check work modes."),
     "sessions": (
         "oceancode.cli.sessions:sessions",
-        "List, read and delete this project's sessions.",
+        "List, read, steer and delete sessions.",
     ),
+    "ps": ("oceancode.cli.ps:ps", "List the live sessions of every project."),
+    "attach": ("oceancode.cli.front_end:attach", "Open a live session in this terminal too."),
     "plugins": ("oceancode.cli.plugins:plugins", "List plugins, or start a new one."),
     "models": ("oceancode.cli.models:models", "List the known models and their prices."),
     "doctor": ("oceancode.cli.doctor:doctor", "Check keys, sandbox, tools and plugins."),
@@ -135,6 +137,7 @@ def _subcommand_names(ctx: click.Context) -> completers.Offers:
 @flag(
     "--resume", metavar="ID", shell_complete=completers.session_ids, help="Go on with that session."
 )
+@flag("--detach", is_flag=True, help="With -p: print the session's id, and leave it at work.")
 @flag("--output", type=one_of("text json jsonl"), default="text", help="What -p prints.")
 @click.version_option(__version__, message="oceancode %(version)s")
 def oceancode(
@@ -144,6 +147,7 @@ def oceancode(
     images: Sequence[str],
     latest: bool,
     resume: str | None,
+    detach: bool,
     output: str,
 ) -> int:
     """A coding agent that can be left alone with an afternoon's work.
@@ -163,12 +167,21 @@ def oceancode(
         interactive=not headless,
         preflight_card=True,
     )
+    if detach:
+        from oceancode.cli.detached import run_detached
+        from oceancode.cli.headless import with_piped_input
+
+        launch = with_piped_input(launch)
+        with signals.let_in():
+            return run_detached(launch, output)
     if headless:
         from oceancode.cli.headless import run_headless, with_piped_input
 
         return run_headless(with_piped_input(launch), output)
+    from oceancode.cli.front_end import open_front_end
+
     with signals.let_in():
-        return _open_front_end(launch)
+        return open_front_end(launch)
 
 
 def run(arguments: list[str]) -> int:
@@ -225,18 +238,3 @@ def _fail(stop: Stop, arguments: list[str], *, is_run: bool) -> int:
         print(json.dumps(result(None, stop)))
     print(f"oceancode: {printable(str(stop))}", file=sys.stderr)
     return exit_code(stop.reason)
-
-
-def _open_front_end(launch: Launch) -> int:
-    from oceancode.host.setup import load_setup
-    from oceancode.targets import load
-
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise CannotRun('this is not a terminal; for a headless run, use `oceancode -p "PROMPT"`')
-    setup = load_setup()
-    name = setup.project.settings.front_end
-    if name not in setup.registry.front_ends:
-        raise CannotRun(
-            f'no enabled plugin has the front end "{name}"; see `oceancode doctor`, or use -p'
-        )
-    return int(load(setup.registry.front_ends[name].target)().run(launch))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from oceancode.cli import completers
+from oceancode.cli.named_session import id_argument
 from oceancode.cli.plugin_commands import ExtensibleGroup
 from oceancode.cli.progress import Progress
 from oceancode.cli.shared import (
@@ -20,23 +20,23 @@ from oceancode.cli.shared import (
     project_root,
     say,
 )
+from oceancode.cli.steering import answer, send, stop, wait
 from oceancode.errors import CannotRun
 from oceancode.protocol.events import LEAD
 from oceancode.protocol.live import Event
 from oceancode.session import checkpoint
+from oceancode.session.holder import is_open
 from oceancode.session.log import Log
-from oceancode.session.session import is_open
-from oceancode.session.store import SessionStore
+from oceancode.session.store import SessionStore, find_anywhere
 from oceancode.text import count, headline
 
-_session_id = click.argument("name", metavar="ID", shell_complete=completers.session_ids)
 
-
-@click.group(cls=ExtensibleGroup)
+@click.group(cls=ExtensibleGroup, commands=[answer, send, stop, wait])
 def sessions() -> None:
-    """List, read and delete this project's sessions.
+    """List, read, steer and delete this project's sessions.
 
-    An ID is a session's id, any part of it that is unique, or `last`.
+    An ID is a session's id, any part of it that is unique, or `last`. Except for `delete`, it may
+    also name a live session of another project.
     """
 
 
@@ -61,10 +61,10 @@ def list_sessions(as_json: bool) -> None:
 
 
 @sessions.command()
-@_session_id
+@id_argument
 def show(name: str) -> None:
     """Print the conversation, with a line for each tool call."""
-    folder = SessionStore(project_root()).find(name)
+    folder = find_anywhere(name, project_root())
     state = checkpoint.load(log := Log(folder))
     facts = count(state.totals.steps, "step"), f"cost {dollars(state.totals.cost)}"
     say(" · ".join([f"Session {folder.name}", local_time(state.created), *facts]))
@@ -77,7 +77,7 @@ def show(name: str) -> None:
 
 
 @sessions.command()
-@_session_id
+@id_argument
 def delete(name: str) -> None:
     """Delete a session for good, with its undo history. The project's files stay."""
     import asyncio

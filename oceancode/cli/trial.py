@@ -81,7 +81,7 @@ async def _try(setup: Setup, name: str, stack: AsyncExitStack) -> Trial:
     try:
         host = _open(setup, name, stack.enter_context(ExitStack()))
         stack.push_async_callback(host.close)
-        events = host.subscribers.subscribe(since=host.opened_at)
+        events = host.subscribe(since=host.opened_at)
         host.send({"type": "prompt", "text": "Call ping with the word hello."})
     except (Stop, OSError) as error:
         return replace(trial, fault=str(error))

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from oceancode.engine.run import bounds
 from oceancode.engine.run.queue import RunQueue
 from oceancode.engine.services.toolbox import Toolbox
+from oceancode.engine.tasks import cancel
+from oceancode.errors import CannotRun
 from oceancode.host.launch import Launch
 from oceancode.host.setup import Setup, load_setup
 from oceancode.host.watchers import Watchers
+from oceancode.paths import SETTINGS_FILE
 from oceancode.session.session import Session
+from oceancode.settings.load import user_settings_path
+
+_LOOK_SECONDS = 1
 
 
 class SettingsReloader:
@@ -24,24 +34,86 @@ class SettingsReloader:
         watchers: Watchers,
         afterwards: Sequence[Callable[[], None]],
     ) -> None:
+        self.revision = 0
         self._launch, self._setup, self._session = launch, setup, session
         self._runs, self._toolbox, self._watchers = runs, toolbox, watchers
         self._afterwards = afterwards
+        self._files = (user_settings_path(), setup.project.root / SETTINGS_FILE)
+        self._loaded = self._stamps()
+        self._watch = asyncio.create_task(self._keep_looking()) if launch.interactive else None
 
     async def reload(self, saved: str = "") -> None:
         """Call this after trust was given, or the setting with the key `saved` was saved."""
-        fresh, project = load_setup(self._launch.cwd, self._launch.plugins), self._setup.project
+        self._load(saved)
+        if self._toolbox.outdated and self._runs.current is None:
+            await self._toolbox.close()
+
+    def catch_up(self) -> None:
+        """Take in an edit of a file, unless a run, which may have made it, is under way.
+
+        A broken file raises `CannotRun`, since it may hold a new rule that must not be passed over.
+        """
+        if self._watch and self._runs.current is None and self._stamps() != self._loaded:
+            disabled = self._setup.project.settings.plugins.disabled
+            notes = [each for each in self._load() if each not in self._setup.registry.warnings]
+            if disabled != self._setup.project.settings.plugins.disabled:
+                notes.append("plugins.disabled counts from the next session")
+            self._session.notify(
+                "\n".join([f"{SETTINGS_FILE} has changed, and is in force", *notes])
+            )
+
+    def give_bounds(self, given: Mapping[str, Any]) -> None:
+        bounds.apply(self._session, self._setup.project.settings, given)
+        self._tell_the_parts()
+
+    async def close(self) -> None:
+        await cancel([self._watch])
+
+    def _load(self, saved: str = "") -> list[str]:
+        """Return the warnings."""
+        stamps, project = self._stamps(), self._setup.project
+        fresh = load_setup(project.cwd, self._launch.plugins)
         settings = fresh.project.settings
         named = [key for key in bounds.KEPT if saved in ("bounds", f"bounds.{key}")]
         bounds.apply(self._session, settings, {key: getattr(settings.bounds, key) for key in named})
         settings.test_command = self._launch.test_command or settings.test_command
         sections_changed = fresh.project.sections != project.sections
         vars(project).update(vars(fresh.project))  # Every part holds this same object.
-        self._setup.withheld = fresh.withheld
-        for update in self._afterwards:
-            update()
+        self._setup.withheld, self._loaded = fresh.withheld, stamps
+        self._tell_the_parts()
         if sections_changed:
             self._watchers.replace(self._setup.registry.watchers(project).values())
             self._toolbox.outdated = True
-            if self._runs.current is None:
-                await self._toolbox.close()
+        return fresh.registry.warnings
+
+    def _tell_the_parts(self) -> None:
+        self.revision += 1
+        for update in self._afterwards:
+            update()
+        if run := self._runs.current:
+            run.follow_the_bounds()
+
+    async def _keep_looking(self) -> None:
+        told = None
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            is_running = self._runs.current is not None
+            if (stamps := self._stamps()) == self._loaded or told == (stamps, is_running):
+                continue
+            told = stamps, is_running
+            if is_running:
+                self._session.notify(f"{SETTINGS_FILE} has changed, and counts from the next run")
+            try:
+                self.catch_up()
+            except CannotRun as fault:
+                self._session.notify(str(fault), error=True)
+
+    def _stamps(self) -> list[tuple[int, ...]]:
+        return [_stamp(file) for file in self._files]
+
+
+def _stamp(file: Path) -> tuple[int, ...]:
+    with suppress(OSError):
+        found = file.stat()
+        return found.st_ino, found.st_size, found.st_mtime_ns
+    return ()

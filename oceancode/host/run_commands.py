@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, get_args
 from oceancode.diagram.catalog import ModeCatalog
 from oceancode.engine.run.policy import RunRequest
 from oceancode.engine.run.queue import RunQueue
+from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.mail import Mail
 from oceancode.engine.services.models import Models
@@ -17,7 +18,7 @@ from oceancode.model.catalog import ModelCatalog
 from oceancode.model.info import EFFORTS
 from oceancode.protocol import commands
 from oceancode.protocol.commands import MAX_PROMPT
-from oceancode.protocol.events import LEAD, ImageData
+from oceancode.protocol.events import FOLLOW_UP, LEAD, ImageData
 from oceancode.session.context import stored_image
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
@@ -37,12 +38,14 @@ class RunCommands:
         models: Models,
         modes: ModeCatalog,
         mail: Mail,
+        cards: Cards,
         runs: RunQueue,
         workflows: Callable[[], Workflows],
     ) -> None:
         self._session, self._project, self._choices = session, project, choices
         self._catalog, self._models, self._modes = catalog, models, modes
         self._mail, self._runs, self._workflows = mail, runs, workflows
+        self._cards = cards
 
     def prompt(self, command: commands.Prompt) -> None:
         text, mode = command["text"].strip(), command.get("mode")
@@ -81,6 +84,11 @@ class RunCommands:
         state = self._session.state
         if not (entries := state.agents[LEAD].entries):
             raise CannotRun("there is nothing to resume; give a prompt")
+        cards = (*state.cards.values(), *(each.card for each in state.answers.values()))
+        for card in cards:
+            if card["kind"] == FOLLOW_UP and card["at"] > entries[-1]:
+                self._runs.start(RunRequest(card["body"], resumes=True))
+                return
         request = RunRequest(mode=state.run.mode, badge=state.run.badge, resumes=True)
         # A script that was stopped before its workflow had begun starts again from its prompt.
         if request.mode and not any(each.mode for each in state.workflows.values()):
@@ -88,6 +96,14 @@ class RunCommands:
                 if last["sender"] == "user" and self._modes.get(request.mode).flow == "script":
                     request.text, request.images = last["text"], last.get("images", ())
         self._runs.start(request)
+
+    def answer(self, card_id: str, choice: int | None, text: str) -> None:
+        """Answer a card. If it has outlasted its run, the answer also says to go on."""
+        state = self._session.state
+        goes_on = card_id in state.cards and state.run.cut_short and (choice is not None or text)
+        self._cards.answer(card_id, choice, text)
+        if goes_on and self._runs.current is None and state.agents[LEAD].entries:
+            self.resume()
 
     def interrupt(self) -> None:
         if run := self._runs.current:

@@ -46,6 +46,10 @@ class SideCommands:
         elif not ((tree and tree.stop_for_user(row)) or self._jobs.stop_for_user(row)):
             self._workflows().stop_for_user(row)
 
+    def stop_jobs(self) -> None:
+        for job in self._jobs.live():
+            self._jobs.stop_for_user(job.id)
+
     def write_to_agent(self, agent_id: str, text: str) -> None:
         async def resume(tree: AgentTree) -> None:
             try:

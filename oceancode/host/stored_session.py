@@ -9,14 +9,14 @@ from typing import Literal
 
 from oceancode.errors import CannotRun
 from oceancode.host.undoing import session_undo
-from oceancode.paths import find_root, working_folder
+from oceancode.paths import find_root, project_data_dir, working_folder
 from oceancode.protocol.events import Card, Paused, PlanRow
 from oceancode.protocol.live import Event
 from oceancode.records import record
 from oceancode.session import checkpoint
+from oceancode.session.holder import is_open
 from oceancode.session.log import Log
-from oceancode.session.session import is_open
-from oceancode.session.store import SessionStore
+from oceancode.session.store import find_anywhere, open_cards, root_of
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.secret_files import secrets_of_project
 from oceancode.workspace.local.snapshots.applying import is_file
@@ -34,14 +34,17 @@ class ChangeSummary:
 class StoredSession:
     """A session of the project that holds `cwd`, as it was when this object was made.
 
-    `name` is the session's id, a part of the id that is unique, or `last`. If no session has that
-    name, `CannotRun` is raised. No settings are read and no plugin is loaded.
+    `name` is the session's id, a part of the id that is unique, or `last`. A whole id may be
+    another project's. If no session has that name, `CannotRun` is raised. No settings are read and
+    no plugin is loaded.
     """
 
     def __init__(self, name: str, cwd: Path | None = None) -> None:
         self._root = find_root(working_folder(cwd))
-        folder = SessionStore(self._root).find(name)
+        folder = find_anywhere(name, self._root)
         self._log = Log(folder)
+        if not folder.is_relative_to(project_data_dir(self._root)):
+            self._root = root_of(self._log)
         self._state = state = checkpoint.load(self._log)
         live = (state.run.reason is None or bool(state.reserved)) and is_open(folder)
         self._unsettled = [] if live else state.book_reservations()
@@ -52,7 +55,7 @@ class StoredSession:
         self.outcome: str = state.run.reason or ("running" if live else "killed")
         """The `reason` of the last run's result, or `running` or `killed` if it has no result."""
         self.plan: list[PlanRow] = self._secrets.redact_data(list(state.plan.values()))
-        self.cards: list[Card] = self._secrets.redact_data(list(state.cards.values()))
+        self.cards: list[Card] = self._secrets.redact_data(open_cards(folder, state))
         """The cards that wait for an answer, oldest first. They outlast a kill."""
         self.pause: Paused | None = state.pause if live else None
         """The `paused` event, while the run waits for a quota to be reset."""

@@ -12,6 +12,7 @@ from typing import Self
 from oceancode.protocol.live import Event
 from oceancode.session.log import Log
 from oceancode.session.session import Session
+from oceancode.session.store import open_cards
 
 MOST_WAITING = 5000
 """A subscriber with this many unread events is behind, and will catch up from the log."""
@@ -19,7 +20,7 @@ MOST_WAITING = 5000
 Subject = tuple[str, str]
 
 
-class Subscription:
+class EventQueue:
     """One reader's events, in order. Iterate over it with `async for`, and close it to leave.
 
     A reader that falls far behind still gets every stored event, the notices, and the latest
@@ -31,7 +32,7 @@ class Subscription:
         log: Log,
         first: Iterable[Event],
         types: Collection[str] | None,
-        leave: Callable[[Subscription], None],
+        leave: Callable[[EventQueue], None],
     ) -> None:
         self.offset: int = log.end
         """The end of the log at subscribing. `Client.history(offset)` gives what came before."""
@@ -103,21 +104,24 @@ class Subscribers:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._subscriptions: list[Subscription] = []
-        self._standing: dict[Subject, Event] = {}
-        """The open cards, the latest status, and the latest rows and pictures of live work."""
+        self._subscriptions: list[EventQueue] = []
+        left_open = open_cards(session.folder, session.state)
+        self._standing: dict[Subject, Event] = {("ask", card["id"]): card for card in left_open}
+        """The open cards, the status, the turn and calls under way, and live rows and pictures."""
         self._closed = False
         session.listeners.append(self._publish)
 
-    def subscribe(self, since: int | None = None) -> Subscription:
+    def subscribe(self, since: int | None = None) -> EventQueue:
         """Begin with how things stand: the open cards, the status, and the dock's rows.
 
-        With `since`, an offset from before any card was opened, the stored events come first.
+        With `since`, the offset at which the session was opened, the stored events come first.
         """
         stored = () if since is None else self._session.log.forward(since)
-        return self._add([*stored, *self._standing.values()], None)
+        standing = dict(self._standing)
+        first = [standing.pop(_subject(each) or ("", ""), each) for each in stored]
+        return self._add([*first, *standing.values()], None)
 
-    def subscribe_to(self, types: Collection[str], since: int | None) -> Subscription:
+    def subscribe_to(self, types: Collection[str], since: int | None) -> EventQueue:
         """Take only the events of these types, from the offset `since` or else from now."""
         stored = () if since is None else self._session.log.forward(since)
         return self._add([event for event in stored if event["type"] in types], types)
@@ -127,8 +131,8 @@ class Subscribers:
         for subscription in list(self._subscriptions):
             subscription.close()
 
-    def _add(self, first: Iterable[Event], types: Collection[str] | None) -> Subscription:
-        subscription = Subscription(self._session.log, first, types, self._subscriptions.remove)
+    def _add(self, first: Iterable[Event], types: Collection[str] | None) -> EventQueue:
+        subscription = EventQueue(self._session.log, first, types, self._subscriptions.remove)
         self._subscriptions.append(subscription)
         if self._closed:
             subscription.close()
@@ -140,6 +144,14 @@ class Subscribers:
                 self._standing.pop((kind, event["row"]["id"]), None)
         elif event["type"] == "ask_closed":
             self._standing.pop(("ask", event["id"]), None)
+        elif event["type"] == "tool_started":
+            self._standing[event["agent"], event["id"]] = event
+        elif event["type"] == "tool_result":
+            self._standing.pop((event["agent"], event["id"]), None)
+        elif event["type"] == "turn_started":
+            self._standing["turn", ""] = event
+        elif event["type"] == "turn_ended":
+            self._standing.pop(("turn", ""), None)
         elif event["type"] != "notice" and (subject := _subject(event)):
             self._standing[subject] = event
         for subscription in self._subscriptions:

@@ -12,7 +12,7 @@ from typing import Protocol
 from oceancode.engine.services.session_context import SessionContext
 from oceancode.engine.tasks import cancel, plugin_code, together
 from oceancode.errors import PLUGIN_FAULTS, describe_fault
-from oceancode.host.subscribers import Subscribers, Subscription
+from oceancode.host.subscribers import EventQueue, Subscribers
 from oceancode.plugin.specs import WatcherSpec
 from oceancode.protocol.live import Event
 from oceancode.targets import load
@@ -62,7 +62,7 @@ class Watchers:
 class _Feed:
     """Hands one watcher its events, one at a time."""
 
-    def __init__(self, spec: WatcherSpec, ctx: SessionContext, events: Subscription) -> None:
+    def __init__(self, spec: WatcherSpec, ctx: SessionContext, events: EventQueue) -> None:
         self._spec, self._ctx, self.events = spec, ctx, events
         self._watcher: Watcher | None = None
         self.task = asyncio.create_task(self._hand_over_all())

@@ -42,8 +42,11 @@ from oceancode.engine.services.rules import Rules
 from oceancode.engine.services.session_context import SessionContext
 from oceancode.engine.services.system_prompt import SystemPrompts
 from oceancode.engine.services.toolbox import Toolbox
+from oceancode.engine.services.vigil import Vigil
+from oceancode.host.attendance import Attendance
 from oceancode.host.host import Host
 from oceancode.host.launch import Launch
+from oceancode.host.reloading import SettingsReloader
 from oceancode.host.run_commands import RunCommands
 from oceancode.host.setup import Setup, load_setup
 from oceancode.host.side_commands import SideCommands
@@ -72,12 +75,12 @@ if TYPE_CHECKING:
     from oceancode.workspace.local.copies import Copy
 
 
-def open_session(launch: Launch) -> Host:
+def open_session(launch: Launch, *, served: bool = False) -> Host:
     setup, clock = load_setup(launch.cwd, launch.plugins), launch.clock or Clock()
     store = SessionStore(setup.project.root)
     folder = store.find(launch.resume) if launch.resume else store.new()
     keys = [os.environ.get(name, "").strip() for name in setup.key_variables]
-    session = Session(folder, setup.project.root, clock, keys)
+    session = Session(folder, setup.project.root, clock, keys, served=served)
     try:
         return wire_host(launch, setup, session, clock)
     except BaseException:
@@ -102,13 +105,13 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     # The log is made whole before anything listens to it.
     bounds.apply(session, project.settings, launch.bounds)
     mail = Mail(session)
-    lost_work = recover(session, mail)
+    lost_work = recover(session, mail, partial(_is_serial, setup))
     opened_at = session.log.end
     subscribers = Subscribers(session)
 
     # The engine's services
     dock = Dock(session, clock)
-    cards = Cards(session, interactive=interactive)
+    cards = Cards(session, project, clock, mail, interactive=interactive)
     choices = Choices(session.state, project)
     rules = Rules(session, project, processes, launch.allow)
     commands = CommandAccess(project, choices, rules, launch.assume_yes)
@@ -140,7 +143,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         search = WebSearch(models, exchange, gate)
         return ToolContext(session, project, clock, gate, cards, jobs, models, search, use)
 
-    calls = ToolCalls(session, project, clock, toolbox, make_context)
+    calls = ToolCalls(session, project, clock, toolbox, cards, make_context)
     step_loop = StepLoop(session, project, mail, dock, requester, calls)
     steps = BriefedSteps(session, models, bearings, step_loop)
 
@@ -187,7 +190,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
             trials,
             checks.specs,
             context,
-            shows_card=interactive and launch.preflight_card,
+            shows_card=launch.preflight_card,
             is_command_given=bool(launch.test_command),
         )
         return Workflow(session, mail, preflight, context, walk)
@@ -211,6 +214,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         dock,
         cards,
         jobs,
+        Vigil(session, clock, jobs),
         steps,
         Attachments(gate),
         lambda *arguments: workflows().for_tool(*arguments),
@@ -230,6 +234,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         project,
         clock,
         dock,
+        cards,
         jobs,
         processes,
         bearings,
@@ -245,7 +250,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     status = StatusFeed(session, project, choices, models, modes, runs, keep_warm, commands)
     slash_commands = SlashCommands(session, project, registry)
     run_commands = RunCommands(
-        session, project, choices, catalog, models, modes, mail, runs, workflows
+        session, project, choices, catalog, models, modes, mail, cards, runs, workflows
     )
     spawn = partial(processes.spawn, place=home.place)
     side_commands = SideCommands(session, mail, jobs, calls, runs, workflows, memories[LEAD], spawn)
@@ -253,14 +258,14 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     since = opened_at if launch.resume else 0  # A new session's first event is news too.
     watchers = Watchers(subscribers, for_plugins, registry.watchers(project).values(), since)
     updates = [rules.reload, catalog.forget, prompts.reload, slash_commands.reload, status.announce]
+    reloader = SettingsReloader(launch, setup, session, runs, toolbox, watchers, updates)
+    attendance = Attendance(session, project, clock, runs, jobs, keep_warm)
 
     async def answer_query(name: str, arguments: Mapping[str, Any]) -> Any:
         from oceancode.host import queries
-        from oceancode.host.reloading import SettingsReloader
 
-        reloader = SettingsReloader(launch, setup, session, runs, toolbox, watchers, updates)
         groups = [
-            queries.SessionQueries(session, jobs),
+            queries.SessionQueries(session, jobs, attendance),
             queries.ChoiceQueries(project, registry, catalog, modes, needs),
             queries.SettingsQueries(session, setup, modes, reloader),
             queries.ProjectQueries(session, project, mail, runs),
@@ -268,7 +273,8 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         return await queries.answer(groups, name, arguments)
 
     async def close_parts() -> None:
-        for part in (secret_finder, jobs, keep_warm, processes, toolbox, catalog, watchers):
+        parts = reloader, secret_finder, jobs, keep_warm, processes, toolbox, catalog, watchers
+        for part in parts:
             await part.close()
         if http := sys.modules.get("oceancode.model.http"):  # It is slow to import, if never used.
             await http.close_connections()
@@ -291,6 +297,13 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         run_commands,
         side_commands,
         slash_commands,
+        attendance,
+        reloader,
         answer_query,
         close_parts,
     )
+
+
+def _is_serial(setup: Setup, tool: str) -> bool:
+    spec = setup.registry.tools(setup.project).get(tool)
+    return spec is not None and not spec.parallel

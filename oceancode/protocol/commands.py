@@ -29,6 +29,27 @@ class Interrupt(TypedDict):
     type: Literal["interrupt"]
 
 
+class Halt(TypedDict):
+    """Stop the run and every job, and withdraw the cards."""
+
+    type: Literal["halt"]
+
+
+class Detach(TypedDict):
+    """Let loops, schedules and cache renewals go on when nobody is attached, until a `halt`."""
+
+    type: Literal["detach"]
+
+
+class Bound(TypedDict):
+    """Set this session's bounds, also for the run under way. Null lifts one."""
+
+    type: Literal["bound"]
+    max_cost: NotRequired[float | None]
+    max_time: NotRequired[str | None]
+    max_steps: NotRequired[int | None]
+
+
 class Abandon(TypedDict):
     """Give up the script that was stopped, so that the next prompt is not taken as guidance."""
 
@@ -107,6 +128,9 @@ Command = (
     Prompt
     | Resume
     | Interrupt
+    | Halt
+    | Detach
+    | Bound
     | Abandon
     | ShowPreflight
     | AnswerCard

@@ -10,6 +10,10 @@ from oceancode.errors import Reason
 from oceancode.protocol.cards import Answer, CardFormat, Option
 
 FORMAT_VERSION = 1
+QUIT = "the engine quit"
+"""The `detail` of a run that was cut off by the end of its process."""
+FOLLOW_UP = "follow-up"
+"""The kind of card that comes before its prompt is delivered, and holds the prompt as its body."""
 LEAD = "lead"
 """The id of the agent that the user talks to. Sub-agents are `a1`, `a2`, and so on."""
 
@@ -171,6 +175,8 @@ class MailSent(OfAgent):
     mode: NotRequired[str]
     quiet: NotRequired[bool]
     """This mail starts no turn by itself."""
+    card: NotRequired[str]
+    """The id of the card whose answer this mail brings."""
     keep: NotRequired[Keep]
     """The text outlives a cut, as one of this kind."""
 
@@ -243,6 +249,8 @@ class Card(OfAgent):
     """The path of a file that holds the body, which the user may edit before they answer."""
     key: NotRequired[str]
     """Tells this very question from others. If it comes up again, the card's answer holds."""
+    parks: NotRequired[bool]
+    """If the answer is long in coming, the agent goes on without it."""
     consent: NotRequired[Consent]
     """What a permission card asks for."""
 
@@ -422,6 +430,8 @@ class JobStarted(OfAgent):
     id: str
     kind: str
     title: str
+    lifetime: NotRequired[str]
+    """This is `task`, `service` or `watch`."""
 
 
 class JobEnded(Stamped):

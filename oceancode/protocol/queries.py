@@ -13,6 +13,8 @@ class Overview(TypedDict):
     """The path of the plan file that waits for review."""
     queued: dict[str, str]
     """The whole text of each of the user's waiting prompts, by id."""
+    can_detach: bool
+    """Something would go on if the user left after a `detach`."""
 
 
 class AgentSummary(TypedDict):

@@ -104,6 +104,12 @@ class Log:
                 if _concerns(line, agent) and (event := self._decode(line, at)):
                     yield event
 
+    def history(self, before: int, start: int | None, agent: str | None) -> Iterator[StoredEvent]:
+        """Read forward from `start`, if that is given, and else back from `before`."""
+        if start is not None:
+            return self.forward(max(0, start), agent)
+        return self.backward(min(before, self.end), agent)
+
     def fingerprint(self, end: int) -> int:
         """Hash the bytes just before `end`. The hash changes if earlier lines are lost or added."""
         with self._reader() as file:

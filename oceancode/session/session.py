@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import cast
 
 from oceancode.clock import Clock
 from oceancode.errors import CannotRun, Stop
@@ -16,7 +15,8 @@ from oceancode.paths import private_dir
 from oceancode.protocol.events import FORMAT_VERSION, LEAD, Refusal, StoredEvent
 from oceancode.protocol.live import Event
 from oceancode.redaction import Secrets, all_text
-from oceancode.session import checkpoint
+from oceancode.session import checkpoint, live
+from oceancode.session.holder import lock
 from oceancode.session.log import Log, encode
 
 CHECKPOINT_EVERY = 1000
@@ -26,8 +26,18 @@ _BOOKKEEPING |= {"reserved", "spend", "response", "turn_ended", "ran", "tested"}
 
 
 class Session:
-    def __init__(self, folder: Path, root: Path, clock: Clock, keys: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        root: Path,
+        clock: Clock,
+        keys: Iterable[str] = (),
+        *,
+        served: bool = False,
+    ) -> None:
         self.id, self.folder = folder.name, folder
+        self.is_served = served
+        """The session has a process of its own, to which front ends attach."""
         self.output_folder = folder / "output"
         """What is too long for a context is saved here, where every agent may read it."""
         self.listeners: list[Callable[[Event], None]] = []
@@ -36,7 +46,7 @@ class Session:
         self.secrets = Secrets(keys)
         self._since_checkpoint = 0
         try:
-            self._lock = lock(private_dir(folder))
+            self._lock = lock(private_dir(folder), serves=served)
             self.log = Log(folder)
             self.state = checkpoint.load(self.log)
             self.log.open_for_writing()
@@ -49,6 +59,7 @@ class Session:
             self.record(
                 {"type": "session", "version": FORMAT_VERSION, "id": self.id, "root": str(root)}
             )
+        live.announce(folder)
 
     def record(self, event: StoredEvent, only_shown: Mapping[str, str] | None = None) -> None:
         """Store a fact. If the disk fails, it is kept in memory and `log.error` says so.
@@ -110,6 +121,7 @@ class Session:
             checkpoint.save(self.log, self.state)
         else:  # nothing was said, so `--continue` should not find it
             shutil.rmtree(self.folder, ignore_errors=True)
+        live.withdraw(self.id, os.getpid())
         self._lock.close()
 
     def _redacted(self, event: StoredEvent) -> StoredEvent:
@@ -119,30 +131,6 @@ class Session:
         if shown is not event or (is_news and event["type"] in ("tool_result", "message")):
             shown["key_hidden"] = True
         return shown
-
-
-def lock(folder: Path) -> IO[bytes]:
-    """Hold the session until the returned file is closed, or this process ends in any way."""
-    file = os.fdopen(os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0)
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        with file:
-            holder = file.read(20).decode().strip()
-        raise CannotRun(
-            f"session {folder.name} is open in process {holder}; close it there first"
-        ) from None
-    with suppress(OSError):
-        file.write(f"{os.getpid():<20}".encode())
-    return file
-
-
-def is_open(folder: Path) -> bool:
-    try:
-        lock(folder).close()
-    except CannotRun:
-        return True
-    return False
 
 
 def log_failure(error: OSError) -> Stop:

@@ -8,6 +8,7 @@ from dataclasses import field
 from typing import Any
 
 from oceancode.protocol import events
+from oceancode.protocol.cards import Answer
 from oceancode.protocol.events import LEAD, PlanRow, StoredEvent, WorkState
 from oceancode.records import record
 from oceancode.redaction import KEY_HIDDEN
@@ -84,6 +85,21 @@ class WorkflowState:
 
 
 @record
+class Answered:
+    card: events.Card
+    answer: Answer
+    is_late: bool
+    """The card had been parked."""
+    is_told: bool = False
+
+    @property
+    def may_be_reused(self) -> bool:
+        """An agent that got its answer in time has used it. A workflow's step may be run again."""
+        is_cancel = self.answer["choice"] is None and not self.answer["text"]
+        return not is_cancel and (self.is_late or not self.card.get("parks"))
+
+
+@record
 class Totals:
     steps: int = 0
     known_cost: float = 0
@@ -120,6 +136,8 @@ class RunState:
     commands: int = 0
     reason: str | None = "done"
     """How the run ended, or None while it runs or if the engine was killed."""
+    is_waiting: bool = False
+    """The lead waits for background work."""
     seconds: float = 0
     """How long the run had lasted when it ended."""
     bounds: dict[str, Any] = field(default_factory=dict)
@@ -161,6 +179,10 @@ class State:
     """The mail that waits to be read, by id."""
     cards: dict[str, events.Card] = field(default_factory=dict)
     """The cards that wait for an answer, by id."""
+    parked: dict[str, None] = field(default_factory=dict)
+    """The ids of those whose agents have gone on."""
+    answers: dict[str, Answered] = field(default_factory=dict)
+    """This run's answers, by their cards' keys."""
     pause: events.Paused | None = None
     jobs: dict[str, events.JobStarted] = field(default_factory=dict)
     """The jobs that are still running."""
@@ -230,6 +252,7 @@ class State:
             if last.reason != "done":
                 self.run.unfinished = [*last.unfinished, *filter(None, [last.recording])]
             self.run.first_at = event["at"]
+            self.answers = {}
         elif event.get("resumed"):
             self.run.started = event["t"] - self.run.seconds
         self.run.reason, self.run.bounds = None, event.get("bounds", {})
@@ -263,6 +286,7 @@ class State:
     def _on_message(self, event: events.MailDelivered) -> None:
         agent = self.agents[event["agent"]]
         agent.add_entry(event["at"], event.get("keep"))
+        self.run.is_waiting &= agent.id != LEAD
         if event.get("images"):
             agent.last_image_at = event["at"]
         if event["sender"] in ("user", "parent"):
@@ -272,6 +296,8 @@ class State:
 
     def _on_queued(self, event: events.MailSent) -> None:
         self.mail[event["id"]] = event
+        for kept in self.answers.values() if "card" in event else ():
+            kept.is_told |= kept.card["id"] == event["card"]
 
     def _on_unqueued(self, event: events.MailWithdrawn) -> None:
         self.mail.pop(event["id"], None)
@@ -297,10 +323,24 @@ class State:
             self.run.totals.files[path] = self.totals.files[path] = None
 
     def _on_ask(self, event: events.Card) -> None:
-        self.cards[event["id"]] = event
+        if event["agent"] in self.agents:  # The agent's own line may have been damaged.
+            self.cards[event["id"]] = event
+
+    def _on_ask_parked(self, event: events.CardParked) -> None:
+        self.parked[self.cards[event["id"]]["id"]] = None
 
     def _on_ask_closed(self, event: events.CardClosed) -> None:
-        self.cards.pop(event["id"], None)
+        card, is_late = self.cards.pop(event["id"], None), event["id"] in self.parked
+        self.parked.pop(event["id"], None)
+        answer = event.get("answer")
+        if card and answer and answer["choice"] in (None, *range(len(card["options"]))):
+            self.answers[card.get("key", "")] = Answered(card, answer, is_late)
+
+    def _on_answer_used(self, event: events.AnswerUsed) -> None:
+        self.answers.pop(event["key"], None)
+
+    def _on_turn_ended(self, event: events.TurnEnded) -> None:
+        self.run.is_waiting = event["state"] == "waiting"
 
     def _on_paused(self, event: events.Paused) -> None:
         self.pause = event

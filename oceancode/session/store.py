@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -11,15 +12,66 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oceancode.errors import CannotRun
-from oceancode.paths import project_data_dir
-from oceancode.protocol.events import LEAD
+from oceancode.paths import data_dir, project_data_dir
+from oceancode.protocol.events import LEAD, Card
 from oceancode.session import checkpoint
+from oceancode.session.holder import is_open, lock
+from oceancode.session.live import open_sessions
 from oceancode.session.log import Log
-from oceancode.session.session import is_open, lock
 from oceancode.session.state import State
+from oceancode.text import headline
 
 if TYPE_CHECKING:
     from oceancode.protocol.queries import SessionSummary
+
+
+def diff_file(folder: Path, card_id: str) -> Path:
+    """Name the file that holds a card's diff, which the log does not, while the card is open."""
+    return folder / "cards" / f"{Path(card_id).name}.diff"
+
+
+def open_cards(folder: Path, state: State) -> list[Card]:
+    """Return the cards that wait for an answer, each with its body."""
+
+    def whole(card: Card) -> Card:
+        try:
+            return {**card, "body": diff_file(folder, card["id"]).read_text("utf-8", "replace")}
+        except OSError:
+            return {**card, "body": "[The diff is no longer on the disk.]"}
+
+    return [whole(card) if card["format"] == "diff" else card for card in state.cards.values()]
+
+
+def not_open(card_id: str, state: State) -> CannotRun:
+    """Word the refusal of an answer to a card that does not wait for one."""
+    for kept in state.answers.values():
+        if kept.card["id"] == card_id:
+            choice = kept.answer["choice"]
+            said = kept.answer["text"] if choice is None else kept.card["options"][choice]["label"]
+            first = f'another answer came first ("{headline(said) or "cancelled"}")'
+            return CannotRun(f"card {card_id} is closed: {first}, so this one changed nothing")
+    return CannotRun(f"card {headline(card_id)} is not open; `oceancode ps` shows those that are")
+
+
+def find_anywhere(name: str, root: Path) -> Path:
+    """Find a session of the project at `root`, or else a live one, or else any by its whole id."""
+    try:
+        return SessionStore(root).find(name)
+    except CannotRun:
+        found = [folder for folder in open_sessions() if name and name in folder.name]
+        if not found and re.fullmatch(r"[\w-]{1,64}", name):
+            found = list(data_dir().glob(f"projects/*/sessions/{name}"))
+        if len(found) != 1 or SessionStore(root).matching(name):
+            raise
+        return found[0]
+
+
+def root_of(log: Log) -> Path:
+    """Return the root of the project to which a session belongs."""
+    for first in log.read([0]):
+        if first["type"] == "session":
+            return Path(first["root"])
+    raise CannotRun(f"the start of {log.path} is damaged; open the session from its project")
 
 
 class SessionStore:
@@ -41,11 +93,14 @@ class SessionStore:
         """
         if name == "last":
             return self.latest()
-        matches = [folder for folder in self._folders() if name and name in folder.name]
-        if len(matches) == 1:
+        if len(matches := self.matching(name)) == 1:
             return matches[0]
         found = f"{len(matches)} sessions match" if matches else "this project has no session"
         raise CannotRun(f'{found} "{name}"; see `oceancode sessions list`')
+
+    def matching(self, name: str) -> list[Path]:
+        logs = self._folder.glob("*/log.jsonl") if name else ()
+        return [log.parent for log in logs if name in log.parent.name]
 
     def states(self) -> Iterator[tuple[Path, State]]:
         """Yield each session's folder and state, newest first."""

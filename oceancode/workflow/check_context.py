@@ -84,7 +84,7 @@ class CheckContext:
         self._scope, self._key, self._of_tests = scope, call.key, of_tests
         self._actor = EngineActor(f"the {step.check} check", scope.backend, context.caller.run)
         self._access = CallAccess(services.gate, self._actor, witnessed=False)
-        self._agents_started = count(1)
+        self._agents_started, self._cards_shown = count(1), count(1)
         self._lost_an_agent = False
         self._originals: dict[str, Originals] = {}
         self._passed: dict[str, bool] = {}
@@ -172,6 +172,7 @@ class CheckContext:
             self._actor,
             title,
             options,
+            identity=[self._context.journal.id, self._key, next(self._cards_shown), title],
             body=body,
             format=format,
             free_text=free_text,

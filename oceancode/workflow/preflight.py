@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from itertools import count
 
 from oceancode.diagram import facts
 from oceancode.diagram.tree import Times
@@ -54,11 +55,9 @@ class Preflight:
         self._is_command_given = is_command_given
         self._session, self._project, self._models, self._gate = session, project, models, gate
         self._cards, self._needs, self._trials, self._context = cards, needs, trials, context
-        self._diagram, self._journal, self._shows_card = (
-            context.diagram,
-            context.journal,
-            shows_card,
-        )
+        self._diagram, self._journal = context.diagram, context.journal
+        # A card that outlasted a kill must still be answered, however the session was opened.
+        self._shows_card = cards.interactive and (shows_card or cards.was_shown(PREFLIGHT))
         self._card = PreflightCard(project, models, gate, checks)
         self._memory = PreflightMemory(project.data_dir)
         self._testers = facts.users_of_test_command(self._diagram, checks)
@@ -133,7 +132,7 @@ class Preflight:
 
     async def _ask(self, agreed: Agreed, trial: Trial | None) -> Trial | None:
         """Show the card until the user starts, and keep in `agreed` what they change."""
-        objection = ""
+        objection, rounds = "", count()
         while True:
             options = [_START, *[_OTHER_COMMAND] * bool(self._testers), *self._races(), _CANCEL]
             is_own = agreed.test_command or self._project.settings.test_command
@@ -145,7 +144,10 @@ class Preflight:
             )
             self._context.display.say("waiting for your answer", "waiting")
             title, words = f"Start {self._diagram.name}?", f"{objection}\n\n{words}".lstrip()
-            answer = await self._cards.ask(PREFLIGHT, self._actor, title, options, body=words)
+            identity = [self._journal.id, next(rounds), self._digest(agreed)]
+            answer = await self._cards.ask(
+                PREFLIGHT, self._actor, title, options, identity=identity, body=words
+            )
             chosen = _CANCEL if answer["choice"] is None else options[answer["choice"]]
             if chosen is _CANCEL:
                 raise FinalStop("interrupted", f"you did not start {self._diagram.name}")

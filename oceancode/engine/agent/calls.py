@@ -11,6 +11,8 @@ from oceancode.clock import Clock
 from oceancode.engine.agent.agent import Agent, ToolUse
 from oceancode.engine.agent.guards import DoomLoopGuard
 from oceancode.engine.agent.turn import Turn
+from oceancode.engine.services.cards import Cards
+from oceancode.engine.services.parking import HELD_BACK, Parked
 from oceancode.engine.services.toolbox import Toolbox, ToolOutput
 from oceancode.engine.tasks import plugin_code, together
 from oceancode.errors import PLUGIN_FAULTS, Stop, ToolError, describe_fault, unknown
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 INTERRUPTED = "Interrupted: its outcome is unknown. Check before you run it again."
 _NOT_RUN = "This call was not run: the turn ended first."
+_UNANSWERED = "This call was not run: the turn ended while it waited for the user's answer."
 _CUT_OFF = (
     "This call was not executed: the output limit cut it off. Send it again, in smaller pieces."
 )
@@ -47,6 +50,10 @@ class _Refusal(ToolOutput):
     is_error: bool = True
 
 
+class _Parked(_Refusal):
+    """The result of a call that waits for the user, as the calls after it then must."""
+
+
 @record
 class _Step:
     turn: Turn
@@ -55,6 +62,7 @@ class _Step:
     """The characters that the step's remaining results may show to the model."""
     titles: dict[str, str] = field(default_factory=dict)
     """The title of each call that has started, by the call's id."""
+    is_held_up: bool = False
 
 
 class ToolCalls:
@@ -64,10 +72,11 @@ class ToolCalls:
         project: Project,
         clock: Clock,
         toolbox: Toolbox,
+        cards: Cards,
         make_context: Callable[[ToolUse], ToolContext],
     ) -> None:
         self._session, self._project, self._clock = session, project, clock
-        self._toolbox, self._make_context = toolbox, make_context
+        self._toolbox, self._cards, self._make_context = toolbox, cards, make_context
 
     async def offered_to(self, agent: Agent, model: Model | None = None) -> dict[str, Json]:
         await self._toolbox.open()
@@ -93,7 +102,7 @@ class ToolCalls:
         finally:
             for call in calls:
                 if call.id in turn.agent.state.unanswered:
-                    text = INTERRUPTED if call.id in step.titles else _NOT_RUN
+                    text = self._why_unfinished(step, call)
                     self._record_result(step, call, ToolOutput(text, is_error=True), 0)
         guard.end_step()
 
@@ -114,7 +123,7 @@ class ToolCalls:
                 result = await tool.run(ctx, arguments)
             output = result if isinstance(result, ToolOutput) else ToolOutput(str(result))
         except ToolError as error:
-            output = _Refusal(str(error))
+            output = (_Parked if isinstance(error, Parked) else _Refusal)(str(error))
         except Stop:
             raise
         except PLUGIN_FAULTS as error:
@@ -128,15 +137,28 @@ class ToolCalls:
     async def _run_one(self, step: _Step, call: ToolCall) -> None:
         agent = step.turn.agent
         agent.run.check()
+        if step.is_held_up:
+            return
         await agent.spawner.hold_slot(agent)
-        began = self._clock.now()
+        began, at = self._clock.now(), self._session.log.end
         ended = self._session.state.counts["agent_ended"]
         output = await self._output(step, call)
+        parked = (each["call"] for each in self._cards.parked_for(agent.id) if each["at"] >= at)
+        step.is_held_up |= isinstance(output, _Parked) or call.id in parked
         if self._session.state.counts["agent_ended"] > ended and self._delegates(call.name):
             output = replace(output, keep=output.keep or "report")
         seconds = self._clock.now() - began
         warning = step.guard.observe(call, output.text, seconds, isinstance(output, _Refusal))
         self._record_result(step, call, replace(output, text=output.text + warning), seconds)
+
+    def _why_unfinished(self, step: _Step, call: ToolCall) -> str:
+        if call.id not in step.titles:
+            return HELD_BACK if step.is_held_up else _NOT_RUN
+        agent = step.turn.agent
+        if not self._cards.never_ran(agent.id, call.id):
+            return INTERRUPTED
+        left_open = (c for c in self._session.state.cards.values() if c["call"] == call.id)
+        return str(next(map(Parked, left_open), _UNANSWERED))
 
     async def _output(self, step: _Step, call: ToolCall) -> ToolOutput:
         if not call.complete:

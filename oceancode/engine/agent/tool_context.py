@@ -141,17 +141,23 @@ class ToolContext:
     # The user, the plan and the past
 
     async def ask(self, question: str, options: Sequence[str] = ()) -> str | None:
-        """Return the user's answer, or None if no user is there. If they cancel, the turn ends."""
+        """Return the user's answer, or None if no user is there. If they cancel, the turn ends.
+
+        If they take long, the card is parked, which raises `ToolError`.
+        """
         if not self._cards.interactive:
             return None
-        answer = await self._cards.ask(
-            "question",
-            self._agent,
-            question,
-            [{"label": option} for option in options],
-            call=self._use.call,
-            free_text=True,
-        )
+        with self._cards.holding_up(self._agent, call := self._use.call):
+            answer = await self._cards.ask(
+                "question",
+                self._agent,
+                question,
+                [{"label": option} for option in options],
+                identity=question,
+                call=call,
+                parks=bool(call),
+                free_text=True,
+            )
         if answer["choice"] is None and not answer["text"]:
             raise Stop("interrupted", "the user cancelled a question")
         chosen = "" if answer["choice"] is None else options[answer["choice"]]

@@ -71,17 +71,20 @@ class LeadLoop:
         if wait_first and not await self._wait(watches=not self._interactive):
             return
         while True:
+            moves = self._state.plan_moves
             settled = await self._turn(continued)
-            continued = False
+            was_in_vain, continued = continued and moves == self._state.plan_moves, False
             rows_open = self._state.plan_touched and self._state.open_rows
             # A watch may stay silent for ever, so open rows come first while they still move.
             watches = self._guard.tripped if rows_open else not self._interactive
+            # So may the user, and some rows may not depend on their answer.
+            goes_on = rows_open and tree.awaits_only_the_user(lead) and not was_in_vain
             if self._mail.has_news(LEAD):
                 self._end_turn("continuing")
-            elif settled and tree.awaited(lead, watches=watches):
+            elif settled and tree.awaited(lead, watches=watches) and not goes_on:
                 if not await self._wait(watches=watches):
                     return
-            elif rows_open and self._guard.tripped:
+            elif rows_open and self._guard.tripped and not goes_on:
                 self._end_turn("stopped", _NO_PROGRESS)
                 raise Stop("no-progress", _NO_PROGRESS)
             elif lead.conclusion is None and (rows_open or not settled):

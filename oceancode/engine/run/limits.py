@@ -84,7 +84,10 @@ class Admissions:
     async def _user_allows_more(self, parent: Agent, call: str | None) -> bool:
         if self._cards.interactive and not self._declined:
             title = f"Sub-agents this turn reached {self._started}. Continue?"
-            answer = await self._cards.ask("limit", parent, title, _YES_OR_NO, call=call)
+            with self._cards.holding_up(parent, call):
+                answer = await self._cards.ask(
+                    "limit", parent, title, _YES_OR_NO, identity=None, call=call, parks=bool(call)
+                )
             self._declined = answer["choice"] != 0
             return not self._declined
         return False

@@ -7,14 +7,13 @@ from collections.abc import Callable
 
 from oceancode.engine.run import bounds
 from oceancode.engine.run.policy import RunRequest, is_go_on
-from oceancode.engine.run.recovery import QUIT
 from oceancode.engine.run.run import Run
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.mail import Mail
 from oceancode.engine.services.profiles import Profile
 from oceancode.engine.services.toolbox import Toolbox
 from oceancode.errors import CannotRun, Stop
-from oceancode.protocol.events import LEAD, RunStarted
+from oceancode.protocol.events import LEAD, QUIT, RunStarted
 from oceancode.protocol.live import RUN_STOPPED
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
@@ -73,14 +72,18 @@ class RunQueue:
             await asyncio.wait([self._task])
 
     async def _perform_and_report(self, run: Run) -> None:
+        await self._drop_outdated_tools()
         await run.perform()
-        if self._toolbox.outdated:
-            await self._toolbox.close()
+        await self._drop_outdated_tools()
         self.current, self._last = None, run
         self._session.record(result := run.result())
         if result["reason"] not in ("done", "interrupted", "cannot-run"):
             self._session.notify(RUN_STOPPED)
         self._start_next()
+
+    async def _drop_outdated_tools(self) -> None:
+        if self._toolbox.outdated:
+            await self._toolbox.close()
 
     def _start_next(self) -> None:
         """Take up whatever waits. After a run that was stopped, only the user may do that."""

@@ -1,31 +1,32 @@
-"""Closes whatever a killed or quitting engine left open in the log. Nothing is run again."""
+"""Closes the work that a killed or quitting engine left open in the log. Nothing is run again."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from oceancode.engine.agent.calls import INTERRUPTED
+from oceancode.engine.run.left_cards import park_what_was_open
 from oceancode.engine.run.results import result
 from oceancode.engine.services.mail import Mail
 from oceancode.errors import Stop
-from oceancode.protocol.events import LEAD
+from oceancode.protocol.events import LEAD, QUIT
 from oceancode.session.context import failed_call
 from oceancode.session.session import Session
 from oceancode.session.state import AgentState
 
-QUIT = "the engine quit"
 _WORKFLOW_LOST = (
     f"[Your workflow stopped when {QUIT}. Call `workflow` again with the same arguments, and it "
     "goes on after its last finished step.]"
 )
 
 
-def recover(session: Session, mail: Mail) -> bool:
+def recover(session: Session, mail: Mail, is_serial: Callable[[str], bool]) -> bool:
     """Return True if a sub-agent or a workflow was lost, which is work to be carried on."""
     state = session.state
     last_heard = next((event["t"] for event in session.log.backward()), 0)
     for spent in state.unsettled():  # Nobody will learn what these requests really cost.
         session.record(spent)
-    for card in list(state.cards):
-        session.record({"type": "ask_closed", "id": card})
+    park_what_was_open(session, mail, is_serial)
     lost = [each for each in state.agents.values() if each.id != LEAD and each.state == "running"]
     for ended in list(state.undelivered.values()):  # A resume only reads the outcome again.
         session.record(

@@ -1,17 +1,24 @@
 """The object that every run ends with, whatever the reason."""
 
 from collections.abc import Iterable
+from typing import Protocol
 
 from oceancode.errors import Stop
 from oceancode.protocol.events import LEAD, Proof, Result
-from oceancode.session.session import Session
 from oceancode.session.state import OPEN, State
 
 RESULT_VERSION = 1
 
 
+class Logged(Protocol):
+    """A session that is open, or that is only read."""
+
+    id: str
+    state: State
+
+
 def result(
-    session: Session | None,
+    session: Logged | None,
     stop: Stop,
     text: str = "",
     files: Iterable[str] = (),

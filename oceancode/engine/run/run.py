@@ -12,6 +12,7 @@ from oceancode.engine.run.policy import Policy, Router, RunRequest, SideWork
 from oceancode.engine.run.results import result
 from oceancode.engine.run.tree import AgentTree, Lineup
 from oceancode.engine.services.bearings import Bearings
+from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.control import RunControl
 from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.jobs import Jobs
@@ -21,7 +22,7 @@ from oceancode.engine.services.witness import Witness
 from oceancode.engine.services.writers import Writers
 from oceancode.engine.tasks import cancel
 from oceancode.errors import CannotRun, Stop, describe_fault
-from oceancode.protocol.events import Proof, Result
+from oceancode.protocol.events import Card, Proof, Result
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 from oceancode.text import format_duration, headline
@@ -37,6 +38,7 @@ class Run:
         project: Project,
         clock: Clock,
         dock: Dock,
+        cards: Cards,
         jobs: Jobs,
         processes: Processes,
         bearings: Bearings,
@@ -53,7 +55,7 @@ class Run:
         """`carries_on` is the run whose policy and consents this one carries on, if any."""
         self._session, self._project, self._clock = session, project, clock
         self._jobs, self._processes, self._router = jobs, processes, router
-        self._bearings, self._second_look = bearings, second_look
+        self._cards, self._bearings, self._second_look = cards, bearings, second_look
         self._make_tree, self._make_lead_loop = make_tree, make_lead_loop
         self._interactive, self._request, self._mode = interactive, request, mode
         self.main = main_agent(agent, interactive=interactive)
@@ -72,6 +74,7 @@ class Run:
         """The run's agents, once it has a policy."""
         self._has_tree = asyncio.Event()
         self._work: asyncio.Task[None] | None = None
+        self._timer: asyncio.Task[None] | None = None
         self._side_work: set[asyncio.Task[None]] = set()
         self._files: list[str] = []
         self._proof: Proof | None = None
@@ -80,7 +83,7 @@ class Run:
     async def perform(self) -> None:
         """Do the work until it ends or is stopped, and then end all that it left running."""
         control = self.control
-        timer = asyncio.create_task(self._keep_time())
+        self.follow_the_bounds()
         self._work = asyncio.create_task(self._do_work())
         if control.stopped:  # The work still takes its first step, which stores the prompt.
             asyncio.get_running_loop().call_soon(self._work.cancel)
@@ -88,7 +91,7 @@ class Run:
         # A stop during the second look ends only that, since the work itself was done.
         done = self._is_done and not self._session.log.error
         stop = control.stopped = Stop("done") if done else control.stopped or _outcome(self._work)
-        await cancel([timer, *self._side_work])
+        await cancel([self._timer, *self._side_work])
         await self._end_what_is_left(stop)
         control.ended = True
         await control.witness.close()
@@ -96,6 +99,13 @@ class Run:
             self._proof = await control.witness.proof(self.tree.lead.backend)
         self._files = await control.undo.finish()
         self._warn_of_the_log(stop)
+
+    def follow_the_bounds(self) -> None:
+        """Keep to the time bound as it now is."""
+        if self._timer:
+            self._timer.cancel()
+        if not self.control.stopped:
+            self._timer = asyncio.create_task(self._keep_time())
 
     def result(self) -> Result:
         """Sum up the run, once `perform` has returned."""
@@ -148,6 +158,8 @@ class Run:
             while (left := self._session.state.run.started + seconds - self._clock.now()) > 0:
                 await self._clock.sleep(min(left, 60))
             reached = f"the time bound of {format_duration(seconds)} was reached"
+            for card in list(self._session.state.cards.values())[:1]:
+                reached += f" while a card waited for your answer: {_about(card)}"
             self.control.stop(Stop("time-exceeded", reached))
 
     async def _end_what_is_left(self, stop: Stop) -> None:
@@ -155,10 +167,15 @@ class Run:
             await self.tree.stop_below(self.tree.lead)
         abandoned, quitting = not self._interactive and stop.reason != "done", self.control.quitting
         for job in self._jobs.live():
-            if job.ends_with_run or (abandoned and not quitting):
+            if job.is_given_up:
+                self._session.warn(f'the run did not wait for {job.kind} "{job.title}" to end')
+            left_behind = not self._interactive and job.is_given_up
+            if job.ends_with_run or left_behind or (abandoned and not quitting):
                 job.kill()
         if quitting:
             await self._jobs.close()
+        elif stop.reason not in ("failed", "cannot-run"):  # After a fault, the work is resumed.
+            self._cards.withdraw_unattended()
         if quitting or abandoned:  # The processes end now, so that undo sees all that they did.
             await self._processes.end_all()
 
@@ -168,6 +185,11 @@ class Run:
             session.warn(f"damaged records in {session.folder} were passed over")
         if (error := session.log.error) and stop.reason != "failed":
             session.warn(f"the end of this run cannot be stored ({error.strerror}); make room")
+
+
+def _about(card: Card) -> str:
+    command = f" `{headline(card['body'])}`" if card["format"] == "command" else ""
+    return headline(card["title"], 200) + command
 
 
 def _outcome(work: asyncio.Task[None]) -> Stop:

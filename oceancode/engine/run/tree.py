@@ -5,6 +5,8 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import field
+from typing import Any
 
 from oceancode.engine.agent.agent import Agent, Delegation, Memory
 from oceancode.engine.run.briefing import BriefedSteps
@@ -17,6 +19,7 @@ from oceancode.engine.services.jobs import Jobs
 from oceancode.engine.services.mail import Mail
 from oceancode.engine.services.profiles import Profile, Team
 from oceancode.engine.services.slots import Slots
+from oceancode.engine.services.vigil import Vigil
 from oceancode.engine.tasks import cancel
 from oceancode.errors import Stop, ToolError, describe_fault, unknown
 from oceancode.model.messages import Json
@@ -27,6 +30,10 @@ from oceancode.text import headline
 from oceancode.workspace.backend import Backend
 
 STEP_CAP_NOTE = "stopped at the step cap; resume to continue"
+_STUCK = (
+    "Agent {} waits for the user, who is away; its report will follow. "
+    "Go on with what does not depend on it."
+)
 _ENDS_THE_RUN = ("budget-exceeded", "time-exceeded", "step-limit", "cannot-run", "interrupted")
 
 WorkflowTool = Callable[["AgentTree", Agent, str, Json, list[Json]], Awaitable[str]]
@@ -50,6 +57,8 @@ class Child:
     background: bool
     task: asyncio.Task[Report]
     stopped_by_user: bool = False
+    stuck: asyncio.Future[None] = field(default_factory=asyncio.Future)
+    """This is done once the agent has had nothing left but to wait for the user."""
 
 
 class AgentTree:
@@ -62,6 +71,7 @@ class AgentTree:
         dock: Dock,
         cards: Cards,
         jobs: Jobs,
+        vigil: Vigil,
         steps: BriefedSteps,
         attachments: Attachments,
         workflow_tool: WorkflowTool,
@@ -73,6 +83,7 @@ class AgentTree:
         self._session, self._mail, self._dock, self._jobs = session, mail, dock, jobs
         self._steps, self._attachments, self._workflow_tool = steps, attachments, workflow_tool
         self._memories, self._run, self._one_writer = memories, run, lineup.one_writer
+        self._cards, self._vigil = cards, vigil
         self._slots = Slots(dock, lineup.limits.at_once)
         self._live: dict[str, Child] = {}
         self.admissions = Admissions(lineup.limits, cards)
@@ -90,7 +101,16 @@ class AgentTree:
         return [
             *(f'sub-agent "{child.state.title}"' for child in children),
             *(f'{job.kind} "{job.title}"' for job in jobs),
+            *(f'your answer to "{headline(c["title"])}"' for c in self._cards.parked_for(agent.id)),
         ]
+
+    def awaits_only_the_user(self, agent: Agent) -> bool:
+        below = [child for child in self._children(agent) if child.background]
+        is_busy = self._jobs.awaited(agent.id, watches=False) or not all(
+            self._mail.is_asleep(each.agent.id) and self.awaits_only_the_user(each.agent)
+            for each in below
+        )
+        return bool(below or self._cards.parked_for(agent.id)) and not is_busy
 
     async def hold_slot(self, agent: Agent) -> None:
         await self._slots.hold(agent.id)
@@ -113,8 +133,10 @@ class AgentTree:
         )
         if wanted.background:
             return f"Agent {child.agent.id} is working in the background; its report will follow."
-        report = await self.report(child)
-        if report.state == "failed":
+        await self._wait_for(child, child.stuck)
+        if child.background:
+            return _STUCK.format(child.agent.id)
+        if (report := _outcome(child)).state == "failed":
             raise ToolError(str(report))
         return str(report)
 
@@ -187,12 +209,7 @@ class AgentTree:
 
     async def report(self, child: Child) -> Report:
         """Wait for an agent in the foreground. If the waiter is cancelled, so is the agent."""
-        assert child.agent.parent is not None
-        self._step_aside(child.agent.parent, f'sub-agent "{child.agent.state.title}"')
-        try:
-            await asyncio.wait([child.task])
-        finally:
-            await cancel([child.task])
+        await self._wait_for(child)
         return _outcome(child)
 
     async def idle(self, agent_id: str | None) -> None:
@@ -202,9 +219,15 @@ class AgentTree:
 
     async def wait_for_mail(self, agent: Agent, *, watches: bool = True) -> bool:
         """Wait while background work is live. Return False if it ended with nothing to say."""
-        while not self._mail.has_news(agent.id) and (work := self.awaited(agent, watches=watches)):
-            self._step_aside(agent, work[0])
-            await self._mail.sleep(agent.id)
+        async with self._vigil.kept_for(agent.id):
+            while not self._mail.has_news(agent.id):
+                if not (work := self.awaited(agent, watches=watches)):
+                    break
+                self._step_aside(agent, work[0])
+                child = self._live.get(agent.id)
+                if child and not child.stuck.done() and self.awaits_only_the_user(agent):
+                    child.stuck.set_result(None)
+                await self._mail.sleep(agent.id)
         return self._mail.has_news(agent.id)
 
     async def stop_below(self, parent: Agent) -> None:
@@ -277,6 +300,16 @@ class AgentTree:
             quiet = report.state == "stopped"
             self._mail.send(agent.parent.id, "report", str(report), quiet=quiet, keep="report")
         self._session.record({"type": "agent_ended", "agent": agent.id, "state": report.state})
+
+    async def _wait_for(self, child: Child, *give_up: asyncio.Future[Any]) -> None:
+        """If a future in `give_up` is done first, the agent goes on in the background."""
+        assert child.agent.parent is not None
+        self._step_aside(child.agent.parent, f'sub-agent "{child.agent.state.title}"')
+        try:
+            await asyncio.wait([child.task, *give_up], return_when=asyncio.FIRST_COMPLETED)
+            child.background = not child.task.done()
+        finally:
+            await cancel([] if child.background else [child.task])
 
     def _children(self, parent: Agent) -> list[Child]:
         return [child for child in self._live.values() if child.agent.parent is parent]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from oceancode.engine.services.gate import Actor, Gate, Question
+from oceancode.engine.services.parking import Parked
 from oceancode.errors import ToolError
 from oceancode.text import headline
 
@@ -51,13 +52,15 @@ class CommandNetwork:
             gate.offered_registries, verdict.patterns = gate.interactive, tuple(registries)
             body = f"`{shown}` needs {site}. These are allowed together:\n\n{', '.join(registries)}"
             title = "Allow commands to reach your package registries?"
-            question = Question(title, body, once="", scope="the package registries")
+            question = Question(title, body, once="", scope="the package registries", midway=True)
         else:
             title = f"Allow a command of {self._actor.label} to reach {site}?"
-            question = Question(title, shown, "command", once="for this command")
+            question = Question(title, shown, "command", once="for this command", midway=True)
         try:
             await gate.ask(self._actor, "fetch", subject, verdict, question, self._call)
         except ToolError as error:
+            if registries and isinstance(error, Parked):  # The next command meets the same card.
+                gate.offered_registries = False
             declined = registries if gate.interactive else []
             self._refusals.update(dict.fromkeys((site, *declined), str(error)))
         else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, cast
 
 from oceancode.engine.services import consent_options
 from oceancode.engine.services.cards import Asker, Cards
@@ -12,8 +12,8 @@ from oceancode.engine.services.command_access import CommandAccess
 from oceancode.engine.services.control import RunControl
 from oceancode.engine.services.rules import Rules
 from oceancode.errors import ToolError
-from oceancode.protocol.cards import CardFormat
-from oceancode.protocol.events import LEAD
+from oceancode.protocol.cards import Answer, CardFormat
+from oceancode.protocol.events import LEAD, Card, Consent
 from oceancode.records import record
 from oceancode.session.session import Session
 from oceancode.text import headline
@@ -67,6 +67,8 @@ class Question:
     """How far the narrowest yes reaches. If this is empty, there is no such answer."""
     scope: str = ""
     """What the wider answers cover, if their patterns do not say it well."""
+    midway: bool = False
+    """A command that is already running asks."""
 
 
 class Gate:
@@ -85,6 +87,7 @@ class Gate:
         """Hold this to ask, and judge again first: an earlier answer may cover the action too."""
         self.offered_registries = False
         self._session, self._cards = session, cards
+        cards.late_listeners.append(self._keep_late_answer)
 
     def judge(self, action: Action, subject: str, place: Place) -> Verdict:
         return self.rules.permissions.judge(action, subject, place)
@@ -154,10 +157,11 @@ class Gate:
         asked_ahead = action == "bash" and subject in actor.run.allowed_commands
         if verdict.level == "allow" or self.assume_yes or asked_ahead:
             return verdict
-        async with self.one_card:
-            if judged().level != "allow":
-                question = self._question(actor, action, subject, detail)
-                await self.ask(actor, action, subject, verdict, replace(question, once=once), call)
+        with self._cards.holding_up(actor, call):
+            async with self.one_card:
+                if judged().level != "allow":
+                    question = replace(self._question(actor, action, subject, detail), once=once)
+                    await self.ask(actor, action, subject, verdict, question, call)
         return verdict
 
     async def ask(
@@ -181,12 +185,17 @@ class Gate:
             )
         named = replace(verdict, patterns=(question.scope,)) if question.scope else verdict
         options = consent_options.options(question.once, named)[0 if question.once else 1 :]
+        consent: Consent = {"action": action, "subject": subject, "patterns": [*verdict.patterns]}
         answer = await self._cards.ask(
             "permission",
             actor,
             question.title,
             options,
+            identity=question.scope or [action, subject, question.body, actor.backend.place.cwd],
             call=call,
+            # A check has nothing else to go on with, and nor has a tool that the user called.
+            parks=bool(call or question.midway) and not isinstance(actor, EngineActor),
+            consent={**consent, "midway": True} if question.midway else consent,
             body=question.body,
             format=question.format,
         )
@@ -200,6 +209,18 @@ class Gate:
         """List an action in the run's result as refused, and return the error for the model."""
         self._session.refuse(action, subject)
         return ToolError(words)
+
+    def _keep_late_answer(self, card: Card, answer: Answer) -> None:
+        """A wide yes holds from now on, whether or not the agent makes that call again."""
+        if not (consent := card.get("consent")):
+            return
+        kind = "reject" if answer["choice"] is None else card["options"][answer["choice"]]["kind"]
+        if kind == "reject":
+            self._session.refuse(consent["action"], consent["subject"])
+        # A pattern in which a secret was hidden would match other things than the user saw.
+        elif kind != "allow_once" and "key_hidden" not in card:
+            action = cast("Action", consent["action"])
+            self.rules.grant(action, consent["patterns"], for_good=kind == "allow_always")
 
     def _question(self, actor: Actor, action: Action, subject: str, detail: str) -> Question:
         if action != "bash":

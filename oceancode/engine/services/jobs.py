@@ -28,6 +28,10 @@ REPORT_GAP_SECONDS = 5
 _KEPT_ENDED = 32
 _NEWS_LINES = 40
 _NEWS_LINE_LENGTH = 4000
+_DOUBT = (
+    "If it will end and you need its result, call `job` with `wait`. If it is stuck, kill it. "
+    "Otherwise nothing waits for it any more, so end with your whole answer."
+)
 
 
 @record
@@ -61,6 +65,9 @@ class Job:
         self.state: WorkState = "running"
         self.ends_with_run = ends_with_run
         """Nothing will wait for this job, and nobody is there to keep the session open."""
+        self.times_doubted = 0
+        self._doubt: str | None = None
+        """The id of the mail that asks the agent whether the job is worth waiting for."""
         self._owner, self._lifetime = request.owner, request.lifetime
         self._process, self._quiet = request.process, request.quiet
         self._session, self._clock, self._mail, self._dock = session, clock, mail, dock
@@ -76,6 +83,7 @@ class Job:
                 "id": self.id,
                 "kind": self.kind,
                 "title": self.title,
+                "lifetime": self._lifetime,
             }
         )
         self._task = asyncio.create_task(self._do(request.work))
@@ -102,6 +110,23 @@ class Job:
     def kill(self) -> None:
         if self.state == "running":
             self._end("stopped")
+
+    def keep_waiting(self) -> None:
+        """The agent was asked whether this job will ever end, and says that it will."""
+        self._doubt = None
+
+    def doubt(self, finding: str) -> None:
+        """Ask the agent about this job. Unless it chooses to wait, the job is no longer awaited."""
+        if self._doubt is None:
+            self.times_doubted += 1
+            self._doubt = self._send(_DOUBT, finding)
+
+    @property
+    def is_given_up(self) -> bool:
+        return self._doubt is not None and self._doubt not in self._session.state.mail
+
+    async def ports(self) -> list[int]:
+        return await self._process.ports() if self._process else []
 
     async def _do(self, work: Callable[[Job], Awaitable[str]]) -> str:
         with plugin_code():
@@ -194,7 +219,19 @@ class Jobs:
     def awaited(self, owner: str, *, watches: bool) -> list[Job]:
         """List the jobs for which the owner's turn waits."""
         lifetimes = ("task", "watch") if watches else ("task",)
-        return [j for j in self.live(owner) if j._lifetime in lifetimes and not j.ends_with_run]
+        jobs = (job for job in self.live(owner) if job._lifetime in lifetimes)
+        return [job for job in jobs if not (job.ends_with_run or job.is_given_up)]
+
+    def watches(self) -> list[Job]:
+        """List the loops, schedules and monitors, which can start turns for ever."""
+        return [job for job in self.live() if job._lifetime == "watch"]
+
+    def stop_unattended(self, *, monitors_too: bool) -> None:
+        for job in self.watches():
+            if monitors_too or not job._process:
+                news = f'{job.kind} {job.id} "{job.title}" was stopped when the user left.'
+                self._mail.send(job._owner, "report", news, quiet=True)
+                job.kill()
 
     def stop_for_user(self, job_id: str) -> bool:
         """Stop a job, and return False if no job has this id."""

@@ -39,7 +39,10 @@ class KeepWarm:
     def __init__(self, session: Session, project: Project, clock: Clock, ledger: Ledger) -> None:
         self.listeners: list[Callable[[], None]] = []
         """These are called when the cache is given up."""
-        self._project, self._clock, self._ledger = project, clock, ledger
+        self.is_allowed: Callable[[], bool] = lambda: True
+        """Whether anybody wants money spent on the session just now."""
+        self._state, self._project, self._clock = session.state, project, clock
+        self._ledger = ledger
         session.listeners.append(self._follow)
         self._entry: _Entry | None = None
         self._task: asyncio.Task[None] | None = None
@@ -89,7 +92,9 @@ class KeepWarm:
         saving = entry.tokens * write_rate(price, long=True) / 1e6 - read
         alive = now < entry.renewed + info.cache_seconds
         in_time = now < entry.used + LONGEST_SECONDS
-        return self.is_wanted(entry.model) and alive and in_time and entry.spent + read <= saving
+        is_stalled = self._state.parked or self._state.pause
+        is_wanted = self.is_wanted(entry.model) and self.is_allowed() and not is_stalled
+        return is_wanted and alive and in_time and entry.spent + read <= saving
 
     async def _renew(self, entry: _Entry) -> bool:
         """Renew the cache entry, and return False if it is lost."""

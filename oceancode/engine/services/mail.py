@@ -26,6 +26,7 @@ class Mail:
         quiet: bool = False,
         mode: str | None = None,
         keep: Keep | None = None,
+        card: str | None = None,
     ) -> str:
         """Leave words for an agent's next step, and return their id.
 
@@ -47,6 +48,8 @@ class Mail:
             mail["mode"] = mode
         if keep:
             mail["keep"] = keep
+        if card:
+            mail["card"] = card
         self._session.record(mail)
         for listener in () if quiet else self.listeners:
             listener()
@@ -85,6 +88,9 @@ class Mail:
     async def sleep(self, agent: str) -> None:
         """Wait until the agent gets mail, or is woken."""
         await self._sleepers.setdefault(agent, asyncio.Event()).wait()
+
+    def is_asleep(self, agent: str) -> bool:
+        return agent in self._sleepers
 
     def wake(self, agent: str) -> None:
         """Tell a sleeping agent that something it may be waiting for has changed."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from oceancode.engine.services.jobs import Jobs
 from oceancode.errors import CannotRun
+from oceancode.host.attendance import Attendance
 from oceancode.protocol.events import LEAD
 from oceancode.protocol.queries import (
     AgentSummary,
@@ -15,7 +16,8 @@ from oceancode.session.state import Totals
 
 
 class SessionQueries:
-    def __init__(self, session: Session, jobs: Jobs) -> None:
+    def __init__(self, session: Session, jobs: Jobs, attendance: Attendance) -> None:
+        self._attendance = attendance
         self._session, self._state, self._jobs = session, session.state, jobs
 
     async def overview(self) -> Overview:
@@ -26,6 +28,7 @@ class SessionQueries:
             "plan": list(state.plan.values()),
             "proposed_plan": state.proposed_plan,
             "queued": {q["id"]: q["text"] for q in state.mail.values() if q["sender"] == "user"},
+            "can_detach": self._attendance.has_lasting_work,
         }
 
     async def agents(self) -> list[AgentSummary]:

@@ -37,7 +37,10 @@ def oceancode_tools() -> list[ToolSpec]:
             needs="lead",
         ),
         _tool(
-            "jobs:Job", {"action": _choice("list", "output", "kill")}, {"id": _TEXT}, needs="jobs"
+            "jobs:Job",
+            {"action": _choice("list", "output", "kill", "wait")},
+            {"id": _TEXT},
+            needs="jobs",
         ),
         _tool("steering:Recall", {"query": _TEXT}, {}, parallel=True),
         _tool("steering:Plan", {"topic": _TEXT, "markdown": _TEXT}, {}, needs="plan"),

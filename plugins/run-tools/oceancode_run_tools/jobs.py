@@ -18,6 +18,9 @@ class Job(Tool):
             return f"{_line(job)}\n{job.output() or '[No output]'}"
         if job.state != "running":
             return f"Job {job.id} had ended already ({job.state})."
+        if arguments["action"] == "wait":
+            job.keep_waiting()
+            return f"Job {job.id} will report when it ends. End your turn to wait for it."
         job.kill()
         return f"Killed job {job.id}."
 

@@ -10,6 +10,8 @@ DEFAULT_TIMEOUT = 120
 FLOOD = 100_000_000
 """Once a job has printed this many bytes, its agent is told."""
 
+_SILENT = 1800
+"""Whatever its timeout, a command that prints nothing for this many seconds becomes a job."""
 _SHOWN_AT_START = 2000
 _MAY_HAVE_SHORTCUT = re.compile(r"\s*(cat|head|tail|sed|grep) ")
 
@@ -48,9 +50,12 @@ class Bash(Tool):
 async def _finish(
     ctx: ToolContext, command: str, process: Process, timeout: float
 ) -> str | ToolOutput:
-    if not await ctx.clock.finishes(process.exited, min(timeout, 10**9)):
-        job = _carry_on(ctx, command, process, service=False)
-        return _with_note(process, f"Still running after {timeout:g} s; it goes on as {job}")
+    waited, printed = 0.0, ""
+    while not await ctx.clock.finishes(process.exited, nap := min(timeout - waited, _SILENT)):
+        waited, before, printed = waited + nap, printed, process.output()
+        if waited >= timeout or printed == before:
+            job = _carry_on(ctx, command, process, service=False)
+            return _with_note(process, f"Still running after {waited:g} s; it goes on as {job}")
     if code := process.exited.result():
         return ToolOutput(_with_note(process, f"Exit code {code}"), is_error=True)
     return process.output() or "[No output]"

@@ -1,0 +1,59 @@
+"""A session that the user has named on the command line, followed through its log and its lock."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from oceancode.cli import completers
+from oceancode.cli.shared import project_root
+from oceancode.errors import CannotRun, Stop
+from oceancode.paths import project_data_dir, working_folder
+from oceancode.protocol.events import QUIT, Result, StoredEvent
+from oceancode.session import checkpoint
+from oceancode.session.holder import Holder, holder
+from oceancode.session.log import Log
+from oceancode.session.store import find_anywhere, root_of
+
+id_argument = click.argument("name", metavar="ID", shell_complete=completers.session_ids)
+
+
+class NamedSession:
+    def __init__(self, name: str) -> None:
+        self.folder = find_anywhere(name, project_root())
+        self.id, self._log = self.folder.name, Log(self.folder)
+        self.state = checkpoint.load(self._log)
+
+    @property
+    def holder(self) -> Holder | None:
+        return holder(self.folder)
+
+    @property
+    def cwd(self) -> Path:
+        """The folder in which to open the session: this one if it is in the session's project."""
+        if self.folder.is_relative_to(project_data_dir(project_root())):
+            return working_folder()
+        if not (root := root_of(self._log)).is_dir():
+            raise CannotRun(f"the project of session {self.id} is gone from {root}; put it back")
+        return root
+
+    def news(self) -> Iterator[StoredEvent]:
+        """Yield what has been stored since the last look, and keep `state` up with it."""
+        start, self._log = self._log.end, Log(self.folder)
+        for event in self._log.forward(start):
+            with suppress(LookupError):
+                self.state.apply(event)
+            yield event
+
+    def ending(self) -> Result | None:
+        """Return the last run's result. Call this for a run that has ended or was killed."""
+        from oceancode.engine.run.results import result
+
+        if self.state.run.reason is None:
+            self.state.book_reservations()
+            last_heard = next((event["t"] for event in self._log.backward()), 0)
+            return result(self, Stop("interrupted", QUIT), now=last_heard)
+        return next((each for each in self._log.backward() if each["type"] == "result"), None)

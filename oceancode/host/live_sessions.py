@@ -1,0 +1,89 @@
+"""Tells what the open sessions are doing. It reads their logs, so a stuck one cannot hide."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, TypedDict
+
+from oceancode.errors import CannotRun
+from oceancode.protocol.events import LEAD
+from oceancode.session import checkpoint
+from oceancode.session.holder import Holder
+from oceancode.session.live import open_sessions
+from oceancode.session.log import Log
+from oceancode.session.state import State
+from oceancode.session.store import open_cards, root_of
+
+Doing = Literal["working", "waiting", "needs-answer", "paused", "idle"]
+
+
+class WaitingCard(TypedDict):
+    id: str
+    title: str
+    body: str
+    options: list[str]
+    free_text: bool
+    parked: bool
+
+
+class LiveSession(TypedDict):
+    id: str
+    project: str
+    title: str
+    state: Doing
+    cost: float | None
+    """The cost of the whole session."""
+    pid: int
+    attachable: bool
+    """This is false for a plain `-p` run, which has no socket."""
+    cards: list[WaitingCard]
+
+
+def live_sessions(but: str = "") -> list[LiveSession]:
+    """List the open sessions of every project, oldest first, except the one with the id `but`."""
+    found = []
+    for folder, held in open_sessions().items():
+        with suppress(CannotRun, OSError):  # It may have been deleted this instant.
+            found += [] if folder.name == but else [_described(folder, held)]
+    return found
+
+
+def _described(folder: Path, held: Holder) -> LiveSession:
+    state = checkpoint.load(log := Log(folder))
+    return {
+        "id": folder.name,
+        "project": str(root_of(log)),
+        "title": state.title,
+        "state": _doing(state),
+        "cost": state.totals.cost,
+        "pid": held.pid,
+        "attachable": held.serves,
+        "cards": waiting_cards(folder, state),
+    }
+
+
+def waiting_cards(folder: Path, state: State) -> list[WaitingCard]:
+    return [
+        {
+            "id": card["id"],
+            "title": card["title"],
+            "body": card["body"],
+            "options": [option["label"] for option in card["options"]],
+            "free_text": card["free_text"],
+            "parked": card["id"] in state.parked,
+        }
+        for card in open_cards(folder, state)
+    ]
+
+
+def _doing(state: State) -> Doing:
+    if state.cards:
+        return "needs-answer"
+    if state.pause:
+        return "paused"
+    if state.run.reason is None:
+        helpers = (each.state == "running" for each in state.agents.values() if each.id != LEAD)
+        return "waiting" if state.run.is_waiting and not any(helpers) else "working"
+    may_wake = any(job.get("lifetime") != "service" for job in state.jobs.values())
+    return "waiting" if may_wake and state.run.reason == "done" else "idle"
