@@ -19,6 +19,7 @@ CORE_SUBCOMMANDS = {
     "plugins": ("list",),
     "config": ("schema",),
     **dict.fromkeys(("models", "doctor", "trust", "undo", "redo", "diff", "completion"), ()),
+    **dict.fromkeys(("ps", "attach"), ()),
 }
 """The commands that no plugin may take, each with those inside it. A test keeps this complete."""
 

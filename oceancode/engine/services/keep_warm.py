@@ -44,6 +44,7 @@ class KeepWarm:
         self._state, self._project, self._clock = session.state, project, clock
         self._ledger = ledger
         session.listeners.append(self._follow)
+        self._unpaused = 0.0
         self._entry: _Entry | None = None
         self._task: asyncio.Task[None] | None = None
 
@@ -57,7 +58,7 @@ class KeepWarm:
 
     def keep(self, model: Model, request: Request, usage: Usage, sent: float) -> None:
         """The lead was answered, and this request's prefix is the one worth keeping."""
-        earlier, self._entry = self._entry, None
+        earlier, self._entry, sent = self._entry, None, max(sent, self._unpaused)
         if self.is_wanted(model) and (usage.cached or usage.cache_write or usage.cache_write_long):
             self._entry = _Entry(model, request, usage.input, sent, sent)
             if self._task and not (earlier and earlier.model is model):
@@ -71,6 +72,8 @@ class KeepWarm:
     def _follow(self, event: Event) -> None:
         if event["type"] == "chosen":  # The next request will start a new prefix anyway.
             self._entry = None
+        elif event["type"] == "unpaused":
+            self._unpaused = event["t"]
 
     async def _keep_renewing(self) -> None:
         clock = self._clock
