@@ -8,6 +8,7 @@ from datetime import datetime, time, timedelta
 from typing import TYPE_CHECKING
 
 from oceancode import Job, Json, SlashCommand, Tool, ToolContext, ToolError, parse_duration
+from oceancode_run_tools import wall_clock
 from oceancode_run_tools.arguments import non_blank
 from oceancode_run_tools.jobs import started
 
@@ -96,11 +97,13 @@ def _moment(text: str, now: float) -> float:
     with suppress(ValueError):
         return now + parse_duration(text.removeprefix("in ").removeprefix("+"))
     with suppress(ValueError):
-        return datetime.fromisoformat(text).timestamp()
+        moments = wall_clock.moments(datetime.fromisoformat(text))
+        return next((each for each in moments if each > now), moments[-1])
     if (clock := _time_of_day(text)) is None:
         raise ValueError("write a delay (20m), a time of day (14:30) or a date (2031-05-17T09:00)")
     today = datetime.combine(datetime.fromtimestamp(now, clock.tzinfo), clock)
-    return (today if today.timestamp() > now else today + timedelta(days=1)).timestamp()
+    days = (today + timedelta(days=ahead) for ahead in range(3))
+    return next(each for day in days for each in wall_clock.moments(day) if each > now)
 
 
 def _time_of_day(text: str) -> time | None:
@@ -117,14 +120,26 @@ def _cron(text: str, start: float) -> Timetable:
     if len(text.split()) != 5 or len(text) > 200:
         raise ValueError(f"it takes {example}")
     try:
-        CronSim(text, datetime.fromtimestamp(start))
+        hourly = len(CronSim(text, datetime.fromtimestamp(start)).hours) == 24
     except CronSimError as error:
         raise ValueError(f"{str(error).lower()}; it takes {example}") from None
+    # Such a line sets a pace, which a change of the clocks must not break. Others name times.
+    sets_a_pace = hourly or any(sign in text.split()[0] for sign in "*/")
+
+    def due_at(reading: datetime) -> list[float]:
+        if hourly and wall_clock.is_skipped(reading):
+            return []
+        return wall_clock.moments(reading)[: None if sets_a_pace else 1]
 
     def following(now: float) -> float | None:
-        # In the hour that repeats when the clocks go back, the next match may lie in the past.
-        times = (each.timestamp() for each in CronSim(text, datetime.fromtimestamp(now)))
-        return next((due for due in times if due > now), None)
+        ahead: list[float] = []
+        # When the clocks go back, a reading that has passed comes again.
+        for reading in CronSim(text, datetime.fromtimestamp(now) - wall_clock.LARGEST_CHANGE):
+            moments = due_at(reading)
+            ahead += [each for each in moments if each > now]
+            if moments and moments[0] > now:  # No later reading comes sooner than this one.
+                break
+        return min(ahead, default=None)
 
     return following
 

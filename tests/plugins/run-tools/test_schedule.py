@@ -6,13 +6,19 @@ from datetime import datetime
 import pytest
 
 from oceancode.testing import FastClock, call
+from oceancode_run_tools import schedule
+
+BERLIN = "CET-1CEST,M3.5.0,M10.5.0/3"
+LORD_HOWE = "<+1030>-10:30<+11>-11,M10.1.0,M4.1.0"
+ADELAIDE = "ACST-9:30ACDT,M10.1.0,M4.1.0/3"
+SANTIAGO = "<-04>4<-03>,M9.1.6/24,M4.1.6/24"
 
 
 @pytest.fixture
 def clock(monkeypatch):
     """Saturday noon, in a zone whose clocks go forward that night."""
     with monkeypatch.context() as patch:
-        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        patch.setenv("TZ", BERLIN)
         time.tzset()
         yield FastClock(datetime(2031, 3, 29, 12).timestamp())
     time.tzset()
@@ -48,6 +54,61 @@ async def test_the_prompt_comes_when_it_is_due(project, clock, when, moments):
         for moment in moments:
             assert (await wakes_at(user, clock, moment)).endswith(":\ncheck the build")
         assert any(event["type"] == "job_ended" for event in user.events) == ("at" in when)
+
+
+@pytest.mark.parametrize(
+    ("zone", "now", "when", "expected"),
+    [
+        (BERLIN, "10-26T02:30+02", "cron */20 * * * *", "02:40+02 02:00+01 02:20+01 02:40+01"),
+        (BERLIN, "10-26T02:30+02", "cron */30 2 * * *", "02:00+01 02:30+01 02:00+01"),
+        (BERLIN, "10-26T02:00+02", "cron 30 * * * *", "02:30+02 02:30+01 03:30+01"),
+        (BERLIN, "10-26T01:00+02", "cron 30 2,4 * * *", "02:30+02 04:30+01"),
+        (BERLIN, "10-26T02:10+01", "cron 30 2,4 * * *", "04:30+01"),
+        (BERLIN, "10-26T01:00+02", "at 02:30", "02:30+02 never"),
+        (BERLIN, "10-26T02:40+02", "at 02:30", "02:30+01 never"),
+        (BERLIN, "10-26T02:10+01", "at 2031-10-26T02:30", "02:30+01 never"),
+        (BERLIN, "10-26T02:10+01", "at 02:30+0200", "01:30+01 never"),
+        (BERLIN, "03-30T01:30+01", "cron */20 * * * *", "01:40+01 03:00+02 03:20+02"),
+        (BERLIN, "03-30T01:00+01", "cron 30 * * * *", "01:30+01 03:30+02"),
+        (BERLIN, "03-30T01:00+01", "cron 15,45 2,3 * * *", "03:00+02 03:15+02"),
+        (BERLIN, "03-30T01:00+01", "cron */20 2 * * *", "03:00+02 02:00+02"),
+        (BERLIN, "03-30T01:00+01", "at 02:30", "03:00+02 never"),
+        (ADELAIDE, "04-06T02:50+10:30", "cron 0 * * * *", "02:00+09:30 03:00+09:30"),
+        (LORD_HOWE, "04-06T01:30+11", "cron */20 * * * *", "01:40+11 01:40+10:30 02:00+10:30"),
+        (LORD_HOWE, "10-05T01:00+10:30", "cron 10 2 * * *", "02:30+11 02:10+11"),
+        (SANTIAGO, "09-06T12:00-04", "at 2031-09-07", "01:00-03 never"),
+        (SANTIAGO, "04-05T23:45-03", "cron */30 * * * 6", "23:00-04 23:30-04 00:00-04"),
+    ],
+)
+def test_a_change_of_the_clocks_loses_and_doubles_nothing(
+    clock, monkeypatch, zone, now, when, expected
+):
+    kind, text = when.split(maxsplit=1)
+    due, seen = datetime.fromisoformat(f"2031-{now}").timestamp(), []
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", zone)
+        time.tzset()
+        timetable = schedule._TIMETABLES[kind](text, due)
+        for _ in expected.split():
+            due = timetable(due)
+            local = due and datetime.fromtimestamp(due).astimezone().isoformat(timespec="minutes")
+            seen.append(local[11:].removesuffix(":00") if due else "never")
+    assert seen == expected.split()
+
+
+@pytest.mark.parametrize("when", [{"cron": "*/20 * * * *"}, {"every": "20m"}, {"at": "14:00"}])
+async def test_times_that_a_laptop_slept_through_come_once(project, clock, when, monkeypatch):
+    async with project.open(
+        [call("schedule", prompt="look", **when), "ok", "ok"], clock=clock
+    ) as user:
+        user.prompt("go")
+        await user.finish()
+        awake = clock.now
+        monkeypatch.setattr(clock, "now", lambda: awake() + 5 * 3600)  # Timers stood still.
+        await clock.advance(60)
+        assert (await user.finish()).requests[-1].last.count("look") == 2  # The title has it too.
+        await clock.advance(600, settle=0)
+        assert (len(user.requests), user.client.running) == (3, False)
 
 
 async def test_a_time_that_cannot_be_kept_says_why(project, clock):
