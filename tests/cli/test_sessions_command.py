@@ -102,6 +102,36 @@ def test_a_killed_and_damaged_session_is_still_told(project, ocean, work):
     assert log.read_bytes() == before
 
 
+async def test_the_report_begins_with_the_cards_that_wait(project, ocean):
+    async def report():
+        return (await asyncio.to_thread(ocean, "sessions", "report", "last")).out
+
+    async with project.open([call("question", question=MARKUP, options=[MARKUP, "b"])]) as user:
+        user.prompt("go")
+        card, session = await user.until("ask"), user.client._host._session
+        other = {**card, "title": "Run it?", "free_text": False}
+        session.record({**other, "id": "k2", "body": MARKUP + "x" * 9000, "format": "command"})
+        session.record({**other, "id": "k3", "format": "diff"})
+        session.record({"type": "ask_parked", "id": "k1"})
+        session.record({"type": "paused", "until": 2_000_000_000, "line": MARKUP})
+        live, at_the_kill = await report(), session.log.path.read_bytes()
+    first, second, third = sections(live)["Waiting for you"].split("\n### ")[1:]
+    assert list(sections(live))[:2] == ["Waiting for you", "Outcome"]
+    answer = f"oceancode sessions answer {session.id}"
+    assert f"{answer} NUMBER --card k1\n{answer} --text 'WORDS' --card k1" in first
+    assert "Asked by the lead" in first and "other work meanwhile" in first and "\n2. b" in first
+    assert "characters left out" in second and "--text" not in second
+    assert f"not stored. `oceancode attach {session.id}`" in third
+    assert "**Paused** until 2033-05-1" in sections(live)["Outcome"]
+    assert [tag for tag in ("<img", "<a ", "<em>", "\x1b") if tag in MARKDOWN.render(live)] == []
+    assert "goes on with the work" not in live
+
+    session.log.path.write_bytes(at_the_kill)
+    killed = await report()
+    assert "Answering a card goes on with the work" in killed and "--card k1" in killed
+    assert "Paused" not in killed
+
+
 def test_the_report_of_a_goal(project, ocean, work):
     project.write("calc.py", "a - b\n"), project.write("old.txt", "x\ny\n"), project.commit()
     project.configure(test_command="grep -n 'a + b' ca*.py", nobodys={})

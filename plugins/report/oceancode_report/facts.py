@@ -76,9 +76,13 @@ class Facts:
     spend: dict[tuple[str, str], Spend] = field(default_factory=dict)
     """What was spent, by source and model."""
     total: Spend = field(default_factory=Spend)
+    parked: set[str] = field(default_factory=set)
+    """The ids of the cards whose agents went on without the answer."""
 
     def add(self, event: Event) -> None:
         match event["type"]:
+            case "ask_parked":
+                self.parked.add(event["id"])
             case "warning":
                 self.warnings[event["text"]] += 1
             case "spend":

@@ -6,11 +6,20 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from oceancode import ChangeSummary, PlanRow, clip, format_duration, printable, proof_line
+from oceancode import (
+    ChangeSummary,
+    PlanRow,
+    answer_command,
+    clip,
+    format_duration,
+    printable,
+    proof_line,
+)
 from oceancode_report.facts import EventData, Facts, Spend
 from oceancode_report.wording import count, dollars, first_line, local_time
 
 _LONGEST_EVIDENCE = 4000
+_LONGEST_CARD = 8000
 _LONGEST_LIST = 200
 _DEAREST_AGENTS = 10
 # An underscore inside a word is no markup, and code is full of them.
@@ -23,8 +32,10 @@ _NO_RESULT = {
 
 
 def markdown(facts: Facts) -> str:
-    blocks = [f"# {_text(first_line(facts.session.title, 100)) or 'Session'}", *_outcome(facts)]
+    blocks = [f"# {_text(first_line(facts.session.title, 100)) or 'Session'}"]
     for heading, section in (
+        ("Waiting for you", _waiting),
+        ("Outcome", _outcome),
         ("Plan", _plan),
         ("Changes", _changes),
         ("Checks", _checks),
@@ -37,11 +48,39 @@ def markdown(facts: Facts) -> str:
     return "\n\n".join(blocks)
 
 
+def _waiting(facts: Facts) -> Iterator[str]:
+    session = facts.session
+    if session.cards and session.outcome == "killed":
+        yield "The session's process has ended. Answering a card goes on with the work."
+    for card in session.cards:
+        yield f"### {_text(card['id'])}: {_text(clip(card['title'], 1000))}"
+        asked = f"Asked by {_text(clip(card['who'], 200))} at {local_time(card['t'])}."
+        parked = " Its agent was told to go on with other work meanwhile."
+        yield asked + (parked if card["id"] in facts.parked else "")
+        yield from _card_body(card, session.id, live=session.outcome != "killed")
+        if labels := [_text(clip(option["label"], 1000)) for option in card["options"]]:
+            yield "\n".join(f"{number}. {label}" for number, label in enumerate(labels, 1))
+        ways = ["NUMBER"] * bool(labels) + ["--text 'WORDS'"] * card["free_text"]
+        yield "To answer:"
+        yield _fenced("\n".join(answer_command(session.id, card["id"], way) for way in ways))
+
+
+def _card_body(card: EventData, session: str, *, live: bool) -> Iterator[str]:
+    if card["body"].strip():
+        yield _fenced(clip(card["body"], _LONGEST_CARD))
+    shown = f" {_code(f'oceancode attach {session}')} shows it." if live else ""
+    if len(card["body"]) > _LONGEST_CARD:
+        yield f"That is not the whole text.{shown}"
+    elif card["format"] == "diff" and not card["body"]:
+        yield f"Its diff is not stored.{shown}"
+    if file := card.get("file"):
+        yield f"You may edit {_code(file)} before you answer."
+
+
 def _outcome(facts: Facts) -> Iterator[str]:
     session, last = facts.session, facts.runs[-1] if facts.runs else None
     result = last.result if last else None
     detail = result["detail"] if result else _NO_RESULT.get(session.outcome, "")
-    yield "## Outcome"
     ending = f"**{_text(session.outcome)}**" + (f": {_text(detail)}" if detail else "")
     if result and (seen := proof_line(result)).words:
         is_done = session.outcome == "done"
@@ -49,6 +88,9 @@ def _outcome(facts: Facts) -> Iterator[str]:
         yield from [] if is_done else [f"What was seen: {_text(seen.words)}."]
     else:
         yield ending
+    if pause := session.pause:
+        yield f"**Paused** until {local_time(pause['until'])}, when it goes on by itself."
+        yield from filter(None, [_text(clip(pause["line"], 1000))])
     items = [*(_proof(result) if result else ()), f"Session: {_code(session.id)}"]
     if last:
         if len(facts.runs) > 1:
