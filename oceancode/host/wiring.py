@@ -121,7 +121,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     keep_warm = KeepWarm(session, project, clock, ledger)
     catalog = ModelCatalog(registry.providers, project, session.secrets)
     models = Models(session, project, catalog, choices, ledger)
-    for_plugins = SessionContext(session, project, setup.key_variables, interactive)
+    for_plugins = SessionContext(session, project, clock, setup.key_variables, interactive)
     toolbox = Toolbox(registry, for_plugins)
     bearings = Bearings(session, project, clock, gate, mail, keep_warm)
     prompts = SystemPrompts(session, project, bearings)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import asyncio
+import copy
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Coroutine, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from oceancode.errors import CannotRun
+from oceancode.errors import CannotRun, describe_fault
 from oceancode.redaction.judging import secrets_in
 from oceancode.workspace.local.processes import environment
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from asyncio.subprocess import Process
     from contextlib import AbstractAsyncContextManager
 
+    from oceancode.clock import Clock
+    from oceancode.protocol.events import Card, Paused, PlanRow
     from oceancode.session.session import Session
     from oceancode.settings.project import Project
 
@@ -26,13 +30,58 @@ _SHORTEST_SECRET = 16
 
 class SessionContext:
     def __init__(
-        self, session: Session, project: Project, key_variables: Collection[str], interactive: bool
+        self,
+        session: Session,
+        project: Project,
+        clock: Clock,
+        key_variables: Collection[str],
+        interactive: bool,
     ) -> None:
         self._session, self._key_variables = session, key_variables
-        self.project = project
+        self.project, self.clock = project, clock
         self.session_id = session.id
         self.interactive = interactive
         """Someone is there to answer cards. This is false in a headless run."""
+
+    @property
+    def running(self) -> bool:
+        """Whether a run is under way now. A watcher's event may be older than that."""
+        return self._session.state.run.reason is None
+
+    @property
+    def plan(self) -> list[PlanRow]:
+        return [row.copy() for row in self._session.state.plan.values()]
+
+    @property
+    def cards(self) -> list[Card]:
+        """The cards that wait for an answer, oldest first."""
+        return copy.deepcopy(list(self._session.state.cards.values()))
+
+    @property
+    def pause(self) -> Paused | None:
+        """The `paused` event, while the run waits for a quota to be reset."""
+        return copy.copy(self._session.state.pause)
+
+    def start_task(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """From a watcher's `notice`, start work that goes on while later events are heard.
+
+        It is cancelled when the watcher hears no more: at the close, or when changed settings
+        replace the watcher. If it fails, that is a warning.
+        """
+        feed, task = asyncio.current_task(), asyncio.create_task(work)
+        assert feed
+
+        def cancel(_: object) -> None:
+            task.cancel()
+
+        def ended(_: object) -> None:
+            feed.remove_done_callback(cancel)
+            if not task.cancelled() and (error := task.exception()):
+                self.warn(f"a watcher's task failed: {describe_fault(error)}")
+
+        feed.add_done_callback(cancel)
+        task.add_done_callback(ended)
+        return task
 
     def warn(self, text: str) -> None:
         """Show a line to the user, and list it in the run's result."""
