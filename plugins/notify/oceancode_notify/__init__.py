@@ -1,4 +1,4 @@
-"""Tells a user who is away that a run has ended, has stopped, or needs an answer."""
+"""Tells a user who is away that a run has ended or needs an answer, and how far it is."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from oceancode import SettingsSpec, WatcherSpec, hookimpl
 if TYPE_CHECKING:
     from oceancode import Project
 
+OCEANCODE_API = 2
+
 
 @hookimpl
 def oceancode_settings() -> list[SettingsSpec]:
@@ -20,6 +22,7 @@ def oceancode_settings() -> list[SettingsSpec]:
 def oceancode_watchers(project: Project) -> list[WatcherSpec]:
     if "notify" in project.sections:
         types = ["run_started", "ask", "ask_closed", "result"]
+        types += ["paused", "unpaused", "silent", "job_ended", "status", "row"]
     elif os.isatty(2):
         types = ["result"]
     else:

@@ -1,14 +1,25 @@
 """Words a notification as plain text that is short enough for a lock screen."""
 
+import time
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oceancode import format_duration, printable, proof_line
+from oceancode import Option, answer_command, format_duration, printable, proof_line
+from oceancode_notify.progress import Standing
 from oceancode_notify.settings import Occasion
 
 _LONGEST_LINE = 300
+_LONGEST_LABEL = 100
+_MOST_OPTIONS = 10
+_MOST_ACTIVE = 3
+_WIDER_ANSWERS = {
+    "allow_session": "Yes, for this session",
+    "allow_always": "Yes, always in this project",
+}
+"""The labels of these answers go on to quote what they allow, which can be the whole command."""
 _PROOFS = {"✓": "passed", "!": "failed", "○": "none"}
 
 
@@ -16,13 +27,15 @@ _PROOFS = {"✓": "passed", "!": "failed", "○": "none"}
 class Notification:
     event: Occasion
     reason: str
-    """The reason why the run ended, or the kind of the card that is waiting."""
+    """Why the run ended, the kind of the card, or `running`, `paused` or `silent`."""
     title: str
     body: str
     project: str
     session: str = ""
     proof: str = ""
     """For a result: `passed`, `failed` or `none`, as the closing line's mark says."""
+    card: str = ""
+    """The id of the card that is waiting."""
 
 
 def of_result(result: Any, root: Path) -> Notification:
@@ -46,11 +59,80 @@ def of_result(result: Any, root: Path) -> Notification:
     )
 
 
-def of_card(card: Mapping[str, Any], root: Path) -> Notification:
+def of_card(card: Mapping[str, Any], root: Path, session: str) -> Notification:
     """Announce a card without its body, which may be a diff or a command with a password in it."""
+    options, lines = card["options"], [card["title"]]
+    lines += [
+        f"{number}. {_shortened(_label(option), _LONGEST_LABEL)}"
+        for number, option in enumerate(options[:_MOST_OPTIONS], 1)
+    ]
+    if options[_MOST_OPTIONS:]:
+        lines.append(f"and {len(options) - _MOST_OPTIONS} more")
+    if card["format"] == "diff":  # The log has no diff, so a report cannot show it.
+        lines.append(f"See it first: oceancode attach {session}")
+    elif card["body"] or options[_MOST_OPTIONS:]:
+        lines.append(f"See it first: oceancode sessions report {session}")
+    if options:
+        lines.append(f"Answer: {answer_command(session, card['id'])}")
+    if card["free_text"]:
+        in_words = answer_command(session, card["id"], "--text 'WORDS'")
+        lines.append(f"{'Or in words' if options else 'Answer'}: {in_words}")
+    title = _title(root, "needs an answer")
     return Notification(
-        "ask", card["kind"], _title(root, "needs an answer"), _lines(card["title"]), str(root)
+        "ask", card["kind"], title, _lines(*lines), str(root), session, card=card["id"]
     )
+
+
+def of_pause(pause: Mapping[str, Any], root: Path, session: str) -> Notification:
+    title = _title(root, f"paused until {_local_time(pause['until'])}")
+    wait = format_duration(max(0, pause["until"] - pause["t"]))
+    body = _lines(pause["line"], f"The run goes on by itself after {wait}.")
+    return Notification("progress", "paused", title, body, str(root), session)
+
+
+def of_silence(silence: Mapping[str, Any], root: Path, session: str) -> Notification:
+    """Leave out the event's own line, which may quote the job's command."""
+    body = _lines(
+        f"The run waits for job {silence['id']}, which has long shown no sign of life.",
+        f"Its agent has been told. To look: oceancode sessions show {session}",
+    )
+    title = _title(root, "a job is silent")
+    return Notification("progress", "silent", title, body, str(root), session)
+
+
+def of_progress(standing: Standing, now: float, root: Path, session: str) -> Notification:
+    active = [row["text"] for row in standing.plan if row["status"] == "active"]
+    lines = [f"Now: {_shortened(text, _LONGEST_LABEL)}" for text in active[:_MOST_ACTIVE]]
+    if active[_MOST_ACTIVE:]:
+        lines.append(f"and {len(active) - _MOST_ACTIVE} more")
+    if cards := len(standing.cards):
+        lines.append(f"{cards} {'card waits' if cards == 1 else 'cards wait'} for your answer")
+    state = f"paused until {_local_time(until)}" if (until := standing.paused_until) else "running"
+    title = _title(root, " · ".join([state, *standing.passes]))
+    body = _lines(*lines, _totals(standing, now))
+    return Notification("progress", "running", title, body, str(root), session)
+
+
+def _totals(standing: Standing, now: float) -> str:
+    took, spent = format_duration(max(0, now - standing.started)), ""
+    if standing.max_seconds:
+        took += f" of {format_duration(standing.max_seconds)}"
+    if standing.cost is not None and (standing.cost or standing.max_cost):
+        spent = f"${standing.cost:.2f}"
+        spent += f" of ${standing.max_cost:.2f}" if standing.max_cost else ""
+    steps = f"{standing.steps} {'step' if standing.steps == 1 else 'steps'}"
+    rows = Counter(row["status"] for row in standing.plan)
+    plan = f"plan: {rows['done']} done, {rows['open'] + rows['active']} open" if rows else ""
+    plan += f", {rows['blocked']} blocked" if rows["blocked"] else ""
+    return " · ".join(filter(None, [took, spent, steps, plan]))
+
+
+def _label(option: Option) -> str:
+    return _WIDER_ANSWERS.get(option.get("kind", ""), option["label"])
+
+
+def _local_time(moment: float) -> str:
+    return time.strftime("%a %d %b %H:%M %Z", time.localtime(moment))
 
 
 def _title(root: Path, state: str) -> str:
@@ -58,9 +140,9 @@ def _title(root: Path, state: str) -> str:
 
 
 def _lines(*texts: str) -> str:
-    lines = (" ".join(printable(text[: 10 * _LONGEST_LINE]).split()) for text in texts)
-    return "\n".join(
-        line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}…"
-        for line in lines
-        if line
-    )
+    return "\n".join(filter(None, (_shortened(text, _LONGEST_LINE) for text in texts)))
+
+
+def _shortened(text: str, width: int) -> str:
+    line = " ".join(printable(text[: 10 * width]).split())
+    return line if len(line) <= width else f"{line[: width - 1]}…"

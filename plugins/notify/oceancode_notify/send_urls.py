@@ -13,6 +13,7 @@ from typing import Any
 
 _TYPES_BY_PROOF = {"passed": "success", "failed": "warning"}
 """Services show a success in green, or with a tick, so only a proven one is sent as such."""
+_HOLD_UPS = ("paused", "silent")
 _NO_APPRISE = "needs Apprise; install Ocean Code with its `notify` extra"
 
 
@@ -21,8 +22,8 @@ def deliver(service: Any, notification: dict[str, Any]) -> str | None:
         return "is not a URL that Apprise knows, or a part of it is missing"
     import apprise
 
-    is_stop = notification["event"] == "stopped"
-    kind = "warning" if is_stop else _TYPES_BY_PROOF.get(notification["proof"], "info")
+    is_held_up = notification["event"] == "stopped" or notification["reason"] in _HOLD_UPS
+    kind = "warning" if is_held_up else _TYPES_BY_PROOF.get(notification["proof"], "info")
     with suppress(Exception):
         # Declaring the body as text makes Apprise escape it for the services that read HTML.
         if apprise.Apprise(service).notify(

@@ -5,12 +5,12 @@ from typing import ClassVar, Literal, get_args
 
 from oceancode import parse_duration
 
-Occasion = Literal["done", "stopped", "ask"]
+Occasion = Literal["done", "stopped", "ask", "progress"]
 
 
 @dataclass
 class NotifySettings:
-    """How you are told that a run has ended, stopped or needs an answer."""
+    """How you are told that a run has ended or needs an answer, and how far it is."""
 
     __pydantic_config__: ClassVar = {"extra": "forbid", "use_attribute_docstrings": True}
 
@@ -21,7 +21,8 @@ class NotifySettings:
     terminal: bool = True
     """Whether the terminal notifies, in the pager and in a headless run."""
     on: list[Occasion] = field(default_factory=lambda: list(get_args(Occasion)))
-    """When to notify: a run is `done`, is `stopped` for any other reason, or has to `ask`."""
+    """When to notify: a run is `done`, is `stopped` for any other reason, or has to `ask`; and
+    for `progress`, which includes a pause and a silent job."""
     after: str | None = None
     """Keep quiet for this long after a run starts, as in 2m."""
 

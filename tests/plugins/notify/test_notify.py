@@ -105,7 +105,9 @@ async def test_a_stop_and_a_card_notify_but_the_users_own_interrupt_does_not(pro
             driver.prompt(prompt)
             await driver.finish()
     card, stop = recorded(home)
-    assert (card["event"], card["reason"], card["body"]) == ("ask", "question", "Which colour?")
+    assert (card["event"], card["reason"], card["card"]) == ("ask", "question", "k1")
+    command = f"oceancode sessions answer {stop['session']} --text 'WORDS' --card k1"
+    assert card["body"] == f"Which colour?\nAnswer: {command}"
     assert (stop["event"], stop["title"]) == ("stopped", TITLE.replace("done", "refused"))
 
 
