@@ -111,7 +111,7 @@ async def test_the_report_begins_with_the_cards_that_wait(project, ocean):
         card, session = await user.until("ask"), user.client._host._session
         other = {**card, "title": "Run it?", "free_text": False}
         session.record({**other, "id": "k2", "body": MARKUP + "x" * 9000, "format": "command"})
-        session.record({**other, "id": "k3", "format": "diff"})
+        session.record({**other, "id": "k3", "options": [{"label": "No", "takes_text": True}]})
         session.record({"type": "ask_parked", "id": "k1"})
         session.record({"type": "paused", "until": 2_000_000_000, "line": MARKUP})
         live, at_the_kill = await report(), session.log.path.read_bytes()
@@ -121,7 +121,8 @@ async def test_the_report_begins_with_the_cards_that_wait(project, ocean):
     assert f"{answer} NUMBER --card k1\n{answer} --text 'WORDS' --card k1" in first
     assert "Asked by the lead" in first and "other work meanwhile" in first and "\n2. b" in first
     assert "characters left out" in second and "--text" not in second
-    assert f"not stored. `oceancode attach {session.id}`" in third
+    assert f"`oceancode attach {session.id}` shows" in second
+    assert "1. No (you may add `--text 'WORDS'`)" in third
     assert "**Paused** until 2033-05-1" in sections(live)["Outcome"]
     assert [tag for tag in ("<img", "<a ", "<em>", "\x1b") if tag in MARKDOWN.render(live)] == []
     assert "goes on with the work" not in live

@@ -63,14 +63,11 @@ def of_card(card: Mapping[str, Any], root: Path, session: str) -> Notification:
     """Announce a card without its body, which may be a diff or a command with a password in it."""
     options, lines = card["options"], [card["title"]]
     lines += [
-        f"{number}. {_shortened(_label(option), _LONGEST_LABEL)}"
-        for number, option in enumerate(options[:_MOST_OPTIONS], 1)
+        f"{number}. {_label(option)}" for number, option in enumerate(options[:_MOST_OPTIONS], 1)
     ]
     if options[_MOST_OPTIONS:]:
         lines.append(f"and {len(options) - _MOST_OPTIONS} more")
-    if card["format"] == "diff":  # The log has no diff, so a report cannot show it.
-        lines.append(f"See it first: oceancode attach {session}")
-    elif card["body"] or options[_MOST_OPTIONS:]:
+    if card["body"] or card["format"] == "diff" or options[_MOST_OPTIONS:]:
         lines.append(f"See it first: oceancode sessions report {session}")
     if options:
         lines.append(f"Answer: {answer_command(session, card['id'])}")
@@ -91,12 +88,12 @@ def of_pause(pause: Mapping[str, Any], root: Path, session: str) -> Notification
 
 
 def of_silence(silence: Mapping[str, Any], root: Path, session: str) -> Notification:
-    """Leave out the event's own line, which may quote the job's command."""
+    """Leave out the event's own line, which quotes the job's command."""
     body = _lines(
-        f"The run waits for job {silence['id']}, which has long shown no sign of life.",
+        f"The run has long waited for job {silence['id']}, which is silent or does not end.",
         f"Its agent has been told. To look: oceancode sessions show {session}",
     )
-    title = _title(root, "a job is silent")
+    title = _title(root, "a job may be stuck")
     return Notification("progress", "silent", title, body, str(root), session)
 
 
@@ -128,7 +125,8 @@ def _totals(standing: Standing, now: float) -> str:
 
 
 def _label(option: Option) -> str:
-    return _WIDER_ANSWERS.get(option.get("kind", ""), option["label"])
+    label = _shortened(_WIDER_ANSWERS.get(option.get("kind", ""), option["label"]), _LONGEST_LABEL)
+    return f"{label} (you may add --text 'WORDS')" if option.get("takes_text") else label
 
 
 def _local_time(moment: float) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from oceancode import (
     ChangeSummary,
+    Option,
     PlanRow,
     answer_command,
     clip,
@@ -57,24 +58,26 @@ def _waiting(facts: Facts) -> Iterator[str]:
         asked = f"Asked by {_text(clip(card['who'], 200))} at {local_time(card['t'])}."
         parked = " Its agent was told to go on with other work meanwhile."
         yield asked + (parked if card["id"] in facts.parked else "")
-        yield from _card_body(card, session.id, live=session.outcome != "killed")
-        if labels := [_text(clip(option["label"], 1000)) for option in card["options"]]:
+        yield from _card_body(card, session.id)
+        if labels := list(map(_option, card["options"])):
             yield "\n".join(f"{number}. {label}" for number, label in enumerate(labels, 1))
         ways = ["NUMBER"] * bool(labels) + ["--text 'WORDS'"] * card["free_text"]
         yield "To answer:"
         yield _fenced("\n".join(answer_command(session.id, card["id"], way) for way in ways))
 
 
-def _card_body(card: EventData, session: str, *, live: bool) -> Iterator[str]:
+def _card_body(card: EventData, session: str) -> Iterator[str]:
     if card["body"].strip():
         yield _fenced(clip(card["body"], _LONGEST_CARD))
-    shown = f" {_code(f'oceancode attach {session}')} shows it." if live else ""
     if len(card["body"]) > _LONGEST_CARD:
-        yield f"That is not the whole text.{shown}"
-    elif card["format"] == "diff" and not card["body"]:
-        yield f"Its diff is not stored.{shown}"
+        yield f"That is not the whole text, which {_code(f'oceancode attach {session}')} shows."
     if file := card.get("file"):
         yield f"You may edit {_code(file)} before you answer."
+
+
+def _option(option: Option) -> str:
+    words = " (you may add `--text 'WORDS'`)" if option.get("takes_text") else ""
+    return _text(clip(option["label"], 1000)) + words
 
 
 def _outcome(facts: Facts) -> Iterator[str]:

@@ -25,7 +25,7 @@ def posts(project, monkeypatch):
         posts.append(notification)
 
     monkeypatch.setattr("oceancode_notify.channels.to_command", to_command)
-    project.configure(notify={"command": "true"}, cache={"keep_warm": False})
+    project.configure(notify={"command": "true"}, away={"park_after": None})
     return posts
 
 
@@ -90,8 +90,8 @@ async def test_a_resumed_goal_posts_its_pass_and_its_totals_so_far(project, post
 @pytest.mark.parametrize(
     ("settings", "minutes"),
     [
-        ({"away": {"progress_every": "5m"}}, ["5m00s"]),
-        ({"away": {"progress_every": None}}, []),
+        ({"away": {"progress_every": "5m", "park_after": None}}, ["5m00s"]),
+        ({"away": {"progress_every": None, "park_after": None}}, []),
         ({"notify": {"command": "true", "on": ["done", "stopped", "ask"]}}, []),
         ({"notify": {"command": "true", "after": "45m"}}, ["1h00m"]),
     ],
@@ -125,7 +125,7 @@ async def test_a_card_says_how_to_answer_it_and_quotes_no_command(project, posts
         "1. Yes, once",
         "2. Yes, for this session",
         "3. Yes, always in this project",
-        "4. No",
+        "4. No (you may add --text 'WORDS')",
         f"See it first: oceancode sessions report {session}",
         f"Answer: oceancode sessions answer {session} NUMBER --card k2",
     ]
