@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TextIO
 
+from oceancode.model.resets import LONGEST_RATE_LIMIT
 from oceancode.proof.wording import proof_line
 from oceancode.protocol.events import LEAD, CallEnded, Checked, Result
 from oceancode.protocol.live import RUN_STOPPED, Event
@@ -88,6 +89,8 @@ class Progress:
                 return [("▸", event["line"], "cyan")]
             case "turn_ended" if event["state"] in ("waiting", "continuing"):
                 return [("…", event["line"], "dim")]
+            case "retrying" if event["seconds"] > LONGEST_RATE_LIMIT:  # The pause has its own line.
+                return []
             case "retrying" | "paused":
                 return [("↻", event["line"], "yellow")]
             case "silent":

@@ -80,10 +80,10 @@ class SettingsReloader:
         sections_changed = fresh.project.sections != project.sections
         vars(project).update(vars(fresh.project))  # Every part holds this same object.
         self._setup.withheld, self._loaded = fresh.withheld, stamps
-        self._tell_the_parts()
         if sections_changed:
             self._watchers.replace(self._setup.registry.watchers(project).values())
             self._toolbox.outdated = True
+        self._tell_the_parts()
         return fresh.registry.warnings
 
     def _tell_the_parts(self) -> None:

@@ -25,6 +25,9 @@ def home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     )
     # Otherwise a test that names no model could run a real one.
     monkeypatch.setenv("OCEANCODE_NO_FALLBACK", "1")
+    # Otherwise a test's run would keep the developer's machine awake.
+    for bus in ("SYSTEM", "SESSION"):
+        monkeypatch.setenv(f"DBUS_{bus}_BUS_ADDRESS", f"unix:path={folder}/no-bus")
     monkeypatch.setenv("HOME", str(folder))
     return folder
 

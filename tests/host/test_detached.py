@@ -145,7 +145,7 @@ async def test_bad_clients_are_told_and_do_not_harm_the_run(project, serve, monk
         assert "no request" in say_to(path, rubbish)["error"]
     assert "needs the key" in say_to(path, remote.request("send"))["error"]
     assert "unknown command" in say_to(path, remote.request("send", command={"type": "x"}))["error"]
-    with monkeypatch.context() as patch, pytest.raises(CannotRun, match="this is 9.9; let it"):
+    with monkeypatch.context() as patch, pytest.raises(CannotRun, match=r"this is 9\.9; let it"):
         patch.setattr(remote, "__version__", "9.9")
         await attach(user.client.session_id)
     async with attach(user.client.session_id) as stalled:

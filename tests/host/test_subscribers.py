@@ -152,16 +152,13 @@ async def test_a_reader_that_is_behind_still_gets_the_answer_to_its_call(project
     assert [e["text"] async for e in behind if e["type"] == "notice"] == ["There are no jobs."]
 
 
-async def test_a_card_that_a_kill_left_open_is_closed_and_its_id_is_not_used_again(project):
+async def test_a_card_that_was_left_open_is_shown_again_and_its_id_is_not_reused(project):
     project.configure(access="ask")
     async with project.open([TOUCH]) as user:
         user.prompt("go")
         first = await user.until("ask")
-        log = SessionStore(project.root).find("last") / "log.jsonl"
-        as_killed = log.read_bytes()
-    log.write_bytes(as_killed)
-    async with project.open([TOUCH], resume="last") as user:
-        assert "ask" not in [event["type"] for event in await rest_of(user.client.subscribe())]
+    async with project.open([call("bash", command="touch other")], resume="last") as user:
+        assert await user.until("ask") == first
         user.prompt("again")
         assert (await user.until("ask"))["id"] != first["id"]
 
