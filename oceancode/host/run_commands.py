@@ -18,7 +18,7 @@ from oceancode.model.catalog import ModelCatalog
 from oceancode.model.info import EFFORTS
 from oceancode.protocol import commands
 from oceancode.protocol.commands import MAX_PROMPT
-from oceancode.protocol.events import FOLLOW_UP, LEAD, ImageData
+from oceancode.protocol.events import LEAD, ImageData
 from oceancode.session.context import stored_image
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
@@ -82,13 +82,12 @@ class RunCommands:
     def resume(self) -> None:
         self._runs.require_idle()
         state = self._session.state
+        if whole := state.run.prompt:
+            text, images, queued = whole["text"], whole["images"], whole["queued"]
+            self._runs.start(RunRequest(text, images, whole["mode"], mail_id=queued, resumes=True))
+            return
         if not (entries := state.agents[LEAD].entries):
             raise CannotRun("there is nothing to resume; give a prompt")
-        cards = (*state.cards.values(), *(each.card for each in state.answers.values()))
-        for card in cards:
-            if card["kind"] == FOLLOW_UP and card["at"] > entries[-1]:
-                self._runs.start(RunRequest(card["body"], resumes=True))
-                return
         request = RunRequest(mode=state.run.mode, badge=state.run.badge, resumes=True)
         # A script that was stopped before its workflow had begun starts again from its prompt.
         if request.mode and not any(each.mode for each in state.workflows.values()):
@@ -102,7 +101,7 @@ class RunCommands:
         state = self._session.state
         goes_on = card_id in state.cards and state.run.cut_short and (choice is not None or text)
         self._cards.answer(card_id, choice, text)
-        if goes_on and self._runs.current is None and state.agents[LEAD].entries:
+        if goes_on and self._runs.current is None and not state.is_empty:
             self.resume()
 
     def interrupt(self) -> None:

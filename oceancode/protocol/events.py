@@ -12,8 +12,6 @@ from oceancode.protocol.cards import Answer, CardFormat, Option
 FORMAT_VERSION = 1
 QUIT = "the engine quit"
 """The `detail` of a run that was cut off by the end of its process."""
-FOLLOW_UP = "follow-up"
-"""The kind of card that comes before its prompt is delivered, and holds the prompt as its body."""
 LEAD = "lead"
 """The id of the agent that the user talks to. Sub-agents are `a1`, `a2`, and so on."""
 
@@ -104,6 +102,14 @@ class BoundsGiven(Stamped):
     bounds: dict[str, Any]
 
 
+class WholePrompt(TypedDict):
+    text: str
+    images: list[ImageData]
+    mode: str | None
+    """The mode that was named for this prompt alone."""
+    queued: str | None
+
+
 class RunStarted(Stamped):
     """A run began."""
 
@@ -121,6 +127,8 @@ class RunStarted(Stamped):
     """The bounds in force."""
     carried: NotRequired[float]
     """The dollars that an earlier run spent before it was cut short. They count against the cap."""
+    whole: NotRequired[WholePrompt]
+    """In an interactive session, so that a kill before the prompt is delivered cannot lose it."""
 
 
 class Recording(Stamped):

@@ -12,7 +12,7 @@ from typing import cast
 from oceancode.clock import Clock
 from oceancode.errors import CannotRun, Stop
 from oceancode.paths import private_dir
-from oceancode.protocol.events import FORMAT_VERSION, LEAD, Refusal, StoredEvent
+from oceancode.protocol.events import FORMAT_VERSION, Refusal, StoredEvent
 from oceancode.protocol.live import Event
 from oceancode.redaction import Secrets, all_text
 from oceancode.session import checkpoint, live
@@ -117,7 +117,7 @@ class Session:
 
     def close(self) -> None:
         self.log.close()
-        if self.state.agents[LEAD].entries:
+        if not self.state.is_empty:
             checkpoint.save(self.log, self.state)
         else:  # nothing was said, so `--continue` should not find it
             shutil.rmtree(self.folder, ignore_errors=True)

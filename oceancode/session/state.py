@@ -136,6 +136,9 @@ class RunState:
     commands: int = 0
     reason: str | None = "done"
     """How the run ended, or None while it runs or if the engine was killed."""
+    prompt: events.WholePrompt | None = None
+    """The prompt, until it has been delivered."""
+    was_quit: bool = False
     is_waiting: bool = False
     """The lead waits for background work."""
     seconds: float = 0
@@ -215,6 +218,12 @@ class State:
     """The number of events of each type, from which ids are numbered."""
 
     @property
+    def is_empty(self) -> bool:
+        """Whether nothing was said. A prompt that could not be run does not count."""
+        holds_a_prompt = self.run.prompt and (self.run.reason is None or self.run.was_quit)
+        return not (self.agents[LEAD].entries or holds_a_prompt)
+
+    @property
     def open_rows(self) -> list[PlanRow]:
         """The lead's open rows, which keep a run going."""
         return [row for row in self.rows_of(LEAD) if row["status"] in OPEN]
@@ -256,7 +265,7 @@ class State:
         elif event.get("resumed"):
             self.run.started = event["t"] - self.run.seconds
         self.run.reason, self.run.bounds = None, event.get("bounds", {})
-        self.run.at = event["at"]
+        self.run.at, self.run.prompt = event["at"], event.get("whole")
         self.may_hold_stand_ins |= "bounds" not in event  # Version 0.1 did not note that.
         self.title = self.title or event["prompt"]
 
@@ -279,7 +288,7 @@ class State:
     def _on_result(self, event: events.Result) -> None:
         self.run.reason, self.plan_touched, self.warnings = event["reason"], False, []
         self.refused, self.pause = [], None
-        self.run.seconds = event["seconds"]
+        self.run.seconds, self.run.was_quit = event["seconds"], event["detail"] == events.QUIT
         self.totals.files |= dict.fromkeys(event["files"])
         self.undelivered.clear()
 
@@ -287,6 +296,8 @@ class State:
         agent = self.agents[event["agent"]]
         agent.add_entry(event["at"], event.get("keep"))
         self.run.is_waiting &= agent.id != LEAD
+        if (agent.id, event["sender"]) == (LEAD, "user"):
+            self.run.prompt = None
         if event.get("images"):
             agent.last_image_at = event["at"]
         if event["sender"] in ("user", "parent"):

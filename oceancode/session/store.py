@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from oceancode.errors import CannotRun
 from oceancode.paths import data_dir, project_data_dir
-from oceancode.protocol.events import LEAD, Card
+from oceancode.protocol.events import Card
 from oceancode.session import checkpoint
 from oceancode.session.holder import is_open, lock
 from oceancode.session.live import open_sessions
@@ -112,9 +112,9 @@ class SessionStore:
             yield folder, state
 
     def summaries(self) -> Iterator[SessionSummary]:
-        """Yield a summary of each session in which the lead has any entries, newest first."""
+        """Yield a summary of each session in which anything was said, newest first."""
         for folder, state in self.states():
-            if state.agents[LEAD].entries:
+            if not state.is_empty:
                 if state.reserved and not is_open(folder):
                     state.book_reservations()
                 yield {

@@ -7,7 +7,7 @@ from oceancode.diagram.tree import Diagram
 from oceancode.engine.services.cards import Cards
 from oceancode.errors import Stop
 from oceancode.protocol.cards import Option
-from oceancode.protocol.events import FOLLOW_UP, LEAD
+from oceancode.protocol.events import LEAD
 from oceancode.session.session import Session
 from oceancode.text import is_question
 
@@ -28,7 +28,7 @@ async def is_only_talk(session: Session, cards: Cards, diagram: Diagram, prompt:
         {"label": f"Start another {diagram.name}", "preferred": not question},
     ]
     lead, title = session.state.agents[LEAD], f"Is this a new {diagram.name}?"
-    answer = await cards.ask(FOLLOW_UP, lead, title, options, identity=prompt, body=prompt)
+    answer = await cards.ask("follow-up", lead, title, options, identity=prompt, body=prompt)
     if answer["choice"] is None:
         raise Stop("interrupted", "stopped by the user")
     return answer["choice"] == 0

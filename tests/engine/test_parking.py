@@ -210,3 +210,10 @@ async def test_a_fault_keeps_the_cards_and_a_stop_withdraws_them(project):
         assert StoredSession("last", project.root).cards
         user.send({"type": "halt"})
         assert not StoredSession("last", project.root).cards
+
+
+async def test_a_prompt_whose_mode_is_not_yet_settled_is_not_lost(project):
+    async with project.open([]) as user:
+        user.prompt("A long task\nin two lines")
+    run = await project.run("", ["Done."], resume="last")
+    assert run.requests[0].task == "A long task\nin two lines"

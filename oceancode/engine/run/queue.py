@@ -107,6 +107,13 @@ class RunQueue:
             "continues": request.started_by_job,
             "bounds": bounds.in_force(self._project.settings),
         }
+        if self._interactive and (request.text or request.images):
+            event["whole"] = {
+                "text": request.text,
+                "images": list(request.images),
+                "mode": request.mode,
+                "queued": request.mail_id,
+            }
         last = self._session.state.run
         if last.cut_short and not request.started_by_job:
             if request.resumes or is_go_on(request.text):
