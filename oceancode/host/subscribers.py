@@ -105,7 +105,7 @@ class Subscribers:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._subscriptions: list[EventQueue] = []
-        left_open = open_cards(session.folder, session.state)
+        left_open = session.secrets.redact_data(open_cards(session.folder, session.state))
         self._standing: dict[Subject, Event] = {("ask", card["id"]): card for card in left_open}
         """The open cards, the status, the turn and calls under way, and live rows and pictures."""
         self._closed = False

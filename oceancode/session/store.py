@@ -7,7 +7,7 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,8 @@ from oceancode.text import headline
 if TYPE_CHECKING:
     from oceancode.protocol.queries import SessionSummary
 
+_LARGEST_BODY = 2**25
+
 
 def diff_file(folder: Path, card_id: str) -> Path:
     """Name the file that holds a card's diff, which the log does not, while the card is open."""
@@ -31,15 +33,23 @@ def diff_file(folder: Path, card_id: str) -> Path:
 
 
 def open_cards(folder: Path, state: State) -> list[Card]:
-    """Return the cards that wait for an answer, each with its body."""
+    """Return the cards that wait for an answer, each with its body as it now is."""
 
     def whole(card: Card) -> Card:
-        try:
-            return {**card, "body": diff_file(folder, card["id"]).read_text("utf-8", "replace")}
-        except OSError:
-            return {**card, "body": "[The diff is no longer on the disk.]"}
+        if card["format"] == "diff":
+            gone = "[The diff is no longer on the disk.]"
+            return {**card, "body": _text_of(diff_file(folder, card["id"])) or gone}
+        edited = _text_of(Path(card["file"])).strip() if "file" in card else ""
+        return {**card, "body": edited or card["body"]}
 
-    return [whole(card) if card["format"] == "diff" else card for card in state.cards.values()]
+    return [whole(card) for card in state.cards.values()]
+
+
+def _text_of(file: Path) -> str:
+    with suppress(OSError, ValueError):
+        if file.is_file() and file.stat().st_size <= _LARGEST_BODY:
+            return file.read_text("utf-8-sig")
+    return ""
 
 
 def not_open(card_id: str, state: State) -> CannotRun:

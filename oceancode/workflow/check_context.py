@@ -167,12 +167,13 @@ class CheckContext:
         if not cards.interactive:
             raise ToolError("nobody is here to ask")
         display.say("waiting for your answer", "waiting")
+        place = self._context.journal.id, self._key, next(self._cards_shown)
         answer = await cards.ask(
             self._step.check,
             self._actor,
             title,
             options,
-            identity=[self._context.journal.id, self._key, next(self._cards_shown), title],
+            identity=[*place, title, file or body],
             body=body,
             format=format,
             free_text=free_text,

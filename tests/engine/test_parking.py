@@ -215,5 +215,8 @@ async def test_a_fault_keeps_the_cards_and_a_stop_withdraws_them(project):
 async def test_a_prompt_whose_mode_is_not_yet_settled_is_not_lost(project):
     async with project.open([]) as user:
         user.prompt("A long task\nin two lines")
+        log = SessionStore(project.root).find("last") / "log.jsonl"
+        as_killed = log.read_bytes()
+    log.write_bytes(as_killed)
     run = await project.run("", ["Done."], resume="last")
     assert run.requests[0].task == "A long task\nin two lines"

@@ -107,7 +107,7 @@ class RunQueue:
             "continues": request.started_by_job,
             "bounds": bounds.in_force(self._project.settings),
         }
-        if self._interactive and (request.text or request.images):
+        if (self._interactive or request.resumes) and (request.text or request.images):
             event["whole"] = {
                 "text": request.text,
                 "images": list(request.images),

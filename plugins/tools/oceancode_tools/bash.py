@@ -50,7 +50,7 @@ class Bash(Tool):
 async def _finish(
     ctx: ToolContext, command: str, process: Process, timeout: float
 ) -> str | ToolOutput:
-    waited, printed = 0.0, ""
+    timeout, waited, printed = min(timeout, 10**9), 0.0, ""
     while not await ctx.clock.finishes(process.exited, nap := min(timeout - waited, _SILENT)):
         waited, before, printed = waited + nap, printed, process.output()
         if waited >= timeout or printed == before:

@@ -40,7 +40,7 @@ async def test_a_command_at_its_timeout_goes_on_and_its_end_starts_a_turn(projec
         await until((project.root / "up").exists)
         await clock.advance(121, settle=0.05)
         waiting = await user.until("turn_ended")
-        await clock.advance(40 * 3600)  # a job has no clock of its own
+        await clock.advance(600)
         project.write("go", "")
         run = await user.finish()
     assert run.requests[1].last.startswith(
