@@ -34,6 +34,10 @@ def request(do: str, **keys: Any) -> bytes:
         raise CannotRun(f"only plain JSON data can be sent to a session: {error}") from None
 
 
+class _Lost(CannotRun):
+    """The host cannot be reached any more."""
+
+
 class RemoteEvents:
     """A `Subscription` over a connection. If that breaks, a last notice says why."""
 
@@ -129,8 +133,13 @@ class RemoteHost:
             self._outcome(await connection.read())
 
     async def query(self, name: str, arguments: Mapping[str, Any]) -> Any:
-        with self._asking("query", name=name, arguments=arguments) as connection:
-            answer = self._outcome(await connection.read())
+        try:
+            with self._asking("query", name=name, arguments=arguments) as connection:
+                answer = self._outcome(await connection.read())
+        except _Lost:
+            if name != "keep_prompt" or not isinstance(text := arguments.get("text"), str):
+                raise
+            return self._keep_prompt(text)
         if name == "use_key":  # The next session that this process starts needs the key too.
             os.environ[arguments["variable"]] = arguments["key"]
         return answer
@@ -151,6 +160,16 @@ class RemoteHost:
         self._is_closed = True
         for events in self._readers:
             events.close()
+
+    def _keep_prompt(self, text: str) -> None:
+        """A draft is most worth keeping when its host has just died."""
+        from oceancode.host import prompts
+        from oceancode.workspace.local.secret_files import secrets_of_project
+
+        setup, secrets = self._own_setup(), secrets_of_project(self._root)
+        for variable in setup.key_variables:
+            secrets.add(os.environ.get(variable, "").strip())
+        prompts.keep(setup.project.data_dir, secrets.redact(text))
 
     def _own_setup(self) -> Setup:
         revision = self._now.settings_revision
@@ -184,7 +203,7 @@ class RemoteHost:
         except TimeoutError:
             raise unanswering(self.session_id, self._pid) from None
         except OSError:
-            raise CannotRun(self._explain_loss()) from None
+            raise _Lost(self._explain_loss()) from None
 
     def _outcome(self, reply: Message) -> Any:
         self._note(reply)
@@ -203,6 +222,8 @@ class RemoteHost:
                 f"the connection to session {session} was lost, as happens to a front end that "
                 f"stops reading; the work goes on, so use `oceancode attach {session}`"
             )
+        if not self._folder.exists():  # Nothing was said in it.
+            return f"the process of session {session} has ended; use `oceancode` for a new one"
         return f"the process of session {session} has ended; use `oceancode --resume {session}`"
 
 
