@@ -3,7 +3,8 @@
     python tests/benchmarks/pager.py
 
 It runs the `oceancode` on PATH in a terminal of 160×50, with default settings, and reads what
-that draws. On a busy machine, go by the CPU times.
+that draws. On a busy machine, go by the CPU times. Those and the memory count the session's process
+too.
 """
 
 import fcntl
@@ -11,6 +12,7 @@ import json
 import os
 import pty
 import select
+import signal
 import struct
 import subprocess
 import sys
@@ -19,6 +21,7 @@ import termios
 import threading
 import time
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import cycle, islice
 from pathlib import Path
@@ -26,6 +29,7 @@ from statistics import median, quantiles
 
 import psutil
 
+from oceancode import live_sessions
 from oceancode.clock import Clock
 from oceancode.session.session import Session
 from oceancode.session.store import SessionStore
@@ -99,15 +103,28 @@ class Terminal:
             if select.select([self.descriptor], [], [], left)[0]:
                 os.read(self.descriptor, 65536)
 
+    @cached_property
+    def processes(self):
+        return [self.process, *(psutil.Process(each["pid"]) for each in live_sessions())]
+
     def cpu(self):
-        return sum(self.process.cpu_times()[:2])
+        return sum(sum(each.cpu_times()[:2]) for each in self.processes)
 
     def megabytes(self):
-        return self.process.memory_info().rss / 1e6
+        return " + ".join(f"{each.memory_info().rss / 1e6:.0f}" for each in self.processes)
+
+
+def end_sessions():
+    """End what is live in the benchmark's own home folder. A run would outlive its pager."""
+    while live := live_sessions():
+        for each in live:
+            with suppress(ProcessLookupError):
+                os.kill(each["pid"], signal.SIGTERM)
+        time.sleep(0.1)
 
 
 @contextmanager
-def pager(root, *flags):
+def pager(root, *flags, ends_session=True):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 160, 0, 0))
     process = subprocess.Popen(
@@ -125,6 +142,8 @@ def pager(root, *flags):
         process.kill()
         process.wait()
         os.close(ours)
+        if ends_session:
+            end_sessions()
 
 
 def write_history(root):
@@ -149,10 +168,10 @@ def write_history(root):
     session.close()
 
 
-def start(root, *flags, shows):
+def start(root, *flags, shows, ends_session=True):
     """Return the wall and CPU seconds until `shows`, and a key typed after it, are drawn."""
     began = time.monotonic()
-    with pager(root, *flags) as terminal:
+    with pager(root, *flags, ends_session=ends_session) as terminal:
         terminal.wait_for(shows)
         terminal.type("ж")
         terminal.wait_for("ж")
@@ -198,6 +217,9 @@ def measure(root, server):
     with pager(root, "--continue") as terminal:
         terminal.wait_for(old["shows"])
         terminal.rest(2)
+        joins = [start(root, "attach", **old, ends_session=False)[0] for _ in range(STARTS)]
+        yield "The same, attaching to it live", f"{median(joins):.2f} s in all", "1 s"
+        terminal.rest(2)
         yield "CPU when idle", f"{cpu_share(terminal, 20):.2%}", "1 %"
         for _ in range(300):
             terminal.type("\x1b[5~")
@@ -214,7 +236,9 @@ def measure(root, server):
             "none",
         )
         yield "CPU meanwhile", f"{cpu_share(terminal, 5):.0%}", "none"
-        yield "Memory after that and 300 pages back", f"{terminal.megabytes():.0f} MB", "150 MB"
+        yield "Memory after that and 300 pages back", f"{terminal.megabytes()} MB", "150 MB"
+        joins = [start(root, "attach", shows="Working", ends_session=False) for _ in range(STARTS)]
+        yield "Attaching meanwhile", f"{median(wall for wall, _ in joins):.2f} s in all", "none"
 
 
 def main():

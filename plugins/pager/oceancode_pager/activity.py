@@ -40,6 +40,15 @@ class Activity:
     output_tokens: int = 0
     """This counts the output tokens of the current run."""
     progress: str = ""
+    paused_until: float | None = None
+    cards: set[str] = field(default_factory=set)
+    """These are the ids of the session's open cards."""
+    parked: set[str] = field(default_factory=set)
+    """Nothing is held up by these cards: their agents have gone on, or their run has ended."""
+    joined_at: int = 0
+    """The pager came to the session at this offset in the log."""
+    was_idle: bool = True
+    """No run was under way then."""
 
     @property
     def running(self) -> bool:
@@ -82,6 +91,26 @@ class Activity:
         self.live_steps.clear()
         self.pictures.clear()
         self.turn_started, self.waiting, self.progress = None, False, ""
+        self.paused_until = None
+        self.parked |= self.cards
+
+    def _on_ask(self, event: Any) -> None:
+        self.cards.add(event["id"])
+        if self.was_idle and event.get("at", self.joined_at) < self.joined_at:
+            self.parked.add(event["id"])
+
+    def _on_ask_parked(self, event: Any) -> None:
+        self.parked.add(event["id"])
+
+    def _on_ask_closed(self, event: Any) -> None:
+        self.cards.discard(event["id"])
+        self.parked.discard(event["id"])
+
+    def _on_paused(self, event: Any) -> None:
+        self.paused_until = event["until"]
+
+    def _on_unpaused(self, event: Any) -> None:
+        self.paused_until = None
 
     def _on_turn_started(self, event: Any) -> None:
         self.turn_started, self.waiting = event["t"], False
@@ -101,7 +130,9 @@ class Activity:
             row["heard"] = event["t"]
 
     def _on_retrying(self, event: Any) -> None:
-        self.live_steps[event["agent"]] = LiveStep(retrying=event["line"])
+        # A pause has a line of its own in the transcript.
+        line = "" if self.paused_until else event["line"]
+        self.live_steps[event["agent"]] = LiveStep(retrying=line)
 
     def _on_response(self, event: Any) -> None:
         self.live_steps.pop(event["agent"], None)

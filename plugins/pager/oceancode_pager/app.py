@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Awaitable
 from functools import partial
 from time import monotonic
 from typing import Any, ClassVar
@@ -13,9 +14,10 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from oceancode import CannotRun, Launch, clip, printable, proof_line, terminal_notice
+from oceancode import CannotRun, Client, Launch, clip, printable, proof_line, terminal_notice
 from oceancode_pager import terminal, themes
 from oceancode_pager.commands import Context, built_in, opening, pages
+from oceancode_pager.connecting import connect
 from oceancode_pager.keys import KeyHandled, KeyQueue
 from oceancode_pager.screens.main import MainScreen
 from oceancode_pager.session import Session
@@ -53,14 +55,15 @@ class PagerApp(App[None], inherit_bindings=False):
         ),
     ]
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, coming: Awaitable[Client] | None = None) -> None:
+        """`coming` is the session for this launch, if that has been started already."""
         # Without `ansi_color`, Textual drops colours by greying them, which leaves black on black.
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         self.animation_level = "none"
         self.terminal = terminal.Terminal(self, self._write_to_terminal)
         self.failure: Exception | None = None
-        self.has_history = False
-        self._launch, self._has_session = launch, False
+        self.has_session = self.has_lost_session = False
+        self._launch, self._coming = launch, coming
         self._last_key_at = self._cancelled_at = float("-inf")
         self._reports_focus = False
         self._keys = KeyQueue(self)
@@ -68,16 +71,16 @@ class PagerApp(App[None], inherit_bindings=False):
 
     async def on_load(self) -> None:
         try:
-            self.session = await Session.open(self._launch)
+            self.session = await Session.open(self._launch, self._coming or connect(self._launch))
         except CannotRun as error:
             self.failure = error
             self.exit()
         else:
-            self._has_session = True
+            self.has_session = True
             themes.apply(self, self.session.settings.theme)
 
     def get_default_screen(self) -> Screen[None]:
-        if not self._has_session:
+        if not self.has_session:
             return super().get_default_screen()
         self.main = MainScreen(self.session, lambda: built_in.catalog(self.session.client))
         return self.main
@@ -85,18 +88,17 @@ class PagerApp(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         # The terminal is blank after Ctrl+Z and `fg`, so the screen must be drawn again.
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
-        if self._has_session:
+        if self.has_session:
             self.main.redraw()
-            self.run_worker(self.session.listen(self._follow))
+            self.run_worker(self._listen())
             attempt(self, opening.begin(self._command_context))
+            self.call_after_refresh(self._tell_of_other_sessions)
 
     async def on_unmount(self) -> None:
-        if self._has_session and self.session.is_open:
-            client = self.session.client
-            # An unsent draft is kept, so that ↑ brings it back at the next start.
-            if draft := self.main.prompt.whole_text.strip():
-                await client.query("keep_prompt", text=draft)
-            self.has_history = any(each["type"] == "message" for each in client.history(start=0))
+        if self.has_session:
+            # Unsent words are kept, so that ↑ brings them back at the next start.
+            unsent = self.main.cards.words, self.main.prompt.whole_text
+            self.session.unkept += filter(None, map(str.strip, unsent))
             await self.session.close()
 
     def notify(
@@ -141,7 +143,7 @@ class PagerApp(App[None], inherit_bindings=False):
         elif prompt.text and prompt.has_focus:
             prompt.past_prompts.append(prompt.whole_text)
             prompt.replace_draft("")
-        elif self.session.interrupt():
+        elif self.main.interrupt():
             pass
         elif monotonic() - self._cancelled_at < _DOUBLE_PRESS_SECONDS:
             self.action_command("quit")
@@ -155,7 +157,7 @@ class PagerApp(App[None], inherit_bindings=False):
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
         # A key may still come while the program is closing, when no screen is left.
-        elif self._has_session and self.screen_stack and self._keys.admits(event):
+        elif self.has_session and self.screen_stack and self._keys.admits(event):
             self._last_key_at = event.time
             # Nothing has the focus before the first frame, or when a file is dropped on the window.
             if self.screen is self.main and (self.main.cards.waiting or self.focused is None):
@@ -179,6 +181,15 @@ class PagerApp(App[None], inherit_bindings=False):
     def _command_context(self) -> Context:
         return Context(self, self.session, self.main, self.terminal)
 
+    async def _listen(self) -> None:
+        loss = await self.session.listen(self._follow)
+        await self.terminal.wait_for_editor()
+        self.failure, self.has_lost_session = loss, True
+        self.exit()
+
+    def _tell_of_other_sessions(self) -> None:
+        attempt(self, opening.tell_of_other_sessions(self._command_context))
+
     def _follow(self, event: Any) -> None:
         self.main.follow(event)
         match event["type"]:
@@ -193,6 +204,8 @@ class PagerApp(App[None], inherit_bindings=False):
                 self._alert(f"needs an answer: {event['title']}")
                 if self.screen is not self.main:
                     self.notify("A card is waiting for your answer")
+            case "plan_reviewed":
+                opening.withdraw_plan(self)
             case "result" if not self.session.client.running:
                 opening.offer_plan(self._command_context)
                 if event["reason"] != "interrupted":
@@ -211,7 +224,8 @@ class PagerApp(App[None], inherit_bindings=False):
             self.terminal.write(terminal_notice(f"Ocean Code in {root.name}: {text}"))
 
     def _show_title(self) -> None:
-        mark = "? " if self.main.cards.waiting else "⸬ " if self.session.activity.running else ""
+        activity = self.session.activity
+        mark = "? " if activity.cards else "⸬ " if activity.running else ""
         self.terminal.set_title(f"{mark}{self.session.client.project.root.name} · Ocean Code")
 
     def _write_to_terminal(self, sequence: str) -> None:

@@ -28,7 +28,7 @@ def is_shell(draft: str) -> bool:
 
 class Attachments:
     def __init__(self, cwd: Path) -> None:
-        self._cwd = cwd
+        self.cwd = cwd
         self._numbers = count(1)
         self._texts: dict[str, str] = {}
         self._images: dict[str, Path] = {}
@@ -79,7 +79,7 @@ class Attachments:
         for split in (lambda whole: [whole.strip()], shlex.split):
             with suppress(ValueError, OSError, RuntimeError):
                 names = (unquote(n[7:]) if n.startswith("file://") else n for n in split(text))
-                paths = [self._cwd / Path(name).expanduser() for name in names]
+                paths = [self.cwd / Path(name).expanduser() for name in names]
                 if all(p.suffix.lower() in _IMAGE_SUFFIXES and p.is_file() for p in paths):
                     return paths
         return []

@@ -74,6 +74,10 @@ class Terminal:
             self._title = text
             self.write(title(text))
 
+    async def wait_for_editor(self) -> None:
+        while self._editing:
+            await asyncio.sleep(0.1)
+
     async def edit(self, path: Path) -> None:
         """Give the terminal to the user's editor. A run goes on meanwhile."""
         chosen = os.environ.get("VISUAL") or os.environ.get("EDITOR")

@@ -1,11 +1,14 @@
 import asyncio
-from contextlib import asynccontextmanager
+import os
+import signal
+from contextlib import ExitStack, asynccontextmanager, suppress
 
 import pytest
 from textual import events
 
-from oceancode import Launch
+from oceancode import Launch, live_sessions
 from oceancode.testing import ScriptedModel
+from oceancode.testing.server import ScriptedServer
 from oceancode_pager.app import PagerApp
 from oceancode_pager.widgets import card
 
@@ -102,9 +105,34 @@ def plain_terminal(monkeypatch):
 
 
 @pytest.fixture
-def make_app(project):
+def hosts(project):
+    """Ends the processes of the sessions that the test leaves live in its own home folder."""
+    yield
+    for session in live_sessions():
+        if session["pid"] != os.getpid():
+            with suppress(ProcessLookupError):
+                os.kill(session["pid"], signal.SIGKILL)
+
+
+@pytest.fixture
+def serve(project, hosts, monkeypatch):
+    """Gives the sessions that have their own processes a scripted model."""
+    with ExitStack() as stack:
+
+        def start(script):
+            server = stack.enter_context(ScriptedServer(script))
+            for name, value in server.env("anthropic").items():
+                monkeypatch.setenv(name, value)
+            return server
+
+        monkeypatch.chdir(project.root)
+        yield start
+
+
+@pytest.fixture
+def make_app(project, hosts):
     def make(script=(), plugins=(), **launch):
-        """If `script` is None, the only models are those that the environment gives."""
+        """If `script` is None, the session has its own process, and the environment's models."""
         model = None if script is None else ScriptedModel(script)
         plugins = {**dict(plugins), **({"provider-scripted": model} if model else {})}
         choices = {**({"model": "scripted/model"} if model else {}), **launch.pop("choices", {})}
@@ -121,9 +149,7 @@ def pager(make_app):
     async def open_pager(script=(), size=(80, 24), **launch):
         app, seat = make_app(script, **launch)
         async with app.run_test(size=size, notifications=True) as pilot:
-            user = seat(pilot)
-            await user.until(lambda: app.session.activity.status)
-            yield user
+            yield (user := seat(pilot))
         if app.failure:
             raise app.failure
         if user.model and user.model.mistakes:

@@ -28,11 +28,7 @@ async def test_another_session_goes_on_asking(pager, project):
         for command in ("/new", f"/resume {earlier}"):
             client = user.app.session.client
             user.say(command)
-            await user.until(
-                lambda left=client: (
-                    user.app.session.client is not left and user.app.session.first_status.is_set()
-                )
-            )
+            await user.until(lambda left=client: user.app.session.client is not left)
             status = user.app.session.activity.status
             assert (status["access"], status["access_note"]) == ("ask", "")
 

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from oceancode import CannotRun
@@ -146,11 +144,15 @@ async def test_diff_and_undo_and_the_lead_hears_of_it(pager, project):
 async def test_a_first_start_asks_for_a_key_and_keeps_it_off_the_disk(
     pager, user_file, home, monkeypatch
 ):
-    monkeypatch.setattr(os, "environ", os.environ.copy())
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "")  # The pasted key is gone again after the test.
     with ScriptedServer(["Hello."]) as server:
         async with pager(None, prompt=f"my key is {server.key}") as user:
             await user.see("Set up a model", "ANTHROPIC_API_KEY")
-            os.environ["ANTHROPIC_BASE_URL"] = server.base_url("anthropic")
+            await user.app.session.client.query(
+                "save_setting",
+                key="providers.anthropic.base_url",
+                value=server.base_url("anthropic"),
+            )
             user.press(*"anthropic", "enter")
             await user.see("Paste your API key")
             user.say(f"{server.key}\n")

@@ -139,7 +139,7 @@ async def test_shift_tab_goes_round_the_agents(pager):
 
 
 async def test_a_retry_withdraws_the_partial_answer(pager):
-    async with pager([Reply("half an ans", fault="mid-overload", retry_after=600)]) as user:
+    async with pager([Reply("half an ans", fault="mid-overload", retry_after=50)]) as user:
         user.say("go")
         await user.see("— retrying")
         assert "half an ans" not in user.screen
@@ -150,8 +150,9 @@ async def test_quitting_with_work_running_asks_first(pager):
         user.say("start")
         await user.see("Working")
         user.press("ctrl+d")
-        await user.see("Work is still running. Quit anyway?")
-        user.press("2")
+        await user.see("Work is still running. Quit anyway?", "❯ 2. Stay here")
+        assert "let it run" not in user.screen
+        user.press("enter")
         await user.see("Esc interrupts")
         assert user.app.session.client.running
         user.say("/exit")

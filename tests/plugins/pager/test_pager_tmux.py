@@ -6,12 +6,14 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
 import psutil
 import pytest
 
+from oceancode import live_sessions
 from oceancode.testing import Reply, call
 from oceancode.testing.server import ScriptedServer
 
@@ -44,9 +46,16 @@ class Tmux:
         (process,) = psutil.Process(int(self.ask("#{pane_pid}"))).children()
         return process
 
+    def close_terminal(self):
+        """Close the window that has the pager, and wait until that has gone."""
+        pager, window = self.pager(), self.ask("#{window_id}")
+        self("new-window", "cat")
+        self("kill-window", "-t", window)
+        self.until(lambda: not pager.is_running() or pager.status() == psutil.STATUS_ZOMBIE)
+
 
 @pytest.fixture
-def tmux():
+def tmux(hosts):
     # A socket's path must be short.
     with tempfile.TemporaryDirectory() as folder:
         tmux = Tmux(f"{folder}/socket")
@@ -86,20 +95,64 @@ def test_a_session_from_a_paste_to_a_closed_terminal_and_back(tmux, project, mon
         tmux("send-keys", "and go on", "Enter", "unsent words")
         tmux.until(lambda: len(server.requests) == 3)
         tmux.see("❯ unsent words")
-        first, window = tmux.pager(), tmux.ask("#{window_id}")
-        tmux("new-window", "cat")
-        tmux("kill-window", "-t", window)
-        tmux.until(lambda: not first.is_running() or first.status() == psutil.STATUS_ZOMBIE)
+        tmux.close_terminal()
 
         start(["new-window"], "--continue")
         tmux.see("Made it.")
-        tmux.see("interrupted: the engine quit")
+        tmux.see("Working")
         tmux("send-keys", "Up")
         tmux.see("❯ unsent words")
         tmux.pager().send_signal(signal.SIGTERM)
         tmux.see("left 143")
-        tmux.see("oceancode --resume")
+        tmux.see("The work goes on. To come back: oceancode attach")
         assert tmux.ask("#{alternate_on} #{mouse_any_flag} #{cursor_flag}") == "0 0 1"
+
+
+def test_a_goal_outlives_its_terminal_and_is_followed_from_two_more(
+    tmux, project, serve, monkeypatch
+):
+    project.write("calc.py", "a - b\n")
+    project.commit()
+    project.configure(access="ask")
+    may_end = threading.Event()
+
+    def script(seen):
+        if "verdict" in seen.tools:
+            return call("verdict", passed=True, gaps=[])
+        if seen.results:
+            return may_end.wait(60) and "The sign is swapped."
+        return call("bash", command="sed -i.old s/-/+/ calc.py")
+
+    serve(script)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+
+    def start(window, words):
+        tmux(*window, "-c", str(project.root), "sh", "-c", f"oceancode {words}; echo left $?; cat")
+        return tmux.ask("#{window_id}")
+
+    start(["new-session", "-d", "-x", "80", "-y", "24"], "--mode goal 'Make it add'")
+    tmux.see("Start Goal?")
+    tmux.until(lambda: "Start Goal?" not in tmux("capture-pane", "-p"), poke="Enter")
+    tmux.see("$ sed -i.old")
+    tmux.close_terminal()
+    [live] = live_sessions()
+    assert project.cli("sessions", "answer", live["id"], "1").returncode == 0
+
+    windows = [start(["new-window"], f"attach {live['id']}") for _ in range(2)]
+    for words in (["❯ Make it add", "Workflows 1", "Working"], ["The sign is swapped.", "Done"]):
+        for window in windows:
+            tmux("select-window", "-t", window)
+            for each in words:
+                tmux.see(each)
+        may_end.set()
+    for window, last_line in zip(windows, ["oceancode attach", "is closed"], strict=True):
+        tmux("select-window", "-t", window)
+        tmux("send-keys", "C-d")
+        tmux.see("left 0")
+        assert last_line in tmux("capture-pane", "-p")
+    assert not live_sessions()
+    report = project.cli("sessions", "report", live["id"]).stdout
+    assert "The sign is swapped." in report and "calc.py" in report
 
 
 def test_a_crash_restores_the_terminal_and_shows_no_variables(tmux, project):

@@ -12,7 +12,7 @@ from functools import partial
 
 from oceancode import CannotRun, Client, DockRow
 from oceancode_pager import terminal
-from oceancode_pager.commands import Context, opening, pages, pickers, undo
+from oceancode_pager.commands import Context, leaving, opening, pages, pickers, undo
 from oceancode_pager.draft import is_shell
 from oceancode_pager.tasks import attempt
 from oceancode_pager.transcript.entries import LEAD
@@ -48,8 +48,12 @@ def catalog(client: Client) -> dict[str, tuple[str, str]]:
 
 async def submit(ctx: Context, sent: Prompt.Submitted) -> None:
     """Send the text to a shell, a command or an agent. If it is refused, restore the draft."""
-    client, prompt = ctx.session.client, ctx.main.prompt
-    await client.query("keep_prompt", text=sent.text)
+    session, prompt = ctx.session, ctx.main.prompt
+    # Waiting for the history here would let a later key overtake this text.
+    session.unkept.append(sent.text)
+    attempt(ctx.app, session.keep_prompts())
+    async with session.changing:
+        client = session.client
     slash = _SLASH.fullmatch(sent.text)
     name = slash[1].lower() if slash else ""
     if name in _ALIASES and name not in client.commands:
@@ -69,7 +73,7 @@ async def submit(ctx: Context, sent: Prompt.Submitted) -> None:
                 raise CannotRun("Only the lead takes images; Esc goes back to it")
             client.send({"type": "tell", "agent": ctx.main.shown_agent, "text": sent.text})
         else:
-            await client.submit(sent.text, sent.images)
+            await session.submit(sent.text, sent.images)
     except CannotRun:
         if not prompt.text and (name not in BUILT_IN or (slash and slash[2])):
             prompt.replace_draft(sent.draft)
@@ -111,55 +115,6 @@ async def _change_agent(name: str, ctx: Context) -> None:
     if task:
         images = ctx.main.prompt.attachments.images(task)
         client.send({"type": "prompt", "text": task, "images": images})
-
-
-async def _may_leave(ctx: Context, verb: str) -> bool:
-    if not ctx.session.busy:
-        return True
-    while ctx.app.screen is not ctx.main:
-        await ctx.app.pop_screen()
-    title = f"Work is still running. {verb} anyway?"
-    body = "It stops here. The session is kept, and can be resumed."
-    return (
-        await ctx.main.confirm("leave", title, f"{verb} and stop it", "Keep working", body=body)
-        == 0
-    )
-
-
-async def _quit(ctx: Context) -> None:
-    if await _may_leave(ctx, "Quit"):
-        ctx.app.exit()
-
-
-async def _new(ctx: Context) -> None:
-    if await _may_leave(ctx, "Leave"):
-        kept = (await ctx.session.client.query("overview"))["choices"]
-        await _switch_session(
-            ctx, None, **{key: kept[key] for key in ("model", "effort", "access") if key in kept}
-        )
-
-
-async def _resume(ctx: Context) -> None:
-    chosen = ctx.arguments or await pickers.session(ctx.app, ctx.session)
-    if chosen and chosen != ctx.session.client.session_id and await _may_leave(ctx, "Leave"):
-        # A change of session must not end the asking that the user has chosen.
-        asks = (await ctx.session.client.query("overview"))["choices"].get("access") == "ask"
-        await _switch_session(ctx, chosen, **({"access": "ask"} if asks else {}))
-
-
-async def _switch_session(ctx: Context, resume: str | None, **choices: str | None) -> None:
-    """Switch to the session that `resume` names, or to a new one if it is None."""
-    session = ctx.session
-    # A new session takes over the bounds in force. A resumed one gets the bounds of the launch,
-    # except those that were lifted, so that it keeps its own limits.
-    given = session.launch.bounds if resume else (await session.client.query("overview"))["bounds"]
-    bounds = {key: value for key, value in given.items() if value is not None}
-    await session.switch(
-        replace(session.launch, prompt="", images=(), resume=resume, choices=choices, bounds=bounds)
-    )
-    ctx.main.reset()
-    await session.first_status.wait()
-    opening.offer_plan(ctx)
 
 
 async def _continue(ctx: Context) -> None:
@@ -217,6 +172,12 @@ async def _diagram(ctx: Context) -> None:
     ctx.main.diagram.toggle()
 
 
+async def _cards(ctx: Context) -> None:
+    if not (ctx.main.cards.aside or ctx.main.cards.waiting):
+        raise CannotRun("No card waits for an answer")
+    ctx.main.cards.bring_back()
+
+
 async def _dock(ctx: Context) -> None:
     ctx.main.dock.toggle()
 
@@ -243,8 +204,9 @@ BUILT_IN = {
     "redo": BuiltIn(undo.redo, "Bring back what the last undo took back"),
     "cost": BuiltIn(pages.cost, "Show tokens and spending, by source"),
     "continue": BuiltIn(_continue, "Go on with a run that was stopped"),
-    "new": BuiltIn(_new, "Start a new session"),
-    "resume": BuiltIn(_resume, "Change to an earlier session", "[id]"),
+    "new": BuiltIn(leaving.new, "Start a new session"),
+    "resume": BuiltIn(leaving.resume, "Change to an earlier or a live session", "[id]"),
+    "cards": BuiltIn(_cards, "Bring back the cards that you put aside"),
     "agents": BuiltIn(pickers.agent, "Open any sub-agent's work", key="f5"),
     "diagram": BuiltIn(_diagram, "Show or hide the running workflow's diagram", key="f6"),
     "todos": BuiltIn(pages.todos, "Show every row of the plan", key="ctrl+t"),
@@ -259,5 +221,6 @@ BUILT_IN = {
     "settings": BuiltIn(_settings, "Change limits, bounds and other settings", key="f2"),
     "setup": BuiltIn(opening.set_up_model, "Set up a provider of models"),
     "trust": BuiltIn(opening.trust, "Review what in this project waits for trust"),
-    "quit": BuiltIn(_quit, "Leave; the session is kept"),
+    "detach": BuiltIn(leaving.detach, "Leave, and let the work go on"),
+    "quit": BuiltIn(leaving.quit, "Leave; the session is kept"),
 }

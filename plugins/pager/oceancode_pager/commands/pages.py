@@ -24,6 +24,7 @@ _KEYS = [
     ("!", "Run a shell command; the model sees it with your next prompt"),
     ("↑", "Take back a queued prompt, or recall an earlier one"),
     ("↓", "Go into the dock: Enter opens a row, x stops it"),
+    ("Tab", "Go to a card that waits, or that you put aside"),
     ("PgUp PgDn", "Scroll; Ctrl+Home and Ctrl+End go to either end"),
     ("Mouse", "A click folds a call open; a drag selects and copies"),
     ("Ctrl+C", "Clear the draft, interrupt, or twice to quit (also Ctrl+D)"),

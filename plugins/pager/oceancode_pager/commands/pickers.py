@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 from typing import Any
 
 from textual.app import App
 
 from oceancode import CannotRun, Client, ModelSummary
+from oceancode_pager import other_sessions
 from oceancode_pager.commands import Context
 from oceancode_pager.drawing import figures
 from oceancode_pager.session import EFFORTS, Session
@@ -79,12 +81,15 @@ def access_caveat(status: dict[str, Any]) -> str:
 
 
 async def session(app: App[None], current: Session) -> str | None:
+    from oceancode import live_sessions
+
     client, items = current.client, []
+    others = await asyncio.to_thread(live_sessions, client.session_id)
+    marks = {each["id"]: f"live: {other_sessions.doing(each)}" for each in others}
+    marks[client.session_id] = "open here"
     for each in await client.query("sessions"):
         facts = [
-            "open here"
-            if each["id"] == client.session_id
-            else figures.ago(current.now() - each["updated"]),
+            marks.get(each["id"]) or figures.ago(current.now() - each["updated"]),
             figures.count(each["steps"], "step"),
             figures.dollars(each["cost"]),
             *([each["reason"]] if each["reason"] not in ("done", None) else []),

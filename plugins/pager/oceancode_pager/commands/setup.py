@@ -35,8 +35,8 @@ async def _connect(app: App[None], client: Client, provider: ProviderSummary) ->
     key = address = None
     if needs == "key":
         explanation = (
-            "Paste your API key. It is used until you quit and is never written to disk. "
-            f"To keep it, set {variable} in your shell's profile."
+            "Paste your API key. It is never written to disk, and is used until you quit and the "
+            f"work has ended. To keep it, set {variable} in your shell's profile."
         )
         if not (
             key := await app.push_screen_wait(

@@ -1,5 +1,7 @@
 """These functions format numbers for people to read."""
 
+import time
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
@@ -15,6 +17,12 @@ def dollars(amount: float | None) -> str:
     if amount is None:
         return "$?"
     return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def time_of_day(moment: float, now: float) -> str:
+    """Return the local time, with the day of the week unless that is today."""
+    then = time.localtime(moment)
+    return time.strftime("%H:%M" if then[:3] == time.localtime(now)[:3] else "%a %H:%M", then)
 
 
 def ago(seconds: float) -> str:

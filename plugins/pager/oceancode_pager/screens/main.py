@@ -15,13 +15,14 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Static
 
-from oceancode import Answer
+from oceancode import Answer, CannotRun
 from oceancode_pager.draft import is_shell
 from oceancode_pager.drawing.lines import Piece, styled
 from oceancode_pager.session import Session
-from oceancode_pager.tasks import attempt
+from oceancode_pager.tasks import attempt, toast_on_failure
 from oceancode_pager.transcript.entries import LEAD, agent_label
 from oceancode_pager.transcript.feed import Feed
+from oceancode_pager.widgets.aside import AsideLine
 from oceancode_pager.widgets.card import Card, CardPane
 from oceancode_pager.widgets.dock import Dock
 from oceancode_pager.widgets.menu import Menu
@@ -66,6 +67,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.diagram, self.plan, self.dock = DiagramPane(session), PlanPane(session), Dock(session)
         self.prompt = Prompt(session, commands)
         self.cards, self.status = CardPane(self._make_room, self._draft_lines), StatusBar(session)
+        self._aside = AsideLine(self.cards)
         self._frame = Horizontal(Static("❯", id="chevron"), self.prompt, id="frame")
         self._panes = Vertical(self.diagram, self.plan, self.dock, id="panes")
         self._frame_due: asyncio.TimerHandle | None = None
@@ -75,7 +77,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._ticker: Timer | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.transcript, self._panes, self.cards)
+        yield from (self.transcript, self._panes, self._aside, self.cards)
         yield from (self._frame, self.prompt.suggestions, self.status)
 
     @property
@@ -85,18 +87,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def reset(self) -> None:
         """Drop the previous session's cards, and show the transcript of the one now open."""
-        for card in list(self.cards.waiting):
-            self.cards.withdraw(card.content["id"])
+        for card in (*self.cards.aside, *reversed(self.cards.waiting)):
+            self._dismiss(card.content["id"])
+        self.prompt.attachments.cwd = self._session.client.project.cwd
+        self._unrouted_prompt = ""
         self._show(LEAD)
 
     def follow(self, event: Any) -> None:
         if self._feed.follow(event):
             self._transcript_changed = True
-        if event["type"] == "ask":
-            self.cards.put(Card(event, partial(self._answer, event["id"])))
-        elif event["type"] == "ask_closed":
-            self.cards.withdraw(event["id"])
-        elif event["type"] == "routed":
+        self._follow_cards(event)
+        if event["type"] == "routed":
             self._unrouted_prompt = ""
         elif event["type"] == "result" and self._unrouted_prompt and not self.prompt.text:
             # The run ended before a model saw the prompt, so the transcript does not show it.
@@ -107,6 +108,27 @@ class MainScreen(Screen[None], inherit_bindings=False):
             # Frames are drawn at a steady pace, however fast events come.
             loop = asyncio.get_running_loop()
             self._frame_due = loop.call_later(self._pace, self.call_later, self._draw_frame)
+
+    def _follow_cards(self, event: Any) -> None:
+        if event["type"] == "ask":
+            self._put_card(event)
+        elif event["type"] in ("ask_parked", "result"):
+            self.cards.park(self._session.activity.parked)
+        elif event["type"] == "ask_closed" and (card := self.cards.find(event["id"])):
+            self.cards.withdraw(event["id"])
+            if answer := event.get("answer"):
+                self.app.notify(f"Answered elsewhere: {_said(card, answer)}")
+
+    def _put_card(self, content: Any) -> None:
+        is_parked = content["id"] in self._session.activity.parked
+        self.cards.put(Card(content, partial(self._answer, content), is_parked))
+
+    def _dismiss(self, card_id: str) -> None:
+        """Take a card away. A command that waits at one of the pager's own hears a cancel."""
+        if card := self.cards.find(card_id):
+            self.cards.withdraw(card_id)
+            if "agent" not in card.content:
+                card.answer({"choice": None, "text": ""})
 
     def _draw_frame(self) -> None:
         began = thread_time()
@@ -130,12 +152,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self._ticker.stop()
             self._ticker = None
 
-    async def confirm(self, kind: str, title: str, *options: str, body: str = "") -> int | None:
+    async def confirm(
+        self, kind: str, title: str, *options: str, body: str = "", preferred: int = 0
+    ) -> int | None:
         """Show a card of the pager's own. Return the chosen option's index, or None on Esc."""
         answered: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         content = {"id": kind, "kind": kind, "title": title, "body": body, "format": "text"}
-        choices = {"options": [{"label": each} for each in options], "free_text": False}
-        self.cards.withdraw(kind)
+        offered = [{"label": each, "preferred": n == preferred} for n, each in enumerate(options)]
+        choices = {"options": offered, "free_text": False}
+        self._dismiss(kind)
         self.cards.put(Card(content | choices, answered.set_result), first=True)
         return (await answered)["choice"]
 
@@ -145,33 +170,46 @@ class MainScreen(Screen[None], inherit_bindings=False):
                 self._show(agent_id, agent["start"], agent_label(agent["name"], agent["title"]))
                 self.take_focus()
 
+    def interrupt(self) -> bool:
+        """Stop what is running, and return False if nothing was."""
+        with toast_on_failure(self.app):
+            return self._session.interrupt()
+        return False
+
     def take_focus(self) -> None:
         self.cards.take_focus() if self.cards.has_keys else self.set_focus(self.prompt)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action != "enter_card":
             return True
-        if self.cards.has_keys or not self.cards.waiting:
+        if self.cards.has_keys:
             return False
         if parameters == ("tab",):
-            return not self.prompt.suggestions.items
+            return (
+                bool(self.cards.waiting or self.cards.aside) and not self.prompt.suggestions.items
+            )
         # No prompt is sent past a card of the pager's own, such as the one about trust.
-        return "agent" not in self.cards.waiting[0].content
+        return any("agent" not in card.content for card in self.cards.waiting[:1])
 
     def action_enter_card(self, key: str) -> None:
         if key == "enter":
             self.cards.guard_keys()
-        self.cards.set_keys(True)
+        self.cards.set_keys(True) if self.cards.waiting else self.cards.bring_back()
 
     def action_escape(self) -> None:
-        if self.shown_agent != LEAD:
+        if self.cards.shows_parked:
+            self.cards.put_aside()
+        elif self.shown_agent != LEAD:
             self._show(LEAD)
-        elif not self._session.interrupt():
+        elif not self.interrupt():
             self.transcript.to_end()
 
     def action_next_agent(self) -> None:
-        agent = _AGENTS[(_AGENTS.index(self._session.activity.status["agent"]) + 1) % len(_AGENTS)]
-        self._session.client.send({"type": "choose", "choices": {"agent": agent}})
+        status = self._session.activity.status
+        agent = _AGENTS[(_AGENTS.index(status["agent"]) + 1) % len(_AGENTS)]
+        with toast_on_failure(self.app):
+            self._session.client.send({"type": "choose", "choices": {"agent": agent}})
+            status["agent"] = agent  # The next press may come before the event does.
 
     def action_page(self, pages: int) -> None:
         self._scrolled().action_page(pages)
@@ -183,7 +221,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.app.clear_notifications()
         self.transcript.to_end()
         is_command = event.text[0] == "/" or is_shell(event.draft)
-        is_task = not (self._session.client.running or is_command or self.shown_agent != LEAD)
+        is_task = not (self._session.activity.running or is_command or self.shown_agent != LEAD)
         self._unrouted_prompt = event.text if is_task else ""
 
     def on_text_area_changed(self) -> None:
@@ -210,7 +248,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def on_dock_stopped(self, event: Dock.Stopped) -> None:
         row, client = event.row, self._session.client
-        client.send({"type": "stop", "id": row["id"]} if row else {"type": "interrupt"})
+        with toast_on_failure(self.app):
+            client.send({"type": "stop", "id": row["id"]} if row else {"type": "interrupt"})
 
     def on_dock_left(self, event: Dock.Left) -> None:
         if event.typed:
@@ -225,6 +264,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._frame.display = self.prompt.suggestions.display = not self.cards.has_keys
         roomy = self.cards.rows + _ROOM_BESIDE_A_CARD <= self.size.height
         self._panes.display = roomy or not self.cards.waiting
+        self._aside.redraw()
         self.take_focus()
 
     def on_card_pane_typed(self, event: CardPane.Typed) -> None:
@@ -251,8 +291,16 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def _scrolled(self) -> Reader:
         return self.cards.body if self.cards.waiting and self.cards.overflows else self.transcript
 
-    def _answer(self, card_id: str, answer: Answer) -> None:
-        self._session.client.send({"type": "answer", "id": card_id, **answer})
+    def _answer(self, content: Any, answer: Answer) -> None:
+        try:
+            self._session.client.send({"type": "answer", "id": content["id"], **answer})
+        except CannotRun as error:
+            self.app.notify(str(error), severity="warning", timeout=10)
+            if answer["text"]:
+                self.prompt.type_in(self.prompt.attachments.shortened(answer["text"]))
+            # If another answer came first, its event takes the card away again.
+            if content["id"] in self._session.activity.cards:
+                self._put_card(content)
 
     def _placeholder(self) -> str:
         activity = self._session.activity
@@ -263,3 +311,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if activity.running:
             return "Type to steer or queue · Esc interrupts"
         return _PLACEHOLDERS[activity.status.get("agent", "build")]
+
+
+def _said(card: Card, answer: Answer) -> str:
+    choice = answer["choice"]
+    label = "" if choice is None else card.content["options"][choice]["label"]
+    return ": ".join(filter(None, [label, answer["text"]])) or "cancelled"

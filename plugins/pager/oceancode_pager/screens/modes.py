@@ -13,7 +13,7 @@ from oceancode_pager.drawing import lines
 from oceancode_pager.drawing.lines import BLANK, Piece
 from oceancode_pager.screens.dialog import Dialog
 from oceancode_pager.session import Session
-from oceancode_pager.tasks import attempt
+from oceancode_pager.tasks import attempt, toast_on_failure
 from oceancode_pager.transcript.blocks import Block, Document
 from oceancode_pager.widgets.menu import Item, Menu
 from oceancode_pager.widgets.reader import Reader
@@ -45,7 +45,8 @@ class ModePicker(Dialog[None]):
 
     async def on_resize(self) -> None:
         shown = self._menu.value["id"] if self._menu.items else self._status["mode"]
-        await self._load(shown)
+        with toast_on_failure(self.app):
+            await self._load(shown)
 
     def on_menu_moved(self) -> None:
         mode = self._menu.value

@@ -8,7 +8,7 @@ from typing import ClassVar
 from textual import events
 from textual.binding import Binding, BindingType
 
-from oceancode import Command
+from oceancode import CannotRun, Command
 from oceancode_pager.screens.dialog import TextDialog, Viewer
 from oceancode_pager.session import Session
 from oceancode_pager.tasks import attempt
@@ -36,6 +36,7 @@ class PlanViewer(Viewer):
         super().__init__(f"Plan · {path.name}", blocks.file(path))
         self._session, self._terminal, self._type_in_prompt = session, terminal, type_in_prompt
         self._path, self._guarded_until = path, monotonic() + card.KEY_GUARD_SECONDS
+        self._is_withdrawn = False
         self.hints.pairs = (
             ("a", "approve"),
             ("s", "send back with notes"),
@@ -44,6 +45,15 @@ class PlanViewer(Viewer):
             ("Esc", "later"),
             ("↑↓", "scroll"),
         )
+
+    def withdraw(self) -> None:
+        """Close the viewer, once the notes that may lie over it are finished."""
+        self._is_withdrawn = True
+        self.finish(None)
+
+    def on_screen_resume(self) -> None:
+        if self._is_withdrawn:
+            self.finish(None)
 
     async def on_key(self, event: events.Key) -> None:
         """Keep typing from approving the plan, since the viewer may open in mid-sentence."""
@@ -71,7 +81,14 @@ class PlanViewer(Viewer):
         attempt(self.app, self._edit())
 
     async def _review(self, decision: Command) -> None:
-        self._session.client.send(decision)
+        try:
+            if self._is_withdrawn:
+                raise CannotRun("This plan was reviewed elsewhere meanwhile")
+            self._session.client.send(decision)
+        except CannotRun:
+            if decision["type"] == "review_plan" and (notes := decision.get("notes")):
+                self._type_in_prompt(notes)
+            raise
         self.finish(None)
 
     def _send_back(self, notes: str | None) -> None:

@@ -12,7 +12,7 @@ from oceancode import CannotRun
 from oceancode_pager import themes
 from oceancode_pager.screens.dialog import Dialog, TextDialog
 from oceancode_pager.session import EFFORTS, Session
-from oceancode_pager.tasks import attempt
+from oceancode_pager.tasks import attempt, toast_on_failure
 from oceancode_pager.transcript import blocks
 from oceancode_pager.transcript.blocks import Document
 from oceancode_pager.widgets.menu import Item, Menu
@@ -71,6 +71,21 @@ PAGES = {
         ),
         Field("cache.keep_warm", "Keep cache warm", "Renew the prompt cache while idle.", _SWITCH),
     ],
+    "Away": [
+        Field(
+            "away.park_after",
+            "Park a card after",
+            "How long a permission or a question holds up its agent: 90s, 10m, 1h.",
+            unset="never",
+        ),
+        Field(
+            "away.progress_every",
+            "Post progress",
+            "How often a long run posts to the notify channels: 30m, 2h.",
+            unset="never",
+        ),
+        Field("away.keep_awake", "Keep awake", "Keep the machine from sleep in a run.", _SWITCH),
+    ],
     "Pager": [
         Field("pager.theme", "Theme", "The colours.", ("dark", "light", "terminal")),
         Field("notify.terminal", "Notify", "When a run ends, stops or needs an answer.", _SWITCH),
@@ -100,7 +115,10 @@ class SettingsDialog(Dialog[None]):
 
     async def on_mount(self) -> None:
         self._pages.show([Item([name], name) for name in PAGES])
-        await self._load()
+        with toast_on_failure(self.app):
+            await self._load()
+        if not self._values:
+            self.call_later(self.finish, None)
 
     def on_menu_moved(self) -> None:
         self._show()
@@ -131,6 +149,8 @@ class SettingsDialog(Dialog[None]):
         self._show()
 
     def _show(self) -> None:
+        if not self._values:
+            return
         fields = PAGES[self._pages.value]
         items = [Item([f"{f.label:18}", self._shown(f)], f) for f in fields]
         self._fields.show(items, self._fields.index)

@@ -23,6 +23,8 @@ _ENGINES_WORDS = re.compile(
     r"(\AStopped \(.*?(?:\n\n|\Z)|(?:\A|\n\n)(?:Files changed: |Checks: |Warnings:\n- ).*)", re.S
 )
 """In a workflow's answer, these parts hold gaps, output and names, none of which is Markdown."""
+_PARKED = re.compile(r"Parked\. .{,100} Their answer will come as a message\.")
+"""To the model a parked call is an error, but nothing has failed."""
 _ENDINGS = {
     "completed": ("●", ""),
     "stopped": ("■", "yellow"),
@@ -34,6 +36,8 @@ def entries(event: Any, agent: str) -> list[Block]:
     """Return the blocks that an event adds to this agent's transcript. A card adds none."""
     if event["type"] == "agent_started":
         return [_started(event)] if event["parent"] == agent else []
+    if event["type"] == "silent" and agent in (LEAD, event["agent"]):
+        return [_held_up(event)]
     if event["type"] not in _BY_TYPE or event.get("agent", LEAD) != agent:
         return []
     return _BY_TYPE[event["type"]](event)
@@ -159,6 +163,9 @@ def _verbatim(text: str) -> Block:
 
 
 def _call(event: Any) -> list[Block]:
+    if event["is_error"] and _PARKED.match(event["text"]):
+        call: list[Piece] = [(event["name"], "bold"), f" {clip(event['title'], 200)}"]
+        return [marked_line(("◌", "yellow"), *call, (" · parked", "quiet"), more=event["text"])]
     if event["name"] != "agent" or event["is_error"]:
         return [tools.finished(event)]
     # A sub-agent's start already has a line, so only its report is shown.
@@ -177,6 +184,10 @@ def _ended(event: Any) -> list[Block]:
 def _turn(event: Any) -> list[Block]:
     waits = event["state"] == "waiting"
     return [marked_line(("◌", "sky") if waits else ("─", "quiet"), (event["line"], "quiet"))]
+
+
+def _held_up(event: Any) -> Block:
+    return marked_line(("◌", "yellow"), (event["line"], "yellow"))
 
 
 def _routed(event: Any) -> list[Block]:
@@ -212,6 +223,8 @@ _BY_TYPE: dict[str, Callable[[Any], list[Block]]] = {
     "shell": lambda event: [tools.shell_command(event)],
     "agent_ended": _ended,
     "turn_ended": _turn,
+    "paused": lambda event: [_held_up(event)],
+    "unpaused": lambda _: [marked_line(("─", "quiet"), ("The pause is over", "quiet"))],
     "routed": _routed,
     "workflow_step": _workflow_step,
     "check": _check,

@@ -40,7 +40,7 @@ class Feed(Document):
             and event["type"] not in _EVENTS_NOT_SHOWN
         ):
             self._tail = None
-        elif event["type"] not in ("agent_started", "result"):
+        elif event["type"] not in ("agent_started", "result", "silent"):
             return False
         if "at" in event and self._has_end and event["at"] > self._end:
             self._add(event)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
@@ -41,6 +41,8 @@ class Card:
     content: dict[str, Any]
     """The content has the shape of an `ask` event."""
     answer: Callable[[Answer], None]
+    is_parked: bool = False
+    """Nothing waits for this card, so Esc puts it aside and does not say no."""
 
 
 class CardPane(Vertical, can_focus=True):
@@ -60,6 +62,8 @@ class CardPane(Vertical, can_focus=True):
         super().__init__()
         self._changed, self._draft_lines = changed, draft_lines
         self.waiting: list[Card] = []
+        self.aside: list[Card] = []
+        """The user has put these parked cards out of sight. They are still open."""
         self.has_keys = False
         """This is false while the user goes on with a draft in the prompt, beside the card."""
         self.body, self._options, self._hints = Reader(), Menu(wraps=True), Hints()
@@ -80,9 +84,26 @@ class CardPane(Vertical, can_focus=True):
         """Return the file that the user may edit, if the card that has the keys shows one."""
         return Path(self._content["file"]) if self.has_keys and "file" in self._content else None
 
+    @property
+    def words(self) -> str:
+        """Return what the user has typed for the card, and not yet sent."""
+        return self._input.value
+
+    @property
+    def shows_parked(self) -> bool:
+        return bool(self.waiting) and self.waiting[0].is_parked
+
+    def find(self, card_id: str) -> Card | None:
+        cards = (*self.waiting, *self.aside)
+        return next((each for each in cards if each.content["id"] == card_id), None)
+
     def put(self, card: Card, *, first: bool = False) -> None:
         """A card that goes `first` is one that the user called for, so it takes the keys."""
-        self.waiting.insert(0 if first else len(self.waiting), card)
+        place = len(self.waiting)
+        # One that holds up work passes the parked ones, but never the one that is being read.
+        while place > 1 and self.waiting[place - 1].is_parked and not card.is_parked:
+            place -= 1
+        self.waiting.insert(0 if first else place, card)
         if self.waiting[0] is card:
             self.has_keys = first or not self._draft_lines()
             self._show_first()
@@ -91,9 +112,29 @@ class CardPane(Vertical, can_focus=True):
     def withdraw(self, card_id: str) -> None:
         shown = self.waiting[:1]
         self.waiting = [each for each in self.waiting if each.content["id"] != card_id]
-        if self.waiting[:1] != shown:
-            self._show_first()
+        self.aside = [each for each in self.aside if each.content["id"] != card_id]
+        self._show_first() if self.waiting[:1] != shown else self._changed()
         self._update_title()
+
+    def park(self, card_ids: Collection[str]) -> None:
+        for card in self.waiting:
+            card.is_parked = card.content["id"] in card_ids
+        self._update_title()
+        self.fit()
+
+    def put_aside(self) -> None:
+        """Put all parked cards aside at once. One Esc too many for each would interrupt the run."""
+        self.aside += [each for each in self.waiting if each.is_parked]
+        self.waiting = [each for each in self.waiting if not each.is_parked]
+        self._show_first()
+        self._update_title()
+
+    def bring_back(self) -> None:
+        was_empty, self.waiting, self.aside = not self.waiting, [*self.waiting, *self.aside], []
+        self.has_keys = bool(self.waiting)
+        self._show_first() if was_empty else self._changed()
+        self._update_title()
+        self.fit()
 
     def guard_keys(self) -> None:
         self._guarded_until = monotonic() + KEY_GUARD_SECONDS
@@ -140,7 +181,9 @@ class CardPane(Vertical, can_focus=True):
         if event.time < self._guarded_until and not self._input.display:
             self._pass_to_prompt(event.character if event.is_printable else None)
         elif event.key == "escape":
-            self._show_input(None) if self._input.display else self._answer(None)
+            self._escape()
+        elif event.key in ("left", "right") and self._can_turn:
+            self._turn(1 if event.key == "right" else -1)
         elif event.key == "enter" and self._input.display:
             # The input's own message would come after the next keys of a burst.
             self._submit_words()
@@ -190,6 +233,26 @@ class CardPane(Vertical, can_focus=True):
     @property
     def _is_listening(self) -> bool:
         return self.has_keys and monotonic() >= self._guarded_until
+
+    @property
+    def _can_turn(self) -> bool:
+        """A card of the pager's own has no agent, and must be answered first."""
+        return len(self.waiting) > 1 and "agent" in self._content and not self._input.display
+
+    def _turn(self, step: int) -> None:
+        self.waiting = [*self.waiting[step:], *self.waiting[:step]]
+        self._show_first()
+        self._update_title()
+        # The user asked for this card, so their next key is meant for it.
+        self._guarded_until = 0
+
+    def _escape(self) -> None:
+        if self._input.display:
+            self._show_input(None)
+        elif self.shows_parked:
+            self.put_aside()
+        else:
+            self._answer(None)
 
     def _is_compared(self, option: Option) -> bool:
         return not option.get("takes_text") and bool(card_body.details(option))
@@ -294,8 +357,10 @@ class CardPane(Vertical, can_focus=True):
             kind = self._content["kind"]
             words = [_TITLES.get(kind, kind.capitalize())]
             words += [self._content["who"]] if self._content.get("agent", "lead") != "lead" else []
+            words += ["parked"] if self.shows_parked else []
             words += [f"{len(self.waiting) - 1} more waiting"] if self.waiting[1:] else []
             self.border_title = lines.styled(" · ".join(words).replace("\n", " "))
+            self._hints.show(*self._keys())
 
     def _highlight(self, index: int) -> None:
         self._options.show(self._options.items, index)
@@ -322,7 +387,8 @@ class CardPane(Vertical, can_focus=True):
 
     def _keys(self) -> list[tuple[str, str]]:
         if not self.has_keys:
-            return [("Tab", "answer this card; your draft is kept")]
+            later = [("Esc", "put it aside")] if self.shows_parked else []
+            return [("Tab", "answer this card; your draft is kept"), *later]
         if (index := self._typed()) is not None:
             return [("Enter", f"choose {index + 1}"), ("type", "go on in words"), ("Esc", "back")]
         if self._input.display:
@@ -340,7 +406,9 @@ class CardPane(Vertical, can_focus=True):
         keys += [("Ctrl+X", "edit")] if self.file else []
         keys += [("PgUp/PgDn", "scroll")] if self.overflows else []
         keys += [("Ctrl+Y", "copy path")] if self.file else []
-        return [*keys, ("Esc", "cancel")]
+        keys += [("←→", "other cards")] if self._can_turn else []
+        # A narrow window drops the last hints, and this is the only way past a parked card.
+        return [("Esc", "put aside"), *keys] if self.shows_parked else [*keys, ("Esc", "cancel")]
 
     def _show_body(self, *, in_place: bool = False) -> None:
         self._file_version = card_body.file_version(self._content)

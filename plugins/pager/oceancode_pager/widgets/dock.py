@@ -152,7 +152,10 @@ class Dock(Panel, can_focus=True):
             return fit(line(*left), width)
         doing = activity.progress or ("Waiting" if activity.waiting else "Working")
         elapsed = format_duration(max(0, now - (activity.status["run_started"] or now)))
-        left += [(f"⸬ {doing} {elapsed}", "sky")]
+        if until := activity.paused_until:
+            left += [(f"◌ Paused until {figures.time_of_day(until, now)}", "yellow")]
+        else:
+            left += [(f"⸬ {doing} {elapsed}", "sky")]
         if activity.pictures:
             left += [("  F6 diagram", "quiet")]
         turn = format_duration(max(0, now - activity.turn_started)) if activity.turn_started else ""

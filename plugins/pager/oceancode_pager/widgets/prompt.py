@@ -13,6 +13,7 @@ from textual.widgets import TextArea
 
 from oceancode_pager.draft import TOKEN, Attachments
 from oceancode_pager.session import Session
+from oceancode_pager.tasks import attempt, toast_on_failure
 from oceancode_pager.widgets.menu import Menu
 
 _NEW_LINE = ("shift+enter", "alt+enter", "ctrl+j", "ctrl+enter")
@@ -46,6 +47,7 @@ class Prompt(TextArea):
         self.suggestions = Menu("suggestions")
         self.attachments = Attachments(session.client.project.cwd)
         self.past_prompts: list[str] = []
+        self.has_submitted = False
         self._session, self._commands = session, commands
         self._recalled, self._draft_before_recall = 0, ""
         self._paths: list[str] | None = None
@@ -68,9 +70,10 @@ class Prompt(TextArea):
         queued = self._session.activity.queued
         if (prompt_id := prompt_id or next(reversed(queued), "")) not in queued:
             return False
-        text = queued.pop(prompt_id)
-        self._session.client.send({"type": "stop", "id": prompt_id})
-        self.replace_draft("\n".join(filter(None, [self.attachments.shortened(text), self.text])))
+        with toast_on_failure(self.app):
+            self._session.client.send({"type": "stop", "id": prompt_id})
+            text = self.attachments.shortened(queued.pop(prompt_id))
+            self.replace_draft("\n".join(filter(None, [text, self.text])))
         return True
 
     def forget_attachments(self) -> None:
@@ -160,7 +163,7 @@ class Prompt(TextArea):
         if text:
             self.post_message(self.Submitted(draft, text, self.attachments.images(draft)))
             self.past_prompts = [*(each for each in self.past_prompts[-500:] if each != text), text]
-            self._recalled, self._paths = 0, None
+            self._recalled, self._paths, self.has_submitted = 0, None, True
             self.replace_draft("")
 
     def _recall(self, step: int) -> None:
@@ -190,7 +193,7 @@ class Prompt(TextArea):
         if self._word.startswith("@"):
             if self._paths is None:
                 self._paths = []
-                self.run_worker(self._list_files())
+                attempt(self.app, self._list_files())
             self.suggestions.show(completion.files(self._word[1:], self._paths))
         elif self._word and self.cursor_location[0] == 0:
             self.suggestions.show(completion.commands(self._word[1:], self._commands()))
