@@ -138,6 +138,8 @@ class PagerApp(App[None], inherit_bindings=False):
         prompt = self.main.prompt
         if self.screen is not self.main:
             self.screen.dismiss()
+        elif self.main.cards.find("leave"):
+            self.main.dismiss_card("leave")
         elif prompt.selected_text and prompt.has_focus:
             self.copy_to_clipboard(prompt.selected_text)
         elif prompt.text and prompt.has_focus:

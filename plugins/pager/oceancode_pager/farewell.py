@@ -33,8 +33,10 @@ async def _about(left: Client) -> str:
                 return f"The work goes on. {come_back}"
             return come_back if _has_history(left) else ""
     except TimeoutError:
-        return f"The session's process has not ended. To end it: oceancode sessions stop {session}"
+        return f"The session's process has not ended.\nTo end it: oceancode sessions stop {session}"
     except CannotRun:
+        if any(each["id"] == session for each in other_sessions.at_work()):
+            return f"The work goes on. {come_back}"
         resume = f"The session is closed. To come back: oceancode --resume {session}"
         return resume if _has_history(left) else ""
 

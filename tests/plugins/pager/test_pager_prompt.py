@@ -154,6 +154,10 @@ async def test_quitting_with_work_running_asks_first(pager):
         assert "let it run" not in user.screen
         user.press("enter")
         await user.see("Esc interrupts")
+        user.say("/detach")
+        await user.see("Quit anyway?")
+        user.press("ctrl+c")
+        await user.see("Esc interrupts")
         assert user.app.session.client.running
         user.say("/exit")
         await user.see("Quit anyway?")

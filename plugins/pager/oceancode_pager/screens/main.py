@@ -88,7 +88,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def reset(self) -> None:
         """Drop the previous session's cards, and show the transcript of the one now open."""
         for card in (*self.cards.aside, *reversed(self.cards.waiting)):
-            self._dismiss(card.content["id"])
+            self.dismiss_card(card.content["id"])
         self.prompt.attachments.cwd = self._session.client.project.cwd
         self._unrouted_prompt = ""
         self._show(LEAD)
@@ -123,7 +123,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         is_parked = content["id"] in self._session.activity.parked
         self.cards.put(Card(content, partial(self._answer, content), is_parked))
 
-    def _dismiss(self, card_id: str) -> None:
+    def dismiss_card(self, card_id: str) -> None:
         """Take a card away. A command that waits at one of the pager's own hears a cancel."""
         if card := self.cards.find(card_id):
             self.cards.withdraw(card_id)
@@ -160,7 +160,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         content = {"id": kind, "kind": kind, "title": title, "body": body, "format": "text"}
         offered = [{"label": each, "preferred": n == preferred} for n, each in enumerate(options)]
         choices = {"options": offered, "free_text": False}
-        self._dismiss(kind)
+        self.dismiss_card(kind)
         self.cards.put(Card(content | choices, answered.set_result), first=True)
         return (await answered)["choice"]
 
