@@ -12,6 +12,7 @@ async def test_a_draft_is_kept_without_its_secrets(project, serve):
     server = serve([])
     project.write(".env", "DATABASE_PASSWORD=Zq8kT3vLw9Xp2mRb\n")
     async with attach(Launch()) as client:
+        assert await client.query("prompts") == []
         os.kill(live_sessions()[0]["pid"], signal.SIGTERM)
         assert "notice" not in [event["type"] async for event in client.events()]
         with pytest.raises(CannotRun, match="has ended; use `oceancode` for a new one"):

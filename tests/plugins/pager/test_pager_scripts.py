@@ -59,7 +59,7 @@ async def test_a_race_has_a_plan_for_each_attempt_and_a_judge_can_fail_them_all(
         user.press("enter")
         await user.idle()
         user.say("Why did it fail?")
-        await user.see("Follow-up", "❯ 1. Just answer")
+        await user.see("Follow-up", "│ Why did it fail?", "❯ 1. Just answer")
         user.press("enter")
         await user.see("It was not fit.")
         await user.see_no("Swap the sign")

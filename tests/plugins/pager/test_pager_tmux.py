@@ -139,7 +139,7 @@ def test_a_goal_outlives_its_terminal_and_is_followed_from_two_more(
     assert project.cli("sessions", "answer", live["id"], "1").returncode == 0
 
     windows = [start(["new-window"], f"attach {live['id']}") for _ in range(2)]
-    for words in (["❯ Make it add", "Workflows 1", "Working"], ["The sign is swapped.", "Done"]):
+    for words in (["❯ Make it add", "F6 diagram", "Working"], ["The sign is swapped.", "Done"]):
         for window in windows:
             tmux("select-window", "-t", window)
             for each in words:
