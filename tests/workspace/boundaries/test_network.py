@@ -116,11 +116,11 @@ async def test_a_registry_on_this_machine_is_among_them(project, serve, get, mon
 
 async def test_a_command_that_tires_of_its_card_is_told_the_answer(project, site, python):
     impatient = "import urllib.request as r; r.urlopen('http://one.test/', timeout=0.05)"
-    async with project.open(
-        [call("bash", command=python(impatient) + "; touch over; false"), "ok"]
-    ) as user:
+    line = f"{python(impatient)}; until [ -e shown ]; do sleep 0.01; done; touch over; false"
+    async with project.open([call("bash", command=line), "ok"]) as user:
         user.prompt("go")
         card = await user.until("ask")
+        project.write("shown", "")
         while not (project.root / "over").exists():
             await asyncio.sleep(0.05)
         await asyncio.sleep(0.2)
