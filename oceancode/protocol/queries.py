@@ -13,6 +13,11 @@ class Overview(TypedDict):
     """The path of the plan file that waits for review."""
     queued: dict[str, str]
     """The whole text of each of the user's waiting prompts, by id."""
+    parked: list[str]
+    """The ids of the open cards that are parked."""
+    paused_until: float | None
+    is_waiting: bool
+    """The lead's turn has ended, and it waits for background work or an answer."""
     can_detach: bool
     """Something would go on if the user left after a `detach`."""
 

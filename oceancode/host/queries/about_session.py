@@ -28,6 +28,9 @@ class SessionQueries:
             "plan": list(state.plan.values()),
             "proposed_plan": state.proposed_plan,
             "queued": {q["id"]: q["text"] for q in state.mail.values() if q["sender"] == "user"},
+            "parked": list(state.parked),
+            "paused_until": state.pause["until"] if state.pause else None,
+            "is_waiting": state.run.is_waiting and state.run.reason is None,
             "can_detach": self._attendance.has_lasting_work,
         }
 

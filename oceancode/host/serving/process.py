@@ -29,6 +29,9 @@ def main() -> None:
 
 
 async def _serve(starter: socket.socket) -> None:
+    told_to_end = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, told_to_end.set)
     reader, writer = await asyncio.open_unix_connection(sock=starter, limit=wire.LONGEST_REQUEST)
     with ExitStack() as clean_up:
         host = None
@@ -47,10 +50,8 @@ async def _serve(starter: socket.socket) -> None:
         door = await asyncio.start_unix_server(
             server.accept, sock=listener, limit=wire.LONGEST_REQUEST
         )
-        needed = asyncio.create_task(host.attendance.until_unneeded())
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, needed.cancel)
-        await asyncio.wait([needed])
+        endings = host.attendance.until_unneeded(), told_to_end.wait()
+        await asyncio.wait(map(asyncio.create_task, endings), return_when=asyncio.FIRST_COMPLETED)
         signal.alarm(_SECONDS_TO_CLOSE)  # A plugin's thread must not make an orphan of this.
         door.close()
         await host.close()

@@ -2,13 +2,9 @@
 
 from collections.abc import AsyncIterator, Awaitable
 from dataclasses import dataclass
-from itertools import islice
 
 from oceancode import CannotRun, Client, Event
 from oceancode_pager.activity import Activity
-
-_LEAD = "lead"
-_MOST_LOOKED_BACK = 500
 
 
 @dataclass
@@ -60,32 +56,8 @@ async def _catch_up(client: Client, activity: Activity) -> None:
     activity.was_idle = not activity.running
     if activity.running:
         activity.output_tokens = (await client.query("spend"))["run"]["tokens"]["output"]
-        activity.waiting = _lead_waits(client)
-        _read_what_is_held_up(client, activity)
-
-
-def _lead_waits(client: Client) -> bool:
-    for event in islice(client.history(agent=_LEAD), _MOST_LOOKED_BACK):
-        if event["type"] == "turn_ended":
-            return event["state"] == "waiting"
-        if event["type"] == "run_started" or (
-            event["type"] == "message" and event["agent"] == _LEAD
-        ):
-            break
-    return False
-
-
-def _read_what_is_held_up(client: Client, activity: Activity) -> None:
-    from oceancode import live_sessions
-
-    for own in (each for each in live_sessions() if each["id"] == client.session_id):
-        activity.parked = {card["id"] for card in own["cards"] if card["parked"]}
-        # An open card hides a pause from the session's state.
-        if own["state"] in ("paused", "needs-answer"):
-            from oceancode import StoredSession
-
-            pause = StoredSession(client.session_id, client.project.root).pause
-            activity.paused_until = pause["until"] if pause else None
+        activity.waiting, activity.parked = overview["is_waiting"], set(overview["parked"])
+        activity.paused_until = overview["paused_until"]
 
 
 async def _chained(first: list[Event], later: AsyncIterator[Event]) -> AsyncIterator[Event]:
