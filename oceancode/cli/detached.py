@@ -15,6 +15,7 @@ from oceancode.host.launch import Launch
 from oceancode.protocol.events import Result
 
 _SECONDS_TO_BEGIN = 30
+_SECONDS_FOR_A_BAD_KEY = 1
 
 
 def run_detached(launch: Launch, output: str) -> int:
@@ -44,20 +45,19 @@ async def hand_over(launch: Launch, *, detaches: bool) -> tuple[str, Result | No
 
 async def false_start(client: Client) -> Result | None:
     """Wait until a run is under way. One that cannot run must not pass for one that was started."""
-    has_started = False
-    if not (
-        client.running
-        or any(each["type"] == "run_started" for each in client.history(start=client.offset))
-    ):
+    if not any(each["type"] == "run_started" for each in client.history(start=client.offset)):
         return None  # A slash command need not start a run.
     with suppress(TimeoutError):
-        async with asyncio.timeout(_SECONDS_TO_BEGIN):
+        async with asyncio.timeout(_SECONDS_TO_BEGIN) as patience:
             async for event in client.events():
-                has_started |= event["type"] == "run_started"
+                if event.get("at", client.offset) < client.offset:
+                    continue  # This card was open already.
                 if event["type"] == "warning":
                     warn(event["text"])
-                elif has_started and event["type"] == "result":
+                elif event["type"] == "result":
                     return event if event["reason"] in ("cannot-run", "failed") else None
-                elif has_started and event["type"] in ("routed", "ask"):
+                elif event["type"] in ("delta", "response", "ask"):
                     break
+                elif event["type"] == "routed":
+                    patience.reschedule(asyncio.get_running_loop().time() + _SECONDS_FOR_A_BAD_KEY)
     return None

@@ -69,11 +69,15 @@ def find_anywhere(name: str, root: Path) -> Path:
         return SessionStore(root).find(name)
     except CannotRun:
         found = [folder for folder in open_sessions() if name and name in folder.name]
-        if not found and re.fullmatch(r"[\w-]{1,64}", name):
-            found = list(data_dir().glob(f"projects/*/sessions/{name}"))
+        found = found or _with_the_id(name)
         if len(found) != 1 or SessionStore(root).matching(name):
             raise
         return found[0]
+
+
+def _with_the_id(name: str) -> list[Path]:
+    is_plain = re.fullmatch(r"[\w-]{1,64}", name)
+    return list(data_dir().glob(f"projects/*/sessions/{name}")) if is_plain else []
 
 
 def root_of(log: Log) -> Path:
@@ -105,6 +109,10 @@ class SessionStore:
             return self.latest()
         if len(matches := self.matching(name)) == 1:
             return matches[0]
+        for folder in [] if matches else _with_the_id(name):
+            raise CannotRun(
+                f"session {name} is another project's; run this in {root_of(Log(folder))}"
+            )
         found = f"{len(matches)} sessions match" if matches else "this project has no session"
         raise CannotRun(f'{found} "{name}"; see `oceancode sessions list`')
 

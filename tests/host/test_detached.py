@@ -81,6 +81,18 @@ def test_a_run_that_cannot_start_is_not_reported_as_detached(project):
     assert (done.returncode, done.stdout) == (2, "") and "model" in done.stderr
 
 
+async def test_an_answer_from_a_shell_with_no_key_is_kept_and_says_so(project, serve):
+    hand_over = call("agent", task="Touch", type="general")
+    project.configure(access="ask")
+    serve([hand_over, call("bash", command="touch a")])
+    await at_a_card()
+    os.kill(live_sessions()[0]["pid"], signal.SIGKILL)
+    await nothing_is_left()
+    done = project.cli("sessions", "answer", "last", "1", env={"ANTHROPIC_API_KEY": ""})
+    assert done.returncode == 2 and "is kept, but the work cannot go on" in done.stderr
+    assert "ANTHROPIC_API_KEY" in done.stderr and not StoredSession("last").cards
+
+
 async def test_front_ends_share_a_session_and_the_first_answer_wins(project, serve, monkeypatch):
     monkeypatch.setenv("COLOUR", "teal")
     server = serve([ASK, call("bash", command="echo $COLOUR"), "Done."])
