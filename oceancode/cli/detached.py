@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from oceancode.cli.headless import print_ending, require_work
+from oceancode.cli.named_session import NamedSession
 from oceancode.cli.shared import say, warn
 from oceancode.client.attaching import attach
 from oceancode.client.client import Client
@@ -24,6 +25,8 @@ def run_detached(launch: Launch, output: str) -> int:
     # Nobody is there for a script's opening card, which would only keep the work from starting.
     launch = replace(launch, interactive=True, preflight_card=False)
     session, failure = asyncio.run(hand_over(launch, detaches=True))
+    for warning in failure["warnings"] if failure else NamedSession(session).state.warnings:
+        warn(warning)
     if failure:
         return print_ending(failure, output)
     say(session if output == "text" else json.dumps({"type": "detached", "session": session}))
@@ -52,12 +55,10 @@ async def false_start(client: Client) -> Result | None:
             async for event in client.events():
                 if event.get("at", client.offset) < client.offset:
                     continue  # This card was open already.
-                if event["type"] == "warning":
-                    warn(event["text"])
-                elif event["type"] == "result":
-                    return event if event["reason"] in ("cannot-run", "failed") else None
-                elif event["type"] in ("delta", "response", "ask"):
+                if event["type"] == "result":
+                    return None if event["reason"] == "done" else event
+                if event["type"] in ("delta", "response", "ask"):
                     break
-                elif event["type"] == "routed":
+                if event["type"] == "routed":
                     patience.reschedule(asyncio.get_running_loop().time() + _SECONDS_FOR_A_BAD_KEY)
     return None

@@ -11,7 +11,7 @@ import click
 from oceancode.cli import completers
 from oceancode.cli.shared import project_root
 from oceancode.errors import CannotRun, Stop
-from oceancode.paths import project_data_dir, working_folder
+from oceancode.host.launch import Launch
 from oceancode.protocol.events import QUIT, Result, StoredEvent
 from oceancode.session import checkpoint
 from oceancode.session.holder import Holder, holder
@@ -33,12 +33,16 @@ class NamedSession:
 
     @property
     def cwd(self) -> Path:
-        """The folder in which to open the session: this one if it is in the session's project."""
-        if self.folder.is_relative_to(project_data_dir(project_root())):
-            return working_folder()
-        if not (root := root_of(self._log)).is_dir():
-            raise CannotRun(f"the project of session {self.id} is gone from {root}; put it back")
-        return root
+        """The folder in which the session last worked, wherever this command is run."""
+        folder = Path(self.state.cwd) if self.state.cwd else root_of(self._log)
+        if not folder.is_dir():
+            raise CannotRun(f"session {self.id} works in {folder}, which is gone; put it back")
+        return folder
+
+    def launch(self, prompt: str = "") -> Launch:
+        """Say how to reach the session, or open it as it last was, without starting any work."""
+        tests = None if self.holder else self.state.test_command
+        return Launch(prompt, resume=self.id, cwd=self.cwd, test_command=tests, carries_on=False)
 
     def news(self) -> Iterator[StoredEvent]:
         """Yield what has been stored since the last look, and keep `state` up with it."""

@@ -42,5 +42,6 @@ def card_text(session: str, card: WaitingCard) -> str:
     if more := len(body[_BODY_LINES:]):
         lines.append(f"  … and {more:,} more lines, which `oceancode attach {session}` shows")
     lines += [f"  {n}. {headline(label, 200)}" for n, label in enumerate(card["options"], 1)]
-    ways = ["NUMBER"] * bool(card["options"]) + ["--text WORDS"] * card["free_text"]
+    taken = {"NUMBER": card["options"], "--text WORDS": card["free_text"]}
+    ways = filter(taken.get, taken)
     return "\n".join([*lines, *(f"  {answer_command(session, card['id'], way)}" for way in ways)])

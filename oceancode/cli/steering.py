@@ -11,12 +11,11 @@ import click
 
 from oceancode.cli.named_session import NamedSession, id_argument
 from oceancode.cli.options import one_of
-from oceancode.cli.shared import say
-from oceancode.errors import CannotRun
-from oceancode.host.launch import Launch
+from oceancode.cli.shared import say, warn
+from oceancode.errors import CannotRun, Stop
 from oceancode.protocol.events import LEAD, Card, Result
 from oceancode.session.store import not_open
-from oceancode.text import headline
+from oceancode.text import clip, headline
 
 if TYPE_CHECKING:
     from oceancode.protocol.commands import AnswerCard
@@ -35,17 +34,13 @@ def answer(name: str, number: int | None, text: str, card_id: str | None) -> Non
     A session that was killed is opened again, and its work goes on.
     """
     session = NamedSession(name)
-    cards = session.state.cards
-    if not (card_id := card_id or next(iter(cards), None)):
-        raise CannotRun(f"no card of session {session.id} is open; another answer may have come")
-    if card_id not in cards:
-        raise not_open(card_id, session.state)
-    choice = _choice(card := cards[card_id], number, text.strip())
-    command: AnswerCard = {"type": "answer", "id": card_id, "choice": choice, "text": text}
+    card = _card_meant(session, card_id)
+    choice = _choice(card, number, text.strip())
+    command: AnswerCard = {"type": "answer", "id": card["id"], "choice": choice, "text": text}
     failure = asyncio.run(_deliver(session, command))
     said = text if choice is None else card["options"][choice]["label"]
-    about = f" `{headline(card['body'])}`" if card["format"] == "command" else ""
-    say(f"{headline(card['title'], 200)}{about} — {headline(said)}")
+    about = f" `{clip(card['body'], 300)}`" if card["format"] == "command" else ""
+    say(f"{card['id']}: {headline(card['title'], 200)}{about} — {headline(said)}")
     if failure:
         raise CannotRun(f"the answer is kept, but the work cannot go on: {failure['detail']}")
 
@@ -64,10 +59,14 @@ def send(name: str, words: tuple[str, ...]) -> None:
     session, prompt = NamedSession(name), " ".join(words)
     if not (prompt := with_stdin(prompt, say) if prompt == "-" else prompt).strip():
         raise CannotRun("the prompt is empty; say what to do")
-    launch = Launch(prompt, resume=session.id, cwd=session.cwd)
-    if failure := asyncio.run(hand_over(launch, detaches=False))[1]:
-        raise CannotRun(failure["detail"])
+    launch, was_detached = session.launch(prompt), session.state.is_detached
+    if failure := asyncio.run(hand_over(launch, detaches=was_detached))[1]:
+        raise Stop(failure["reason"], failure["detail"])
     say(f"Sent to session {session.id}.")
+    time.sleep(_POLL_SECONDS)  # The host stops a loop that is not to go on as soon as we have left.
+    for event in session.news():
+        if event["type"] == "warning":
+            warn(event["text"])
 
 
 @click.command()
@@ -115,10 +114,24 @@ def _is_at_work(session: NamedSession) -> bool:
     return state.run.reason is None or (state.run.reason == "done" and any(is_next))
 
 
+def _card_meant(session: NamedSession, card_id: str | None) -> Card:
+    """With no card named, an answer that came first must not pass this one on to the next card."""
+    state, began = session.state, time.time() - time.process_time()
+    overtaken = (each.card["id"] for each in state.answers.values() if each.t > began)
+    if card_id := card_id or next(overtaken, None) or next(iter(state.cards), None):
+        if card_id in state.cards:
+            return state.cards[card_id]
+        raise not_open(card_id, state)
+    if state.answers and state.run.reason in (None, "done"):
+        raise not_open(max(state.answers.values(), key=lambda each: each.t).card["id"], state)
+    ending = f"; its last run ended as {state.run.reason}" if state.run.reason else ""
+    raise CannotRun(f"no card of session {session.id} is open{ending}")
+
+
 def _choice(card: Card, number: int | None, text: str) -> int | None:
     options = card["options"]
     listed = "; ".join(f"{n}. {headline(each['label'])}" for n, each in enumerate(options, 1))
-    ways = " or ".join(filter(None, [listed, "--text WORDS" * card["free_text"]]))
+    ways = " or ".join(filter(None, [listed, "--text WORDS" if card["free_text"] else ""]))
     if number is None and text and card["free_text"]:
         return None
     if number is None or number - 1 not in range(len(options)):
@@ -133,7 +146,8 @@ async def _deliver(session: NamedSession, command: AnswerCard) -> Result | None:
     from oceancode.client.attaching import attach
 
     was_at_work = session.holder and session.state.run.reason is None
-    launch = None if session.holder else Launch(resume=session.id, cwd=session.cwd)
-    async with attach(launch or session.id) as client:
+    async with attach(session.launch()) as client:
+        if session.state.is_detached:
+            client.send({"type": "detach"})
         client.send(command)
         return None if was_at_work else await false_start(client)

@@ -14,6 +14,7 @@ import psutil
 from oceancode.cli.named_session import NamedSession
 from oceancode.client.attaching import attach
 from oceancode.errors import CannotRun
+from oceancode.host.launch import Launch
 from oceancode.session import live
 from oceancode.session.holder import Holder
 
@@ -26,6 +27,8 @@ def stop_session(session: NamedSession) -> bool:
     """Return False if the session was not live."""
     if not (held := session.holder):
         live.open_sessions()  # This clears away a socket that it may have left.
+        if session.state.cards:
+            asyncio.run(_halt(session.launch()))
         return False
     with suppress(CannotRun, TimeoutError):
         asyncio.run(asyncio.wait_for(_halt(session.id), _SECONDS_TO_END))
@@ -40,8 +43,8 @@ def stop_session(session: NamedSession) -> bool:
     raise CannotRun(f"process {held.pid} does not end; it may be waiting for a disk")
 
 
-async def _halt(session_id: str) -> None:
-    async with attach(session_id) as client:
+async def _halt(session: str | Launch) -> None:
+    async with attach(session) as client:
         client.send({"type": "halt"})
         while client.running:
             await asyncio.sleep(0.02)

@@ -144,7 +144,7 @@ def _give_flags(client: Client, launch: Launch, greeting: Message) -> None:
         "--allow": any(list(rule) not in greeting["allow"] for rule in launch.allow),
         "--test-command": launch.test_command not in (None, greeting["test_command"]),
     }
-    for flag in filter(differing.get, differing):
+    if flag := next(filter(differing.get, differing), None):
         raise CannotRun(
             f"session {session} is live, and was started without this {flag}; leave the flag out, "
             f"or first use `oceancode sessions stop {session}`"

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from oceancode.clock import Clock
 from oceancode.engine.run import bounds
@@ -16,6 +19,8 @@ from oceancode.settings.project import Project
 
 _CHANGES_THE_WORK = {"result", "job_started", "job_ended", "bounds"}
 _LOOK_SECONDS = 60
+_UNWANTED = "nobody is attached, and it goes on alone only after a detach or within a bound"
+_AFTER_A_STOP = "nobody is attached, and no job restarts a run that was stopped"
 
 
 class Attendance:
@@ -30,26 +35,36 @@ class Attendance:
     ) -> None:
         self._session, self._project, self._clock = session, project, clock
         self._runs, self._jobs = runs, jobs
-        self._front_ends = self._requests = 0
-        self._is_detached = False
+        self._front_ends = 0
+        self._requests: set[asyncio.Future[Any]] = set()
+        self._set_detached(False)  # Whoever opens the session again has come back to it.
         self._changed: asyncio.Future[None] | None = None
         keep_warm.is_allowed = self._may_go_on
         session.listeners.append(self._follow)
 
-    def count(self, *, front_ends: int = 0, requests: int = 0) -> None:
-        """Note that front ends have come or gone, or that requests have begun or ended."""
-        self._front_ends += front_ends
-        self._requests += requests
-        self._look_again()
+    @contextmanager
+    def front_end(self) -> Iterator[None]:
+        self._front_ends += 1
+        try:
+            yield
+        finally:
+            self._front_ends -= 1
+            self._look_again()
+
+    def stay_for(self, request: asyncio.Future[Any]) -> None:
+        """Keep the process alive until a client's request has been dealt with."""
+        self._requests.add(request)
+        request.add_done_callback(self._requests.discard)
+        request.add_done_callback(lambda _: self._look_again())
 
     def detach(self) -> None:
         """The user wants the work to go on without them, for as long as it lasts."""
         if not self._session.is_served:
             raise CannotRun("this session runs inside its front end, and cannot outlive it")
-        self._is_detached = True
+        self._set_detached(True)
 
     def halt(self) -> None:
-        self._is_detached = False
+        self._set_detached(False)
 
     @property
     def has_lasting_work(self) -> bool:
@@ -58,13 +73,18 @@ class Attendance:
 
     async def until_unneeded(self) -> None:
         while True:
-            if not (self._front_ends or self._may_go_on()):
-                # The run in hand may need its monitors.
-                self._jobs.stop_unattended(monitors_too=self._runs.current is None)
-            if not (self._front_ends or self._requests or self._has_work(self._is_detached)):
+            if not self._may_go_on():  # The run in hand may need its monitors.
+                self._jobs.stop_watches(_UNWANTED, monitors_too=self._runs.current is None)
+            is_detached = self._session.state.is_detached
+            if not (self._front_ends or self._requests or self._has_work(is_detached)):
+                self._jobs.stop_watches(_AFTER_A_STOP, monitors_too=True)
                 return
             self._changed = asyncio.Future()
             await self._clock.finishes(self._changed, _LOOK_SECONDS)
+
+    def _set_detached(self, on: bool) -> None:
+        if on != self._session.state.is_detached:
+            self._session.record({"type": "detached", "on": on})
 
     def _has_work(self, is_detached: bool) -> bool:
         # No job restarts a run that was stopped.
@@ -77,7 +97,7 @@ class Attendance:
         if self._front_ends or not self._session.is_served:
             return True
         is_bounded = bool(bounds.in_force(self._project.settings))
-        return (self._is_detached or is_bounded) and not self._is_out_of_time()
+        return (self._session.state.is_detached or is_bounded) and not self._is_out_of_time()
 
     def _is_out_of_time(self) -> bool:
         seconds = self._project.settings.bounds.max_seconds

@@ -39,3 +39,5 @@ class Launch:
     """This wins over the `test_command` of every settings file."""
     preflight_card: bool = False
     """A script mode shows its card before it starts, if the session is interactive."""
+    carries_on: bool = True
+    """With no prompt, an interactive session takes up the agents and workflows that a kill lost."""

@@ -244,7 +244,16 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         second_look,
         interactive,
     )
-    runs = RunQueue(session, project, choices, mail, toolbox, make_run, interactive=interactive)
+    runs = RunQueue(
+        session,
+        project,
+        choices,
+        mail,
+        toolbox,
+        make_run,
+        interactive=interactive,
+        test_command=launch.test_command,
+    )
 
     # The host
     status = StatusFeed(session, project, choices, models, modes, runs, keep_warm, commands)
@@ -285,7 +294,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     status.announce()
     if interactive:
         status.try_the_sandbox()
-    if lost_work and interactive and not launch.prompt:
+    if lost_work and interactive and launch.carries_on and not launch.prompt:
         run_commands.resume()
     return Host(
         session,

@@ -110,6 +110,13 @@ class WholePrompt(TypedDict):
     queued: str | None
 
 
+class Detached(Stamped):
+    """The user has let the work go on without them or, if `on` is false, that has ended."""
+
+    type: Literal["detached"]
+    on: bool
+
+
 class RunStarted(Stamped):
     """A run began."""
 
@@ -127,6 +134,10 @@ class RunStarted(Stamped):
     """The bounds in force."""
     carried: NotRequired[float]
     """The dollars that an earlier run spent before it was cut short. They count against the cap."""
+    cwd: NotRequired[str]
+    """The working folder."""
+    test_command: NotRequired[str]
+    """What `--test-command` named, unless that holds a secret."""
     whole: NotRequired[WholePrompt]
     """In an interactive session, so that a kill before the prompt is delivered cannot lose it."""
 
@@ -279,7 +290,7 @@ class CardClosed(Stamped):
 
 
 class AnswerUsed(Stamped):
-    """An agent has made again the call that the user answered late. The answer is now spent."""
+    """The answer under this key has had its effect. The same question would get a new card."""
 
     type: Literal["answer_used"]
     key: str
@@ -576,6 +587,7 @@ StoredEvent = (
     SessionStarted
     | Chosen
     | BoundsGiven
+    | Detached
     | RunStarted
     | Recording
     | Routed

@@ -90,13 +90,10 @@ class Answered:
     answer: Answer
     is_late: bool
     """The card had been parked."""
+    t: float
     is_told: bool = False
-
-    @property
-    def may_be_reused(self) -> bool:
-        """An agent that got its answer in time has used it. A workflow's step may be run again."""
-        is_cancel = self.answer["choice"] is None and not self.answer["text"]
-        return not is_cancel and (self.is_late or not self.card.get("parks"))
+    """Mail has brought it to an agent."""
+    is_used: bool = False
 
 
 @record
@@ -171,6 +168,10 @@ class State:
     choices: dict[str, str] = field(default_factory=dict)
     bounds: dict[str, Any] = field(default_factory=dict)
     """The bounds that the user gave this session."""
+    is_detached: bool = False
+    cwd: str | None = None
+    """The working folder of the latest run."""
+    test_command: str | None = None
     reserved: dict[str, events.Reserved] = field(default_factory=dict)
     """The reservations of the requests in flight."""
     recordings: dict[str, str] = field(default_factory=dict)
@@ -268,6 +269,10 @@ class State:
         self.run.at, self.run.prompt = event["at"], event.get("whole")
         self.may_hold_stand_ins |= "bounds" not in event  # Version 0.1 did not note that.
         self.title = self.title or event["prompt"]
+        self.cwd, self.test_command = event.get("cwd"), event.get("test_command")
+
+    def _on_detached(self, event: events.Detached) -> None:
+        self.is_detached = event["on"]
 
     def _on_surveyed(self, event: events.Surveyed) -> None:
         self.surveys[event["root"]] = event
@@ -345,10 +350,10 @@ class State:
         self.parked.pop(event["id"], None)
         answer = event.get("answer")
         if card and answer and answer["choice"] in (None, *range(len(card["options"]))):
-            self.answers[card.get("key", "")] = Answered(card, answer, is_late)
+            self.answers[card.get("key", "")] = Answered(card, answer, is_late, event["t"])
 
     def _on_answer_used(self, event: events.AnswerUsed) -> None:
-        self.answers.pop(event["key"], None)
+        self.answers[event["key"]].is_used = True
 
     def _on_turn_ended(self, event: events.TurnEnded) -> None:
         self.run.is_waiting = event["state"] == "waiting"

@@ -109,7 +109,7 @@ class SessionStore:
             return self.latest()
         if len(matches := self.matching(name)) == 1:
             return matches[0]
-        for folder in [] if matches else _with_the_id(name):
+        if not matches and (folder := next(iter(_with_the_id(name)), None)):
             raise CannotRun(
                 f"session {name} is another project's; run this in {root_of(Log(folder))}"
             )

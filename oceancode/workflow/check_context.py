@@ -173,6 +173,7 @@ class CheckContext:
             self._actor,
             title,
             options,
+            replays=True,
             identity=[*place, title, file or body],
             body=body,
             format=format,

@@ -28,7 +28,9 @@ async def is_only_talk(session: Session, cards: Cards, diagram: Diagram, prompt:
         {"label": f"Start another {diagram.name}", "preferred": not question},
     ]
     lead, title = session.state.agents[LEAD], f"Is this a new {diagram.name}?"
-    answer = await cards.ask("follow-up", lead, title, options, identity=prompt, body=prompt)
+    answer = await cards.ask(
+        "follow-up", lead, title, options, identity=prompt, replays=True, body=prompt
+    )
     if answer["choice"] is None:
         raise Stop("interrupted", "stopped by the user")
     return answer["choice"] == 0

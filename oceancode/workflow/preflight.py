@@ -146,7 +146,7 @@ class Preflight:
             title, words = f"Start {self._diagram.name}?", f"{objection}\n\n{words}".lstrip()
             identity = [self._journal.id, next(rounds), self._digest(agreed)]
             answer = await self._cards.ask(
-                PREFLIGHT, self._actor, title, options, identity=identity, body=words
+                PREFLIGHT, self._actor, title, options, identity=identity, replays=True, body=words
             )
             chosen = _CANCEL if answer["choice"] is None else options[answer["choice"]]
             if chosen is _CANCEL:

@@ -8,7 +8,7 @@ import pytest
 
 from oceancode import StoredSession
 from oceancode.session.store import SessionStore
-from oceancode.testing import FastClock, call
+from oceancode.testing import FastClock, Reply, call
 
 TOUCH = call("bash", command="touch allowed")
 ASK = call("question", question="Which colour?", options=["Red", "Blue"])
@@ -61,7 +61,7 @@ async def test_by_default_a_card_is_parked_after_ten_minutes_and_then_costs_noth
         assert len(user.requests) == 2 and not {*project.root.glob("[ab]*")}
         answer(user, card, ONCE)
         run = await user.finish()
-    assert "allowed bash `touch allowed`" in run.requests[2].last
+    assert "allowed card k1, bash `touch allowed`" in run.requests[2].last
     assert (run.result["reason"], len(run.of("ask"))) == ("done", 1)
     assert (project.root / "allowed").exists()
 
@@ -220,3 +220,25 @@ async def test_a_prompt_whose_mode_is_not_yet_settled_is_not_lost(project):
     log.write_bytes(as_killed)
     run = await project.run("", ["Done."], resume="last")
     assert run.requests[0].task == "A long task\nin two lines"
+
+
+async def test_a_no_that_has_ended_a_run_is_not_replayed(project):
+    project.configure(test_command="make check")
+    async with project.open([], mode="goal") as user:
+        user.prompt("Go")
+        await user.answer(NO)
+        assert (await user.finish()).result["reason"] == "cannot-run"
+    async with project.open([], resume="last") as user:
+        user.send({"type": "resume"})
+        assert (await user.until("ask"))["body"] == "make check"
+
+
+async def test_an_answer_that_is_used_before_it_is_read_invites_no_second_run(project):
+    async with project.open([TOUCH, Reply(calls=[TOUCH], delay=0.1), "Done."]) as user:
+        user.prompt("Go")
+        card = await user.until("ask")
+        while len(user.requests) < 2:
+            await asyncio.sleep(0.005)
+        answer(user, card, ONCE)
+        run = await user.finish()
+    assert (project.root / "allowed").exists() and "has allowed" not in run.requests[2].text

@@ -131,11 +131,17 @@ async def test_the_run_in_hand_goes_on_but_a_loop_only_if_that_is_wanted(project
         assert live_sessions()[0]["state"] == "waiting"
         assert "Stopped" in project.cli("sessions", "stop", "last").stdout
     await nothing_is_left()
+    warnings = [
+        each["text"] for each in StoredSession("last").events() if each["type"] == "warning"
+    ]
+    assert any("loop j1" in each for each in warnings) == (leave == "close")
 
 
 async def test_a_kill_is_final_and_an_answer_carries_the_work_on(project, serve):
-    server = serve([ASK, "Done."])
-    user, _ = await at_a_card()
+    server = serve([ASK, call("bash", command="pwd"), LOOP, "Done."])
+    cwd = project.write("api/a.txt", "").parent
+    user, _ = await at_a_card(cwd=cwd, test_command="make check")
+    user.send({"type": "detach"})
     os.kill(live_sessions()[0]["pid"], signal.SIGKILL)
     assert "has ended; use `oceancode --resume" in (await user.until("notice"))["text"]
     await nothing_is_left()
@@ -146,6 +152,17 @@ async def test_a_kill_is_final_and_an_answer_carries_the_work_on(project, serve)
     assert project.cli("sessions", "answer", "last", "--text", "Green").returncode == 0
     assert project.cli("sessions", "wait", "last").returncode == 0
     assert '"Which colour?": Green' in server.requests[1].last
+    assert server.requests[2].last.strip() == str(cwd) and "make check" in server.requests[2].system
+    assert live_sessions()[0]["state"] == "waiting"
+
+
+async def test_stopping_a_killed_session_withdraws_its_cards(project, serve):
+    server = serve([ASK])
+    await at_a_card()
+    os.kill(live_sessions()[0]["pid"], signal.SIGKILL)
+    await nothing_is_left()
+    assert project.cli("sessions", "stop", "last").returncode == 0
+    assert not StoredSession("last").cards and len(server.requests) == 1
 
 
 async def test_bad_clients_are_told_and_do_not_harm_the_run(project, serve, monkeypatch):
@@ -206,3 +223,25 @@ async def test_no_sandboxed_command_reaches_the_socket(project, serve):
             await user.finish()
             assert os.system(f"{named[0]} >/dev/null") == 0
     assert "Error: [Errno" in server.requests[1].last and "\nin" not in server.requests[1].last
+
+
+async def test_a_fan_out_runs_detached_and_its_pick_can_be_read_and_answered(project, serve):
+    project.write("a.txt", "old\n")
+    project.commit()
+
+    def script(seen):
+        return "Changed." if seen.results else call("bash", command="echo new > a.txt")
+
+    serve(script)
+    project.write(
+        ".oceancode/modes/duel.jsonc",
+        """{"name": "Duel", "summary": "s", "flow": "script", "agents": {"a": {"write": true}},
+        "steps": [{"times": 2, "copy": true, "steps": [{"run": "a"}]}, {"check": "pick"}]}""",
+    )
+    started = project.cli("-p", "--detach", "--mode", "duel", "Change it")
+    assert started.returncode == 0, started.stderr
+    await until(lambda: live_sessions()[0]["cards"])
+    assert "+new" in project.cli("sessions", "report", "last").stdout
+    assert project.cli("sessions", "answer", "last", "1").returncode == 0
+    assert project.cli("sessions", "wait", "last").returncode == 0
+    assert project.read("a.txt") == "new\n"

@@ -73,7 +73,8 @@ class LeadLoop:
         while True:
             moves = self._state.plan_moves
             settled = await self._turn(continued)
-            was_in_vain, continued = continued and moves == self._state.plan_moves, False
+            was_in_vain = continued and moves == self._state.plan_moves
+            continued = False
             rows_open = self._state.plan_touched and self._state.open_rows
             # A watch may stay silent for ever, so open rows come first while they still move.
             watches = self._guard.tripped if rows_open else not self._interactive

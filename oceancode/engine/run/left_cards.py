@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import dropwhile
 
 from oceancode.engine.services import parking
 from oceancode.engine.services.mail import Mail
@@ -28,11 +29,11 @@ def park_what_was_open(session: Session, mail: Mail, is_serial: Callable[[str], 
 
 
 def _settle_calls(session: Session, card: Card, is_serial: Callable[[str], bool]) -> None:
-    agent, is_past, is_held = session.state.agents[card["agent"]], False, False
-    for call, tool in list(agent.unanswered.items()):
-        is_past |= call == card["call"]
-        is_held |= is_past and is_serial(tool)
-        if call == card["call"]:
-            session.record(failed_call(agent.id, call, tool, str(parking.Parked(card))))
-        elif is_held:
-            session.record(failed_call(agent.id, call, tool, parking.HELD_BACK))
+    agent = session.state.agents[card["agent"]]
+    unanswered = agent.unanswered.items()
+    from_here = list(dropwhile(lambda call: call[0] != card["call"], unanswered))
+    # Calls that run side by side may have begun. From the first that runs alone, none has.
+    not_run = dict([*from_here[:1], *dropwhile(lambda call: not is_serial(call[1]), from_here)])
+    for call, tool in not_run.items():
+        words = str(parking.Parked(card)) if call == card["call"] else parking.HELD_BACK
+        session.record(failed_call(agent.id, call, tool, words))

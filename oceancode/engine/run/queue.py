@@ -33,12 +33,13 @@ class RunQueue:
         make_run: Callable[[RunRequest, str, str, Run | None], Run],
         *,
         interactive: bool,
+        test_command: str | None,
     ) -> None:
         self.current: Run | None = None
         """The run that is under way."""
         self._session, self._project, self._choices = session, project, choices
         self._mail, self._toolbox, self._make_run = mail, toolbox, make_run
-        self._interactive = interactive
+        self._interactive, self._test_command = interactive, test_command
         self._last: Run | None = None
         self._task: asyncio.Task[None] | None = None
         self._closed = False
@@ -61,6 +62,8 @@ class RunQueue:
         carries_on = last if request.started_by_job and last and last.main.name == agent else None
         self.current = self._make_run(request, mode, agent, carries_on)
         self._task = asyncio.create_task(self._perform_and_report(self.current))
+        if self._session.state.cwd not in (None, cwd := str(self._project.cwd)):
+            self._tell_of_the_move(cwd)
         self._session.record(self._started_event(request, mode, agent))
 
     async def close(self) -> None:
@@ -98,6 +101,14 @@ class RunQueue:
         if self._interactive and self._mail.has_news(LEAD):
             self.start(RunRequest(started_by_job=True))
 
+    def _tell_of_the_move(self, cwd: str) -> None:
+        """An agent that goes on would otherwise use its relative paths in the wrong place."""
+        state = self._session.state
+        words = f"The working folder is now {cwd}, and no longer {state.cwd}."
+        for agent in state.agents.values():
+            if agent.id == LEAD or agent.state == "stopped":
+                self._mail.send(agent.id, "engine", words, quiet=True)
+
     def _started_event(self, request: RunRequest, mode: str, agent: str) -> RunStarted:
         event: RunStarted = {
             "type": "run_started",
@@ -106,7 +117,10 @@ class RunQueue:
             "agent": agent,
             "continues": request.started_by_job,
             "bounds": bounds.in_force(self._project.settings),
+            "cwd": str(self._project.cwd),
         }
+        if (tests := self._test_command) and self._session.secrets.redact(tests) == tests:
+            event["test_command"] = tests
         if (self._interactive or request.resumes) and (request.text or request.images):
             event["whole"] = {
                 "text": request.text,

@@ -174,8 +174,10 @@ class Run:
                 job.kill()
         if quitting:
             await self._jobs.close()
-        elif stop.reason not in ("failed", "cannot-run"):  # After a fault, the work is resumed.
-            self._cards.withdraw_unattended()
+        else:
+            self._cards.end_run()
+            if stop.reason not in ("failed", "cannot-run"):  # After a fault, the work is resumed.
+                self._cards.withdraw_unattended()
         if quitting or abandoned:  # The processes end now, so that undo sees all that they did.
             await self._processes.end_all()
 

@@ -44,7 +44,8 @@ class Cards:
         self._session, self._state = session, session.state
         self._project, self._clock, self._mail = project, clock, mail
         self._waiters: dict[str, asyncio.Future[Answer]] = {}
-        self._handed_over: set[str] = set()
+        self._in_use: set[str] = set()
+        """The keys of the answers that `replay`, and that this run has been given."""
         self._never_ran: set[tuple[str, str | None]] = set()
 
     async def ask(
@@ -57,6 +58,7 @@ class Cards:
         identity: object,
         call: str | None = None,
         parks: bool = False,
+        replays: bool = False,
         consent: Consent | None = None,
         body: str = "",
         format: CardFormat = "text",
@@ -65,11 +67,13 @@ class Cards:
     ) -> Answer:
         """Wait for the answer. If the card `parks` and none comes in time, raise `Parked`.
 
-        `identity` is plain data that, with the options, tells this question from any other.
+        `identity` is plain data that, with the options, tells this question from any other. An
+        answer is given out once. One that `replays` is given again if a kill undoes its effect.
         """
         labels = [option["label"] for option in options]
         key = hashlib.sha256(ascii([kind, asker.id, labels, identity]).encode()).hexdigest()[:32]
         if answer := self._kept_answer(key):
+            self._use(key, replays)
             return answer
         card = next((each for each in self._unattended() if each.get("key") == key), None)
         if card is None:
@@ -95,7 +99,9 @@ class Cards:
             self._show(card)
         elif card["id"] in self._state.parked:
             raise parking.Parked(card)
-        return await self._wait(card)
+        answer = await self._wait(card)
+        self._use(key, replays)
+        return answer
 
     def answer(self, card_id: str, choice: int | None, text: str) -> None:
         """Settle a card. The first answer wins, and a later one is dropped."""
@@ -142,6 +148,11 @@ class Cards:
         """The session is closing. The cards stay in the log, for whoever opens it next."""
         self._waiters.clear()
 
+    def end_run(self) -> None:
+        """The answers that this run was given have had their effect."""
+        while self._in_use:
+            self._use(self._in_use.pop(), replays=False)
+
     def withdraw_unattended(self) -> None:
         """The work is over, and so is the need for these answers."""
         for card in self._unattended():
@@ -153,12 +164,22 @@ class Cards:
 
     def _kept_answer(self, key: str) -> Answer | None:
         kept = self._state.answers.get(key)
-        if not (kept and kept.may_be_reused) or kept.card["id"] in self._handed_over:
+        if kept is None or kept.is_used or key in self._in_use:
             return None
-        self._handed_over.add(kept.card["id"])
-        if kept.is_late:
+        is_a_cancel = kept.answer["choice"] is None and not kept.answer["text"]
+        return None if is_a_cancel else kept.answer
+
+    def _use(self, key: str, replays: bool) -> None:
+        if replays:
+            self._in_use.add(key)
+        elif kept := self._state.answers.get(key):
             self._session.record({"type": "answer_used", "key": key})
-        return kept.answer
+            # Word of the answer would now only invite the agent to make the call once more.
+            unread = [
+                m["id"] for m in self._state.mail.values() if m.get("card") == kept.card["id"]
+            ]
+            for mail_id in unread:
+                self._session.record({"type": "unqueued", "id": mail_id})
 
     def _unattended(self) -> list[Card]:
         return [card for card in self._state.cards.values() if card["id"] not in self._waiters]
@@ -195,7 +216,6 @@ class Cards:
         if not answered.done():
             self._session.record({"type": "ask_parked", "id": card_id})
             raise parking.Parked(card)
-        self._handed_over.add(card_id)
         return answered.result()
 
     def _close(self, card_id: str, answer: Answer | None = None) -> None:

@@ -226,10 +226,11 @@ class Jobs:
         """List the loops, schedules and monitors, which can start turns for ever."""
         return [job for job in self.live() if job._lifetime == "watch"]
 
-    def stop_unattended(self, *, monitors_too: bool) -> None:
+    def stop_watches(self, reason: str, *, monitors_too: bool) -> None:
         for job in self.watches():
             if monitors_too or not job._process:
-                news = f'{job.kind} {job.id} "{job.title}" was stopped when the user left.'
+                news = f'{job.kind} {job.id} "{job.title}" was stopped: {reason}'
+                self._session.warn(news)
                 self._mail.send(job._owner, "report", news, quiet=True)
                 job.kill()
 

@@ -7,7 +7,7 @@ from oceancode.errors import ToolError
 from oceancode.protocol.cards import Answer
 from oceancode.protocol.events import LEAD, Card
 from oceancode.session.state import State
-from oceancode.text import headline
+from oceancode.text import clip
 
 MOST_PARKED = 20
 """With this many parked, the next card just waits. Nobody wants a hundred in the morning."""
@@ -28,7 +28,7 @@ class Parked(ToolError):
             state = "The connection was not made: it needs permission, and the user is away."
         else:
             state = "This call was not run: it needs permission, and the user is away."
-        super().__init__(f"Parked. {state} {_GO_ON}")
+        super().__init__(f"Parked. {state} {_GO_ON} This is card {card['id']}.")
 
 
 def is_midway(card: Card) -> bool:
@@ -52,7 +52,8 @@ def tell_answer(state: State, mail: Mail, card: Card, answer: Answer, *, late: b
         words = words if said else f"The user has dismissed {_named(card)}, with no answer."
     elif option and option.get("kind") != "reject":
         words = f"The user has allowed {_named(card)}."
-        words += " It was not done, so make the same call again if it is still needed." * late
+        if late:
+            words += " If it is still needed, and you have not done so since, make that call again."
     else:
         words = f"The user said no to {_named(card)}. {answer['text']}".strip()
     if (hearer := listener(state, card)) != card["agent"]:
@@ -68,5 +69,5 @@ def tell_withdrawn(mail: Mail, card: Card) -> None:
 
 def _named(card: Card) -> str:
     if consent := card.get("consent"):
-        return f"{consent['action']} `{headline(consent['subject'], 300)}`"
-    return f'"{headline(card["title"], 300)}"'
+        return f"card {card['id']}, {consent['action']} `{clip(consent['subject'], 600)}`"
+    return f'card {card["id"]}, "{clip(card["title"], 600)}"'

@@ -46,7 +46,7 @@ async def _serve(starter: socket.socket) -> None:
             writer.write(wire.line({"error": words}))
             return
         server = Server(host, launch)
-        server.welcome(reader, writer)
+        await server.welcome(reader, writer)
         door = await asyncio.start_unix_server(
             server.accept, sock=listener, limit=wire.LONGEST_REQUEST
         )
@@ -82,6 +82,7 @@ def _listening(session: str) -> Iterator[socket.socket]:
             with wire.address(path) as address:
                 listener.bind(address)
             path.chmod(0o600)
+            listener.listen()
         except OSError as error:
             raise CannotRun(
                 f"cannot make the socket {path} ({error.strerror or error}); set XDG_DATA_HOME "

@@ -6,7 +6,7 @@ import asyncio
 import json
 import os
 from collections.abc import Coroutine
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from oceancode.errors import CannotRun, describe
@@ -37,12 +37,15 @@ class Server:
         self._host, self._launch = host, launch
         self._connections: set[asyncio.Task[None]] = set()
 
-    def welcome(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def welcome(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Attach the front end that started this process. It hears all since the opening."""
         self._start(self._feed(reader, writer, attends=True, since=self._host.opened_at), writer)
+        await asyncio.sleep(0)
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._start(self._answer(reader, writer), writer)
+        # The process stays for a request, but not for one who only goes on reading.
+        self._host.attendance.stay_for(dealt_with := asyncio.Future[None]())
+        self._start(self._answer(reader, writer, dealt_with), writer)
 
     async def finish(self) -> None:
         """Give the readers a moment for the last events of a host that has closed."""
@@ -57,25 +60,29 @@ class Server:
                     await self._drain(writer)
             finally:
                 writer.transport.abort()
-                self._host.attendance.count(requests=-1)
 
         writer.transport.set_write_buffer_limits(0)
-        self._host.attendance.count(requests=1)
         self._connections.add(task := asyncio.create_task(see_out()))
         task.add_done_callback(self._connections.discard)
 
-    async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _answer(
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        dealt_with: asyncio.Future[None],
+    ) -> None:
         try:
             do, request = await self._read_request(reader)
             if do not in ("attach", "subscribe"):
                 self._write(writer, ok=await self._carry_out(do, request))
                 return
-        except CannotRun as refusal:
-            self._write(writer, error=str(refusal))
         except Exception as error:
-            self._write(writer, error=f"the session's process failed at that: {describe(error)}")
-        else:
-            await self._feed(reader, writer, attends=do == "attach")
+            fault = f"the session's process failed at that: {describe(error)}"
+            self._write(writer, error=str(error) if isinstance(error, CannotRun) else fault)
+            return
+        finally:
+            dealt_with.set_result(None)
+        await self._feed(reader, writer, attends=do == "attach")
 
     async def _read_request(self, reader: asyncio.StreamReader) -> tuple[str, dict[str, Any]]:
         try:
@@ -122,11 +129,12 @@ class Server:
         since: int | None = None,
     ) -> None:
         host = self._host
-        with host.subscribe(since) as events:
+        with (
+            host.subscribe(since) as events,
+            host.attendance.front_end() if attends else nullcontext(),
+        ):
             hang_up = asyncio.create_task(_hang_up(reader))
             hang_up.add_done_callback(lambda _: events.close())
-            # A mere reader is no reason for the process to stay.
-            host.attendance.count(front_ends=attends, requests=-1)
             try:
                 self._write(writer, ok=self._greeting(events.offset if since is None else since))
                 async for event in events:
@@ -135,7 +143,6 @@ class Server:
                 self._write(writer, closed=True)
             finally:
                 hang_up.cancel()
-                host.attendance.count(front_ends=-attends, requests=1)
 
     def _greeting(self, offset: int) -> dict[str, Any]:
         host, launch = self._host, self._launch

@@ -67,7 +67,8 @@ def of_card(card: Mapping[str, Any], root: Path, session: str) -> Notification:
     ]
     if options[_MOST_OPTIONS:]:
         lines.append(f"and {len(options) - _MOST_OPTIONS} more")
-    if card["body"] or card["format"] == "diff" or options[_MOST_OPTIONS:]:
+    has_details = any(each.get("detail") or each.get("diff") for each in options)
+    if card["body"] or card["format"] == "diff" or has_details or options[_MOST_OPTIONS:]:
         lines.append(f"See it first: oceancode sessions report {session}")
     if options:
         lines.append(f"Answer: {answer_command(session, card['id'])}")

@@ -61,18 +61,27 @@ def _waiting(facts: Facts) -> Iterator[str]:
         yield from _card_body(card, session.id)
         if labels := list(map(_option, card["options"])):
             yield "\n".join(f"{number}. {label}" for number, label in enumerate(labels, 1))
-        ways = ["NUMBER"] * bool(labels) + ["--text 'WORDS'"] * card["free_text"]
+        for number, option in enumerate(card["options"], 1):
+            if shown := [option[key] for key in ("detail", "diff") if option.get(key)]:
+                yield f"Option {number}:"
+                yield from (block for text in shown for block in _quoted(text, session.id))
+        taken = {"NUMBER": labels, "--text 'WORDS'": card["free_text"]}
+        ways = filter(taken.get, taken)
         yield "To answer:"
         yield _fenced("\n".join(answer_command(session.id, card["id"], way) for way in ways))
 
 
 def _card_body(card: EventData, session: str) -> Iterator[str]:
-    if card["body"].strip():
-        yield _fenced(clip(card["body"], _LONGEST_CARD))
-    if len(card["body"]) > _LONGEST_CARD:
-        yield f"That is not the whole text, which {_code(f'oceancode attach {session}')} shows."
+    yield from _quoted(card["body"], session)
     if file := card.get("file"):
         yield f"You may edit {_code(file)} before you answer."
+
+
+def _quoted(text: str, session: str) -> Iterator[str]:
+    if text.strip():
+        yield _fenced(clip(text, _LONGEST_CARD))
+    if len(text) > _LONGEST_CARD:
+        yield f"That is not the whole text, which {_code(f'oceancode attach {session}')} shows."
 
 
 def _option(option: Option) -> str:
