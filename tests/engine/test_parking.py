@@ -6,9 +6,10 @@ import shutil
 
 import pytest
 
-from oceancode import StoredSession
+from oceancode import Client, Launch, StoredSession
 from oceancode.session.store import SessionStore
-from oceancode.testing import FastClock, Reply, call
+from oceancode.testing import FastClock, Reply, ScriptedModel, call
+from oceancode.testing.project import Driver
 
 TOUCH = call("bash", command="touch allowed")
 ASK = call("question", question="Which colour?", options=["Red", "Blue"])
@@ -242,3 +243,12 @@ async def test_an_answer_that_is_used_before_it_is_read_invites_no_second_run(pr
         answer(user, card, ONCE)
         run = await user.finish()
     assert (project.root / "allowed").exists() and "has allowed" not in run.requests[2].text
+
+
+async def test_the_lead_is_told_if_it_goes_on_in_another_folder(project):
+    await project.run("Go", ["Done."])
+    model, cwd = ScriptedModel(["Done."]), project.write("api/a.txt", "").parent
+    async with Client(Launch(resume="last", cwd=cwd, plugins={"scripted": model})) as client:
+        await client.submit("More")
+        await Driver(client, model).finish()
+    assert f"working folder is now {cwd}" in model.requests[0].last

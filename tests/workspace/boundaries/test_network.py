@@ -290,3 +290,16 @@ async def test_a_daemons_card_names_no_other_command(project, serve, python):
         user.prompt("go")
         assert "left in the background" in (await user.answer(0))["body"]
         await user.finish()
+
+
+async def test_a_connection_whose_card_is_parked_is_made_after_a_late_yes(project, site, get):
+    project.configure(away={"park_after": "0.05s"})
+    fetch = get(f"http://{site.site}/")
+    async with project.open([fetch, "Waiting.", fetch, "ok"]) as user:
+        user.prompt("go")
+        card = await user.until("ask")
+        await user.until("turn_ended")
+        assert not site.seen and "Parked" in user.requests[1].last
+        user.send({"type": "answer", "id": card["id"], "choice": 0})
+        run = await user.finish()
+    assert (len(site.seen), len(run.of("ask"))) == (1, 1)
