@@ -75,7 +75,8 @@ class Progress:
                 return [("·", _call(event), "dim")]
             case "plan":
                 return [
-                    (_ROW_MARKS[r["status"]], headline(r["text"]), "cyan") for r in event["rows"]
+                    (_ROW_MARKS.get(r["status"], "?"), headline(r["text"]), "cyan")
+                    for r in event["rows"]
                 ]
             case "agent_started":
                 return [("↳", _named(event["name"], event["title"]), "cyan")]

@@ -263,3 +263,10 @@ def test_escaped_text_reads_back_as_it_was(words):
             assert [(t.type, t.content) for t in last[0].children] == [("text", line)]
     [fence] = MARKDOWN.parse(report._fenced(words))
     assert fence.content == printable(words).strip("\n") + "\n"
+
+
+async def test_a_report_survives_an_outcome_that_it_does_not_know(project):
+    await project.run("Go", ["Done."])
+    log = SessionStore(project.root).find("last") / "log.jsonl"
+    log.write_text(log.read_text().replace('"not-run"', '"unheard"'))
+    assert "on the new code: unknown" in project.cli("sessions", "report", "last").stdout

@@ -125,8 +125,8 @@ def _proof(result: EventData) -> list[str]:
     if not (proof := result.get("proof")):
         return ["Tests: not recorded by the version that made this run"]
     return [
-        f"Tests, on the files as they were left: {_OUTCOMES[proof['tests']]}",
-        f"Original tests, on the new code: {_OUTCOMES[proof['original_tests']]}",
+        f"Tests, on the files as they were left: {_OUTCOMES.get(proof['tests'], 'unknown')}",
+        f"Original tests, on the new code: {_OUTCOMES.get(proof['original_tests'], 'unknown')}",
         f"Commands run: {proof['commands'] or 'none'}",
         f"Files changed: {len(result['files']) or 'none'}",
     ]
