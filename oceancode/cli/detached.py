@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from oceancode.cli.headless import print_ending, require_work
-from oceancode.cli.named_session import NamedSession
 from oceancode.cli.shared import say, warn
 from oceancode.client.attaching import attach
 from oceancode.client.client import Client
@@ -17,6 +16,8 @@ from oceancode.protocol.events import Result
 
 _SECONDS_TO_BEGIN = 30
 _SECONDS_FOR_A_BAD_KEY = 1
+_SECONDS_TO_NOTICE = 0.1
+"""Once we have left, the host stops a loop that is not to go on, and warns of that."""
 
 
 def run_detached(launch: Launch, output: str) -> int:
@@ -25,8 +26,6 @@ def run_detached(launch: Launch, output: str) -> int:
     # Nobody is there for a script's opening card, which would only keep the work from starting.
     launch = replace(launch, interactive=True, preflight_card=False)
     session, failure = asyncio.run(hand_over(launch, detaches=True))
-    for warning in failure["warnings"] if failure else NamedSession(session).state.warnings:
-        warn(warning)
     if failure:
         return print_ending(failure, output)
     say(session if output == "text" else json.dumps({"type": "detached", "session": session}))
@@ -43,7 +42,13 @@ async def hand_over(launch: Launch, *, detaches: bool) -> tuple[str, Result | No
             await client.submit(launch.prompt, list(launch.images))
         elif not was_running:
             client.send({"type": "resume"})
-        return client.session_id, None if was_running else await false_start(client)
+        failure = None if was_running else await false_start(client)
+    await asyncio.sleep(_SECONDS_TO_NOTICE)
+    with suppress(FileNotFoundError):  # A session in which nothing was said is deleted.
+        for event in client.history(start=client.offset):
+            if event["type"] == "warning":
+                warn(event["text"])
+    return client.session_id, failure
 
 
 async def false_start(client: Client) -> Result | None:

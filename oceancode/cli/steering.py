@@ -11,7 +11,7 @@ import click
 
 from oceancode.cli.named_session import NamedSession, id_argument
 from oceancode.cli.options import one_of
-from oceancode.cli.shared import say, warn
+from oceancode.cli.shared import say
 from oceancode.errors import CannotRun, Stop
 from oceancode.protocol.events import LEAD, Card, Result
 from oceancode.session.store import not_open
@@ -41,7 +41,8 @@ def answer(name: str, number: int | None, text: str, card_id: str | None) -> Non
     said = text if choice is None else card["options"][choice]["label"]
     about = f" `{clip(card['body'], 300)}`" if card["format"] == "command" else ""
     say(f"{card['id']}: {headline(card['title'], 200)}{about} — {headline(said)}")
-    if failure:
+    # Any other ending may be just what the answer asked for.
+    if failure and failure["reason"] in ("cannot-run", "failed"):
         raise CannotRun(f"the answer is kept, but the work cannot go on: {failure['detail']}")
 
 
@@ -63,10 +64,6 @@ def send(name: str, words: tuple[str, ...]) -> None:
     if failure := asyncio.run(hand_over(launch, detaches=was_detached))[1]:
         raise Stop(failure["reason"], failure["detail"])
     say(f"Sent to session {session.id}.")
-    time.sleep(_POLL_SECONDS)  # The host stops a loop that is not to go on as soon as we have left.
-    for event in session.news():
-        if event["type"] == "warning":
-            warn(event["text"])
 
 
 @click.command()

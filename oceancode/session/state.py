@@ -375,7 +375,8 @@ class State:
         self.last_request = event.get("t", self.last_request)
         self.run.totals.add(event)
         self.totals.add(event)
-        self.agents[event["agent"]].cost += event["cost"] or 0
+        if agent := self.agents.get(event["agent"]):  # A damaged line's money still counts.
+            agent.cost += event["cost"] or 0
 
     def _on_plan(self, event: events.PlanChanged) -> None:
         if event.get("replace"):

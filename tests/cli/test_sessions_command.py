@@ -270,3 +270,12 @@ async def test_a_report_survives_an_outcome_that_it_does_not_know(project):
     log = SessionStore(project.root).find("last") / "log.jsonl"
     log.write_text(log.read_text().replace('"not-run"', '"unheard"'))
     assert "on the new code: unknown" in project.cli("sessions", "report", "last").stdout
+
+
+async def test_a_reservation_for_an_unknown_agent_is_still_booked(project):
+    await project.run("Go", ["Done."])
+    tokens = {"input": 1, "cached": 0, "output": 1}
+    held = {"type": "reserved", "agent": "?", "id": "r9", "source": "lead", "model": "m"}
+    with (SessionStore(project.root).find("last") / "log.jsonl").open("a") as log:
+        log.write(json.dumps(held | {"tokens": tokens, "cost": 7.0}) + "\n")
+    assert json.loads(project.cli("sessions", "list", "--json").stdout)[0]["cost"] >= 7

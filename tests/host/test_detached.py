@@ -245,3 +245,11 @@ async def test_a_fan_out_runs_detached_and_its_pick_can_be_read_and_answered(pro
     assert project.cli("sessions", "answer", "last", "1").returncode == 0
     assert project.cli("sessions", "wait", "last").returncode == 0
     assert project.read("a.txt") == "new\n"
+
+
+def test_a_loop_that_is_sent_to_a_session_which_was_never_detached_is_a_warning(project, serve):
+    serve(["Done.", LOOP, "Looping."])
+    project.cli("-p", "Go")
+    assert project.cli("sessions", "send", "last", "Keep looking").returncode == 0
+    asyncio.run(nothing_is_left())
+    assert "only after a detach" in project.cli("sessions", "report", "last").stdout
