@@ -5,7 +5,6 @@ from oceancode.cli.options import run_options, session_argument
 from oceancode.client.attaching import Attachment, attach
 from oceancode.client.client import Client
 from oceancode.client.front_ends import DockRenderer, FrontEnd
-from oceancode.client.link import Subscription
 from oceancode.engine.agent.tool_context import Tool, ToolContext
 from oceancode.engine.agent.web_search import SearchResult
 from oceancode.engine.services.jobs import Job
@@ -20,6 +19,7 @@ from oceancode.host.plugin_list import PluginInfo, list_plugins
 from oceancode.host.setup import load_project
 from oceancode.host.slash import CommandContext, SlashCommand
 from oceancode.host.stored_session import ChangeSummary, StoredSession
+from oceancode.host.subscription import Subscription
 from oceancode.host.watchers import Watcher
 from oceancode.model.encoding import HttpRequest, wire_items
 from oceancode.model.http import HttpResponse, http_request, stream_events

@@ -13,6 +13,11 @@ class Clock:
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
+    async def sleep_until(self, moment: float, nap: float) -> None:
+        """Sleep in short naps, because a sleeping laptop stops a timer but not the clock."""
+        while (left := moment - self.now()) > 0:
+            await self.sleep(min(left, nap))
+
     async def finishes(self, work: asyncio.Future[Any], seconds: float) -> bool:
         """Wait up to `seconds` for `work`, and return whether it finished.
 

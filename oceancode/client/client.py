@@ -6,8 +6,9 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from oceancode.client.link import Link, Subscription
+from oceancode.client.link import Link
 from oceancode.host.launch import Launch
+from oceancode.host.subscription import Subscription
 from oceancode.plugin.specs import CommandSpec
 from oceancode.protocol.commands import Command
 from oceancode.protocol.live import Event

@@ -3,29 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from oceancode.host.subscription import Subscription
     from oceancode.plugin.registry import Registry
     from oceancode.plugin.specs import CommandSpec
     from oceancode.protocol.commands import Command
     from oceancode.protocol.live import Event
     from oceancode.settings.project import Project
-
-
-class Subscription(Protocol):
-    """One reader's events, in order. Iterate over it with `async for`, and close it to leave."""
-
-    offset: int
-    """The end of the log at subscribing. `Client.history(offset)` gives what came before."""
-
-    def close(self) -> None:
-        """Take no more events. The iteration ends after those that have already happened."""
-
-    def __enter__(self) -> Self: ...
-    def __exit__(self, *exception: object) -> None: ...
-    def __aiter__(self) -> Self: ...
-    async def __anext__(self) -> Event: ...
 
 
 class Link(Protocol):

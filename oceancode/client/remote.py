@@ -8,12 +8,13 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, cast
 
 from oceancode.client.connection import PATIENCE, Connection, Message
 from oceancode.errors import CannotRun
 from oceancode.host.serving import wire
 from oceancode.host.setup import Setup, load_setup
+from oceancode.host.subscription import Subscription
 from oceancode.plugin.registry import Registry
 from oceancode.plugin.specs import CommandSpec
 from oceancode.protocol.commands import Command
@@ -38,7 +39,7 @@ class _Lost(CannotRun):
     """The host cannot be reached any more."""
 
 
-class RemoteEvents:
+class RemoteEvents(Subscription):
     """A `Subscription` over a connection. If that breaks, a last notice says why."""
 
     def __init__(
@@ -52,15 +53,6 @@ class RemoteEvents:
         self._note, self._explain_loss = note, explain_loss
         self._has_left = self._is_over = False
         weakref.finalize(self, connection.close)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def __aiter__(self) -> Self:
-        return self
 
     async def __anext__(self) -> Event:
         if not self._is_over:

@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, takewhile
-from typing import Self
 
+from oceancode.host.subscription import Subscription
 from oceancode.protocol.live import Event
 from oceancode.session.log import Log
 from oceancode.session.session import Session
@@ -20,8 +20,8 @@ MOST_WAITING = 5000
 Subject = tuple[str, str]
 
 
-class EventQueue:
-    """One reader's events, in order. Iterate over it with `async for`, and close it to leave.
+class EventQueue(Subscription):
+    """The events that wait for one reader in this process.
 
     A reader that falls far behind still gets every stored event, the notices, and the latest
     status, rows and pictures. It misses the other events, which only described a moment.
@@ -35,7 +35,6 @@ class EventQueue:
         leave: Callable[[EventQueue], None],
     ) -> None:
         self.offset: int = log.end
-        """The end of the log at subscribing. `Client.history(offset)` gives what came before."""
         self._log, self._types, self._leave = log, types, leave
         self._waiting = deque(first)
         self._behind_from: int | None = None
@@ -43,15 +42,6 @@ class EventQueue:
         self._catching_up: Iterator[Event] = iter(())
         self._arrived = asyncio.Event()
         self._closed_at: int | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def __aiter__(self) -> Self:
-        return self
 
     async def __anext__(self) -> Event:
         while True:
@@ -68,7 +58,6 @@ class EventQueue:
                 await self._arrived.wait()
 
     def close(self) -> None:
-        """Take no more events. The iteration ends after those that have already happened."""
         if self._closed_at is None:
             self._closed_at = self._log.end
             self._leave(self)

@@ -343,7 +343,8 @@ class State:
             self.cards[event["id"]] = event
 
     def _on_ask_parked(self, event: events.CardParked) -> None:
-        self.parked[self.cards[event["id"]]["id"]] = None
+        if event["id"] in self.cards:
+            self.parked[event["id"]] = None
 
     def _on_ask_closed(self, event: events.CardClosed) -> None:
         card, is_late = self.cards.pop(event["id"], None), event["id"] in self.parked

@@ -154,9 +154,7 @@ class Run:
 
     async def _keep_time(self) -> None:
         if (seconds := self._project.settings.bounds.max_seconds) is not None:
-            # The naps are short, because a sleeping laptop stops the timer but not the clock.
-            while (left := self._session.state.run.started + seconds - self._clock.now()) > 0:
-                await self._clock.sleep(min(left, 60))
+            await self._clock.sleep_until(self._session.state.run.started + seconds, nap=60)
             reached = f"the time bound of {format_duration(seconds)} was reached"
             for card in list(self._session.state.cards.values())[:1]:
                 reached += f" while a card waited for your answer: {_about(card)}"

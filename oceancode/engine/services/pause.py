@@ -137,9 +137,7 @@ class Pause:
             raise Stop("time-exceeded", f"{reset}, {late}; {remedy}")
 
     async def _end_at(self, until: float) -> None:
-        # The naps are short, because a sleeping laptop stops the timer but not the clock.
-        while (left := until - self._clock.now()) > 0:
-            await self._clock.sleep(min(left, _NAP_SECONDS))
+        await self._clock.sleep_until(until, _NAP_SECONDS)
         self._session.record({"type": "unpaused"})
 
     def _follow(self, event: Event) -> None:
