@@ -52,8 +52,9 @@ else:
         "protocol.commands": "Command",
         "protocol.events": "PlanRow",
         "protocol.live": "DockRow Event",
-        "protocol.queries": "AgentSummary ModeSummary ModelSummary Overview ProviderSummary "
-        "SessionSummary Spending UndoOutcome",
+        "protocol.queries": "AgentSummary Branch ContextPart ContextUse EarlierPrompt Facts "
+        "FileDiff ModeSummary ModelSummary Overview ProviderSummary Rewound Scope SessionSummary "
+        "Spending Timeline UndoOutcome",
         "settings.project": "Project",
         "terminal": "terminal_text",
         "text": "clip format_duration parse_duration printable terminal_notice",

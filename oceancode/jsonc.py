@@ -68,7 +68,7 @@ def parse(text: str, source: object) -> dict[str, Any]:
     if all(word.startswith(_COMMENT_STARTS) for word in words):
         return {}
     try:
-        value = json.loads(_as_plain_json(words), object_pairs_hook=_without_duplicates)
+        value = json.loads(_as_plain_json(words), object_pairs_hook=without_duplicates)
     except ValueError:
         value = _parse_slowly(text, source)
     if not isinstance(value, dict):
@@ -95,7 +95,7 @@ def _as_plain_json(words: list[str]) -> str:
     return "\n".join(plain)  # No string may hold a line break, so none can run into the next word.
 
 
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(members := dict(pairs)) < len(pairs):
         raise ValueError("a key is repeated")
     return members

@@ -30,7 +30,7 @@ def validator_for(schema: Mapping[str, Any], unusable: list[str]) -> Validator:
     draft: Any = Draft202012Validator
     with suppress(ValueError):
         draft = validators.validator_for({"$schema": str(schema.get("$schema"))}, draft)
-    keywords = draft.VALIDATORS | {"pattern": _pattern, "multipleOf": _multiple_of}
+    keywords = draft.VALIDATORS | EXACT_KEYWORDS
     keywords["required"] = _required
     keywords |= {"items": _also_as_a_tuple(keywords["items"]), "type": _nullable(keywords["type"])}
     keywords |= {"additionalItems": _DRAFT_7["additionalItems"], "$ref": _finite(keywords["$ref"])}
@@ -71,6 +71,10 @@ def _multiple_of(_: Any, step: float, instance: Any, __: Any) -> Iterator[Valida
     """Divide in decimal, where 19.99 is a multiple of 0.01."""
     if type(instance) in (int, float) and Decimal(str(instance)) % Decimal(str(step)):
         yield ValidationError(f"{instance!r} is not a multiple of {step}")
+
+
+EXACT_KEYWORDS: dict[str, Keyword] = {"pattern": _pattern, "multipleOf": _multiple_of}
+"""The keywords that the library's own versions get wrong for some valid schemas."""
 
 
 def _finite(follow: Keyword) -> Keyword:

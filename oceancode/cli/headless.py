@@ -47,7 +47,7 @@ def run_headless(launch: Launch, output: str = "text") -> int:
 
 
 def require_work(launch: Launch) -> None:
-    if not (launch.prompt.strip() or launch.images or launch.resume):
+    if not (launch.prompt.strip() or launch.images or launch.resume or launch.fork):
         raise CannotRun('-p needs a prompt, as in: oceancode -p "fix the bug in calc.py"')
 
 
@@ -60,6 +60,9 @@ def print_ending(ending: Result, output: str) -> int:
 def _print_answer(ending: Result, output: str) -> int:
     if output != "text":
         _print_json({key: value for key, value in ending.items() if key not in ("t", "at")})
+    elif "output" in ending:
+        if ending["reason"] == "done":  # A program must get JSON that fits, or else nothing.
+            _print_json(ending["output"])
     elif ending["text"]:
         _print(printable(ending["text"]).rstrip())
     return exit_code(ending["reason"])

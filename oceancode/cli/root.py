@@ -7,10 +7,12 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from oceancode.cli import completers, signals
 from oceancode.cli.options import flag, one_of, run_options
@@ -137,8 +139,20 @@ def _subcommand_names(ctx: click.Context) -> completers.Offers:
 @flag(
     "--resume", metavar="ID", shell_complete=completers.session_ids, help="Go on with that session."
 )
+@flag(
+    "--fork",
+    metavar="ID",
+    shell_complete=completers.session_ids,
+    help="Begin a new session as a copy of that one.",
+)
 @flag("--detach", is_flag=True, help="With -p: print the session's id, and leave it at work.")
 @flag("--output", type=one_of("text json jsonl"), default="text", help="What -p prints.")
+@flag(
+    "--output-schema",
+    type=click.Path(),
+    metavar="FILE",
+    help="With -p: the answer is JSON that fits this JSON Schema.",
+)
 @click.version_option(__version__, message="oceancode %(version)s")
 def oceancode(
     words: Sequence[str],
@@ -147,23 +161,23 @@ def oceancode(
     images: Sequence[str],
     latest: bool,
     resume: str | None,
+    fork: str | None,
     detach: bool,
     output: str,
+    output_schema: str | None,
 ) -> int:
     """A coding agent that can be left alone with an afternoon's work.
 
     Opens the full-screen interface or, with -p, does one run and prints the answer.
     """
-    if latest and resume:
-        source = click.get_current_context().get_parameter_source
-        if source("latest") == source("resume"):
-            raise click.UsageError("--continue and --resume each name a session; give only one")
-        latest = source("latest") == click.core.ParameterSource.COMMANDLINE
+    named = _the_one_named({"latest": "last" if latest else None, "resume": resume, "fork": fork})
     launch = replace(
         launch,
         prompt=" ".join(words),
         images=images,
-        resume="last" if latest else resume,
+        resume=named.get("latest") or named.get("resume"),
+        fork=named.get("fork"),
+        output_schema=_output_schema(output_schema, headless or detach),
         interactive=not headless,
         preflight_card=True,
     )
@@ -182,6 +196,27 @@ def oceancode(
 
     with signals.let_in():
         return open_front_end(launch)
+
+
+def _the_one_named(flags: dict[str, str | None]) -> dict[str, str]:
+    """Keep the one flag that names a session. One that was typed wins over a variable."""
+    source = click.get_current_context().get_parameter_source
+    given = {key: value for key, value in flags.items() if value is not None}
+    typed = {key: given[key] for key in given if source(key) == ParameterSource.COMMANDLINE}
+    if len(named := typed or given) > 1:
+        both = " and ".join("--continue" if key == "latest" else f"--{key}" for key in named)
+        raise click.UsageError(f"{both} each name a session; give only one")
+    return named
+
+
+def _output_schema(file: str | None, is_headless: bool) -> dict[str, Any] | None:
+    if file is None:
+        return None
+    if not is_headless:
+        raise click.UsageError("--output-schema is for programs, so it needs -p")
+    from oceancode.output_schema import read_schema
+
+    return read_schema(Path(file))
 
 
 def run(arguments: list[str]) -> int:

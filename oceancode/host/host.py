@@ -99,6 +99,8 @@ class Host:
                 runs.show_preflight()
             case "choose":
                 runs.choose(command["choices"])
+            case "rename":
+                self._session.rename(command["title"])
             case "review_plan":
                 runs.review_plan(command)
             case "answer":

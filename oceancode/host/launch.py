@@ -41,3 +41,7 @@ class Launch:
     """A script mode shows its card before it starts, if the session is interactive."""
     carries_on: bool = True
     """With no prompt, an interactive session takes up the agents and workflows that a kill lost."""
+    fork: str | None = None
+    """The id of a session, or `last`. The new session begins as a copy of that one."""
+    output_schema: dict[str, Any] | None = None
+    """A JSON Schema. A run is only done once its answer fits, and the result has `output`."""

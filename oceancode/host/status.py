@@ -11,15 +11,18 @@ from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.command_access import CommandAccess
 from oceancode.engine.services.keep_warm import KeepWarm
 from oceancode.engine.services.models import Models
+from oceancode.engine.services.survey import branch_of
 from oceancode.errors import CannotRun
 from oceancode.protocol.events import LEAD
 from oceancode.protocol.live import Event, Status
+from oceancode.session import tideline
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 from oceancode.workflow.compiling import badge
 from oceancode.workspace.sandbox.support import known_support, support
 
-_CHANGES_STATUS = {"chosen", "run_started", "routed", "response", "result", "cut"}
+_CHANGES_STATUS = {"chosen", "run_started", "routed", "response", "result", "cut", "titled"}
+_BRANCH_SECONDS = 2
 
 
 class StatusFeed:
@@ -37,11 +40,26 @@ class StatusFeed:
         self._commands = commands
         self._session, self._project, self._choices = session, project, choices
         self._models, self._modes, self._runs, self._keep_warm = models, modes, runs, keep_warm
+        self._branch = branch_of(project.root)
+        self._next_look: asyncio.TimerHandle | None = None
         session.listeners.append(self._follow)
         keep_warm.listeners.append(self.announce)
 
     def announce(self) -> None:
         self._session.emit(self._status())
+
+    def follow_the_branch(self) -> None:
+        """A branch may be checked out at any time, also from another terminal."""
+        self._next_look = asyncio.get_running_loop().call_later(
+            _BRANCH_SECONDS, self.follow_the_branch
+        )
+        if (branch := branch_of(self._project.root)) != self._branch:
+            self._branch = branch
+            self.announce()
+
+    async def close(self) -> None:
+        if self._next_look:
+            self._next_look.cancel()
 
     def try_the_sandbox(self) -> None:
         """Find out beside the start whether the sandbox works, so that the bar is soon right."""
@@ -71,6 +89,8 @@ class StatusFeed:
         return {
             "type": "status",
             "session": self._session.id,
+            "title": state.title,
+            "branch": self._branch,
             "running": running,
             "agent": choices.agent,
             "model": model,
@@ -78,6 +98,7 @@ class StatusFeed:
             "mode": choices.mode,
             "badge": shown_badge,
             "context": state.agents[LEAD].tokens,
+            "tideline": tideline.mark(self._project.settings.tideline.tokens, window),
             "window": window,
             "cost": state.totals.cost,
             "run_cost": None if state.run.totals.unpriced else round(state.run.against_the_cap, 8),

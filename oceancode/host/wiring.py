@@ -283,7 +283,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
 
     async def close_parts() -> None:
         parts = reloader, secret_finder, jobs, keep_warm, processes, toolbox, catalog, watchers
-        for part in parts:
+        for part in (status, *parts):
             await part.close()
         if http := sys.modules.get("oceancode.model.http"):  # It is slow to import, if never used.
             await http.close_connections()
@@ -294,6 +294,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     status.announce()
     if interactive:
         status.try_the_sandbox()
+        status.follow_the_branch()
     if lost_work and interactive and launch.carries_on and not launch.prompt:
         run_commands.resume()
     return Host(

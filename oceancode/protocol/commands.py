@@ -79,6 +79,13 @@ class Choose(TypedDict):
     choices: dict[str, str | None]
 
 
+class Rename(TypedDict):
+    """Give the session a title. An empty one goes back to the first line of its first prompt."""
+
+    type: Literal["rename"]
+    title: str
+
+
 class StopRow(TypedDict):
     """Stop the sub-agent, job or workflow in a dock row, or take back the row's queued prompt."""
 
@@ -135,6 +142,7 @@ Command = (
     | ShowPreflight
     | AnswerCard
     | Choose
+    | Rename
     | StopRow
     | WriteToAgent
     | ReviewPlan

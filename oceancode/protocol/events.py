@@ -87,6 +87,27 @@ class SessionStarted(Stamped):
     root: str
 
 
+class Forked(Stamped):
+    """All before this event is a copy of another session's log. Here this session's own begins."""
+
+    type: Literal["forked"]
+    id: str
+    root: str
+    parent: str
+    """The id of that session."""
+    recordings: dict[str, str]
+    """The parent's later runs whose changes are still in the files, as in `recording`."""
+    spent_since: float
+    """The dollars that the parent spent after the copied part. They stay in the session's total."""
+
+
+class Titled(Stamped):
+    """The user named the session. An empty title goes back to the first prompt."""
+
+    type: Literal["titled"]
+    title: str
+
+
 class Chosen(Stamped):
     """The user changed something for this session. Null goes back to the default."""
 
@@ -138,6 +159,8 @@ class RunStarted(Stamped):
     """The working folder."""
     test_command: NotRequired[str]
     """What `--test-command` named, unless that holds a secret."""
+    output_schema: NotRequired[str]
+    """The JSON Schema that the answer must fit, as JSON text."""
     whole: NotRequired[WholePrompt]
     """In an interactive session, so that a kill before the prompt is delivered cannot lose it."""
 
@@ -179,6 +202,8 @@ class MailDelivered(OfAgent):
     images: NotRequired[list[ImageData]]
     queued: NotRequired[str]
     """The id of the `queued` event under which the words waited."""
+    attached: NotRequired[str]
+    """The text is the content of this file, which the user named with `@`."""
     keep: NotRequired[Keep]
     """The text outlives a cut, as one of this kind."""
 
@@ -229,8 +254,10 @@ class CallEnded(OfAgent):
     text: str
     is_error: bool
     seconds: float
+    """The call's own time, without any wait for the user."""
     images: NotRequired[list[ImageData]]
     diff: NotRequired[str]
+    """A unified diff of what the call changed, in one file or in several."""
     files: NotRequired[list[str]]
     shown: NotRequired[int]
     """The model got only this many characters of `text`."""
@@ -391,6 +418,8 @@ class PrefixChanged(OfAgent):
     type: Literal["prefix"]
     key: str
     drop_images: NotRequired[bool]
+    sizes: NotRequired[dict[str, dict[str, int]]]
+    """The bytes of each item of the `system` prompt, the `instructions` and the `tools`."""
 
 
 class Cut(OfAgent):
@@ -581,10 +610,14 @@ class Result(Stamped):
     refused: NotRequired[list[Refusal]]
     proof: NotRequired[Proof]
     """Only a result that an earlier version stored lacks this, or `refused`."""
+    output: NotRequired[Any]
+    """Under an output schema: the answer, which fits it. It is null unless the run is `done`."""
 
 
 StoredEvent = (
     SessionStarted
+    | Forked
+    | Titled
     | Chosen
     | BoundsGiven
     | Detached

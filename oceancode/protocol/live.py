@@ -51,6 +51,15 @@ class CallStarted(OfAgent):
     title: str
 
 
+class CallPrinted(OfAgent):
+    """A running call has printed more. Each event replaces the one before it."""
+
+    type: Literal["tool_output"]
+    id: str
+    text: str
+    """The last lines of the output so far."""
+
+
 class Retrying(OfAgent):
     """A request failed, and will be sent again after this many seconds."""
 
@@ -80,6 +89,9 @@ class Status(Stamped):
 
     type: Literal["status"]
     session: str
+    title: str
+    branch: str | None
+    """The git branch that is checked out, or the start of the commit's id if there is none."""
     running: bool
     agent: str
     model: str | None
@@ -87,6 +99,8 @@ class Status(Stamped):
     mode: str
     badge: str | None
     context: int
+    tideline: int
+    """The size of the context at which older history is folded or summarised."""
     window: int
     cost: float | None
     """The cost of the whole session."""
@@ -120,15 +134,25 @@ class Notice(Stamped):
     level: Literal["info", "error"]
 
 
+class PageShown(Stamped):
+    """A slash command has something for the user to read that is too long for a notice."""
+
+    type: Literal["page"]
+    title: str
+    markdown: str
+
+
 Event = (
     StoredEvent
     | Delta
     | TurnStarted
     | CallStarted
+    | CallPrinted
     | Retrying
     | RowChanged
     | WorkflowMoved
     | Status
     | Progressed
     | Notice
+    | PageShown
 )

@@ -2,7 +2,9 @@
 
 from typing import Any, Literal, Protocol, TypedDict, overload
 
-from oceancode.protocol.events import PlanRow, Tokens, WorkState
+from oceancode.protocol.events import ImageData, PlanRow, Tokens, WorkState
+
+Scope = Literal["run", "session", "tree"]
 
 
 class Overview(TypedDict):
@@ -86,6 +88,9 @@ class SessionSummary(TypedDict):
     cost: float | None
     reason: str | None
     """How the session's last run ended, or null if it is still running or was killed."""
+    forked_from: str | None
+    found: str
+    """In a search: the line of the conversation that matched, unless the title did."""
 
 
 class UndoOutcome(TypedDict):
@@ -99,6 +104,98 @@ class UndoOutcome(TypedDict):
     """What is left as it is, and why."""
     complete: bool
     """This is false if the run destroyed something that cannot be restored."""
+
+
+class FileDiff(TypedDict):
+    path: str
+    """The path from the project's root."""
+    was: str | None
+    """The earlier path of a file that was renamed."""
+    action: Literal["change", "add", "remove", "rename"]
+    added: int
+    removed: int
+    diff: str
+    """The file's unified diff, from its first hunk on. It is empty if there is a `note`."""
+    note: str
+    """Why there are no lines to show, such as `binary` or `too large to show`."""
+
+
+class EarlierPrompt(TypedDict):
+    at: int
+    """The offset in the log at which the prompt's run began."""
+    t: float
+    prompt: str
+    """The first line of the prompt."""
+    files: list[str]
+    """What the work on this prompt changed."""
+
+
+class Branch(TypedDict):
+    """A session that shares its beginning with this one."""
+
+    session: str
+    is_parent: bool
+    """This session was rewound or forked from that one. Otherwise it is the other way round."""
+    prompts: list[str]
+    """The first lines of the prompts that only that session has."""
+    updated: float
+
+
+class Timeline(TypedDict):
+    prompts: list[EarlierPrompt]
+    """The prompts that began a run, oldest first."""
+    branches: list[Branch]
+
+
+class Rewound(TypedDict):
+    session: str | None
+    """The new session to open, or null if only the files went back."""
+    files: list[str]
+    text: str
+    """The whole prompt, for the draft."""
+    images: list[ImageData]
+    mode: str | None
+    """The mode that was named for this prompt alone."""
+
+
+class ContextPart(TypedDict):
+    name: str
+    tokens: int
+    """An estimate from the part's size, scaled so that the parts add up to the total."""
+    largest: list[tuple[str, int]]
+    """The part's largest items, each with its tokens."""
+
+
+class ContextUse(TypedDict):
+    """What fills the lead's context. There are no parts before the first request."""
+
+    tokens: int
+    tideline: int
+    """The size at which older history is folded or summarised."""
+    window: int
+    cuts: int
+    """How often that has happened."""
+    parts: list[ContextPart]
+
+
+class Facts(TypedDict):
+    """What a session works with, beyond what the `status` event says."""
+
+    version: str
+    pid: int
+    log: str
+    root: str
+    cwd: str
+    created: float
+    forked_from: str | None
+    trusted: bool
+    settings_files: list[str]
+    instruction_files: list[str]
+    test_command: str | None
+    allowed: list[str]
+    """What `--allow` gave, each as `action:pattern`."""
+    plugins: list[str]
+    """The plugins that are not bundled."""
 
 
 class Query(Protocol):
@@ -115,6 +212,14 @@ class Query(Protocol):
     @overload
     async def __call__(self, name: Literal["spend"]) -> dict[str, Spending]:
         """Give what the last `run` and the whole `session` have spent."""
+
+    @overload
+    async def __call__(self, name: Literal["context"]) -> ContextUse:
+        """Tell what fills the lead's context, and how far the tideline is."""
+
+    @overload
+    async def __call__(self, name: Literal["facts"]) -> Facts:
+        """Tell where the session works, and which files and plugins shape it."""
 
     @overload
     async def __call__(self, name: Literal["job_output"], *, id: str) -> str:
@@ -137,8 +242,10 @@ class Query(Protocol):
         """List each way to get a model, and what the user must supply for it."""
 
     @overload
-    async def __call__(self, name: Literal["sessions"]) -> list[SessionSummary]:
-        """List this project's sessions, newest first."""
+    async def __call__(
+        self, name: Literal["sessions"], *, search: str = ...
+    ) -> list[SessionSummary]:
+        """List this project's sessions, newest first. Each word of `search` must have been said."""
 
     @overload
     async def __call__(self, name: Literal["settings"]) -> dict[str, Any]:
@@ -171,6 +278,11 @@ class Query(Protocol):
         """Give the diff of what this session's last run changed, or has changed so far."""
 
     @overload
+    async def __call__(self, name: Literal["changes"], *, scope: Scope = ...) -> list[FileDiff]:
+        """List what the last `run` or the `session` changed, or all that the working `tree` has
+        not committed."""
+
+    @overload
     async def __call__(self, name: Literal["preview_undo"], *, force: bool = ...) -> UndoOutcome:
         """Tell what `undo` would do."""
 
@@ -193,6 +305,51 @@ class Query(Protocol):
         self, name: Literal["redo"], *, force: bool = ..., shown: UndoOutcome | None = ...
     ) -> list[str]:
         """Take back this session's last undo, tell the lead, and give the files."""
+
+    @overload
+    async def __call__(self, name: Literal["timeline"]) -> Timeline:
+        """List the prompts that `rewind` can go back to, and the branches for `go_to_branch`."""
+
+    @overload
+    async def __call__(
+        self, name: Literal["preview_rewind"], *, at: int, force: bool = ...
+    ) -> UndoOutcome:
+        """Tell what `rewind` would do to the files."""
+
+    @overload
+    async def __call__(
+        self,
+        name: Literal["rewind"],
+        *,
+        at: int,
+        conversation: bool = ...,
+        files: bool = ...,
+        force: bool = ...,
+        shown: UndoOutcome | None = ...,
+    ) -> Rewound:
+        """Go back to before a prompt, by default with both the conversation and the files. The
+        conversation goes back in a fork, so that this session stays whole."""
+
+    @overload
+    async def __call__(
+        self, name: Literal["preview_branch"], *, session: str, force: bool = ...
+    ) -> UndoOutcome:
+        """Tell what `go_to_branch` would do."""
+
+    @overload
+    async def __call__(
+        self,
+        name: Literal["go_to_branch"],
+        *,
+        session: str,
+        force: bool = ...,
+        shown: UndoOutcome | None = ...,
+    ) -> list[str]:
+        """Make the files as that branch left them, and give those that changed. Then open it."""
+
+    @overload
+    async def __call__(self, name: Literal["fork"]) -> str:
+        """Store a new session that begins as a copy of this one, and give its id."""
 
     @overload
     async def __call__(self, name: Literal["prompts"]) -> list[str]:

@@ -13,7 +13,6 @@ from pathlib import Path
 from oceancode.errors import CannotRun
 from oceancode.paths import replace_file
 from oceancode.protocol.events import FORMAT_VERSION
-from oceancode.session import state as state_module
 from oceancode.session.log import Log
 from oceancode.session.state import State
 
@@ -54,5 +53,6 @@ def _checksum(saved: bytes) -> bytes:
 
 @cache
 def _state_version() -> int:
-    """Return a checksum of `state.py`. Its date would not do: some installers never change it."""
-    return zlib.crc32(Path(state_module.__file__).read_bytes())
+    """Return a checksum of the state's code. Its date would not do: some installers keep that."""
+    files = (Path(__file__).with_name(name) for name in ("state.py", "records.py"))
+    return zlib.crc32(b"".join(map(Path.read_bytes, files)))

@@ -19,7 +19,7 @@ from oceancode.model.messages import (
 from oceancode.protocol.events import CallEnded, Cut, ImageData, StoredEvent
 from oceancode.session import quotes, tideline
 from oceancode.session.log import Log
-from oceancode.session.state import AgentState
+from oceancode.session.records import AgentState
 
 _NO_IMAGE = "[An image was here, which this model cannot be shown.]"
 _MESSAGE_WITHHELD = "[A message was here, which the model's server refused.]"

@@ -18,6 +18,7 @@ from oceancode.redaction import Secrets, all_text
 from oceancode.session import checkpoint, live
 from oceancode.session.holder import lock
 from oceancode.session.log import Log, encode
+from oceancode.text import headline, printable
 
 CHECKPOINT_EVERY = 1000
 _BOOKKEEPING = {"session", "chosen", "bounds", "routed", "prefix", "surveyed", "recording"}
@@ -99,6 +100,9 @@ class Session:
             yield
         finally:
             del self._followers[agent]
+
+    def rename(self, title: str) -> None:
+        self.record({"type": "titled", "title": headline(printable(title), 200)})
 
     def warn(self, text: str) -> None:
         if text not in self.state.warnings:

@@ -8,163 +8,34 @@ from dataclasses import field
 from typing import Any
 
 from oceancode.protocol import events
-from oceancode.protocol.cards import Answer
-from oceancode.protocol.events import LEAD, PlanRow, StoredEvent, WorkState
+from oceancode.protocol.events import LEAD, PlanRow, StoredEvent
 from oceancode.records import record
 from oceancode.redaction import KEY_HIDDEN
+from oceancode.session.records import (
+    AgentState,
+    Answered,
+    PromptState,
+    RunState,
+    Totals,
+    WorkflowState,
+)
+from oceancode.text import headline
 
 OPEN = ("open", "active")
-_MOST_KEPT = 50
-Seen = dict[tuple[events.Suite, str], bool | None]
-"""Whether a suite passed, by the suite and the digest of the files on which it ran."""
-
-
-@record
-class AgentState:
-    id: str
-    parent: str = ""
-    name: str = ""
-    group: str = ""
-    title: str = ""
-    background: bool = False
-    state: WorkState = "running"
-    started: float = 0
-    ended: float | None = None
-    tools: int = 0
-    cost: float = 0
-    tokens: int = 0
-    """The size of the agent's context at its last answer."""
-    measured: bool = False
-    """`tokens` still describes the context, apart from what was added since."""
-    entries: list[int] = field(default_factory=list)
-    """The offsets in the log of all that is above the agent's tideline."""
-    words: list[int] = field(default_factory=list)
-    """The offsets of all that the user, or the agent's parent, said to the agent."""
-    last_image_at: int = 0
-    """The offset of the latest message with an image."""
-    kept: dict[events.Keep, list[int]] = field(default_factory=dict)
-    """The offsets of the latest entries of each kind that outlives a cut."""
-    unanswered: dict[str, str] = field(default_factory=dict)
-    """The tool of each call that has no result yet."""
-    prefix: str = ""
-    fresh_from: int = 0
-    """Reasoning from before this offset is bound to an older prefix."""
-    images_from: int = 0
-    cut_at: int | None = None
-    withheld: frozenset[int] = frozenset()
-    """The offsets of the entries that a server refused."""
-
-    def add_entry(self, at: int, keep: events.Keep | None) -> None:
-        self.entries.append(at)
-        if keep:
-            self.kept[keep] = [*self.kept.get(keep, ()), at][-_MOST_KEPT:]
-
-    @property
-    def label(self) -> str:
-        """The words that name this agent to the user."""
-        name, title = self.name, self.title
-        # A workflow's titles begin with the agent's name.
-        if step := re.fullmatch(rf"({re.escape(name)}(?: [\d.]+)?): (.*)", title):
-            name, title = step.groups()
-        return "the lead" if self.id == LEAD else f'{name} "{title}"'
-
-
-@record
-class WorkflowState:
-    id: str
-    task: str
-    mode: str
-    data: dict[str, Any]
-    notes: dict[str, dict[str, Any]] = field(default_factory=dict)
-    checks: dict[str, bool] = field(default_factory=dict)
-    """Each check's latest outcome, which is carried into the run that resumes the workflow."""
-    tested: Seen = field(default_factory=dict)
-    ignored: dict[str, str] = field(default_factory=dict)
-    stopped: str | None = None
-    """Why the workflow stopped, or None while it runs or if the engine was killed."""
-
-
-@record
-class Answered:
-    card: events.Card
-    answer: Answer
-    is_late: bool
-    """The card had been parked."""
-    t: float
-    is_told: bool = False
-    """Mail has brought it to an agent."""
-    is_used: bool = False
-
-
-@record
-class Totals:
-    steps: int = 0
-    known_cost: float = 0
-    unpriced: bool = False
-    tokens: Counter[str] = field(default_factory=Counter)
-    spend: dict[str, float] = field(default_factory=dict)
-    files: dict[str, None] = field(default_factory=dict)
-
-    @property
-    def cost(self) -> float | None:
-        return None if self.unpriced else round(self.known_cost, 8)
-
-    def add(self, spent: events.Spent) -> None:
-        self.tokens.update(spent["tokens"])
-        if spent["cost"] is None:
-            self.unpriced = True
-        else:
-            self.known_cost += spent["cost"]
-            self.spend[spent["source"]] = self.spend.get(spent["source"], 0) + spent["cost"]
-
-
-@record
-class RunState:
-    started: float = 0
-    mode: str | None = None
-    badge: str | None = None
-    totals: Totals = field(default_factory=Totals)
-    checks: dict[str, bool] = field(default_factory=dict)
-    """Each check's latest outcome."""
-    tested: Seen = field(default_factory=dict)
-    ignored: dict[str, str] = field(default_factory=dict)
-    failing: list[str] = field(default_factory=list)
-    """The toolchains whose tests failed when they last ran."""
-    commands: int = 0
-    reason: str | None = "done"
-    """How the run ended, or None while it runs or if the engine was killed."""
-    prompt: events.WholePrompt | None = None
-    """The prompt, until it has been delivered."""
-    was_quit: bool = False
-    is_waiting: bool = False
-    """The lead waits for background work."""
-    seconds: float = 0
-    """How long the run had lasted when it ended."""
-    bounds: dict[str, Any] = field(default_factory=dict)
-    carried: float = 0
-    recording: str | None = None
-    unfinished: list[str] = field(default_factory=list)
-    """The recordings of the runs just before this one that stopped before they were done."""
-    at: int = 0
-    """The offset in the log at which the run began, or last went on."""
-    first_at: int = 0
-    """The offset in the log at which the run first began."""
-
-    @property
-    def against_the_cap(self) -> float:
-        return self.carried + self.totals.known_cost
-
-    @property
-    def cut_short(self) -> bool:
-        """Whether the run neither came to an end of its own nor reached a bound."""
-        return self.reason in (None, "interrupted", "failed", "cannot-run")
 
 
 @record
 class State:
     version: int = events.FORMAT_VERSION
     created: float = 0
-    title: str = ""
+    root: str = ""
+    first_prompt: str = ""
+    given_title: str = ""
+    ancestors: list[str] = field(default_factory=list)
+    """The ids of the sessions that this one descends from, its parent last."""
+    forked_at: int = 0
+    """The offset up to which the log is a copy of the parent's."""
+    prompts: list[PromptState] = field(default_factory=list)
     choices: dict[str, str] = field(default_factory=dict)
     bounds: dict[str, Any] = field(default_factory=dict)
     """The bounds that the user gave this session."""
@@ -219,6 +90,14 @@ class State:
     """The number of events of each type, from which ids are numbered."""
 
     @property
+    def title(self) -> str:
+        return self.given_title or self.first_prompt
+
+    @property
+    def parent(self) -> str | None:
+        return self.ancestors[-1] if self.ancestors else None
+
+    @property
     def is_empty(self) -> bool:
         """Whether nothing was said. A prompt that could not be run does not count."""
         holds_a_prompt = self.run.prompt and (self.run.reason is None or self.run.was_quit)
@@ -249,7 +128,24 @@ class State:
             handler(event)
 
     def _on_session(self, event: events.SessionStarted) -> None:
-        self.version, self.created = event["version"], event["t"]
+        self.version, self.created, self.root = event["version"], event["t"], event["root"]
+
+    def _on_forked(self, event: events.Forked) -> None:
+        self.ancestors, self.forked_at = [*self.ancestors, event["parent"]], event["at"]
+        self.created, self.is_detached = event["t"], False
+        if spent := event["spent_since"]:
+            self.totals.add_dollars("rewound", spent)
+        # The parent's record for undo is its own, so a run that is resumed here begins another.
+        run = self.run
+        run.unfinished, run.recording = [*run.unfinished, *filter(None, [run.recording])], None
+        self.recordings |= {id: why for id, why in event["recordings"].items() if _is_run_id(id)}
+        if event["root"] != self.root:  # Those runs changed another working tree.
+            self.root, self.recordings, run.unfinished = event["root"], {}, []
+            for prompt in self.prompts:
+                prompt.earlier_recordings, prompt.files = 0, {}
+
+    def _on_titled(self, event: events.Titled) -> None:
+        self.given_title = event["title"]
 
     def _on_chosen(self, event: events.Chosen) -> None:
         merged = {**self.choices, **event["choices"]}
@@ -263,13 +159,21 @@ class State:
                 self.run.unfinished = [*last.unfinished, *filter(None, [last.recording])]
             self.run.first_at = event["at"]
             self.answers = {}
+            self._note_prompt(event)
         elif event.get("resumed"):
             self.run.started = event["t"] - self.run.seconds
         self.run.reason, self.run.bounds = None, event.get("bounds", {})
         self.run.at, self.run.prompt = event["at"], event.get("whole")
         self.may_hold_stand_ins |= "bounds" not in event  # Version 0.1 did not note that.
-        self.title = self.title or event["prompt"]
+        self.run.output_schema = event.get("output_schema")
+        self.first_prompt = self.first_prompt or event["prompt"]
         self.cwd, self.test_command = event.get("cwd"), event.get("test_command")
+
+    def _note_prompt(self, event: events.RunStarted) -> None:
+        whole = event.get("whole")
+        if event["prompt"] or whole:
+            mode, before = whole["mode"] if whole else None, len(self.recordings)
+            self.prompts.append(PromptState(event["at"], event["t"], event["prompt"], mode, before))
 
     def _on_detached(self, event: events.Detached) -> None:
         self.is_detached = event["on"]
@@ -281,8 +185,7 @@ class State:
         self.bounds |= event["bounds"]
 
     def _on_recording(self, event: events.Recording) -> None:
-        # Undo makes a file's name and a time of this id, so a damaged one is left out.
-        if not re.fullmatch(r"[0-9]{1,20}-[0-9]{1,10}", event["id"]):
+        if not _is_run_id(event["id"]):
             return
         self.run.recording = None if "failure" in event else event["id"]
         self.recordings[event["id"]] = event.get("failure", "")
@@ -295,6 +198,8 @@ class State:
         self.refused, self.pause = [], None
         self.run.seconds, self.run.was_quit = event["seconds"], event["detail"] == events.QUIT
         self.totals.files |= dict.fromkeys(event["files"])
+        if self.prompts:
+            self.prompts[-1].files |= dict.fromkeys(event["files"])
         self.undelivered.clear()
 
     def _on_message(self, event: events.MailDelivered) -> None:
@@ -303,12 +208,19 @@ class State:
         self.run.is_waiting &= agent.id != LEAD
         if (agent.id, event["sender"]) == (LEAD, "user"):
             self.run.prompt = None
+            self._note_delivery(event)
         if event.get("images"):
             agent.last_image_at = event["at"]
         if event["sender"] in ("user", "parent"):
             agent.words.append(event["at"])
         self.may_hold_stand_ins |= KEY_HIDDEN in event["text"]  # A prompt from the history can.
         self.mail.pop(event.get("queued", ""), None)
+
+    def _note_delivery(self, event: events.MailDelivered) -> None:
+        """Words that had waited may be delivered just before the prompt itself."""
+        if self.prompts and (prompt := self.prompts[-1]).message_at is None:
+            is_prompt = "queued" not in event or headline(event["text"], 200) == prompt.headline
+            prompt.message_at = event["at"] if is_prompt else None
 
     def _on_queued(self, event: events.MailSent) -> None:
         self.mail[event["id"]] = event
@@ -486,6 +398,11 @@ class State:
 
     def _on_warning(self, event: events.Warned) -> None:
         self.warnings.append(event["text"])
+
+
+def _is_run_id(text: str) -> bool:
+    """Undo makes a file's name and a time of this id, so a damaged one is left out."""
+    return bool(re.fullmatch(r"[0-9]{1,20}-[0-9]{1,10}", text))
 
 
 def _as_spent(reserved: events.Reserved) -> events.Spent:

@@ -143,6 +143,8 @@ class SessionStore:
                     "steps": state.totals.steps,
                     "cost": state.totals.cost,
                     "reason": state.run.reason,
+                    "forked_from": state.parent,
+                    "found": "",
                 }
 
     @contextmanager

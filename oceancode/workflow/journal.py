@@ -8,8 +8,8 @@ from typing import Any, NotRequired, TypedDict, cast
 from oceancode.errors import Reason
 from oceancode.model.messages import Json
 from oceancode.protocol.events import WorkflowNoted
+from oceancode.session.records import WorkflowState
 from oceancode.session.session import Session
-from oceancode.session.state import WorkflowState
 from oceancode.workflow.scope import Handoff
 
 PREFLIGHT = "preflight"

@@ -17,8 +17,8 @@ from oceancode.errors import CannotRun, Stop, ToolError
 from oceancode.model.messages import Json
 from oceancode.plugin.registry import Registry
 from oceancode.protocol.events import LEAD, ImageData
+from oceancode.session.records import WorkflowState
 from oceancode.session.session import Session
-from oceancode.session.state import WorkflowState
 from oceancode.settings.project import Project
 from oceancode.workflow.account import progress
 from oceancode.workflow.compiling import team

@@ -10,7 +10,7 @@ from oceancode.engine.services.control import RunControl
 from oceancode.engine.services.profiles import Profile, Team
 from oceancode.model.messages import Json
 from oceancode.records import record
-from oceancode.session.state import AgentState
+from oceancode.session.records import AgentState
 from oceancode.workspace.backend import Backend
 
 

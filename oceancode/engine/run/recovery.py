@@ -11,8 +11,8 @@ from oceancode.engine.services.mail import Mail
 from oceancode.errors import Stop
 from oceancode.protocol.events import LEAD, QUIT
 from oceancode.session.context import failed_call
+from oceancode.session.records import AgentState
 from oceancode.session.session import Session
-from oceancode.session.state import AgentState
 
 _WORKFLOW_LOST = (
     f"[Your workflow stopped when {QUIT}. Call `workflow` again with the same arguments, and it "

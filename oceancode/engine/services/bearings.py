@@ -17,8 +17,8 @@ from oceancode.engine.services.keep_warm import KeepWarm
 from oceancode.engine.services.mail import Mail
 from oceancode.engine.services.survey import Survey, head_of, survey
 from oceancode.protocol.events import Surveyed
+from oceancode.session.records import AgentState
 from oceancode.session.session import Session
-from oceancode.session.state import AgentState
 from oceancode.settings.project import Project
 from oceancode.workspace.place import Place
 

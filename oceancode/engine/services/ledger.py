@@ -11,8 +11,8 @@ from oceancode.model.info import Price, price_at, read_rate, write_rate
 from oceancode.model.provider import Request, Usage
 from oceancode.protocol.events import LEAD, Reserved, Spent, Tokens
 from oceancode.records import record
+from oceancode.session.records import RunState
 from oceancode.session.session import Session, log_failure
-from oceancode.session.state import RunState
 from oceancode.settings.project import Project
 
 ROOMY_OUTPUT = 8000

@@ -86,10 +86,28 @@ def survey(root: Path) -> Survey:
     return Survey(root, head_of(root), _entries(root), status)
 
 
+def branch_of(root: Path) -> str | None:
+    """Name the branch that is checked out, or else the commit."""
+    head = (repository := Repository.at(root)) and _read_head(repository)
+    return (_branch_in(head) or head[:10]) if head else None
+
+
 def head_of(root: Path) -> str:
-    """Say what is checked out. This is quick, since it usually reads one file."""
+    """Say what is checked out."""
     if (repository := Repository.at(root)) is None:
         return _NO_GIT
+    if (head := _read_head(repository)) is None:
+        return "The git branch is unknown."
+    if branch := _branch_in(head):
+        words = f"Git branch: {_quoted(branch)}."
+    else:
+        words = f"Git HEAD is detached{head and f' at {_quoted(head[:10])}'}."
+    begun = (what for name, what in _UNDER_WAY.items() if os.path.lexists(repository.folder / name))
+    return f"{words} {what} is in progress." if (what := next(begun, "")) else words
+
+
+def _read_head(repository: Repository) -> str | None:
+    """This is quick, since it usually reads one file."""
     try:
         with (repository.folder / "HEAD").open("rb") as file:
             head = os.fsdecode(file.read(1000)).strip()
@@ -97,13 +115,12 @@ def head_of(root: Path) -> str:
             name = _git(repository, time.monotonic() + GIT_SECONDS, "branch", "--show-current")
             head = f"ref: {os.fsdecode(name).strip()}" if name else ""
     except (OSError, subprocess.SubprocessError):
-        return "The git branch is unknown."
-    if head.startswith("ref:"):
-        words = f"Git branch: {_quoted(head[4:].strip().removeprefix('refs/heads/'))}."
-    else:
-        words = f"Git HEAD is detached{head and f' at {_quoted(head[:10])}'}."
-    begun = (what for name, what in _UNDER_WAY.items() if os.path.lexists(repository.folder / name))
-    return f"{words} {what} is in progress." if (what := next(begun, "")) else words
+        return None
+    return head
+
+
+def _branch_in(head: str) -> str:
+    return head[4:].strip().removeprefix("refs/heads/") if head.startswith("ref:") else ""
 
 
 def _status(repository: Repository) -> bytes | None:

@@ -11,8 +11,8 @@ from oceancode.protocol.queries import (
     Overview,
     Spending,
 )
+from oceancode.session.records import Totals
 from oceancode.session.session import Session
-from oceancode.session.state import Totals
 
 
 class SessionQueries:
