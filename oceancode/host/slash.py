@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
+from oceancode.engine.services.toolbox import Toolbox
 from oceancode.engine.tasks import plugin_code
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe_fault
 from oceancode.plugin.registry import Registry
@@ -40,8 +41,11 @@ class SlashCommand(Protocol):
 
 
 class SlashCommands:
-    def __init__(self, session: Session, project: Project, registry: Registry) -> None:
+    def __init__(
+        self, session: Session, project: Project, registry: Registry, toolbox: Toolbox
+    ) -> None:
         self._session, self._project, self._registry = session, project, registry
+        self._toolbox = toolbox
         self._specs: Mapping[str, CommandSpec] | None = None
 
     @property

@@ -257,7 +257,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
 
     # The host
     status = StatusFeed(session, project, choices, models, modes, runs, keep_warm, commands)
-    slash_commands = SlashCommands(session, project, registry)
+    slash_commands = SlashCommands(session, project, registry, toolbox)
     run_commands = RunCommands(
         session, project, choices, catalog, models, modes, mail, cards, runs, workflows
     )
@@ -275,7 +275,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
 
         groups = [
             queries.SessionQueries(session, jobs, attendance),
-            queries.ChoiceQueries(project, registry, catalog, modes, needs),
+            queries.ChoiceQueries(project, registry, catalog, models, modes, needs),
             queries.SettingsQueries(session, setup, modes, reloader),
             queries.ProjectQueries(session, project, mail, runs),
         ]

@@ -94,7 +94,9 @@ class Forked(Stamped):
     id: str
     root: str
     parent: str
-    """The id of that session."""
+    """The folder of that session, whose name is its id."""
+    bounds: dict[str, Any]
+    """The bounds that were last in force there, which going back must not lift."""
     recordings: dict[str, str]
     """The parent's later runs whose changes are still in the files, as in `recording`."""
     spent_since: float

@@ -96,6 +96,15 @@ class Log:
                     yield event
                 at += len(line)
 
+    def starting_with(self, pattern: re.Pattern[bytes]) -> Iterator[StoredEvent]:
+        """Yield the events whose lines begin with `pattern`, and spare the decoding of the rest."""
+        at = 0
+        with self._reader() as file:
+            while at < self.end and (line := file.readline()):
+                if pattern.match(line) and (event := self._decode(line, at)):
+                    yield event
+                at += len(line)
+
     def backward(
         self, before: int | None = None, agent: str | None = None
     ) -> Iterator[StoredEvent]:

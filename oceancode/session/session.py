@@ -62,6 +62,11 @@ class Session:
             )
         live.announce(folder)
 
+    @property
+    def output_folders(self) -> list[Path]:
+        """The session's own and its ancestors', whose files a fork's history still names."""
+        return [self.output_folder, *(Path(each, "output") for each in self.state.ancestors)]
+
     def record(self, event: StoredEvent, only_shown: Mapping[str, str] | None = None) -> None:
         """Store a fact. If the disk fails, it is kept in memory and `log.error` says so.
 

@@ -32,7 +32,7 @@ class State:
     first_prompt: str = ""
     given_title: str = ""
     ancestors: list[str] = field(default_factory=list)
-    """The ids of the sessions that this one descends from, its parent last."""
+    """The folders of the sessions that this one descends from, its parent last."""
     forked_at: int = 0
     """The offset up to which the log is a copy of the parent's."""
     prompts: list[PromptState] = field(default_factory=list)
@@ -95,7 +95,8 @@ class State:
 
     @property
     def parent(self) -> str | None:
-        return self.ancestors[-1] if self.ancestors else None
+        """The id of the session from which this one was forked."""
+        return self.ancestors[-1].rpartition("/")[2] if self.ancestors else None
 
     @property
     def is_empty(self) -> bool:
@@ -136,7 +137,7 @@ class State:
         if spent := event["spent_since"]:
             self.totals.add_dollars("rewound", spent)
         # The parent's record for undo is its own, so a run that is resumed here begins another.
-        run = self.run
+        run, self.run.bounds = self.run, event["bounds"]
         run.unfinished, run.recording = [*run.unfinished, *filter(None, [run.recording])], None
         self.recordings |= {id: why for id, why in event["recordings"].items() if _is_run_id(id)}
         if event["root"] != self.root:  # Those runs changed another working tree.

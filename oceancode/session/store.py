@@ -18,6 +18,7 @@ from oceancode.session import checkpoint
 from oceancode.session.holder import is_open, lock
 from oceancode.session.live import open_sessions
 from oceancode.session.log import Log
+from oceancode.session.search import search
 from oceancode.session.state import State
 from oceancode.text import headline
 
@@ -88,6 +89,10 @@ def root_of(log: Log) -> Path:
     raise CannotRun(f"the start of {log.path} is damaged; open the session from its project")
 
 
+def last_used(folder: Path) -> float:
+    return (folder / "log.jsonl").stat().st_mtime
+
+
 class SessionStore:
     def __init__(self, root: Path) -> None:
         self._folder = project_data_dir(root) / "sessions"
@@ -129,23 +134,27 @@ class SessionStore:
                 continue  # A newer version wrote this session. Opening it by its id says so.
             yield folder, state
 
-    def summaries(self) -> Iterator[SessionSummary]:
-        """Yield a summary of each session in which anything was said, newest first."""
+    def summaries(self, words: str = "") -> Iterator[SessionSummary]:
+        """Yield a summary of each session in which anything was said, newest first.
+
+        With `words`, only those in which each of them was said.
+        """
         for folder, state in self.states():
-            if not state.is_empty:
-                if state.reserved and not is_open(folder):
-                    state.book_reservations()
-                yield {
-                    "id": folder.name,
-                    "title": state.title,
-                    "created": state.created,
-                    "updated": (folder / "log.jsonl").stat().st_mtime,
-                    "steps": state.totals.steps,
-                    "cost": state.totals.cost,
-                    "reason": state.run.reason,
-                    "forked_from": state.parent,
-                    "found": "",
-                }
+            if state.is_empty or (found := search(Log(folder), state.title, words)) is None:
+                continue
+            if state.reserved and not is_open(folder):
+                state.book_reservations()
+            yield {
+                "id": folder.name,
+                "title": state.title,
+                "created": state.created,
+                "updated": last_used(folder),
+                "steps": state.totals.steps,
+                "cost": state.totals.cost,
+                "reason": state.run.reason,
+                "forked_from": state.parent,
+                "found": found,
+            }
 
     @contextmanager
     def deleting(self, name: str) -> Iterator[str]:

@@ -44,7 +44,7 @@ class Rules:
         # This is slow to import, and the first request does not need it.
         from oceancode.workspace.permissions import Permissions
 
-        settings, readable = self._project.settings, [self._session.output_folder]
+        settings, readable = self._project.settings, self._session.output_folders
         permissions = Permissions(
             settings.permissions,
             readable,

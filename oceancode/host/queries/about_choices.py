@@ -1,12 +1,12 @@
-"""Answers the queries about what the user can choose: modes, models, providers and sessions."""
+"""Answers the queries about what the user can choose: modes, models and providers."""
 
 from __future__ import annotations
 
-import asyncio
 from pathlib import Path
 from typing import Literal
 
 from oceancode.diagram.catalog import ModeCatalog, ModeEntry
+from oceancode.engine.services.models import Models
 from oceancode.errors import CannotRun
 from oceancode.model.catalog import ModelCatalog
 from oceancode.model.spec import ProviderSpec
@@ -15,9 +15,7 @@ from oceancode.protocol.queries import (
     ModelSummary,
     ModeSummary,
     ProviderSummary,
-    SessionSummary,
 )
-from oceancode.session.store import SessionStore
 from oceancode.settings.project import Project
 from oceancode.workflow.needs import Needs
 
@@ -28,11 +26,12 @@ class ChoiceQueries:
         project: Project,
         registry: Registry,
         catalog: ModelCatalog,
+        models: Models,
         modes: ModeCatalog,
         needs: Needs,
     ) -> None:
         self._project, self._registry, self._catalog = project, registry, catalog
-        self._modes, self._needs = modes, needs
+        self._models, self._modes, self._needs = models, modes, needs
 
     async def modes(self, *, width: int = 80) -> list[ModeSummary]:
         return [self._mode(entry, width) for entry in self._modes.entries()]
@@ -74,9 +73,6 @@ class ChoiceQueries:
             }
             for spec in self._catalog.specs.values()
         ]
-
-    async def sessions(self) -> list[SessionSummary]:
-        return await asyncio.to_thread(lambda: list(SessionStore(self._project.root).summaries()))
 
     def _short(self, path: Path) -> str:
         root = self._project.root

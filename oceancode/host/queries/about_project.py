@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 from typing import TYPE_CHECKING
 
@@ -10,9 +11,11 @@ from oceancode.engine.services.mail import Mail
 from oceancode.host import prompts
 from oceancode.protocol.events import LEAD
 from oceancode.protocol.queries import (
+    SessionSummary,
     UndoOutcome,
 )
 from oceancode.session.session import Session
+from oceancode.session.store import SessionStore
 from oceancode.settings.project import Project
 from oceancode.text import count
 
@@ -28,6 +31,10 @@ class ProjectQueries:
 
     async def files(self) -> list[str]:
         return await prompts.project_files(self._project.root, self._project.cwd)
+
+    async def sessions(self, *, search: str = "") -> list[SessionSummary]:
+        store = SessionStore(self._project.root)
+        return await asyncio.to_thread(lambda: list(store.summaries(search)))
 
     async def diff(self) -> str:
         if run := self._runs.current:
