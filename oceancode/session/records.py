@@ -60,11 +60,13 @@ class AgentState:
     @property
     def label(self) -> str:
         """The words that name this agent to the user."""
-        name, title = self.name, self.title
-        # A workflow's titles begin with the agent's name.
-        if step := re.fullmatch(rf"({re.escape(name)}(?: [\d.]+)?): (.*)", title):
-            name, title = step.groups()
-        return "the lead" if self.id == LEAD else f'{name} "{title}"'
+        if self.id == LEAD:
+            return "the lead"
+        # A numbered title begins with the agent's name. Only what a model wrote is put in quotes.
+        numbers = r"(?: (?:[\d.]+|[A-Z]{1,2})(?: of \d+)?)*(?: \((?:[a-z]+ [\d.]+(?:, )?)+\))?"
+        found = re.fullmatch(rf"({re.escape(self.name)}{numbers})(?:: (.*))?", self.title)
+        name, subject = found.groups() if found else (self.name, self.title)
+        return f'{name} "{subject}"' if subject else name
 
 
 @record
