@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 import sys
+import time
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from oceancode.cli.named_session import id_argument
+from oceancode.cli.named_session import NamedSession, id_argument
 from oceancode.cli.plugin_commands import ExtensibleGroup
 from oceancode.cli.progress import Progress
 from oceancode.cli.shared import (
@@ -21,14 +25,14 @@ from oceancode.cli.shared import (
     say,
 )
 from oceancode.cli.steering import answer, send, stop, wait
-from oceancode.errors import CannotRun
 from oceancode.protocol.events import LEAD
 from oceancode.protocol.live import Event
+from oceancode.protocol.queries import SessionSummary
 from oceancode.session import checkpoint
 from oceancode.session.holder import is_open
 from oceancode.session.log import Log
-from oceancode.session.store import SessionStore, find_anywhere
-from oceancode.text import count, headline
+from oceancode.session.store import SessionStore, find_anywhere, last_used
+from oceancode.text import count, headline, parse_duration
 
 
 @click.group(cls=ExtensibleGroup, commands=[answer, send, stop, wait])
@@ -41,23 +45,28 @@ def sessions() -> None:
 
 
 @sessions.command("list")
+@click.option("--search", metavar="WORDS", default="", help="Only where all of these were said.")
 @json_flag
-def list_sessions(as_json: bool) -> None:
+def list_sessions(search: str, as_json: bool) -> None:
     """List the sessions, the last used first."""
     store = SessionStore(project_root())
-    found = list(store.summaries())
+    found = list(store.summaries(search))
     for each in found:
         each["reason"] = each["reason"] or _unfinished(store.find(each["id"]))
     if as_json:
         print_json(found)
+    elif not found and search:
+        say("No session of this project has all of those words in its title, prompts or answers.")
     elif not found:
         say('This project has no sessions. Start one with `oceancode`, or `oceancode -p "PROMPT"`.')
     else:
-        rows = (
-            (s["id"], str(s["reason"]), dollars(s["cost"]), headline(s["title"], 100))
-            for s in found
-        )
-        print_table(rows, ("Session", "Outcome", "Cost", "First prompt"))
+        print_table(map(_row, found), ("Session", "Outcome", "Cost", "Title"))
+
+
+def _row(session: SessionSummary) -> tuple[str, str, str, str]:
+    title = headline(session["title"], 100) + " (a fork)" * bool(session["forked_from"])
+    found = session["found"] and f": {headline(session['found'], 100)}"
+    return session["id"], str(session["reason"]), dollars(session["cost"]), title + found
 
 
 @sessions.command()
@@ -78,21 +87,56 @@ def show(name: str) -> None:
 
 @sessions.command()
 @id_argument
+@click.argument("words", metavar="TITLE", nargs=-1, required=True)
+def rename(name: str, words: Sequence[str]) -> None:
+    """Give a session a title. An empty one goes back to its first prompt."""
+    from oceancode.client.attaching import attach
+
+    async def send() -> None:
+        async with attach(replace(session.launch(), carries_on=False)) as client:
+            client.send({"type": "rename", "title": " ".join(words)})
+
+    session = NamedSession(name)
+    asyncio.run(send())
+    say(f"Renamed session {session.id}.")
+
+
+@sessions.command()
+@id_argument
 def delete(name: str) -> None:
     """Delete a session for good, with its undo history. The project's files stay."""
-    import asyncio
+    from oceancode.host.deleting import delete_sessions
 
-    from oceancode.workspace.local.git import GitError, disk_errors
-    from oceancode.workspace.local.undo.history import UndoHistory
+    folder = SessionStore(root := project_root()).find(name)
+    asyncio.run(delete_sessions(root, [folder]))
+    say(f"Deleted session {folder.name}.")
 
-    root = project_root()
-    with SessionStore(root).deleting(name) as session:
-        try:
-            with disk_errors():
-                asyncio.run(UndoHistory(root).forget_session(session))
-        except GitError as error:
-            raise CannotRun(f"Session {session} was not deleted: {error}.") from None
-    say(f"Deleted session {session}.")
+
+@sessions.command()
+@click.option(
+    "--older-than",
+    "age",
+    type=parse_duration,
+    metavar="TIME",
+    required=True,
+    help="How long a session must have lain unused, such as 30d or 12h.",
+)
+@click.option("--dry-run", "-n", is_flag=True, help="Only show what would be deleted.")
+def prune(age: float, dry_run: bool) -> None:
+    """Delete this project's old sessions for good. One that is open stays."""
+    from oceancode.host.deleting import delete_sessions
+
+    store, cutoff = SessionStore(root := project_root()), time.time() - age
+    old = {
+        folder: state
+        for folder, state in store.states()
+        if last_used(folder) < cutoff and not is_open(folder)
+    }
+    if not dry_run:
+        asyncio.run(delete_sessions(root, old))
+    for folder, state in old.items():
+        say(f"{folder.name}  {headline(state.title, 100)}")
+    say(f"{'Would delete' if dry_run else 'Deleted'} {count(len(old), 'session')}.")
 
 
 def _unfinished(folder: Path) -> str:

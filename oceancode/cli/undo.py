@@ -67,7 +67,7 @@ def redo(session: str | None, dry_run: bool, force: bool) -> None:
 @_session
 def diff(session: str | None) -> None:
     """Show the last run's changes: those that undo would take back."""
-    patch = asyncio.run(_undo_of(session).diff())
+    patch = asyncio.run(_undo_of(session).patch())
     if patch is None:
         click.echo("No recorded run has changed this project.", err=True)
     elif not patch:

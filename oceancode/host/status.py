@@ -46,7 +46,7 @@ class StatusFeed:
         keep_warm.listeners.append(self.announce)
 
     def announce(self) -> None:
-        self._session.emit(self._status())
+        self._session.emit(self.now())
 
     def follow_the_branch(self) -> None:
         """A branch may be checked out at any time, also from another terminal."""
@@ -76,7 +76,7 @@ class StatusFeed:
         if event["type"] in _CHANGES_STATUS or event.get("source") == "keep-warm":
             self.announce()
 
-    def _status(self) -> Status:
+    def now(self) -> Status:
         state, choices, bounds = self._session.state, self._choices, self._project.settings.bounds
         running, lead = self._runs.current is not None, self._runs.lead_profile
         model, window, shown_badge = None, 0, None
@@ -97,7 +97,7 @@ class StatusFeed:
             "effort": choices.effort,
             "mode": choices.mode,
             "badge": shown_badge,
-            "context": state.agents[LEAD].tokens,
+            "context": max(state.agents[LEAD].tokens, state.agents[LEAD].reckoned),
             "tideline": tideline.mark(self._project.settings.tideline.tokens, window),
             "window": window,
             "cost": state.totals.cost,

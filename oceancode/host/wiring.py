@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oceancode.clock import Clock
@@ -15,6 +17,7 @@ from oceancode.engine.agent.agent import Agent, Memory, ToolUse
 from oceancode.engine.agent.calls import ToolCalls
 from oceancode.engine.agent.cutting import Cutter
 from oceancode.engine.agent.exchange import Exchange
+from oceancode.engine.agent.mentions import Mentions
 from oceancode.engine.agent.requester import Requester
 from oceancode.engine.agent.steps import StepLoop
 from oceancode.engine.run import bounds
@@ -57,7 +60,7 @@ from oceancode.host.watchers import Watchers
 from oceancode.model.catalog import ModelCatalog
 from oceancode.protocol.events import LEAD
 from oceancode.session.session import Session
-from oceancode.session.store import SessionStore
+from oceancode.session.store import SessionStore, find_anywhere
 from oceancode.workflow.needs import Needs
 from oceancode.workflow.router import ModeRouter
 from oceancode.workspace.local.backend import LocalBackend
@@ -77,15 +80,31 @@ if TYPE_CHECKING:
 
 def open_session(launch: Launch, *, served: bool = False) -> Host:
     setup, clock = load_setup(launch.cwd, launch.plugins), launch.clock or Clock()
-    store = SessionStore(setup.project.root)
-    folder = store.find(launch.resume) if launch.resume else store.new()
+    if launch.output_schema is not None:
+        from oceancode.output_schema import OutputSchema
+
+        OutputSchema(launch.output_schema)
+    folder = _folder_for(launch, setup.project.root, clock)
     keys = [os.environ.get(name, "").strip() for name in setup.key_variables]
     session = Session(folder, setup.project.root, clock, keys, served=served)
     try:
         return wire_host(launch, setup, session, clock)
     except BaseException:
         session.close()
+        if launch.fork and not launch.resume:
+            shutil.rmtree(folder, ignore_errors=True)
         raise
+
+
+def _folder_for(launch: Launch, root: Path, clock: Clock) -> Path:
+    store = SessionStore(root)
+    if launch.resume:
+        return store.find(launch.resume)
+    if launch.fork is None:
+        return store.new()
+    from oceancode.session.forking import Fork
+
+    return Fork(find_anywhere(launch.fork, root), root, clock.now()).store(store.new())
 
 
 def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> Host:
@@ -144,7 +163,8 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         return ToolContext(session, project, clock, gate, cards, jobs, models, search, use)
 
     calls = ToolCalls(session, project, clock, toolbox, cards, make_context)
-    step_loop = StepLoop(session, project, mail, dock, requester, calls)
+    mentions = Mentions(session, toolbox, calls)
+    step_loop = StepLoop(session, project, mail, dock, requester, calls, mentions)
     steps = BriefedSteps(session, models, bearings, step_loop)
 
     # Modes and workflows
@@ -253,6 +273,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         make_run,
         interactive=interactive,
         test_command=launch.test_command,
+        output_schema=launch.output_schema,
     )
 
     # The host
@@ -264,7 +285,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     spawn = partial(processes.spawn, place=home.place)
     side_commands = SideCommands(session, mail, jobs, calls, runs, workflows, memories[LEAD], spawn)
     run_commands.choose(launch.choices)
-    since = opened_at if launch.resume else 0  # A new session's first event is news too.
+    since = opened_at if launch.resume or launch.fork else 0  # A first event is news too.
     watchers = Watchers(subscribers, for_plugins, registry.watchers(project).values(), since)
     updates = [rules.reload, catalog.forget, prompts.reload, slash_commands.reload, status.announce]
     reloader = SettingsReloader(launch, setup, session, runs, toolbox, watchers, updates)
@@ -273,11 +294,15 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     async def answer_query(name: str, arguments: Mapping[str, Any]) -> Any:
         from oceancode.host import queries
 
+        undo = queries.SessionUndo(session, project, mail, runs)
         groups = [
             queries.SessionQueries(session, jobs, attendance),
             queries.ChoiceQueries(project, registry, catalog, models, modes, needs),
             queries.SettingsQueries(session, setup, modes, reloader),
-            queries.ProjectQueries(session, project, mail, runs),
+            queries.ContextQueries(session, launch, setup, prompts, status),
+            queries.ProjectQueries(session, project),
+            queries.ChangeQueries(session, project, runs, undo),
+            queries.TimelineQueries(session, project, clock, runs, undo),
         ]
         return await queries.answer(groups, name, arguments)
 
@@ -295,7 +320,8 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     if interactive:
         status.try_the_sandbox()
         status.follow_the_branch()
-    if lost_work and interactive and launch.carries_on and not launch.prompt:
+    # The session that was forked may still be doing that work.
+    if lost_work and interactive and launch.carries_on and not (launch.prompt or launch.fork):
         run_commands.resume()
     return Host(
         session,

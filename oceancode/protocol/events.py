@@ -87,6 +87,13 @@ class SessionStarted(Stamped):
     root: str
 
 
+class InheritedRun(TypedDict):
+    id: str
+    failure: str
+    """Why undo could not follow the run, or else empty."""
+    files: list[str]
+
+
 class Forked(Stamped):
     """All before this event is a copy of another session's log. Here this session's own begins."""
 
@@ -97,8 +104,8 @@ class Forked(Stamped):
     """The folder of that session, whose name is its id."""
     bounds: dict[str, Any]
     """The bounds that were last in force there, which going back must not lift."""
-    recordings: dict[str, str]
-    """The parent's later runs whose changes are still in the files, as in `recording`."""
+    runs: list[InheritedRun]
+    """The parent's later runs whose changes stayed in the files, so that undo reaches them."""
     spent_since: float
     """The dollars that the parent spent after the copied part. They stay in the session's total."""
 
@@ -244,6 +251,8 @@ class Responded(OfAgent):
     """Parts of `kind` `text` or `thinking` have `text`; a `call` has `id`, `name`, `arguments`."""
     context: int
     """The number of tokens in the request and this answer."""
+    reckoned: NotRequired[int]
+    """The engine's own estimate of that, if it is higher. The tideline goes by the higher one."""
 
 
 class CallEnded(OfAgent):

@@ -99,6 +99,7 @@ class Status(Stamped):
     mode: str
     badge: str | None
     context: int
+    """The tokens in the lead's context, as they count against the tideline."""
     tideline: int
     """The size of the context at which older history is folded or summarised."""
     window: int

@@ -32,6 +32,10 @@ class AgentState:
     cost: float = 0
     tokens: int = 0
     """The size of the agent's context at its last answer."""
+    reckoned: int = 0
+    """What the engine took that size to be, if that was more."""
+    answered_at: int = 0
+    """The offset of the last answer or attached file. Only later words can name new files."""
     measured: bool = False
     """`tokens` still describes the context, apart from what was added since."""
     entries: list[int] = field(default_factory=list)
@@ -49,6 +53,7 @@ class AgentState:
     """Reasoning from before this offset is bound to an older prefix."""
     images_from: int = 0
     cut_at: int | None = None
+    cuts: int = 0
     withheld: frozenset[int] = frozenset()
     """The offsets of the entries that a server refused."""
 
@@ -163,6 +168,8 @@ class RunState:
     carried: float = 0
     output_schema: str | None = None
     recording: str | None = None
+    wrote_as: str | None = None
+    """The id of the run's latest recording, even if that failed."""
     unfinished: list[str] = field(default_factory=list)
     """The recordings of the runs just before this one that stopped before they were done."""
     at: int = 0

@@ -75,6 +75,8 @@ class Session:
         event["t"] = round(self._clock.now(), 3)
         if event["type"] not in _BOOKKEEPING:
             self.secrets.source.refresh(all_text([event, dict(only_shown or {})]))
+        if event["type"] == "run_started":
+            checkpoint.keep_milestone(self.log, self.state)
         event = self._redacted(event)
         event["at"] = self.log.append(event, encode(event))
         self.state.apply(event)
@@ -105,6 +107,10 @@ class Session:
             yield
         finally:
             del self._followers[agent]
+
+    def redacted(self, text: str) -> str:
+        self.secrets.source.refresh(text)
+        return self.secrets.redact(text)
 
     def rename(self, title: str) -> None:
         self.record({"type": "titled", "title": headline(printable(title), 200)})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import field
 from typing import Any
 
@@ -47,6 +48,8 @@ class State:
     """The reservations of the requests in flight."""
     recordings: dict[str, str] = field(default_factory=dict)
     """Each run that wrote, by its id for undo, with the reason if it could not be recorded."""
+    recorded_files: dict[str, list[str]] = field(default_factory=dict)
+    """The files that each of those runs changed."""
     may_hold_stand_ins: bool = False
     """A key has been hidden from a model, which may therefore repeat what stood in for it."""
     agents: dict[str, AgentState] = field(default_factory=lambda: {LEAD: AgentState(LEAD)})
@@ -78,6 +81,8 @@ class State:
     """The changes that each model's server needs, by the model's name."""
     surveys: dict[str, events.Surveyed] = field(default_factory=dict)
     """What agents are told of each working tree, by its root."""
+    prefix_sizes: dict[str, dict[str, int]] = field(default_factory=dict)
+    """The bytes of what comes before the lead's history, as in the `prefix` event."""
     last_request: float = 0
     last_check: events.Checked | None = None
     warnings: list[str] = field(default_factory=list)
@@ -112,6 +117,13 @@ class State:
     def rows_of(self, agent: str) -> list[PlanRow]:
         return [row for row in self.plan.values() if row.get("owner", LEAD) == agent]
 
+    def runs_since(self, prompt: PromptState) -> list[str]:
+        """Return the ids, for undo, of the runs that wrote for this prompt or a later one."""
+        return list(self.recordings)[prompt.earlier_recordings :]
+
+    def files_of(self, runs: Collection[str]) -> set[str]:
+        return {path for run in runs for path in self.recorded_files.get(run, ())}
+
     def unsettled(self) -> list[events.Spent]:
         """Return the events that book each open reservation in full."""
         return [_as_spent(each) for each in self.reserved.values()]
@@ -134,12 +146,22 @@ class State:
     def _on_forked(self, event: events.Forked) -> None:
         self.ancestors, self.forked_at = [*self.ancestors, event["parent"]], event["at"]
         self.created, self.is_detached = event["t"], False
+        # What waits or runs is the parent's. Nothing may be answered, sent or allowed twice.
+        self.cards, self.parked, self.answers, self.jobs, self.pause = {}, {}, {}, {}, None
+        self.mail = {
+            id: mail
+            for id, mail in self.mail.items()
+            if mail["sender"] != "user" and "card" not in mail
+        }
         if spent := event["spent_since"]:
             self.totals.add_dollars("rewound", spent)
         # The parent's record for undo is its own, so a run that is resumed here begins another.
         run, self.run.bounds = self.run, event["bounds"]
         run.unfinished, run.recording = [*run.unfinished, *filter(None, [run.recording])], None
-        self.recordings |= {id: why for id, why in event["recordings"].items() if _is_run_id(id)}
+        run.wrote_as = None
+        for later in (each for each in event["runs"] if _is_run_id(each["id"])):
+            self.recordings[later["id"]] = later["failure"]
+            self.recorded_files[later["id"]] = later["files"]
         if event["root"] != self.root:  # Those runs changed another working tree.
             self.root, self.recordings, run.unfinished = event["root"], {}, []
             for prompt in self.prompts:
@@ -190,6 +212,7 @@ class State:
             return
         self.run.recording = None if "failure" in event else event["id"]
         self.recordings[event["id"]] = event.get("failure", "")
+        self.run.wrote_as = event["id"]
 
     def _on_routed(self, event: events.Routed) -> None:
         self.run.mode, self.run.badge = event["mode"], event["badge"]
@@ -199,6 +222,8 @@ class State:
         self.refused, self.pause = [], None
         self.run.seconds, self.run.was_quit = event["seconds"], event["detail"] == events.QUIT
         self.totals.files |= dict.fromkeys(event["files"])
+        if run := self.run.wrote_as:
+            self.recorded_files[run] = event["files"]
         if self.prompts:
             self.prompts[-1].files |= dict.fromkeys(event["files"])
         self.undelivered.clear()
@@ -210,6 +235,8 @@ class State:
         if (agent.id, event["sender"]) == (LEAD, "user"):
             self.run.prompt = None
             self._note_delivery(event)
+        if "attached" in event:
+            agent.answered_at = event["at"]
         if event.get("images"):
             agent.last_image_at = event["at"]
         if event["sender"] in ("user", "parent"):
@@ -235,10 +262,10 @@ class State:
         agent = self.agents[event["agent"]]
         agent.add_entry(event["at"], None if event["model"] else "report")  # A workflow's answer.
         agent.unanswered = {p["id"]: p["name"] for p in event["parts"] if p["kind"] == "call"}
-        agent.measured = bool(event["model"])
+        agent.measured, agent.answered_at = bool(event["model"]), event["at"]
         if event["model"]:
             self.undelivered.pop(agent.id, None)
-            agent.tokens = event["context"]
+            agent.tokens, agent.reckoned = event["context"], event.get("reckoned", 0)
             self.run.totals.steps += 1
             self.totals.steps += 1
 
@@ -316,12 +343,15 @@ class State:
     def _on_prefix(self, event: events.PrefixChanged) -> None:
         agent = self.agents[event["agent"]]
         agent.prefix, agent.fresh_from, agent.measured = event["key"], event["at"], False
+        if "sizes" in event:
+            self.prefix_sizes = event["sizes"]
         if event.get("drop_images"):
             agent.images_from = event["at"]
 
     def _on_cut(self, event: events.Cut) -> None:
         agent = self.agents[event["agent"]]
         agent.entries = [at for at in agent.entries if at >= event["keep_from"]]
+        agent.cuts += 1
         agent.cut_at, agent.fresh_from, agent.measured = event["at"], event["at"], False
 
     def _on_withheld(self, event: events.Withheld) -> None:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,7 @@ from oceancode.errors import CannotRun
 from oceancode.paths import data_dir, project_data_dir
 from oceancode.protocol.events import Card
 from oceancode.session import checkpoint
-from oceancode.session.holder import is_open, lock
+from oceancode.session.holder import is_open
 from oceancode.session.live import open_sessions
 from oceancode.session.log import Log
 from oceancode.session.search import search
@@ -85,7 +84,10 @@ def root_of(log: Log) -> Path:
     """Return the root of the project to which a session belongs."""
     for first in log.read([0]):
         if first["type"] == "session":
-            return Path(first["root"])
+            root = Path(first["root"])
+            is_at_home = log.path.is_relative_to(project_data_dir(root))
+            # A fork's log may begin with that of another project's session.
+            return root if is_at_home else Path(checkpoint.load(log).root)
     raise CannotRun(f"the start of {log.path} is damaged; open the session from its project")
 
 
@@ -103,7 +105,7 @@ class SessionStore:
     def latest(self) -> Path:
         for summary in self.summaries():
             return self._folder / summary["id"]
-        raise CannotRun("this project has no session to continue; start one without --continue")
+        raise CannotRun("this project has no session to continue; start a new one")
 
     def find(self, name: str) -> Path:
         """Return the folder of the only session whose id contains `name`.
@@ -155,14 +157,6 @@ class SessionStore:
                 "forked_from": state.parent,
                 "found": found,
             }
-
-    @contextmanager
-    def deleting(self, name: str) -> Iterator[str]:
-        """Lock a session so that nobody can open it, yield its id, and then delete it."""
-        folder = self.find(name)
-        with lock(folder):
-            yield folder.name
-            shutil.rmtree(folder)
 
     def _folders(self) -> list[Path]:
         logs = self._folder.glob("*/log.jsonl")

@@ -121,6 +121,8 @@ class TempProject:
         plugins: Mapping[str, object] | None = None,
         test_command: str | None = None,
         preflight_card: bool = False,
+        fork: str | None = None,
+        output_schema: dict[str, Any] | None = None,
         **flags: Any,
     ) -> AsyncIterator[Driver]:
         """Open a session. `flags` are those of the command line: `mode="pair"`, `max_cost=1`.
@@ -135,6 +137,7 @@ class TempProject:
         launch = Launch("", (), choices, flags, resume, interactive, yes, self.root, clock)
         launch.allow = allowed(allow, self.root)
         launch.test_command, launch.preflight_card = test_command, preflight_card
+        launch.fork, launch.output_schema = fork, output_schema
         launch.plugins = dict(plugins or {})
         if model:
             launch.plugins["provider-scripted"] = model

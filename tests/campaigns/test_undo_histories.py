@@ -143,7 +143,7 @@ class History:
                     time.sleep(0.001)
                 process.kill()
         self.sessions[session] = SessionStore(self.root).latest().name
-        await project_undo(self.root).diff()  # This waits until the run's end is recorded.
+        await project_undo(self.root).patch()  # This waits until the run's end is recorded.
 
     def undo_of(self, session):
         id = self.sessions[session]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 
 from oceancode.clock import Clock
 from oceancode.engine.agent.agent import Agent
@@ -21,6 +22,7 @@ from oceancode.model.messages import Json
 from oceancode.model.provider import ProviderError, Request
 from oceancode.model.response import Response
 from oceancode.model.workarounds import worked_around
+from oceancode.protocol.events import PrefixChanged, Responded
 from oceancode.session.context import stored_parts
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
@@ -60,8 +62,19 @@ class Requester:
         key = hashlib.sha256(turn.prefix.encode()).hexdigest()[:16]
         if key != agent.state.prefix:
             agent.memory.largest_answered = 0
-            self._session.record({"type": "prefix", "agent": agent.id, "key": key})
+            event: PrefixChanged = {"type": "prefix", "agent": agent.id, "key": key}
+            if agent.parent is None:
+                event["sizes"] = self._sizes(turn)
+            self._session.record(event)
         return turn
+
+    def _sizes(self, turn: Turn) -> dict[str, dict[str, int]]:
+        files = {str(path): len(text.encode()) for path, text in self._prompts.instructions.items()}
+        return {
+            "system": {"": len(turn.system.encode(errors="replace")) - sum(files.values())},
+            "instructions": files,
+            "tools": {name: len(json.dumps(tool)) for name, tool in turn.tools.items()},
+        }
 
     async def respond(self, turn: Turn) -> Response:
         memory = turn.agent.memory
@@ -121,14 +134,15 @@ class Requester:
                 f'them, list its levels under models."{model.name}".efforts'
             )
         response.make_calls_portable(turn.context.call_ids)
-        self._session.record(
-            {
-                "type": "response",
-                "agent": agent.id,
-                "model": model.name,
-                "parts": stored_parts(response.parts),
-                "context": response.usage.input + response.usage.output,
-            }
-        )
+        event: Responded = {
+            "type": "response",
+            "agent": agent.id,
+            "model": model.name,
+            "parts": stored_parts(response.parts),
+            "context": response.usage.input + response.usage.output,
+        }
+        if agent.parent is None and turn.tokens_by_size > response.usage.input:
+            event["reckoned"] = int(turn.tokens_by_size) + response.usage.output
+        self._session.record(event)
         if agent.parent is None:
             self._keep_warm.keep(model, request, response.usage, started)

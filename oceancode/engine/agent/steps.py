@@ -5,6 +5,7 @@ from __future__ import annotations
 from oceancode.engine.agent.agent import Agent
 from oceancode.engine.agent.calls import ToolCalls
 from oceancode.engine.agent.guards import DoomLoopGuard
+from oceancode.engine.agent.mentions import Mentions
 from oceancode.engine.agent.poor_answers import poor_answer
 from oceancode.engine.agent.requester import Requester
 from oceancode.engine.agent.turn import Turn
@@ -32,9 +33,10 @@ class StepLoop:
         dock: Dock,
         requester: Requester,
         calls: ToolCalls,
+        mentions: Mentions,
     ) -> None:
         self._session, self._project, self._mail, self._dock = session, project, mail, dock
-        self._requester, self._calls = requester, calls
+        self._requester, self._calls, self._mentions = requester, calls, mentions
 
     async def take_turn(self, agent: Agent) -> bool:
         """Take steps until the model settles. Return False if the step cap came first."""
@@ -52,6 +54,7 @@ class StepLoop:
             await agent.spawner.hold_slot(agent)
             self._dock.agent(agent.id, "Thinking")
             self._mail.deliver_waiting(agent.id)
+            await self._mentions.attach(turn)
             response = await self._requester.respond(turn)
             if continuations:
                 agent.answer += response.text

@@ -95,9 +95,12 @@ class Turn:
     def tokens(self) -> float:
         """The larger of two estimates, since some servers report too few tokens, or none."""
         state, context = self.state, self.context
-        by_size = (len(self.prefix) + context.size) / tideline.BYTES_PER_TOKEN
         by_report = state.tokens + context.unmeasured / tideline.BYTES_PER_TOKEN
-        return max(by_size, by_report if state.measured else 0)
+        return max(self.tokens_by_size, by_report if state.measured else 0)
+
+    @property
+    def tokens_by_size(self) -> float:
+        return (len(self.prefix) + self.context.size) / tideline.BYTES_PER_TOKEN
 
     @property
     def needs_cut(self) -> bool:

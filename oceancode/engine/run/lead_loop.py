@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Awaitable
 from typing import Literal
 
@@ -13,12 +14,14 @@ from oceancode.engine.run.policy import RunRequest, Script
 from oceancode.engine.run.tree import AgentTree
 from oceancode.engine.services import plan
 from oceancode.engine.services.mail import Mail
+from oceancode.engine.services.profiles import prompt_text
 from oceancode.engine.tasks import cancel
 from oceancode.errors import Stop
 from oceancode.protocol.events import LEAD
 from oceancode.session.session import Session
 from oceancode.text import count, format_duration
 
+MOST_CORRECTIONS = 3
 _GO_ON = "The run was stopped, and is now resumed. Go on from where you were."
 _AFTER_STEP_CAP = "That turn reached the step cap, and this is a fresh one. Go on."
 _NO_PROGRESS = "no plan row moved in the last two turns"
@@ -40,8 +43,16 @@ class LeadLoop:
         self._guard = NoProgressGuard()
         self._turn_began = clock.now()
 
-    async def run(self, request: RunRequest, script: Script | None) -> None:
-        """Hand the prompt to the lead or the script. Raises `Stop` unless the work gets done."""
+    async def run(self, request: RunRequest, script: Script | None) -> object:
+        """Hand the prompt to the lead or the script. Raises `Stop` unless the work gets done.
+
+        Returns the answer as data, if the run has an output schema.
+        """
+        schema = self._state.run.output_schema
+        await self._work(request, script, schema)
+        return await self._fitting_output(schema, was_told=not script) if schema else None
+
+    async def _work(self, request: RunRequest, script: Script | None, schema: str | None) -> None:
         mail, tree, state = self._mail, self._tree, self._state
         if request.text or request.images:
             mail.deliver_waiting(LEAD, but=request.mail_id)
@@ -59,6 +70,25 @@ class LeadLoop:
                 self._session.record({"type": "plan", "rows": []})
             elif request.text and state.open_rows and not state.plan_touched:
                 mail.deliver(LEAD, "engine", plan.left_over_prompt(state))
+            if schema and not request.started_by_job:
+                mail.deliver(LEAD, "engine", prompt_text("output_schema").format(schema=schema))
+            await self._take_turns(wait_first=False)
+
+    async def _fitting_output(self, schema: str, *, was_told: bool) -> object:
+        """Ask until the answer fits. A script's agents never see the schema; the lead does."""
+        from oceancode.output_schema import Misfit, OutputSchema
+
+        wanted, corrections = OutputSchema(json.loads(schema)), 0
+        while True:
+            try:
+                return wanted.output_in(self._session.redacted(self._lead.answer))
+            except Misfit as misfit:
+                if corrections == MOST_CORRECTIONS:
+                    detail = f"after {corrections} corrections, the answer does not fit the schema"
+                    raise Stop("check-failed", f"{detail}: {misfit}") from None
+                words = prompt_text("output_misfit" if was_told else "output_of_script")
+                self._mail.deliver(LEAD, "engine", words.format(schema=schema, misfit=misfit))
+            corrections, was_told = corrections + was_told, True
             await self._take_turns(wait_first=False)
 
     async def _take_turns(self, *, wait_first: bool) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Callable
 
 from oceancode.engine.run import bounds
@@ -13,6 +14,7 @@ from oceancode.engine.services.mail import Mail
 from oceancode.engine.services.profiles import Profile
 from oceancode.engine.services.toolbox import Toolbox
 from oceancode.errors import CannotRun, Stop
+from oceancode.model.messages import Json
 from oceancode.protocol.events import LEAD, QUIT, RunStarted
 from oceancode.protocol.live import RUN_STOPPED
 from oceancode.session.session import Session
@@ -34,12 +36,16 @@ class RunQueue:
         *,
         interactive: bool,
         test_command: str | None,
+        output_schema: Json | None,
     ) -> None:
         self.current: Run | None = None
         """The run that is under way."""
         self._session, self._project, self._choices = session, project, choices
         self._mail, self._toolbox, self._make_run = mail, toolbox, make_run
         self._interactive, self._test_command = interactive, test_command
+        self._output_schema = (
+            None if output_schema is None else json.dumps(output_schema, ensure_ascii=False)
+        )
         self._last: Run | None = None
         self._task: asyncio.Task[None] | None = None
         self._closed = False
@@ -134,4 +140,7 @@ class RunQueue:
                 event["continues"] = event["resumed"] = True
             elif "max_cost" in last.bounds:  # Whatever the words, a stop must not renew the cap.
                 event["carried"] = last.against_the_cap
+        goes_on = event["continues"] or request.resumes
+        if schema := self._output_schema or (last.output_schema if goes_on else None):
+            event["output_schema"] = schema
         return event

@@ -24,12 +24,13 @@ def result(
     files: Iterable[str] = (),
     now: float = 0,
     proof: Proof | None = None,
+    output: object = None,
 ) -> Result:
     """Sum up the session's last run. With no session, this is a run that could not begin."""
     state = session.state if session else State()
     run, totals = state.run, state.run.totals
     unseen: Proof = {"tests": "not-run", "original_tests": "not-run", "commands": run.commands}
-    return {
+    summary: Result = {
         "type": "result",
         "version": RESULT_VERSION,
         "session": session.id if session and state.agents[LEAD].entries else None,
@@ -57,3 +58,6 @@ def result(
         "refused": list(state.refused),
         "proof": proof or unseen,
     }
+    if run.output_schema:
+        summary["output"] = output if stop.reason == "done" else None
+    return summary

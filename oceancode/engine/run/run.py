@@ -78,6 +78,7 @@ class Run:
         self._side_work: set[asyncio.Task[None]] = set()
         self._files: list[str] = []
         self._proof: Proof | None = None
+        self._output: object = None
         self._is_done = False
 
     async def perform(self) -> None:
@@ -112,7 +113,7 @@ class Run:
         assert self.control.stopped
         answer = self.tree.lead.answer if self.tree else ""
         stop, now = self.control.stopped, self._clock.now()
-        return result(self._session, stop, answer, self._files, now, self._proof)
+        return result(self._session, stop, answer, self._files, now, self._proof, self._output)
 
     def add(self, work: SideWork) -> None:
         """Do something beside the lead, as a part of this run."""
@@ -141,7 +142,7 @@ class Run:
             raise
         self.tree = self._make_tree(self.control, self.policy.lineup)
         self._has_tree.set()
-        await self._make_lead_loop(self.tree).run(request, self.policy.script)
+        self._output = await self._make_lead_loop(self.tree).run(request, self.policy.script)
         self._is_done = not self.control.stopped
         if self._is_done and not self.policy.script:
             await self.control.witness.catch_up()

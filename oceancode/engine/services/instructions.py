@@ -15,8 +15,9 @@ MAX_INSTRUCTIONS = 64_000
 
 def read_instructions(
     project: Project, warn: Callable[[str], None], may_read: Callable[[Path], bool]
-) -> list[str]:
-    return [_section(path, warn) for path in _files(project, warn, may_read)]
+) -> dict[Path, str]:
+    sections = ((path, _section(path, warn)) for path in _files(project, warn, may_read))
+    return {path: text for path, text in sections if text}
 
 
 def _files(

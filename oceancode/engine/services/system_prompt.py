@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from oceancode.engine.services.bearings import Bearings
 from oceancode.engine.services.instructions import read_instructions
@@ -17,20 +18,23 @@ from oceancode.workspace.place import Place
 class SystemPrompts:
     def __init__(self, session: Session, project: Project, bearings: Bearings) -> None:
         self._session, self._project, self._bearings = session, project, bearings
-        self._shared: list[str] = []
-        """The base prompt and the project's instructions, once they have been read."""
+        self._instructions: dict[Path, str] | None = None
 
     def reload(self) -> None:
-        self._shared = []
+        self._instructions = None
+
+    @property
+    def instructions(self) -> dict[Path, str]:
+        """What every agent is told from each `AGENTS.md`."""
+        if self._instructions is None:
+            project = self._project
+            may_read = partial(self._bearings.may_tell_of, Place(project.root, project.cwd))
+            self._instructions = read_instructions(project, self._session.warn, may_read)
+        return self._instructions
 
     def of(
         self, profile: Profile, place: Place, helpers: Sequence[Profile], test_command: str | None
     ) -> str:
-        if not self._shared:
-            project = self._project
-            may_read = partial(self._bearings.may_tell_of, Place(project.root, project.cwd))
-            instructions = read_instructions(project, self._session.warn, may_read)
-            self._shared = [prompt_text("base"), *instructions]
         facts = [f"Working folder: {place.cwd} ({sys.platform})."]
         if place.original:
             facts.append("It is your own copy of the project; the original is out of bounds.")
@@ -47,4 +51,5 @@ class SystemPrompts:
         own = [profile.prompt, " ".join(facts), types and f"Agent types:{types}"]
         # The survey comes last, as all before it can be cached from one day to the next.
         survey = stored["text"] if (stored := self._bearings.stored(place.root)) else ""
-        return "\n\n".join(filter(None, [self._shared[0], *own, *self._shared[1:], survey]))
+        parts = [prompt_text("base"), *own, *self.instructions.values(), survey]
+        return "\n\n".join(filter(None, parts))

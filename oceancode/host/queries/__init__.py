@@ -5,13 +5,27 @@ from collections.abc import Iterable, Mapping
 from typing import Any, get_type_hints
 
 from oceancode.errors import CannotRun, unknown
+from oceancode.host.queries.about_changes import ChangeQueries
 from oceancode.host.queries.about_choices import ChoiceQueries
+from oceancode.host.queries.about_context import ContextQueries
 from oceancode.host.queries.about_project import ProjectQueries
 from oceancode.host.queries.about_session import SessionQueries
 from oceancode.host.queries.about_settings import SettingsQueries
+from oceancode.host.queries.about_timeline import TimelineQueries
+from oceancode.host.queries.session_undo import SessionUndo
 from oceancode.protocol.shapes import require_keys
 
-__all__ = ["ChoiceQueries", "ProjectQueries", "SessionQueries", "SettingsQueries", "answer"]
+__all__ = [
+    "ChangeQueries",
+    "ChoiceQueries",
+    "ContextQueries",
+    "ProjectQueries",
+    "SessionQueries",
+    "SessionUndo",
+    "SettingsQueries",
+    "TimelineQueries",
+    "answer",
+]
 
 
 async def answer(groups: Iterable[object], name: str, arguments: Mapping[str, Any]) -> Any:

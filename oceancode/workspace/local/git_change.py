@@ -120,7 +120,7 @@ class _Scratch:
             *("--raw", "-z", "-p", "--no-ext-diff", "--no-textconv", _SHALLOW_SUBMODULES),
             *(commit, "--"),
         )
-        return await asyncio.to_thread(lambda: list(_parsed(output)))
+        return await asyncio.to_thread(lambda: list(changed_files_in(output)))
 
     async def filtered(self, paths: list[str]) -> list[str]:
         """Name the paths whose stored content is a filter's work, such as a pointer or a cipher."""
@@ -159,7 +159,7 @@ def _obstacles(root: Path, paths: list[str]) -> dict[str, str]:
     return found
 
 
-def _parsed(output: bytes) -> Iterator[ChangedFile]:
+def changed_files_in(output: bytes) -> Iterator[ChangedFile]:
     """Read git's list of files, and the patches that follow it in the same order."""
     listing, _, rest = output.partition(b"\0\0")
     fields = iter(os.fsdecode(listing).split("\0") if listing else ())

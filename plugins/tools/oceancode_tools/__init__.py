@@ -13,7 +13,13 @@ _COUNT = {"type": "integer", "minimum": 1}
 @hookimpl
 def oceancode_tools() -> list[ToolSpec]:
     return [
-        _tool("read", {"path": _TEXT}, {"offset": _COUNT, "limit": _COUNT}, parallel=True),
+        _tool(
+            "read",
+            {"path": _TEXT},
+            {"offset": _COUNT, "limit": _COUNT},
+            parallel=True,
+            attaches=True,
+        ),
         _tool("write", {"path": _TEXT, "content": _TEXT}, {}, writes=True),
         _tool(
             "edit",

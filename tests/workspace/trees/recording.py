@@ -51,7 +51,7 @@ async def notes_of_undo(root, **options):
 
 
 async def last_run_diff(root):
-    return (await Undo(root, {}).diff() or b"").decode(errors="replace")
+    return (await Undo(root, {}).patch() or b"").decode(errors="replace")
 
 
 def everything(project):

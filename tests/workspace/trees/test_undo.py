@@ -180,7 +180,7 @@ async def test_each_session_has_its_own_changes_even_at_the_same_time(repo):
     await Undo(repo.root, {}, "quick").undo()
     over.append(True)
     assert await slow.finish() == ["text.txt"]
-    await history.UndoHistory(repo.root).forget_session("quick")
+    await history.UndoHistory(repo.root).forget(lambda run: run.session == "quick")
     await undo(repo.root)
     assert (repo.read("quick"), repo.read("text.txt")) == (
         "2\n",

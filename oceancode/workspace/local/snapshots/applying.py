@@ -299,7 +299,8 @@ def main(plan_file: str) -> int:
         return 1
     finally:
         shutil.rmtree(root / STAGE, ignore_errors=True)
-    Path(plan["then_rename"][0]).replace(plan["then_rename"][1])
+    for old, new in plan["then_rename"]:
+        Path(old).replace(new)
     return 0
 
 

@@ -62,7 +62,7 @@ async def merge_and_write(
         sources = await store.write_out((new.blob for _, new in edits.values() if new), scratch)
         (scratch / "receipt").write_text(json.dumps(list(edits)))
         await write_atomically(
-            store.root, changes, sources, scratch, (scratch / "receipt", receipt), lock
+            store.root, changes, sources, scratch, [(scratch / "receipt", receipt)], lock
         )
     return list(edits)
 
@@ -103,13 +103,13 @@ async def write_atomically(
     changes: Mapping[str, Change],
     sources: Mapping[str, Path],
     scratch: Path,
-    then_rename: tuple[Path, Path],
+    then_rename: Sequence[tuple[Path, Path]],
     lock: BinaryIO,
 ) -> None:
     """Make all of `changes` or none.
 
-    On success the first path of `then_rename` is renamed to the second, which shows that the
-    changes were made even if this process has died.
+    On success each pair of `then_rename` is renamed from its first path to its second, which shows
+    that the changes were made even if this process has died.
     """
     plan = {"root": root, "sources": sources, "changes": changes, "then_rename": then_rename}
     (scratch / "plan.json").write_text(json.dumps(plan, default=str))

@@ -1,27 +1,24 @@
-"""Shows what a run changed, undoes those changes, and redoes them."""
+"""Shows what runs changed, and chooses which of them to undo or redo."""
 
 import asyncio
-import shutil
 import time
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from oceancode.errors import CannotRun
-from oceancode.paths import private_dir
 from oceancode.protocol.queries import UndoOutcome
 from oceancode.text import name_files
 from oceancode.workspace.local.git import GitError, disk_errors
-from oceancode.workspace.local.snapshots.applying import Change, Version, is_file, same_content
-from oceancode.workspace.local.snapshots.write_back import Conflict, write_atomically
+from oceancode.workspace.local.snapshots.write_back import Conflict
 from oceancode.workspace.local.undo import wording
 from oceancode.workspace.local.undo.diffing import RunDiff
-from oceancode.workspace.local.undo.history import UndoHistory
+from oceancode.workspace.local.undo.history import DAYS_KEPT, UndoHistory
 from oceancode.workspace.local.undo.identity import is_same_project, project_marks
-from oceancode.workspace.local.undo.inventory import forget_seen_files
-from oceancode.workspace.local.undo.journal import Changes, Receipt, UndoJournal, layers
-from oceancode.workspace.local.undo.planning import Plan, Planner
+from oceancode.workspace.local.undo.journal import Receipt, UndoJournal
+from oceancode.workspace.local.undo.manner import Manner
+from oceancode.workspace.local.undo.moves import Move, Moves
 
 
 class Undo:
@@ -38,14 +35,35 @@ class Undo:
         self._contents = self._history.contents
         self._runs: list[UndoJournal] = []
 
-    async def diff(self) -> bytes | None:
-        """Return a patch of the last run's changes so far, or None if there is no such run."""
+    async def patch(self) -> bytes | None:
+        """Return `diff` as a patch."""
+        diff = await self.diff()
+        try:
+            return await diff.patch() if diff else None
+        except GitError as error:
+            raise CannotRun(f"Cannot show the last run's changes: {error}.") from error
+
+    async def diff(self) -> RunDiff | None:
+        """Return the last run's changes so far, or None if there is no such run."""
         async with self._opened("Cannot show the last run's changes"):
-            if not (run := self._last_run()) or not self._is_of_this_project(run):
+            if not (run := self._last_run()) or not self._are_of_this_project([run]):
                 return None
             if run.failure:
                 raise GitError(f"they were not recorded, because {run.failure}")
-            return await (await RunDiff.of(self._contents, run)).patch()
+            return await RunDiff.of(self._contents, run)
+
+    async def whole_diff(self) -> tuple[RunDiff, set[str]]:
+        """Return what all the runs that stand have changed, and the ids of those with no record."""
+        async with self._opened("Cannot show the session's changes"):
+            known = [
+                run
+                for run in reversed(self._own_runs())
+                if run.receipt.exists() or (not run.failure and self._are_of_this_project([run]))
+            ]
+            undone = {run.id for run, each in self._undone(self._logged) if not each.skipped}
+            standing = [run for run in known if run.id not in undone]
+            unknown = self._logged.keys() - {run.id for run in known}
+            return await RunDiff.of(self._contents, *standing), unknown
 
     async def diffs(self) -> list[RunDiff]:
         """Return the changes of each run that is recorded and not undone, oldest first."""
@@ -58,27 +76,41 @@ class Undo:
     async def undo(
         self, *, force: bool = False, dry_run: bool = False, shown: UndoOutcome | None = None
     ) -> UndoOutcome:
-        """Undo the last run that is not yet undone.
-
-        `shown` is the outcome of an earlier dry run. If the outcome would now differ, nothing is
-        undone.
-        """
+        """Undo the last run that is not yet undone."""
         async with self._opened("Nothing was undone") as held:
             run = self._run_to_undo()
-            self._require_this_project(run, "undo", force=force)
+            self._require_this_project([run], "undo", force=force)
             if run.failure and not (force and run.steps):
                 partly = " `undo --force` takes back the part that was." if run.steps else ""
                 raise GitError(
                     f"the last run was not recorded, because {run.failure}.{partly} "
                     "`undo --skip` leaves its changes, and lets you undo the run before it"
                 )
-            plan = await self._planner(run, layers(run.steps), force).for_undo()
-            outcome = _outcome(run, plan, shown, complete=not (run.lost or run.failure))
-            if not dry_run:
-                draft = run.file.with_suffix(".undoing")
-                Receipt(time.time(), _with_earlier_try(plan.changes, draft)).save(draft)
-                await self._carry_out(plan, (draft, run.receipt), held)
+            return await self._make([Move(run)], held, Manner(force, dry_run, shown))
+
+    async def rewind(self, runs: Collection[str], how: Manner, *, leaving: bool) -> UndoOutcome:
+        """Undo all of these runs that still stand. With `leaving`, the conversation goes too."""
+        async with self._opened("Nothing was rewound") as held:
+            moves = self._undoing(runs, force=how.force)
+            outcome = await self._make(moves, held, how, leaving=leaving)
+            for run, receipt in self._undone(runs):
+                if receipt.skipped:
+                    outcome["notes"].append(f'You skipped "{run.prompt}", so its changes stay.')
             return outcome
+
+    async def change_branch(self, theirs: Collection[str], how: Manner) -> UndoOutcome:
+        """Undo the runs that another branch lacks, and redo what was undone on leaving that one."""
+        async with self._opened("No file was changed") as held:
+            moves = self._undoing(self._logged.keys() - theirs, force=how.force)
+            left = sorted(self._undone(theirs), key=lambda each: _age(each[0]))
+            moves += self._redoing([each for each in left if each[1].left], force=how.force)
+            return await self._make(moves, held, how, leaving=True)
+
+    async def undone_since(self, when: float) -> set[str]:
+        """Return the ids of the runs that have been undone since that time."""
+        async with self._opened("Cannot tell which changes stand"):
+            undone = self._undone(self._logged)
+            return {run.id for run, each in undone if each.time > when and not each.skipped}
 
     async def skip(self) -> str:
         """Keep the last run's changes and make the run before it the next to undo.
@@ -93,24 +125,17 @@ class Undo:
     async def redo(
         self, *, force: bool = False, dry_run: bool = False, shown: UndoOutcome | None = None
     ) -> UndoOutcome:
-        """Take back the last undo."""
+        """Take back the last undo, or the last rewind."""
         async with self._opened("Nothing was redone") as held:
-            undone = [(r, Receipt.load(r.receipt)) for r in self._own_runs() if r.receipt.exists()]
+            undone = self._undone({run.id for run in self._own_runs()})
             undone = [(run, receipt) for run, receipt in undone if not receipt.skipped]
             if not undone:
                 raise CannotRun(f"Nothing to redo: no run{self._where} is undone.")
-            run, receipt = max(undone, key=lambda each: each[1].time)
-            self._require_this_project(run, "redo", force=force)
-            plan = await self._planner(run, [receipt.changes], force).plan()
-            outcome = _outcome(run, plan, shown, complete=True)
-            if not dry_run:
-                spent = self._contents.folder / "scratch" / run.receipt.name
-                await self._carry_out(plan, (run.receipt, spent), held)
-                # Losing this file is harmless: it only tells a run in another session who made the
-                # change.
-                with suppress(OSError):
-                    Receipt(time.time(), plan.changes).save(run.file.with_suffix(".redone"))
-            return outcome
+            undone.sort(key=lambda each: -each[1].time)
+            batch = undone[0][1].batch
+            last = [each for each in undone if each[1].batch == batch] if batch else undone[:1]
+            moves = self._redoing(last, force=force)
+            return await self._make(moves, held, Manner(force, dry_run, shown))
 
     @asynccontextmanager
     async def _opened(self, refusal: str) -> AsyncIterator[BinaryIO]:
@@ -132,7 +157,36 @@ class Undo:
         return " of this session" if self._session else ""
 
     def _own_runs(self) -> list[UndoJournal]:
-        return [run for run in self._runs if self._session in (None, run.session)]
+        """A fork's log also names the runs that it has from its parent."""
+        return [
+            run
+            for run in self._runs
+            if self._session in (None, run.session) or run.id in self._logged
+        ]
+
+    def _undone(self, ids: Collection[str]) -> list[tuple[UndoJournal, Receipt]]:
+        undone = (run for run in self._runs if run.id in ids and run.receipt.exists())
+        return [(run, Receipt.load(run.receipt)) for run in undone]
+
+    def _undoing(self, ids: Collection[str], *, force: bool) -> list[Move]:
+        """Return a move for each of these runs that stands, or refuse if one cannot be made."""
+        remedy = "Go without the files, or add --force to take back what is recorded"
+        if set(ids) - {run.id for run in self._runs} and not force:
+            raise GitError(
+                f"undo has forgotten a run, which is over {DAYS_KEPT} days old. {remedy}"
+            )
+        standing = [run for run in self._runs if run.id in ids and not run.receipt.exists()]
+        for run in standing:
+            self._require_ended(run)
+            if run.failure and not force:
+                raise GitError(f'"{run.prompt}" was not recorded, because {run.failure}. {remedy}')
+        changing = [run for run in standing if not run.changed_nothing]
+        self._require_this_project(changing, "undo", force=force)
+        return [Move(run) for run in changing]
+
+    def _redoing(self, undone: list[tuple[UndoJournal, Receipt]], *, force: bool) -> list[Move]:
+        self._require_this_project([run for run, _ in undone], "redo", force=force)
+        return [Move(*each) for each in undone]
 
     def _last_run(self) -> UndoJournal | None:
         standing = (run for run in self._own_runs() if not run.receipt.exists())
@@ -143,83 +197,37 @@ class Undo:
             raise CannotRun(
                 f"Nothing to undo: no recorded run{self._where} has changed this project."
             )
-        if self._history.is_live(run.id):
-            raise GitError("a run is still changing this project. Stop it, or let it end")
+        self._require_ended(run)
         return run
 
-    def _is_of_this_project(self, run: UndoJournal) -> bool:
-        return is_same_project(run.project, project_marks(self._contents.root))
+    def _require_ended(self, run: UndoJournal) -> None:
+        if self._history.is_live(run.id):
+            raise GitError("a run is still changing this project. Stop it, or let it end")
 
-    def _require_this_project(self, run: UndoJournal, verb: str, *, force: bool) -> None:
-        if not (force or self._is_of_this_project(run)):
+    def _are_of_this_project(self, runs: Sequence[UndoJournal]) -> bool:
+        marks = project_marks(self._contents.root)
+        return all(is_same_project(run.project, marks) for run in runs)
+
+    def _require_this_project(self, runs: Sequence[UndoJournal], verb: str, *, force: bool) -> None:
+        if not (force or self._are_of_this_project(runs)):
             raise CannotRun(
                 f"Nothing to {verb}: the last recorded run was in an earlier project at this path. "
                 "If this is the same one, moved or restored, add --force."
             )
 
-    def _planner(self, run: UndoJournal, stack: list[Changes], force: bool) -> Planner:
-        return Planner(self._contents, run, stack, self._history.kept / run.id, force=force)
-
-    async def _carry_out(self, plan: Plan, then_rename: tuple[Path, Path], held: BinaryIO) -> None:
-        contents = self._contents
-        replaced = {p: each for p, each in plan.changes.items() if not same_content(*each)}
-        versions = [new for _, new in replaced.values() if new and is_file(new)]
-        try:
-            await asyncio.to_thread(self._keep_bulky_files, replaced)
-            async with contents.store.scratch() as scratch:
-                sources = await self._sources([*versions, *plan.copies.values()], scratch)
-                for file, version in plan.copies.items():
-                    copy = private_dir(file.parent) / file.name
-                    await asyncio.to_thread(shutil.copyfile, sources[version.content], copy)
-                await write_atomically(
-                    contents.root, plan.changes, sources, scratch, then_rename, held
-                )
-        finally:
-            for path, change in replaced.items():
-                for version in (each for each in change if each and each.is_bulky):
-                    contents.drop_link(path, version)
-
-    def _keep_bulky_files(self, replaced: Changes) -> None:
-        """Store the bulky files that are about to be replaced.
-
-        Planning already stored the blobs.
-        """
-        contents = self._contents
-        for path, (now, _) in replaced.items():
-            if now and now.is_bulky and not (contents.source(now) or contents.link(path, now)):
-                contents.copy(path, now, float("inf"))
-                if not contents.source(now):
-                    raise GitError(
-                        f"{path} could not be kept for a redo; check that it can be read"
-                    )
-
-    async def _sources(self, versions: list[Version], scratch: Path) -> dict[str, Path]:
-        blobs = {each.content for each in versions if each.is_blob}
-        bulky = {each.content: self._contents.source(each) for each in versions if each.is_bulky}
-        try:
-            files = await self._contents.store.write_out(blobs, scratch)
-        except GitError as error:
-            forget_seen_files(self._contents)  # The next run then stores every file afresh.
-            folder = self._contents.folder
-            raise GitError(
-                f"the store in {folder} is damaged, or its disk is full: {error}"
-            ) from None
-        return files | {content: file for content, file in bulky.items() if file}
+    async def _make(
+        self, moves: Sequence[Move], held: BinaryIO, how: Manner, *, leaving: bool = False
+    ) -> UndoOutcome:
+        planned = await Moves.plan(self._contents, self._history.kept, moves, force=how.force)
+        prompt = min((move.run for move in moves), key=_age).prompt if moves else ""
+        files = wording.actions(planned.changes)
+        if how.shown and (how.shown["prompt"], how.shown["files"]) != (prompt, files):
+            raise GitError("the files have changed since the list was shown. Look at it again")
+        if moves and not how.dry_run:
+            await planned.carry_out(held, leaving=leaving)
+        complete = not any(move.run.lost or move.run.failure for move in moves if not move.receipt)
+        return {"prompt": prompt, "files": files, "notes": planned.notes, "complete": complete}
 
 
-def _with_earlier_try(changes: Changes, draft: Path) -> Changes:
-    """Add to `changes` those that an interrupted undo already made, since redo needs both."""
-    earlier = Receipt.load(draft).changes if draft.exists() else {}
-    made = {
-        p: each for p, each in earlier.items() if p not in changes or changes[p].old == each.new
-    }
-    return made | {p: Change(made.get(p, each).old, each.new) for p, each in changes.items()}
-
-
-def _outcome(
-    run: UndoJournal, plan: Plan, shown: UndoOutcome | None, *, complete: bool
-) -> UndoOutcome:
-    files = wording.actions(plan.changes)
-    if shown and (shown["prompt"], shown["files"]) != (run.prompt, files):
-        raise GitError("the files have changed since the list was shown. Look at it again")
-    return {"prompt": run.prompt, "files": files, "notes": plan.notes, "complete": complete}
+def _age(run: UndoJournal) -> float:
+    return run.updated

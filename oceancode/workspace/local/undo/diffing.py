@@ -1,10 +1,13 @@
 """Shows a run's own changes as a patch, without those the user made between its steps."""
 
+import asyncio
 import os
 
 from oceancode.records import record
+from oceancode.workspace.backend import ChangedFile, Fate
 from oceancode.workspace.local.git import split
-from oceancode.workspace.local.snapshots.applying import Change, same_content
+from oceancode.workspace.local.git_change import changed_files_in
+from oceancode.workspace.local.snapshots.applying import Change, is_file, same_content
 from oceancode.workspace.local.snapshots.store import SnapshotStore
 from oceancode.workspace.local.undo.content_store import ContentStore
 from oceancode.workspace.local.undo.ignoring import ignored
@@ -26,17 +29,17 @@ class RunDiff:
     trees: tuple[str, str]
 
     @classmethod
-    async def of(cls, contents: ContentStore, run: UndoJournal) -> "RunDiff":
-        """Build the diff of `run`.
+    async def of(cls, contents: ContentStore, *runs: UndoJournal) -> "RunDiff":
+        """Build the diff of one run, or of several, oldest first.
 
         Ignored files that commands changed are left out, as they may hold secrets.
         """
-        unseen = run.lost | run.ignored
-        if not run.ended:
+        unseen = {path for run in runs for path in run.lost | run.ignored}
+        for run in (run for run in runs if not run.ended):
             unseen |= await ignored(contents.store, run.changed_by_commands_alone())
         shown = [
             {p: each for p, each in layer.items() if p not in unseen and not git_folder_of(p)}
-            for layer in layers(run.steps)
+            for layer in layers(step for run in runs for step in run.steps)
         ]
         net = overall(shown)
         reversal = Reversal(contents, {path: change.new for path, change in net.items()})
@@ -56,6 +59,15 @@ class RunDiff:
         names = (os.fsencode(path.replace("\n", "\\n")) for path in self.bulky)
         bulky = b"".join(b"The large file %b differs\n" % name for name in names)
         return bulky + await self.store.git("diff-tree", "-p", "-M", *self.trees)
+
+    async def files(self) -> list[ChangedFile]:
+        listed = await self.store.git("diff-tree", "-r", "-M", "--raw", "-z", "-p", *self.trees)
+        found = await asyncio.to_thread(lambda: list(changed_files_in(listed)))
+        for path in self.bulky:
+            old, new = map(is_file, self.changes[path])
+            fate: Fate = "changed" if old and new else "added" if new else "deleted"
+            found.append(ChangedFile(path, fate, not_shown="a large file"))
+        return sorted(found)
 
     async def lines(self) -> dict[str, tuple[int, int] | None]:
         """Return the lines added and removed in each file, or None for a file that is not text."""

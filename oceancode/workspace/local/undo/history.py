@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -77,12 +77,11 @@ class UndoHistory:
                 journal.failure = f"its record, {journal.file}, breaks off"
         return sorted(journals, key=lambda each: each.updated, reverse=True)
 
-    async def forget_session(self, session: str) -> None:
+    async def forget(self, is_unwanted: Callable[[UndoJournal], bool]) -> None:
         async with self.lock():
-            for journal in await asyncio.to_thread(self.runs, {}):
-                if journal.session == session:
-                    self._forget(journal)
-            with suppress(GitError):  # If this fails, a later `tidy` drops the session's content.
+            for journal in filter(is_unwanted, await asyncio.to_thread(self.runs, {})):
+                self._forget(journal)
+            with suppress(GitError):  # If this fails, a later `tidy` drops the content.
                 await self._drop_unneeded_content()
 
     async def tidy(self) -> None:

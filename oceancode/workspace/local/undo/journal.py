@@ -178,12 +178,22 @@ class Receipt:
     time: float
     changes: Changes
     skipped: bool = False
+    batch: str = ""
+    """The runs that were undone in one go share this, and are redone in one go."""
+    left: bool = False
+    """The run was undone because the user left its branch of the conversation."""
 
     @classmethod
     def load(cls, file: Path) -> "Receipt":
         try:
             plain = json.loads(file.read_bytes())
-            return cls(float(plain["time"]), changes_from(plain["changes"]), plain["skipped"])
+            return cls(
+                float(plain["time"]),
+                changes_from(plain["changes"]),
+                plain["skipped"],
+                plain.get("batch", ""),
+                plain.get("left", False),
+            )
         except (ValueError, LookupError, TypeError, AttributeError):
             raise GitError(f"the record of an undo, {file}, is damaged") from None
 
