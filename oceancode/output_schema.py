@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from jsonschema import Draft202012Validator, SchemaError, ValidationError, valid
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from jsonschema_specifications import REGISTRY
+from referencing import Specification
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
@@ -29,6 +29,14 @@ from oceancode.text import headline
 
 _MOST_FAULTS = 8
 _FENCED = re.compile(r"^ *```[ \t]*(?:json5?|jsonc)?[ \t]*\r?\n(.*?)^ *```", re.I | re.M | re.S)
+_OTHER_KEYWORDS = (
+    "then",
+    "else",
+    "minContains",
+    "maxContains",
+    "$dynamicAnchor",
+    "$recursiveAnchor",
+)
 _ANNOTATIONS = ("title", "description", "default", "examples", "example", "definitions")
 
 
@@ -94,12 +102,12 @@ def _validator_for(schema: dict[str, Any]) -> Validator:
     if "$schema" in schema:
         draft = validators.validator_for({"$schema": str(schema["$schema"])}, None)
         if draft is None:
-            raise ValueError(
-                f'its "$schema" is unknown; use {Draft202012Validator.META_SCHEMA["$id"]}'
-            )
+            newest = Draft202012Validator.META_SCHEMA["$id"]
+            raise ValueError(f'its "$schema" is unknown; leave that out, or use {newest}')
     draft.check_schema(schema, format_checker=None)
-    root = DRAFT202012.detect(schema).create_resource(schema)
-    _require_usable(root, REGISTRY.resolver_with_root(root), draft)
+    specification = DRAFT202012.detect(schema)
+    resolver = REGISTRY.resolver_with_root(specification.create_resource(schema))
+    _Inspection(draft, specification).visit(schema, resolver)
     if schema.keys() - {"$schema", *_ANNOTATIONS} and draft.VALIDATORS.keys().isdisjoint(schema):
         raise ValueError('it has no keyword such as "type", so every answer would fit')
     exact = validators.extend(draft, EXACT_KEYWORDS)  # type: ignore[no-untyped-call]
@@ -109,41 +117,59 @@ def _validator_for(schema: dict[str, Any]) -> Validator:
     return validator
 
 
-def _require_usable(resource: Any, resolver: Any, draft: Any, seen: set[int] | None = None) -> None:
-    """Find now what the library would meet only once an answer leads there, or not at all."""
-    part, seen = resource.contents, set() if seen is None else seen
-    if not isinstance(part, dict) or id(part) in seen:
-        return
-    seen.add(id(part))
-    for fault in _faults(part, draft):
-        raise ValueError(fault)
-    if "$ref" in part:
-        try:
-            target = resolver.lookup(part["$ref"])
-        except Unresolvable:
-            remedy = "put what it names under $defs, since no other file or address is read"
-            raise ValueError(f'the $ref "{part["$ref"]}" leads nowhere; {remedy}') from None
-        if target.contents is part:
-            raise ValueError(f'the $ref "{part["$ref"]}" leads only to itself')
-    for inner in resource.subresources():
-        _require_usable(inner, resolver.in_subresource(inner), draft, seen)
+class _Inspection:
+    """Finds the faults that the library would meet only once an answer leads there, or never."""
+
+    def __init__(self, draft: Any, specification: Specification[Any]) -> None:
+        self._keywords, self._specification = draft.VALIDATORS, specification
+        self._visited: set[int] = set()
+        self._finite: set[int] = set()
+
+    def visit(self, part: Any, resolver: Any) -> None:
+        if not isinstance(part, dict) or id(part) in self._visited:
+            return
+        self._visited.add(id(part))
+        self._require_keywords(part)
+        _require_patterns(part)
+        self._require_finite(part, resolver, ())
+        for inner in self._specification.create_resource(part).subresources():
+            self.visit(inner.contents, resolver.in_subresource(inner))
+
+    def _require_keywords(self, part: dict[str, Any]) -> None:
+        for key in part.keys() - {*self._keywords, *_OTHER_KEYWORDS, *_ANNOTATIONS}:
+            if meant := nearest(key, self._keywords, cutoff=0.85):
+                raise ValueError(f'"{key}" would be ignored; did you mean "{meant}"?')
+
+    def _require_finite(self, part: Any, resolver: Any, above: tuple[int, ...]) -> None:
+        """Follow the keywords that apply a schema to the very same value."""
+        if not isinstance(part, dict) or id(part) in self._finite:
+            return
+        if id(part) in above:
+            raise ValueError("a $ref leads back to itself, so no check would ever end")
+        above = (*above, id(part))
+        if reference := part.get("$ref"):
+            try:
+                target = resolver.lookup(reference)
+            except Unresolvable:
+                remedy = "put what it names under $defs, since no other file or address is read"
+                raise ValueError(f'the $ref "{reference}" leads nowhere; {remedy}') from None
+            self._require_finite(target.contents, target.resolver, above)
+        listed = (each for key in ("allOf", "anyOf", "oneOf") for each in part.get(key, ()))
+        for inner in (*listed, *map(part.get, ("not", "if", "then", "else"))):
+            if isinstance(inner, dict):
+                scope = resolver.in_subresource(self._specification.create_resource(inner))
+                self._require_finite(inner, scope, above)
+        self._finite.add(id(part))
 
 
-def _faults(part: dict[str, Any], draft: Any) -> Iterator[str]:
-    for key in part.keys() - {*draft.VALIDATORS, *_ANNOTATIONS, "then", "else"}:
-        if not key.startswith(("$", "x-")) and (
-            meant := nearest(key, draft.VALIDATORS, cutoff=0.88)
-        ):
-            yield f'"{key}" is no keyword, and would be ignored; did you mean "{meant}"?'
-    patterns = [(regex, part.get("pattern", ""))]
-    for library, pattern in (
-        *patterns,
-        *((re, each) for each in part.get("patternProperties", ())),
-    ):
-        try:
-            library.compile(pattern)
-        except library.error as error:
-            yield f"the pattern {json.dumps(pattern)} is broken: {error}"
+def _require_patterns(part: dict[str, Any]) -> None:
+    """The library matches the names of properties itself, with `re`."""
+    try:
+        regex.compile(part.get("pattern", ""))
+        for pattern in part.get("patternProperties", ()):
+            re.compile(pattern)
+    except (regex.error, re.error) as error:
+        raise ValueError(f"the pattern {error.pattern!r} is broken: {error}") from None
 
 
 def _finite(text: str) -> float:

@@ -367,6 +367,12 @@ class TurnEnded(OfAgent):
     """The words for the user, such as `Worked for 6m38s · waiting for …`."""
 
 
+class OutputWanted(Stamped):
+    """The work is done, and only an answer that fits the output schema is still missing."""
+
+    type: Literal["output_wanted"]
+
+
 class Spent(OfAgent):
     """A request was paid for. `cost` is null if the model has no known price."""
 
@@ -649,6 +655,7 @@ StoredEvent = (
     | Unpaused
     | FellSilent
     | TurnEnded
+    | OutputWanted
     | Spent
     | Reserved
     | Released

@@ -62,6 +62,8 @@ class State:
     answers: dict[str, Answered] = field(default_factory=dict)
     """This run's answers, by their cards' keys."""
     pause: events.Paused | None = None
+    owes_output: bool = False
+    """The last prompt's work is done, but no answer has fitted its output schema yet."""
     jobs: dict[str, events.JobStarted] = field(default_factory=dict)
     """The jobs that are still running."""
     workflows: dict[str, WorkflowState] = field(default_factory=dict)
@@ -195,6 +197,7 @@ class State:
     def _note_prompt(self, event: events.RunStarted) -> None:
         whole = event.get("whole")
         if event["prompt"] or whole:
+            self.owes_output = False
             mode, before = whole["mode"] if whole else None, len(self.recordings)
             self.prompts.append(PromptState(event["at"], event["t"], event["prompt"], mode, before))
 
@@ -220,6 +223,7 @@ class State:
     def _on_result(self, event: events.Result) -> None:
         self.run.reason, self.plan_touched, self.warnings = event["reason"], False, []
         self.refused, self.pause = [], None
+        self.owes_output &= event["reason"] != "done"
         self.run.seconds, self.run.was_quit = event["seconds"], event["detail"] == events.QUIT
         self.totals.files |= dict.fromkeys(event["files"])
         if run := self.run.wrote_as:
@@ -298,6 +302,9 @@ class State:
 
     def _on_turn_ended(self, event: events.TurnEnded) -> None:
         self.run.is_waiting = event["state"] == "waiting"
+
+    def _on_output_wanted(self, event: events.OutputWanted) -> None:
+        self.owes_output = True
 
     def _on_paused(self, event: events.Paused) -> None:
         self.pause = event

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import os
 import shutil
+import time
 
 import pytest
 from hypothesis import given
@@ -11,8 +13,10 @@ from markdown_it import MarkdownIt
 
 from oceancode import ModelInfo
 from oceancode.paths import project_data_dir
+from oceancode.session.holder import lock
 from oceancode.session.store import SessionStore
 from oceancode.testing import ScriptedModel, call
+from oceancode.testing.server import ScriptedServer
 from oceancode.text import printable
 from oceancode_report import markdown as report
 
@@ -41,6 +45,58 @@ def test_list_is_newest_first(ocean, work):
     last_line = ocean("sessions", "list").out.splitlines()[-1]
     assert last_line.startswith(first["session"])
     assert last_line.endswith("first [red]task")
+
+
+def test_sessions_are_found_by_their_title_and_by_what_was_said(ocean, work):
+    script = [call("glob", pattern="hidden*"), "Long ago. " * 3000 + "\nThe Straße is fixed."]
+    first, second = work("mend the parser\nin lexer.py", script), work("tidy the docs")
+
+    def found(words):
+        rows = json.loads(ocean("sessions", "list", "--search", words, "--json").out)
+        return {row["id"]: row["found"] for row in rows}
+
+    assert found("PARSER") == {first["session"]: ""}
+    assert found("lexer.py strasse fixed") == {first["session"]: "The Straße is fixed."}
+    assert found("parser docs") == found("hidden") == found(".*") == {}
+    assert ocean("sessions", "rename", second["session"], "Release", "notes").code == 0
+    assert found("release") == {second["session"]: ""}
+    assert ocean("sessions", "list").out.splitlines()[1].endswith("Release notes")
+
+
+def test_prune_deletes_only_old_sessions_that_are_closed(ocean, work, project):
+    old, held, fresh = (
+        work(each, [call("write", path=each, content=""), "Done."]) for each in "abc"
+    )
+    for each in (old, held):
+        os.utime(log_of(project, each), (time.time() - 40 * 86400,) * 2)
+    assert "is not a duration" in ocean("sessions", "prune", "--older-than", "30").err
+    with lock(log_of(project, held).parent):
+        assert "Would delete 1 session" in ocean("sessions", "prune", "--older-than=30d", "-n").out
+        assert old["session"] in ocean("sessions", "prune", "--older-than", "30d").out
+    rows = json.loads(ocean("sessions", "list", "--json").out)
+    assert [row["id"] for row in rows] == [fresh["session"], held["session"]]
+    assert len(list(project_data_dir(project.root).glob("undo/runs/*.journal"))) == 2
+    assert (project.root / "a").exists()
+
+
+def test_fork_begins_as_a_copy_and_leaves_the_original_as_it_was(ocean, work, project, monkeypatch):
+    first = work("remember the walrus")
+    before = log_of(project, first).read_bytes()
+    with ScriptedServer(["A walrus."]) as server:
+        for name, value in server.env("anthropic").items():
+            monkeypatch.setenv(name, value)
+        assert ocean("-p", "what", "--fork", "last", "--model", "nobody/m").code == 2
+        assert "only one" in ocean("-p", "what", "--fork", "last", "--continue").err
+        ran = ocean(
+            "-p", "what", "--fork", "last", "--model", server.model("anthropic"), "--output", "json"
+        )
+    assert "remember the walrus" in server.requests[0].text
+    assert log_of(project, first).read_bytes() == before
+    rows = json.loads(ocean("sessions", "list", "--json").out)
+    assert [(row["id"], row["forked_from"]) for row in rows] == [
+        (json.loads(ran.out)["session"], first["session"]),
+        (first["session"], None),
+    ]
 
 
 def test_show_has_all_that_was_said_as_text(ocean, work):

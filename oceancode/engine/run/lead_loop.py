@@ -49,6 +49,8 @@ class LeadLoop:
         Returns the answer as data, if the run has an output schema.
         """
         schema = self._state.run.output_schema
+        if schema and self._state.owes_output:  # A resume must not do the work all over again.
+            script = None
         await self._work(request, script, schema)
         return await self._fitting_output(schema, was_told=not script) if schema else None
 
@@ -86,6 +88,7 @@ class LeadLoop:
                 if corrections == MOST_CORRECTIONS:
                     detail = f"after {corrections} corrections, the answer does not fit the schema"
                     raise Stop("check-failed", f"{detail}: {misfit}") from None
+                self._session.record({"type": "output_wanted"})
                 words = prompt_text("output_misfit" if was_told else "output_of_script")
                 self._mail.deliver(LEAD, "engine", words.format(schema=schema, misfit=misfit))
             corrections, was_told = corrections + was_told, True
