@@ -82,6 +82,7 @@ def test_prune_deletes_only_old_sessions_that_are_closed(ocean, work, project):
 def test_fork_begins_as_a_copy_and_leaves_the_original_as_it_was(ocean, work, project, monkeypatch):
     first = work("remember the walrus")
     before = log_of(project, first).read_bytes()
+    monkeypatch.setattr("sys.stdin", None)
     with ScriptedServer(["A walrus."]) as server:
         for name, value in server.env("anthropic").items():
             monkeypatch.setenv(name, value)
