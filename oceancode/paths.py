@@ -11,6 +11,7 @@ from oceancode.errors import CannotRun
 
 SETTINGS_FILE = "oceancode.json"
 PROJECT_FOLDER = ".oceancode"
+MAIN_TREE_FILE = "main-tree"
 
 
 def config_dir() -> Path:
@@ -32,9 +33,22 @@ def project_data_dir(root: Path) -> Path:
     return data_dir() / "projects" / f"{root.name[:40]}-{digest}"
 
 
+def main_tree(root: Path) -> Path | None:
+    """If `root` is a worktree that Ocean Code made, return the root of its project.
+
+    Only our own note counts, since any folder can claim a repository with a `.git` file.
+    """
+    if root.parent.parent.name != "worktrees":
+        return None
+    try:
+        return Path(os.fsdecode((project_data_dir(root) / MAIN_TREE_FILE).read_bytes()))
+    except OSError:
+        return None
+
+
 def sandbox_cache_dir(root: Path) -> Path:
     """Return the folder in which one project's sandboxed commands keep their caches."""
-    return cache_dir() / "sandbox" / project_data_dir(root).name
+    return cache_dir() / "sandbox" / project_data_dir(main_tree(root) or root).name
 
 
 def resolved(path: Path | str) -> Path:

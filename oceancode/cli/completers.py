@@ -71,3 +71,12 @@ def session_ids(_: click.Context) -> Offers:
     if newest:
         yield ("last", "the newest session")
     yield from ((summary["id"], summary["title"]) for summary in newest)
+
+
+@completer
+def worktree_names(_: click.Context) -> Offers:
+    from oceancode.paths import main_tree
+    from oceancode.workspace.local.worktrees.worktree import Worktree
+
+    root = project_root()
+    yield from ((each.name, "") for each in Worktree.all_of(main_tree(root) or root))

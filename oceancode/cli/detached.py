@@ -7,7 +7,7 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 
-from oceancode.cli.headless import print_ending, require_work
+from oceancode.cli.headless import print_ending
 from oceancode.cli.shared import say, warn
 from oceancode.client.attaching import attach
 from oceancode.client.client import Client
@@ -22,7 +22,6 @@ _SECONDS_TO_NOTICE = 0.1
 
 def run_detached(launch: Launch, output: str) -> int:
     """Do what `oceancode -p --detach` does, and return the exit code."""
-    require_work(launch)
     # Nobody is there for a script's opening card, which would only keep the work from starting.
     launch = replace(launch, interactive=True, preflight_card=False)
     session, failure = asyncio.run(hand_over(launch, detaches=True))

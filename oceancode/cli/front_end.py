@@ -15,9 +15,13 @@ from oceancode.host.setup import load_setup
 from oceancode.targets import load
 
 
-def open_front_end(launch: Launch) -> int:
+def require_terminal() -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise CannotRun('this is not a terminal; for a headless run, use `oceancode -p "PROMPT"`')
+
+
+def open_front_end(launch: Launch) -> int:
+    require_terminal()
     setup = load_setup()
     name = setup.project.settings.front_end
     if name not in setup.registry.front_ends:
@@ -35,6 +39,7 @@ def attach(name: str | None) -> int:
     With no ID, that is this project's most recently active one.
     """
     from oceancode.cli.named_session import NamedSession
+    from oceancode.cli.worktrees.choosing import start_in_its_tree
     from oceancode.protocol.events import QUIT
 
     session = NamedSession(name or _the_live_one())
@@ -43,16 +48,25 @@ def attach(name: str | None) -> int:
         if ending and ending["detail"] == QUIT:
             resume = f"`oceancode --resume {session.id}`, in {session.cwd}, goes on with it"
             raise CannotRun(f"session {session.id} was killed, and is not live; {resume}")
-    os.chdir(session.cwd)
-    return open_front_end(Launch(resume=session.id, preflight_card=True))
+    cwd, launch = session.cwd, Launch(resume=session.id, preflight_card=True)
+
+    def start(launch: Launch) -> int:
+        os.chdir(cwd)
+        return open_front_end(launch)
+
+    return start_in_its_tree(launch, None, start, asks=True)
 
 
 def _the_live_one() -> str:
+    from oceancode.host.worktrees.sessions import worktree_roots
     from oceancode.paths import project_data_dir
     from oceancode.session.live import open_sessions
 
     live = [folder for folder, held in open_sessions().items() if held.serves]
-    here = [folder for folder in live if folder.is_relative_to(project_data_dir(project_root()))]
+    own = project_data_dir(root := project_root())
+    theirs = set(map(project_data_dir, worktree_roots(root)))
+    here = [folder for folder in live if folder.parent.parent == own]
+    here = here or [folder for folder in live if folder.parent.parent in theirs]
     if here or len(live) == 1:
         return max(here or live, key=lambda folder: (folder / "log.jsonl").stat().st_mtime).name
     if live:

@@ -12,6 +12,7 @@ from oceancode.cli import completers
 from oceancode.cli.shared import project_root
 from oceancode.errors import CannotRun, Stop
 from oceancode.host.launch import Launch
+from oceancode.host.worktrees.sessions import find_in_worktrees
 from oceancode.protocol.events import QUIT, Result, StoredEvent
 from oceancode.session import checkpoint
 from oceancode.session.holder import Holder, holder
@@ -23,7 +24,8 @@ id_argument = click.argument("name", metavar="ID", shell_complete=completers.ses
 
 class NamedSession:
     def __init__(self, name: str) -> None:
-        self.folder = find_anywhere(name, project_root())
+        in_worktree = find_in_worktrees(name, root := project_root())
+        self.folder = in_worktree[0] if in_worktree else find_anywhere(name, root)
         self.id, self._log = self.folder.name, Log(self.folder)
         self.state = checkpoint.load(self._log)
 
@@ -35,6 +37,8 @@ class NamedSession:
     def cwd(self) -> Path:
         """The folder in which the session last worked, wherever this command is run."""
         folder = Path(self.state.cwd) if self.state.cwd else root_of(self._log)
+        if self.state.root and not folder.is_relative_to(self.state.root):
+            folder = Path(self.state.root)  # It has since moved to another tree.
         if not folder.is_dir():
             raise CannotRun(f"session {self.id} works in {folder}, which is gone; put it back")
         return folder

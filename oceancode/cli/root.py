@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -29,6 +30,10 @@ SUBCOMMANDS = {
     "sessions": (
         "oceancode.cli.sessions:sessions",
         "List, read, steer and delete sessions.",
+    ),
+    "worktrees": (
+        "oceancode.cli.worktrees.commands:worktrees",
+        "List, bring back and drop worktrees.",
     ),
     "ps": ("oceancode.cli.ps:ps", "List the live sessions of every project."),
     "attach": ("oceancode.cli.front_end:attach", "Open a live session in this terminal too."),
@@ -145,6 +150,12 @@ def _subcommand_names(ctx: click.Context) -> completers.Offers:
     shell_complete=completers.session_ids,
     help="Begin a new session as a copy of that one.",
 )
+@flag(
+    "--worktree",
+    metavar="NAME",
+    shell_complete=completers.worktree_names,
+    help="Work on branch NAME, in a git worktree outside the project.",
+)
 @flag("--detach", is_flag=True, help="With -p: print the session's id, and leave it at work.")
 @flag("--output", type=one_of("text json jsonl"), default="text", help="What -p prints.")
 @flag(
@@ -162,6 +173,7 @@ def oceancode(
     latest: bool,
     resume: str | None,
     fork: str | None,
+    worktree: str | None,
     detach: bool,
     output: str,
     output_schema: str | None,
@@ -181,17 +193,32 @@ def oceancode(
         interactive=not headless,
         preflight_card=True,
     )
+    if headless or detach:
+        from oceancode.cli.headless import require_work, with_piped_input
+
+        require_work(launch := with_piped_input(launch))
+    else:
+        from oceancode.cli.front_end import require_terminal
+
+        require_terminal()
+    start = partial(_start, headless=headless, detach=detach, output=output)
+    if worktree is None and not (launch.resume or launch.fork):
+        return start(launch)
+    from oceancode.cli.worktrees.choosing import start_in_its_tree
+
+    return start_in_its_tree(launch, worktree, start, asks=not (headless or detach))
+
+
+def _start(launch: Launch, *, headless: bool, detach: bool, output: str) -> int:
     if detach:
         from oceancode.cli.detached import run_detached
-        from oceancode.cli.headless import with_piped_input
 
-        launch = with_piped_input(launch)
         with signals.let_in():
             return run_detached(launch, output)
     if headless:
-        from oceancode.cli.headless import run_headless, with_piped_input
+        from oceancode.cli.headless import run_headless
 
-        return run_headless(with_piped_input(launch), output)
+        return run_headless(launch, output)
     from oceancode.cli.front_end import open_front_end
 
     with signals.let_in():

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal, TypedDict
 
 from oceancode.errors import CannotRun
+from oceancode.paths import project_data_dir
 from oceancode.protocol.events import LEAD
 from oceancode.session import checkpoint
 from oceancode.session.holder import Holder
@@ -38,14 +40,20 @@ class LiveSession(TypedDict):
     attachable: bool
     """This is false for a plain `-p` run, which has no socket."""
     cards: list[WaitingCard]
+    writes: bool
+    """Its run has begun to write, or it has changed files since it was opened."""
 
 
-def live_sessions(but: str = "") -> list[LiveSession]:
-    """List the open sessions of every project, oldest first, except the one with the id `but`."""
+def live_sessions(but: str = "", root: Path | None = None) -> list[LiveSession]:
+    """List the open sessions, oldest first, except the one with the id `but`.
+
+    They are those of every project, or only of the working tree at `root`.
+    """
     found = []
     for folder, held in open_sessions().items():
-        with suppress(CannotRun, OSError):  # It may have been deleted this instant.
-            found += [] if folder.name == but else [_described(folder, held)]
+        if folder.name != but and (not root or folder.is_relative_to(project_data_dir(root))):
+            with suppress(CannotRun, OSError):  # It may have been deleted this instant.
+                found.append(_described(folder, held))
     return found
 
 
@@ -60,7 +68,18 @@ def _described(folder: Path, held: Holder) -> LiveSession:
         "pid": held.pid,
         "attachable": held.serves,
         "cards": waiting_cards(folder, state),
+        "writes": _writes(folder, state, log),
     }
+
+
+def _writes(folder: Path, state: State, log: Log) -> bool:
+    if state.run.reason is None and state.run.recording:
+        return True
+    if not state.totals.files:
+        return False
+    opened = (folder / "lock").stat().st_mtime
+    since = takewhile(lambda event: event["t"] >= opened, log.backward())
+    return any(event["type"] == "result" and event["files"] for event in since)
 
 
 def waiting_cards(folder: Path, state: State) -> list[WaitingCard]:

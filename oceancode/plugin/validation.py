@@ -16,6 +16,7 @@ from oceancode.version import __version__
 CORE_SUBCOMMANDS = {
     "modes": ("list", "show", "check", "schema"),
     "sessions": ("list", "show", "delete", "answer", "send", "stop", "wait"),
+    "worktrees": ("list", "merge", "drop"),
     "plugins": ("list",),
     "config": ("schema",),
     **dict.fromkeys(("models", "doctor", "trust", "undo", "redo", "diff", "completion"), ()),

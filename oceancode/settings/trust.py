@@ -11,7 +11,7 @@ from dataclasses import field
 from pathlib import Path
 from typing import Any
 
-from oceancode.paths import project_data_dir, replace_file
+from oceancode.paths import main_tree, project_data_dir, replace_file
 from oceancode.records import record
 from oceancode.settings.schema import amount
 
@@ -47,9 +47,11 @@ class Withheld:
 
 def is_trusted(root: Path, withheld: Withheld) -> bool:
     needed = {_digest(item) for item in withheld.weighed.items() if item[0] in withheld.settings}
-    with suppress(OSError, ValueError):
-        version, digest, *weighed = record_file(root).read_text().split()
-        return (version, digest) == (_FORMAT, withheld.digest) and needed.issubset(weighed)
+    for file in _shared_records(root):
+        with suppress(OSError, ValueError):
+            version, digest, *weighed = file.read_text().split()
+            if (version, digest) == (_FORMAT, withheld.digest) and needed.issubset(weighed):
+                return True
     return False
 
 
@@ -59,7 +61,8 @@ def trust(root: Path, withheld: Withheld) -> None:
 
 
 def distrust(root: Path) -> None:
-    record_file(root).unlink(missing_ok=True)
+    for file in _shared_records(root):
+        file.unlink(missing_ok=True)
 
 
 def loosening(
@@ -82,7 +85,15 @@ def loosening(
 
 
 def record_file(root: Path) -> Path:
+    """A worktree has its own record, so that trusting its changes does not distrust the project."""
+    if main := main_tree(root):
+        return project_data_dir(main) / f"trusted-{root.parent.name}"
     return project_data_dir(root) / "trusted"
+
+
+def _shared_records(root: Path) -> list[Path]:
+    """Return the records of the project and of all its worktrees."""
+    return list(record_file(root).parent.glob("trusted*"))
 
 
 def _digest(content: object) -> str:

@@ -17,3 +17,5 @@ class Place:
     """Added to each command's environment, so that a copy's tests see the copy's code."""
     needs: tuple[Path, ...] = ()
     """The folders of our own data that its commands must be able to read."""
+    main: Path | None = None
+    """For a worktree and its copies, the project's own tree, in which the rules hold too."""

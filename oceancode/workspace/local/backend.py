@@ -30,6 +30,7 @@ from oceancode.workspace.backend import (
 from oceancode.workspace.local.processes import Processes
 from oceancode.workspace.local.processes.process import LocalProcess
 from oceancode.workspace.local.spelling import Speller
+from oceancode.workspace.local.worktrees.placing import in_worktree
 from oceancode.workspace.place import Place
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class LocalBackend:
 
             return Snapshots(place.root)
 
-        return cls(place, commands, snapshots)
+        return cls(in_worktree(place), commands, snapshots)
 
     def at_root(self) -> Backend:
         top = replace(self.place, cwd=self.place.root)

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, config_dir, data_dir, resolved
+from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, config_dir, data_dir, main_tree, resolved
 from oceancode.workspace.permissions import guards
 from oceancode.workspace.permissions.guards import Guard
 from oceancode.workspace.permissions.private_keys import is_private_key
@@ -27,6 +27,21 @@ _ENV_SAMPLES = (".example", ".sample", ".template")
 
 def absolute_globs(pattern: str, root: Path) -> list[str]:
     """Return what a `read` or `edit` pattern names, as the patterns of a sandbox's `Fence`."""
+    return _globs_in_both(pattern, root, main_tree(root))
+
+
+def _globs_in_both(pattern: str, root: Path, main: Path | None) -> list[str]:
+    """A worktree's patterns mean what they do in the `main` tree, and the same files in its own."""
+    if main is None:
+        return _globs(pattern, root)
+    theirs, ours = glob.escape(str(main)), glob.escape(str(root))
+    found = _globs(pattern, main)
+    twins = [ours + each[len(theirs) :] for each in found if f"{each}/".startswith(f"{theirs}/")]
+    own = [] if _is_anchored(pattern) else _globs(pattern, root)
+    return list(dict.fromkeys([*found, *twins, *own]))
+
+
+def _globs(pattern: str, root: Path) -> list[str]:
     if not _can_exist(pattern):
         return []
     fixed, wild = _at_first_wildcard(pattern if _is_anchored(pattern) else f"./{pattern}")
@@ -45,6 +60,7 @@ class PathRules:
         self._rules = {"read": read, "list": read, "edit": edit}
         self._readable = readable
         self._anchored: dict[str, str] = {}
+        self._main = place.main or main_tree(place.root)
 
     @cached_property
     def root(self) -> Path:
@@ -62,14 +78,18 @@ class PathRules:
         inside = real.is_relative_to(self.root)
         # The dot keeps consent to one file from covering its namesakes in other folders.
         exact = glob.escape(f"./{self._shown(real)}" if inside else str(real))
+        in_main = self._main is not None and real.is_relative_to(self._main)
+        spellings = {real, typed, _moved(real, self._main, self.root)}
 
         def touches(pattern: str) -> bool:
             # The real or the typed name may match, in any case, since macOS ignores case.
-            return any(self._matches(pattern, each, fold=True) for each in {real, typed})
+            return any(self._matches(pattern, each, fold=True) for each in spellings)
 
         def covers(pattern: str) -> bool:
             if guard and not guard.is_named_by(pattern):
                 return False
+            if in_main and use == "edit":  # A rule for the project is meant for the worktree.
+                return pattern == exact
             return (inside or given or _is_anchored(pattern)) and self._matches(pattern, real)
 
         verdict = self._rules[use].decide(touches, covers, exact)
@@ -94,12 +114,12 @@ class PathRules:
 
     def fenced(self, use: Literal["read", "edit"], levels: Collection[str]) -> list[str]:
         """Return the user's patterns of these `levels`, as the patterns of a sandbox's `Fence`."""
-        rules, root = self._rules[use], self.place.root
+        rules, trees = self._rules[use], (self.place.root, self._main)
         granted = rules.granted if "ask" in levels and "ask" in rules.levels.values() else ()
-        opened = {each for pattern in granted for each in absolute_globs(pattern, root)}
+        opened = {each for pattern in granted for each in _globs_in_both(pattern, *trees)}
         found: list[str] = []
         for pattern, level in rules.levels.items():
-            globs = absolute_globs(pattern, root) if level in levels else []
+            globs = _globs_in_both(pattern, *trees) if level in levels else []
             if level != "ask" or not opened.issuperset(globs):
                 found += globs
         return list(dict.fromkeys(found))
@@ -132,6 +152,8 @@ class PathRules:
             return guards.OWN
         if any(path.is_relative_to(each) for each in self._own_files):
             return guards.OWN
+        if self._main and not path.is_relative_to(self.root) and _is_our_data(path):
+            return guards.OWN
         if guard := guards.credential(path, self.root):
             return guard
         if use == "read":
@@ -148,7 +170,10 @@ class PathRules:
         A pattern without a slash applies at any depth.
         """
         if _is_anchored(pattern):
-            subject, pattern = str(path), self._anchor(pattern)
+            pattern = self._anchor(pattern)
+            # Unless it names the worktree itself, it was written with the project's path in mind.
+            is_for_main = self._main and not pattern.startswith(glob.escape(str(self.root)))
+            subject = str(_moved(path, self.root, self._main) if is_for_main else path)
         else:
             subject = "/" + self._shown(path)
             pattern = f"{'/**' if _at_any_depth(pattern) else ''}/{os.path.normpath(pattern)}"
@@ -161,8 +186,20 @@ class PathRules:
         """Return `pattern` made absolute, with the links before its first wildcard resolved."""
         if pattern not in self._anchored:
             fixed, wild = _at_first_wildcard(pattern)
-            self._anchored[pattern] = str(Path(glob.escape(str(resolved(self.root / fixed))), wild))
+            start = resolved((self._main or self.root) / fixed)
+            self._anchored[pattern] = str(Path(glob.escape(str(start)), wild))
         return self._anchored[pattern]
+
+
+def _moved(path: Path, source: Path | None, target: Path | None) -> Path:
+    """Return the same file in another tree, or `path` itself if it does not lie in `source`."""
+    if source and target and path.is_relative_to(source):
+        return target / path.relative_to(source)
+    return path
+
+
+def _is_our_data(path: Path) -> bool:
+    return path.is_relative_to(resolved(data_dir()))
 
 
 def _at_first_wildcard(pattern: str) -> tuple[Path, Path]:

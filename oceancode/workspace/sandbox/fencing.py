@@ -26,12 +26,14 @@ def fence_for(place: Place, rights: Rights, own: OwnFolders) -> Fence:
     root = place.root.resolve()
     read_only, hidden = [*rights.unwritable], [*rights.unreadable]
     if place.original:
-        read_only += _patterns([place.original])
+        read_only += _patterns(filter(None, [place.original, place.main]))
     if not (rights.sandboxed or rights.read_only):
         writable = (EVERYWHERE, root) if place.original else (EVERYWHERE,)
         return Fence(root, writable, tuple(read_only), tuple(hidden))
 
-    more = [resolved(each) for each in rights.also_writable]
+    more = [resolved(each) for each in also_writable(place, rights)]
+    if place.main and any(map(place.main.is_relative_to, more)):
+        read_only += _patterns([place.main])
     if rights.read_only:
         more = [each for each in more if not each.is_relative_to(root)]
         read_only += _patterns([root]) if any(map(root.is_relative_to, more)) else []
@@ -56,6 +58,17 @@ def fence_for(place: Place, rights: Rights, own: OwnFolders) -> Fence:
         tuple(each for each in visible if each not in more),
         rights.sandboxed,
     )
+
+
+def also_writable(place: Place, rights: Rights) -> Iterator[Path]:
+    """Yield the folders of `sandbox.writable`, which a worktree reads as the project would."""
+    root, main = place.root, place.main
+    for folder in rights.also_writable:
+        if main:
+            named = main / folder.relative_to(root) if folder.is_relative_to(root) else folder
+            folder = Path(os.path.normpath(named))
+            folder = root / folder.relative_to(main) if folder.is_relative_to(main) else folder
+        yield folder
 
 
 def _vite_scratch(root: Path, cwd: Path) -> Iterator[Path]:

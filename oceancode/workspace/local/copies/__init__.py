@@ -6,24 +6,17 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from oceancode.paths import private_dir, project_data_dir, replace_file
-from oceancode.text import name_files
 from oceancode.workspace.local.copies import cloning, preparing
 from oceancode.workspace.local.copies.copy import Copy, LocalCopy, Patch, digest, discard
-from oceancode.workspace.local.copies.ignored_work import stamps
-from oceancode.workspace.local.git import (
-    GitError,
-    Repository,
-    disk_errors,
-    is_git_project,
-    join,
-    split,
-)
+from oceancode.workspace.local.copies.furnishing import furnish, load_baseline, save_baseline
+from oceancode.workspace.local.copies.landing import gather
+from oceancode.workspace.local.git import GitError, Repository, disk_errors, is_git_project
 from oceancode.workspace.local.locks import lock, locked, try_lock
 from oceancode.workspace.local.snapshots import MOST_NEW_BYTES, Baseline, Snapshots
 from oceancode.workspace.local.snapshots.write_back import Conflict, merge_and_write
@@ -67,12 +60,12 @@ class Copies:
                 root, folder / "snapshots", alternates=alternates, largest_file=MOST_NEW_BYTES
             )
             async with locked(folder.with_suffix(".lock")):
-                baseline = _load(folder / "whole.json") if root.is_dir() else None
+                baseline = load_baseline(folder / "whole.json") if root.is_dir() else None
                 fresh = baseline is None
                 if baseline is None:
                     await asyncio.to_thread(discard, folder)
                     baseline = await self._make(snapshots, base, folder)
-                    _save(folder / "whole.json", baseline)
+                    save_baseline(folder / "whole.json", baseline)
                 place = await asyncio.to_thread(self._place, root, folder)
         patches = self._data / "patches"
         return LocalCopy(
@@ -92,7 +85,8 @@ class Copies:
         try:
             with disk_errors():
                 base = (await self._base()).tree
-                trees, modes = await self._gather(base, zip(copies, patches, strict=True), warn)
+                work = zip(copies, patches, strict=True)
+                trees, modes = await gather(self._snapshots.store, base, work, warn)
                 async with locked(self._data / "copies" / "landing.lock") as held:
                     if receipt.exists():
                         return list(json.loads(receipt.read_bytes()))
@@ -103,35 +97,6 @@ class Copies:
             raise Conflict(conflict.files, paths) from None
         except GitError as error:
             raise GitError(f"{error}. The work is kept in {', '.join(map(str, paths))}") from error
-
-    async def _gather(
-        self, base: str, work: Iterable[tuple[Copy, Patch]], warn: Callable[[str], None]
-    ) -> tuple[list[str], dict[str, int]]:
-        """Return a tree for each copy that changed something, and the changed files' modes."""
-        trees: list[str] = []
-        modes: dict[str, int] = {}
-        for copy, patch in work:
-            # Two branches that each left the same ignored file, such as a log, do not conflict.
-            duplicates = [path for path in patch.ignored.new if path in modes]
-            await self._report_left_behind(copy, patch, duplicates, warn)
-            statuses = copy.snapshots.store.statuses(patch.files)
-            modes = {path: now.st_mode for path, now in statuses.items() if now} | modes
-            if patch.files:
-                tree = await self._patched(base, patch.path)
-                trees.append(await self._snapshots.store.overlay(tree, dict.fromkeys(duplicates)))
-        return trees, modes
-
-    async def _report_left_behind(
-        self, copy: Copy, patch: Patch, duplicates: list[str], warn: Callable[[str], None]
-    ) -> None:
-        if left := sorted([*patch.ignored.left, *duplicates]):
-            kept = patch.path.with_suffix(".ignored")
-            await preparing.FileCopier(copy.place.root, private_dir(kept).resolve()).copy_all(
-                [copy.place.root / path for path in left]
-            )
-            warn(f"ignored files stayed behind in a copy: {name_files(left)}; they are in {kept}")
-        if unsaved := await copy.unsaved():
-            warn(f"this did not come back from a copy: {name_files(unsaved)}")
 
     async def remove(self) -> None:
         await asyncio.to_thread(discard, self._folder)
@@ -148,35 +113,16 @@ class Copies:
             if not self._held_lock:
                 self._held_lock = await lock(self._folder / "held", shared=True)
                 replace_file(self._folder / "key", _raw(self._key))
-            if not (base := _load(self._folder / "base.json")):
+            if not (base := load_baseline(self._folder / "base.json")):
                 base = await self._snapshots.baseline()
-                _save(self._folder / "base.json", base)
+                save_baseline(self._folder / "base.json", base)
             return base
 
     async def _make(self, snapshots: Snapshots, base: Baseline, folder: Path) -> Baseline:
-        origin, root, store = self._origin.root.resolve(), snapshots.root, snapshots.store
-        included = await asyncio.to_thread(preparing.included, origin, self._include)
-        included += await asyncio.to_thread(preparing.travelling, origin, base.unseen)
-        private_dir(root)
-        store.create()
+        origin, root = self._origin.root.resolve(), private_dir(snapshots.root)
         if repository := Repository.at(origin):
             await cloning.clone(repository, root)
-        await store.git("read-tree", "-u", "--reset", base.tree, files=root)
-        dependencies = await asyncio.to_thread(preparing.dependency_folders, origin, base.unseen)
-        copier, files = preparing.FileCopier(origin, root), await store.files(base.tree)
-        await copier.copy_all([*dependencies, *included])
-        relinked = await asyncio.to_thread(copier.match_origin, files, base)
-        names = [str(path.relative_to(origin)) for path in included]
-        made = {"relinked": relinked, "carried": await asyncio.to_thread(stamps, root, names)}
-        replace_file(folder / "made.json", json.dumps(made).encode())
-        if relinked and (own := Repository.at(root)):
-            tracked = relinked.keys() & split(await own.git("ls-files", "-z"))
-            await own.git(
-                "update-index", "--assume-unchanged", "-z", "--stdin", stdin=join(tracked)
-            )
-        # Ignored files that came from the origin are not work, even if the copy stops ignoring
-        # them.
-        return Baseline(base.tree, base.unseen & await asyncio.to_thread(_present, root, base))
+        return await furnish(origin, snapshots, base, folder, self._include)
 
     def _place(self, root: Path, folder: Path) -> Place:
         origin = self._origin
@@ -186,15 +132,7 @@ class Copies:
         env = preparing.environment(origin, root, folder / "startup")
         # A copy of a copy borrows that one's git objects.
         needs = (folder / "startup", origin.root / ".git" / "objects", *origin.needs)
-        return Place(root, cwd, self._original, env, needs)
-
-    async def _patched(self, base: str, patch: Path) -> str:
-        store = self._snapshots.store
-        async with store.scratch() as scratch:
-            index = scratch / "index"
-            await store.git("read-tree", base, index=index)
-            await store.git("apply", "--cached", "--whitespace=nowarn", patch, index=index)
-            return await store.write_tree(index)
+        return Place(root, cwd, self._original, env, needs, origin.main)
 
 
 async def clear_stale_copies(root: Path, keep: Callable[[str], bool]) -> None:
@@ -223,25 +161,9 @@ def _clear_old_patches(data: Path) -> None:
                 shutil.rmtree(patch) if patch.is_dir() else patch.unlink()
 
 
-def _present(root: Path, base: Baseline) -> set[str]:
-    return {path for path in base.unseen if os.path.lexists(root / path)}
-
-
 def _days_old(file: Path) -> float:
     return (time.time() - file.stat().st_mtime) / 86400
 
 
 def _raw(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
-
-
-def _save(file: Path, baseline: Baseline) -> None:
-    replace_file(file, json.dumps([baseline.tree, list(baseline.unseen)]).encode())
-
-
-def _load(file: Path) -> Baseline | None:
-    try:
-        tree, unseen = json.loads(file.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-    return Baseline(tree, frozenset(unseen))

@@ -20,6 +20,7 @@ from oceancode.workspace.local.snapshots.applying import size_and_time
 
 MOST_NEW_FILES = 1000
 """An ignored folder with more new files than this is taken for a program's output."""
+NESTED_HISTORY = "the history of the repository"
 _CACHES = frozenset(("__pycache__", ".cache", ".vite", ".vitest"))
 _BUT_EXECUTABLE = 0o7666
 
@@ -74,7 +75,7 @@ def unsaved(root: Path, origin: Path, carried: Iterable[str], made: int) -> list
             folders.clear()
             continue
         if inside.parts and ".git" in folders:
-            found.append(f"the history of the repository in {inside}/")
+            found.append(f"{NESTED_HISTORY} in {inside}/")
         if not (folders or names or os.path.lexists(origin / inside) or is_generated(f"{inside}/")):
             found.append(f"the empty folder {inside}/")
         folders[:] = [name for name in folders if name != ".git" and name not in _CACHES]

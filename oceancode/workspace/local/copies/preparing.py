@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from oceancode.paths import private_dir
+from oceancode.paths import replace_file
 from oceancode.workspace.generated import has_generated_marker
 from oceancode.workspace.local.copies import copy_startup
 from oceancode.workspace.local.git import GitError
@@ -227,11 +227,12 @@ def environment(origin: Place, root: Path, startup: Path) -> dict[str, str]:
             if (moved := os.pathsep.join(entries)) != value:
                 env[name] = moved
 
-    originals = [str(path.resolve()) for path in (origin.root, origin.original) if path]
+    trees = (origin.root, origin.original, origin.main)
+    originals = [str(path.resolve()) for path in trees if path]
     source = Path(copy_startup.__file__).read_text()
     source = source.replace("list[str] = []", f"list[str] = {originals!a}", 1)
     source = source.replace('COPY = ""', f"COPY = {str(root)!a}", 1)
-    (private_dir(startup) / "sitecustomize.py").write_text(source)
+    replace_file(startup / "sitecustomize.py", source.encode())
     inherited = env.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
     env["PYTHONPATH"] = f"{startup}{os.pathsep}{inherited}" if inherited else str(startup)
     return env

@@ -14,7 +14,7 @@ from oceancode.workspace.local.processes.process import LocalProcess
 from oceancode.workspace.place import Place
 from oceancode.workspace.sandbox.base import Neighbours
 from oceancode.workspace.sandbox.caches import use_private_caches
-from oceancode.workspace.sandbox.fencing import OwnFolders
+from oceancode.workspace.sandbox.fencing import OwnFolders, also_writable
 from oceancode.workspace.sandbox.git_diffs import attributes_file
 from oceancode.workspace.sandbox.sandboxes import Sandboxes
 from oceancode.workspace.sandbox.support import support
@@ -40,7 +40,7 @@ class Confiner:
         if is_private:
             private_dir(own.cache)
             private_dir(own.output)
-        for folder in rights.also_writable:  # Only a folder that exists can be granted.
+        for folder in also_writable(place, rights):  # Only a folder that exists can be granted.
             with suppress(OSError):
                 folder.mkdir(parents=True)
         if (rights != Rights() or place.original) and _is_enforced(rights):

@@ -14,7 +14,7 @@ import time
 from collections import deque
 from pathlib import Path
 
-from oceancode.paths import SETTINGS_FILE, config_dir
+from oceancode.paths import SETTINGS_FILE, config_dir, main_tree
 from oceancode.protocol.live import Event
 from oceancode.redaction import Secrets, SecretSource
 from oceancode.redaction.judging import secrets_of_variables
@@ -49,9 +49,12 @@ class SecretFinder(SecretSource):
         self._home_is_due = False
 
         secrets.placeholders.update(cwd.parts)  # Hiding one of these would break every path.
-        self._tree(root, cwd)
+        self._searched = [self._tree(root, cwd)]
+        """The trees that are searched to their end."""
         self._files.follow(str(config_dir() / SETTINGS_FILE), "settings")
-        for folder in root.parents:  # The dotenv libraries look there too.
+        if main := main_tree(root):  # Secrets stay behind there, where a command may read them.
+            self._searched.append(self._tree(main, main))
+        for folder in (main or root).parents:  # The dotenv libraries look there too.
             self._files.follow(f"{folder}/.env", "env")
         secrets.learn(secrets_of_variables(os.environ.items()))
         self._read_home(_READ_AT_ONCE)
@@ -59,7 +62,7 @@ class SecretFinder(SecretSource):
     def refresh(self, text: str = "") -> None:
         self._files.check()
         for root, tree in list(self._trees.items()):
-            if root == self._root:
+            if tree in self._searched:
                 tree.check()
             elif root.is_dir():
                 tree.give_up()  # A copy began with the project's own files, which are known.
@@ -78,7 +81,7 @@ class SecretFinder(SecretSource):
         entered = [_joined(str(cwd), each) for each in re.findall(_FOLDER_CHANGE, act)[:3]]
         named = self._paths_in(act, [*self._folders, *entered])
         self._expected += (path for path in named if path not in self._expected)
-        if self._home_is_due or not self._trees[self._root].is_searched:
+        if self._home_is_due or self._unsearched():
             await asyncio.shield(self._searching())
         if "git" in act and re.search(r"\bgit\b", act):
             await asyncio.shield(self._reading_history())
@@ -95,15 +98,16 @@ class SecretFinder(SecretSource):
             return
         if self._timer:
             self._timer.cancel()
-            self._trees[self._root].search_again()
+            for tree in self._searched:
+                tree.search_again()
             self._home_is_due = True
         self._timer = asyncio.get_running_loop().call_later(_REQUEST_HEAD_START, self._look_ahead)
 
     def search_now(self) -> None:
         """Finish the search, for a program that has no other work to do meanwhile."""
-        deadline, tree = time.monotonic() + _SEARCH_SECONDS, self._trees[self._root]
+        deadline = time.monotonic() + _SEARCH_SECONDS
         self._read_home()
-        while not tree.is_searched and time.monotonic() < deadline:
+        while (tree := self._unsearched()) and time.monotonic() < deadline:
             tree.search_on()
 
     async def close(self) -> None:
@@ -112,10 +116,14 @@ class SecretFinder(SecretSource):
         if tasks := [task for task in (self._search, self._history) if task and task.cancel()]:
             await asyncio.wait(tasks)
 
-    def _tree(self, root: Path, cwd: Path) -> None:
+    def _tree(self, root: Path, cwd: Path) -> Tree:
         if root not in self._trees:
             self._trees[root] = Tree(str(root), str(cwd), self._files)
             self._trees[root].search_on()
+        return self._trees[root]
+
+    def _unsearched(self) -> Tree | None:
+        return next((tree for tree in self._searched if not tree.is_searched), None)
 
     def _look_ahead(self) -> None:
         self._searching()
@@ -127,14 +135,15 @@ class SecretFinder(SecretSource):
         return self._search
 
     async def _search_the_rest(self) -> None:
-        deadline, tree = time.monotonic() + _SEARCH_SECONDS, self._trees[self._root]
+        deadline = time.monotonic() + _SEARCH_SECONDS
         if self._home_is_due:
             self._read_home()
             self._files.check(everything=True)
-        while not tree.is_searched and time.monotonic() < deadline:
+        while (tree := self._unsearched()) and time.monotonic() < deadline:
             tree.search_on()
             await asyncio.sleep(0)
-        tree.give_up()
+        for tree in self._searched:
+            tree.give_up()
 
     def _reading_history(self) -> asyncio.Task[None]:
         from oceancode.workspace.local.secret_files.history import learn_history

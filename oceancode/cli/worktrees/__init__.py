@@ -1,0 +1,1 @@
+"""`--worktree`, the question at its end, and `oceancode worktrees`."""

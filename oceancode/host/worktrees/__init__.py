@@ -1,0 +1,1 @@
+"""What sessions need of a worktree: its set-up, its lock, and a home for them when it goes."""

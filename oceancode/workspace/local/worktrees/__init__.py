@@ -1,0 +1,1 @@
+"""Git worktrees of a project, in which a session works on a branch of its own."""
