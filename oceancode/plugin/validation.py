@@ -15,7 +15,7 @@ from oceancode.version import __version__
 
 CORE_SUBCOMMANDS = {
     "modes": ("list", "show", "check", "schema"),
-    "sessions": ("list", "show", "delete", "answer", "send", "stop", "wait"),
+    "sessions": ("list", "show", "delete", "rename", "prune", "answer", "send", "stop", "wait"),
     "worktrees": ("list", "merge", "drop"),
     "plugins": ("list",),
     "config": ("schema",),
