@@ -30,8 +30,8 @@ class Fork:
     root: Path
     """The root of the project in which the fork will work."""
     now: float
-    at: int | None = None
-    """The offset before which the log is copied. By default all of it is."""
+    back: tuple[int, State] | None = None
+    """For a rewind: the offset before which the log is copied, and the parent's state as it is."""
     later_runs: Collection[str] = ()
     """The parent's recordings from after that offset whose changes stay in the files."""
     news: Sequence[str] = ()
@@ -53,8 +53,8 @@ class Fork:
 
     def _fill(self, draft: Path) -> None:
         theirs = Log(self.parent)
-        end = theirs.end if self.at is None else self.at
-        latest, state = checkpoint.load(theirs), checkpoint.load(theirs, end)
+        end, latest = self.back or (theirs.end, None)
+        state = checkpoint.load(theirs, end)
         for name in _copy_lines(theirs.path, draft / theirs.path.name, end):
             _share(self.parent / "blobs" / name, draft)
         for offset, milestone in checkpoint.milestones(theirs).items():
@@ -62,7 +62,7 @@ class Fork:
                 _share(milestone, draft)
         log = Log(draft)
         log.open_for_writing()
-        for event in self._first_events(draft.name, state, latest):
+        for event in self._first_events(draft.name, state, latest or state):
             event["t"] = round(self.now, 3)
             event["at"] = log.append(event, encode(event))
             state.apply(event)

@@ -88,15 +88,13 @@ def test_fork_begins_as_a_copy_and_leaves_the_original_as_it_was(ocean, work, pr
             monkeypatch.setenv(name, value)
         assert ocean("-p", "what", "--fork", "last", "--model", "nobody/m").code == 2
         assert "only one" in ocean("-p", "what", "--fork", "last", "--continue").err
-        ran = ocean(
-            "-p", "what", "--fork", "last", "--model", server.model("anthropic"), "--output", "json"
-        )
+        assert ocean("-p", "what", "--fork", "last", "--model", server.model("anthropic")).code == 0
     assert "remember the walrus" in server.requests[0].text
     assert log_of(project, first).read_bytes() == before
     rows = json.loads(ocean("sessions", "list", "--json").out)
-    assert [(row["id"], row["forked_from"]) for row in rows] == [
-        (json.loads(ran.out)["session"], first["session"]),
-        (first["session"], None),
+    assert [(row["steps"], row["forked_from"]) for row in rows] == [
+        (2, first["session"]),
+        (1, None),
     ]
 
 

@@ -95,9 +95,8 @@ class TimelineQueries:
         self._runs.require_idle()
         if self._state.is_empty:
             raise CannotRun("nothing has been said yet, so there is nothing to fork")
-        return (
-            await self._store_fork(Fork(self._session.folder, self._root, self._clock.now()))
-        ).name
+        whole = Fork(self._session.folder, self._root, self._clock.now())
+        return (await self._store_fork(whole)).name
 
     def _prompt_at(self, at: int) -> PromptState:
         for prompt in self._state.prompts:
@@ -108,12 +107,12 @@ class TimelineQueries:
     async def _fork_before(self, prompt: PromptState, staying: list[str]) -> Path:
         """Fork, and tell the lead of each file that is not as it was when that prompt came."""
         state = self._state
-        undone = await self._undo.to_read().undone_since(prompt.t) if state.recordings else set()
+        undone = self._undo.to_read().undone_since(prompt.t)
         earlier = undone - set(state.runs_since(prompt))
         differing = sorted(state.files_of(earlier | (set(staying) - undone)))
         news = [f"{_FILES_DIFFER} {named_for_the_lead(differing)}"] if differing else []
-        folder, now = self._session.folder, self._clock.now()
-        return await self._store_fork(Fork(folder, self._root, now, prompt.at, staying, news))
+        folder, now, back = self._session.folder, self._clock.now(), (prompt.at, state)
+        return await self._store_fork(Fork(folder, self._root, now, back, staying, news))
 
     async def _store_fork(self, fork: Fork) -> Path:
         if error := self._session.log.error:  # The copy would lack the end of the conversation.

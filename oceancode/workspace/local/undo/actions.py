@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -106,11 +106,14 @@ class Undo:
             moves += self._redoing([each for each in left if each[1].left], force=how.force)
             return await self._make(moves, held, how, leaving=True)
 
-    async def undone_since(self, when: float) -> set[str]:
+    def undone_since(self, when: float) -> set[str]:
         """Return the ids of the runs that have been undone since that time."""
-        async with self._opened("Cannot tell which changes stand"):
-            undone = self._undone(self._logged)
-            return {run.id for run, each in undone if each.time > when and not each.skipped}
+        undone = set()
+        for run in self._logged:
+            with suppress(OSError, GitError):
+                receipt = Receipt.load(UndoJournal(self._contents.journal_file(run)).receipt)
+                undone |= {run} if receipt.time > when and not receipt.skipped else set()
+        return undone
 
     async def skip(self) -> str:
         """Keep the last run's changes and make the run before it the next to undo.
