@@ -16,17 +16,21 @@ from textual.screen import Screen
 
 from oceancode import CannotRun, Client, Launch, clip, printable, proof_line, terminal_notice
 from oceancode_pager import terminal, themes
-from oceancode_pager.commands import Context, built_in, opening, pages
+from oceancode_pager.commands import Context, built_in, opening, pages, sending
 from oceancode_pager.connecting import connect
+from oceancode_pager.drawing.lines import fit, line
 from oceancode_pager.keys import KeyHandled, KeyQueue
 from oceancode_pager.screens.main import MainScreen
 from oceancode_pager.session import Session
 from oceancode_pager.tasks import attempt
+from oceancode_pager.transcript import blocks
+from oceancode_pager.transcript.entries import LEAD
 from oceancode_pager.widgets.dock import Dock
 from oceancode_pager.widgets.prompt import Prompt
 
 _RECENT_KEY_SECONDS = 20
 _DOUBLE_PRESS_SECONDS = 2
+_TITLE_CHARACTERS = 50
 _MAIN_SCREEN_ACTIONS = ("command", "end_of_input")
 
 
@@ -138,7 +142,7 @@ class PagerApp(App[None], inherit_bindings=False):
         prompt = self.main.prompt
         if self.screen is not self.main:
             self.screen.dismiss()
-        elif self.main.cards.find("leave"):
+        elif self.main.cards.queue.find("leave"):
             self.main.dismiss_card("leave")
         elif prompt.selected_text and prompt.has_focus:
             self.copy_to_clipboard(prompt.selected_text)
@@ -161,6 +165,7 @@ class PagerApp(App[None], inherit_bindings=False):
         # A key may still come while the program is closing, when no screen is left.
         elif self.has_session and self.screen_stack and self._keys.admits(event):
             self._last_key_at = event.time
+            self.main.keys_pressed += 1
             # Nothing has the focus before the first frame, or when a file is dropped on the window.
             if self.screen is self.main and (self.main.cards.waiting or self.focused is None):
                 self.main.take_focus()
@@ -172,6 +177,13 @@ class PagerApp(App[None], inherit_bindings=False):
 
     def on_prompt_submitted(self, event: Prompt.Submitted) -> None:
         attempt(self, built_in.submit(self._command_context, event))
+
+    def on_prompt_queue_sent(self) -> None:
+        if self.main.shown_agent == LEAD:
+            attempt(self, sending.the_queue(self._command_context))
+
+    def on_main_screen_escaped_twice(self) -> None:
+        self.action_command("rewind")
 
     def on_prompt_image_pasted(self) -> None:
         self.action_command("paste")
@@ -196,7 +208,9 @@ class PagerApp(App[None], inherit_bindings=False):
         self.main.follow(event)
         match event["type"]:
             case "notice" if event["text"].count("\n") > 6:
-                attempt(self, pages.notice(self, event["text"]))
+                pages.offer(self._command_context, "Notice", [blocks.plain(event["text"])])
+            case "page":
+                pages.offer(self._command_context, event["title"], blocks.prose(event["markdown"]))
             case "notice":
                 self.notify(
                     event["text"],
@@ -228,7 +242,9 @@ class PagerApp(App[None], inherit_bindings=False):
     def _show_title(self) -> None:
         activity = self.session.activity
         mark = "? " if activity.cards else "⸬ " if activity.running else ""
-        self.terminal.set_title(f"{mark}{self.session.client.project.root.name} · Ocean Code")
+        title = fit(line(activity.status["title"]), _TITLE_CHARACTERS).text
+        names = filter(None, [title, self.session.client.project.root.name, "Ocean Code"])
+        self.terminal.set_title(mark + " · ".join(names))
 
     def _write_to_terminal(self, sequence: str) -> None:
         # Textual has no public way to send an escape sequence.

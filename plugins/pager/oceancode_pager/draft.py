@@ -2,6 +2,8 @@
 
 import re
 import shlex
+from base64 import b64decode
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -13,9 +15,12 @@ from oceancode import printable
 from oceancode_pager.drawing import figures
 
 TOKEN = re.compile(r"\[(?:Pasted|Image) #\d+[^\]\n]*\]")
+StoredImage = Mapping[str, object]
+"""An image from the log has its `media_type`, and its `data` in base64."""
+_IMAGE_TOKEN = re.compile(r"\[Image #\d+\]")
 _MAX_LINES, _MAX_CHARACTERS = 12, 2000
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
-_MENTION = re.compile(r"""(?<!\S)(?:@"[^"\n]+"|'/[^'\n]+'|[@/~](?:\\ |\S)+)""")
+_MENTION = re.compile(r"""(?<![^\s(\[])(?:@"[^"\n]+"|'/[^'\n]+'|[@/~](?:\\ |\S)+)""")
 
 
 def is_shell(draft: str) -> bool:
@@ -55,13 +60,32 @@ class Attachments:
         self._images[token] = path
         return f"{token} "
 
+    def saved(self, image: StoredImage) -> Path:
+        path = self.scratch_file(f".{str(image['media_type']).rpartition('/')[2]}")
+        path.write_bytes(b64decode(str(image["data"])))
+        return path
+
+    def restored(self, text: str, images: Sequence[StoredImage]) -> str:
+        """Return a draft that sends this text again, with each of the images that it had."""
+        # The images came in this order: those of the tokens, and then those that the text names.
+        tokens = dict(zip(dict.fromkeys(_IMAGE_TOKEN.findall(text)), images, strict=False))
+        new = {token: self.image(self.saved(each)).strip() for token, each in tokens.items()}
+        draft = self.shortened(_IMAGE_TOKEN.sub(lambda old: new.get(old[0], old[0]), text))
+        others = images[len(tokens) :]
+        if len(self.images(_IMAGE_TOKEN.sub("", draft))) >= len(others):
+            others = []
+        hidden = [token for token in new.values() if token not in draft]
+        added = [self.image(self.saved(each)).strip() for each in others]
+        return " ".join([draft, *hidden, *added])
+
     def expanded(self, draft: str) -> str:
         return TOKEN.sub(lambda token: self._texts.get(token[0], token[0]), draft)
 
     def images(self, draft: str) -> list[str]:
         """Return the images that were pasted, or that the draft names by `@` or by a full path."""
         pasted = [self._images[token] for token in TOKEN.findall(draft) if token in self._images]
-        named = (self._images_named_by(each.removeprefix("@")) for each in _MENTION.findall(draft))
+        names = (each.removeprefix("@").rstrip(".,;:!?)]") for each in _MENTION.findall(draft))
+        named = map(self._images_named_by, names)
         return list(dict.fromkeys(map(str, [*pasted, *(path for one in named for path in one)])))
 
     def forget_pastes(self) -> None:

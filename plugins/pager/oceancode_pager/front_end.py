@@ -39,13 +39,13 @@ class Pager(FrontEnd):
 
 def _shown(launch: Launch, coming: Awaitable[Client]) -> PagerApp:
     """Run the app to its end. Textual loads only now, while the session's process does too."""
-    from oceancode_pager import pastes, terminal
+    from oceancode_pager import sequences, terminal
     from oceancode_pager.app import PagerApp
 
     # Textual draws on stderr, so stderr must be the terminal.
     if not sys.stderr.isatty():
         os.dup2(1, 2)
-    pastes.install()
+    sequences.install()
     app = PagerApp(launch, coming)
     # Freezing keeps full garbage collections from scanning every module between two keys.
     gc.freeze()

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 from textual import events
 from textual._xterm_parser import XTermParser
-from textual.drivers import linux_driver
 from textual.message import Message
 
 _START, _END = "\x1b[200~", "\x1b[201~"
@@ -17,6 +16,10 @@ _START, _END = "\x1b[200~", "\x1b[201~"
 
 class WholePastes(XTermParser):
     _pasted: list[str] | None = None
+
+    @property
+    def is_pasting(self) -> bool:
+        return self._pasted is not None
 
     def feed(self, data: str) -> Iterator[Message]:
         # Empty data means that the input has ended.
@@ -34,7 +37,3 @@ class WholePastes(XTermParser):
             if end:
                 whole, self._pasted = "".join(self._pasted), None
                 yield events.Paste(whole.replace("\0", ""))
-
-
-def install() -> None:
-    vars(linux_driver)["XTermParser"] = WholePastes

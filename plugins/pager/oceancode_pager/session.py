@@ -12,6 +12,7 @@ from oceancode_pager.settings import PagerSettings
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _SECONDS_TO_KEEP = 2
+_SECONDS_TO_STOP = 10
 _LOOK_SECONDS = 0.02
 
 
@@ -31,6 +32,8 @@ class Session:
         self.unkept: list[str] = []
         """These prompts are not yet in the project's history."""
         self._submissions = 0
+        self._is_stopping = False
+        self._in_turn = asyncio.Lock()
         self._to_read: asyncio.Queue[Joined] = asyncio.Queue()
         self._to_read.put_nowait(joined)
 
@@ -64,6 +67,7 @@ class Session:
     async def submit(self, text: str, images: list[str]) -> None:
         self._submissions += 1
         try:
+            await self.until_stopped()
             await self.client.submit(text, images)
         finally:
             self._submissions -= 1
@@ -72,17 +76,28 @@ class Session:
         """Stop the run, or else the user's latest shell command. Return whether one was running."""
         if self.may_be_running:
             self.client.send({"type": "interrupt"})
+            self._is_stopping = self.client.running
         elif shells := [row for row in self.activity.live_rows if row["kind"] == "shell"]:
             self.client.send({"type": "stop", "id": shells[-1]["id"]})
         else:
             return False
         return True
 
+    async def until_stopped(self) -> None:
+        """Wait for a run that was just interrupted. It would queue a prompt, and never read it."""
+        async with self._in_turn:
+            await _while(lambda: self._is_stopping and self.client.running)
+            self._is_stopping = False
+
     async def halt(self) -> None:
         """Stop all the work, and wait until it has stopped."""
         self.client.send({"type": "halt"})
         while self.client.running:
             await asyncio.sleep(_LOOK_SECONDS)
+
+    async def until_jobs_end(self) -> None:
+        """Wait for the jobs that were halted, since they may write as they end."""
+        await _while(lambda: self.busy)
 
     async def keep_prompts(self) -> None:
         """Add `unkept` to the history. That is a convenience, so a failure is not reported."""
@@ -109,6 +124,7 @@ class Session:
                     self.owes_asking &= not (
                         event["type"] == "chosen" and "access" in event["choices"]
                     )
+                    self._is_stopping &= event["type"] != "result"
                     self.activity.follow(event)
                     listener(event)
             if self._shows(joined):
@@ -124,3 +140,9 @@ class Session:
 
     def _shows(self, joined: Joined) -> bool:
         return self.is_open and joined.client is self.client
+
+
+async def _while(is_ending: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + _SECONDS_TO_STOP
+    while is_ending() and time.monotonic() < deadline:
+        await asyncio.sleep(_LOOK_SECONDS)

@@ -11,13 +11,13 @@ async def test_the_level_is_chosen_by_name_or_from_the_list(pager):
     if lack := support.support().lack:
         pytest.skip(lack)
     async with pager() as user:
-        await user.see("sandbox · context")
+        await user.see("sandbox · 120k")
         user.say("/access Ask")
         await user.see("asks first · context")
         user.say("/access")
         await user.see("❯ ask ")
         user.press("up", "enter")
-        await user.see("sandbox · context")
+        await user.see("sandbox · 120k")
         user.say("/access yes")
         await user.see('unknown access "yes"')
 

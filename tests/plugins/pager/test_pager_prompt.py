@@ -179,7 +179,7 @@ async def test_the_terminal_is_told_when_a_run_needs_an_answer_or_ends(pager, pr
     notices = [each for each in told if not each.startswith("\x1b]2;")]
     words = ["needs an answer: Red� or blue?", "done · nothing was changed or run: Done now."]
     assert notices == [terminal_notice(f"Ocean Code in project: {each}") for each in words]
-    assert terminal.title("? project · Ocean Code") in told
+    assert terminal.title("? go · project · Ocean Code") in told
 
 
 async def test_a_shell_command_shows_at_once_and_reaches_the_model_with_the_next_prompt(pager):

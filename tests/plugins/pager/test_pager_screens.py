@@ -34,7 +34,7 @@ DIALOGS = {
     "model": "❯ scripted/model",
     "access": "❯ sandbox",
 }
-AFTER_A_RUN = {"diff": "The last run's changes", "cost": "The session", "resume": "open here"}
+AFTER_A_RUN = {"diff": "return a + b", "cost": "The session", "resume": "open here"}
 """These map each command to words that show that its dialog is open."""
 
 

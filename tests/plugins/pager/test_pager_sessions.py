@@ -82,7 +82,7 @@ async def test_work_is_left_for_a_new_session_joined_again_and_stopped(pager, se
         assert "Keep looking" not in server.requests[2].text
         second = session.client.session_id
 
-        user.say("/resume nothing-like-it")
+        user.say("/resume 20200101-000000-none")
         await user.see("has no session")
         user.press("ctrl+c")
         session.client.send({"type": "choose", "choices": {"access": "ask"}})

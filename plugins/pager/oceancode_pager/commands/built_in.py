@@ -12,7 +12,17 @@ from functools import partial
 
 from oceancode import CannotRun, Client, DockRow
 from oceancode_pager import terminal
-from oceancode_pager.commands import Context, leaving, opening, pages, pickers, undo
+from oceancode_pager.commands import (
+    Context,
+    leaving,
+    opening,
+    pages,
+    pickers,
+    reports,
+    rewind,
+    sending,
+    undo,
+)
 from oceancode_pager.draft import is_shell
 from oceancode_pager.tasks import attempt
 from oceancode_pager.transcript.entries import LEAD
@@ -113,12 +123,25 @@ async def _change_agent(name: str, ctx: Context) -> None:
         return
     client.send({"type": "choose", "choices": {"agent": name}})
     if task:
-        images = ctx.main.prompt.attachments.images(task)
-        client.send({"type": "prompt", "text": task, "images": images})
+        await sending.task(ctx, task)
 
 
 async def _continue(ctx: Context) -> None:
+    await ctx.session.until_stopped()
     ctx.session.client.send({"type": "resume"})
+
+
+async def _rename(ctx: Context) -> None:
+    from oceancode_pager.screens.dialog import TextDialog
+
+    title: str | None = ctx.arguments
+    if not title:
+        explanation = "With no title, the session is named after its first prompt."
+        dialog = TextDialog("Title", explanation, ctx.session.activity.status["title"])
+        title = await ctx.app.push_screen_wait(dialog)
+    if title is not None:
+        ctx.session.client.send({"type": "rename", "title": title})
+        ctx.app.notify(f"Renamed to {title}" if title else "Named after the first prompt again")
 
 
 async def _compact(ctx: Context) -> None:
@@ -127,7 +150,7 @@ async def _compact(ctx: Context) -> None:
 
 
 async def _init(ctx: Context) -> None:
-    ctx.session.client.send({"type": "prompt", "text": _INIT})
+    await sending.task(ctx, _INIT)
 
 
 async def _copy(ctx: Context) -> None:
@@ -173,7 +196,7 @@ async def _diagram(ctx: Context) -> None:
 
 
 async def _cards(ctx: Context) -> None:
-    if not (ctx.main.cards.aside or ctx.main.cards.waiting):
+    if not (ctx.main.cards.queue.aside or ctx.main.cards.waiting):
         raise CannotRun("No card waits for an answer")
     ctx.main.cards.bring_back()
 
@@ -199,17 +222,23 @@ BUILT_IN = {
         partial(_change_agent, "build"), "Change to the agent that may write", "[task]"
     ),
     "ask": BuiltIn(partial(_change_agent, "ask"), "Change to the read-only agent", "[question]"),
-    "diff": BuiltIn(pages.diff, "Show what the last run changed"),
+    "diff": BuiltIn(pages.diff, "Show the changes, file by file", "[run|session|tree]"),
     "undo": BuiltIn(undo.undo, "Take back the last run's changes"),
     "redo": BuiltIn(undo.redo, "Bring back what the last undo took back"),
+    "rewind": BuiltIn(rewind.rewind, "Go back to an earlier prompt, or to another branch"),
+    "fork": BuiltIn(rewind.fork, "Go on in a copy of this session", "[title]"),
+    "status": BuiltIn(reports.status, "Show the session, its model and its project"),
+    "context": BuiltIn(reports.context, "Show what fills the model's context"),
     "cost": BuiltIn(pages.cost, "Show tokens and spending, by source"),
     "continue": BuiltIn(_continue, "Go on with a run that was stopped"),
     "new": BuiltIn(leaving.new, "Start a new session"),
-    "resume": BuiltIn(leaving.resume, "Change to an earlier or a live session", "[id]"),
+    "resume": BuiltIn(leaving.resume, "Change to an earlier or a live session", "[id|words]"),
+    "rename": BuiltIn(_rename, "Give this session a title", "[title]"),
     "cards": BuiltIn(_cards, "Bring back the cards that you put aside"),
     "agents": BuiltIn(pickers.agent, "Open any sub-agent's work", key="f5"),
     "diagram": BuiltIn(_diagram, "Show or hide the running workflow's diagram", key="f6"),
     "todos": BuiltIn(pages.todos, "Show every row of the plan", key="ctrl+t"),
+    "page": BuiltIn(pages.last_page, "Show the last page that a command sent", key="f7"),
     "dock": BuiltIn(_dock, "Hide or show the dock's rows", key="ctrl+g"),
     "unfold": BuiltIn(_unfold, "Fold all output and thinking open, or shut", key="ctrl+o"),
     "compact": BuiltIn(_compact, "Fold older history out of the model's context"),

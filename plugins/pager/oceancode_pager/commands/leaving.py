@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Awaitable
 from dataclasses import replace
 from typing import Any, Literal
@@ -18,6 +19,7 @@ Fate = Literal["stop", "stay", "detach", "idle"]
 _CHOICES: tuple[Fate, ...] = ("stop", "stay", "detach")
 """The one that is not always offered comes last, so that each digit keeps its meaning."""
 _SECONDS_TO_ANSWER = 5
+_WHOLE_ID = re.compile(r"\d{8}-\d{6}-\w+")
 _FROM_ASKING_MOST = ("ask", "sandbox", "yes")
 _LOOSER = {
     "sandbox": "This session runs commands unasked, in the sandbox; /access ask changes that",
@@ -34,44 +36,77 @@ async def detach(ctx: Context) -> None:
 
 
 async def new(ctx: Context) -> None:
-    session = ctx.session
-    async with session.changing:
-        if (fate := await _ask(ctx, "Leave", await _can_detach(session))) == "stay":
-            return
-        overview = await session.client.query("overview")
-        kept = overview["choices"] | ({"access": "ask"} if session.owes_asking else {})
-        choices = {key: each for key, each in kept.items() if key in ("model", "effort", "access")}
-        # A session that was joined has not taken the launch's bounds, which still hold here.
-        launch = _launch(session, None, choices, session.launch.bounds | overview["bounds"])
-        await _switch(ctx, fate, connect(launch))
-        session.launch, session.owes_asking = launch, False
+    async with ctx.session.changing:
+        if (fate := await _ask(ctx, "Leave", await _can_detach(ctx.session))) != "stay":
+            await open_fork(ctx, None, fate)
 
 
 async def resume(ctx: Context) -> None:
-    session = ctx.session
-    if not (name := ctx.arguments or await pickers.session(ctx.app, session)):
+    session, name = ctx.session, ctx.arguments
+    if not (name and await _is_id(name, session.client)):
+        name = await pickers.session(ctx.app, session, name) or ""
+    if not name:
         return
     async with session.changing:
-        chosen, is_live = await asyncio.to_thread(_find, name, session.client)
+        chosen, _ = await asyncio.to_thread(_find, name, session.client)
         if chosen == session.client.session_id:
             return
-        if (fate := await _ask(ctx, "Leave", await _can_detach(session))) == "stay":
+        if (fate := await _ask(ctx, "Leave", await _can_detach(session))) != "stay":
+            await open_session(ctx, chosen, fate)
+
+
+async def open_fork(ctx: Context, fork: str | None, fate: Fate) -> None:
+    """Open a fork that was just made, or else a new session, with this one's choices and bounds."""
+    session = ctx.session
+    overview = await session.client.query("overview")
+    kept = overview["choices"] | ({"access": "ask"} if session.owes_asking else {})
+    # A fork has the choices of its time, so a default that holds now must be chosen again.
+    choices = {key: kept.get(key) for key in ("model", "effort", "access") if fork or key in kept}
+    # A session that was joined has not taken the launch's bounds, which still hold here.
+    launch = _launch(session, fork, choices, session.launch.bounds | overview["bounds"])
+    await _switch(ctx, fate, connect(launch))
+    session.launch, session.owes_asking = launch, False
+
+
+async def open_session(ctx: Context, chosen: str, fate: Fate) -> None:
+    """Join the session with this id if it is live, and otherwise resume it."""
+    session = ctx.session
+    # A change of session must not end the asking that the user has chosen.
+    access = (await session.client.query("overview"))["choices"].get("access")
+    asks = session.owes_asking or access == "ask"
+    if (await asyncio.to_thread(_find, chosen, session.client))[1]:
+        try:
+            await _switch(ctx, fate, attach(chosen))
+        except CannotRun:
+            if (await asyncio.to_thread(_find, chosen, session.client))[1]:
+                raise
+        else:
+            session.owes_asking = asks
             return
-        # A change of session must not end the asking that the user has chosen.
-        access = (await session.client.query("overview"))["choices"].get("access")
-        asks = session.owes_asking or access == "ask"
-        if is_live:
-            try:
-                await _switch(ctx, fate, attach(chosen))
-            except CannotRun:
-                if (await asyncio.to_thread(_find, chosen, session.client))[1]:
-                    raise
-            else:
-                session.owes_asking = asks
-                return
-        launch = _launch(session, chosen, {"access": "ask"} if asks else {}, session.launch.bounds)
-        await _switch(ctx, fate, connect(launch))
-        session.launch, session.owes_asking = launch, False
+    launch = _launch(session, chosen, {"access": "ask"} if asks else {}, session.launch.bounds)
+    await _switch(ctx, fate, connect(launch))
+    session.launch, session.owes_asking = launch, False
+
+
+async def settle_first(ctx: Context, verb: str) -> Fate:
+    """Ask what running work is to do, and stop it now if it is not to go on."""
+    fate = await _ask(ctx, verb, await _can_detach(ctx.session))
+    return await _stop_now(ctx) if fate == "stop" else fate
+
+
+async def stop_work(ctx: Context, verb: str) -> bool:
+    """Stop the running work, unless the user would rather stay. Return whether none is left."""
+    await ctx.session.until_stopped()
+    if (fate := await _ask(ctx, verb, can_detach=False)) == "stop":
+        await _stop_now(ctx)
+    return fate != "stay"
+
+
+async def _stop_now(ctx: Context) -> Fate:
+    await _settle(ctx, "stop")
+    await ctx.session.until_jobs_end()
+    ctx.app.clear_notifications()
+    return "idle"
 
 
 async def _exit(ctx: Context, *, wants_detach: bool) -> None:
@@ -102,20 +137,20 @@ async def _ask(ctx: Context, verb: str, can_detach: bool) -> Fate:
     body = "If you stop it, the session is kept, and can be resumed."
     if can_detach:
         options.append(f"{verb} and let it run")
-        body += f"\nIf you let it run, loops and schedules go on too, {_bounds(session)}."
+        body += f"\nIf you let it run, loops and schedules go on too, {bounds(session)}."
     title = f"Work is still running. {verb} anyway?"
     choice = await ctx.main.confirm("leave", title, *options, body=body, preferred=1)
     return "stay" if choice is None else _CHOICES[choice]
 
 
-def _bounds(session: Session) -> str:
-    bounds, named = session.activity.status["bounds"], []
-    if bounds["max_cost"] is not None:
-        named.append(figures.dollars(bounds["max_cost"]))
-    if bounds["max_seconds"]:
-        named.append(format_duration(bounds["max_seconds"]))
-    if bounds["max_steps"]:
-        named.append(figures.count(bounds["max_steps"], "step"))
+def bounds(session: Session) -> str:
+    in_force, named = session.activity.status["bounds"], []
+    if in_force["max_cost"] is not None:
+        named.append(figures.dollars(in_force["max_cost"]))
+    if in_force["max_seconds"]:
+        named.append(format_duration(in_force["max_seconds"]))
+    if in_force["max_steps"]:
+        named.append(figures.count(in_force["max_steps"], "step"))
     return f"up to {' or '.join(named)}" if named else "with no bound on the cost"
 
 
@@ -154,7 +189,7 @@ def _warn_if_looser(ctx: Context, before: dict[str, Any], joined: Joined) -> Non
 
 
 def _launch(
-    session: Session, resume: str | None, choices: dict[str, str], bounds: dict[str, Any]
+    session: Session, resume: str | None, choices: dict[str, str | None], bounds: dict[str, Any]
 ) -> Launch:
     """A bound that was lifted is left out, so that the other session keeps its own."""
     return replace(
@@ -162,9 +197,22 @@ def _launch(
         prompt="",
         images=(),
         resume=resume,
+        fork=None,
         choices=dict(choices),
         bounds={key: value for key, value in bounds.items() if value is not None},
     )
+
+
+async def _is_id(name: str, client: Client) -> bool:
+    """Return whether this names one session. If not, it is taken for words to search for."""
+    from oceancode import StoredSession
+
+    try:
+        await asyncio.to_thread(StoredSession, name, client.project.root)
+    except CannotRun:
+        # The error for a whole id says more than a search, as when it is another project's.
+        return bool(_WHOLE_ID.fullmatch(name))
+    return True
 
 
 def _find(name: str, client: Client) -> tuple[str, bool]:

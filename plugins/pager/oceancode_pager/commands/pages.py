@@ -19,8 +19,10 @@ _KEYS = [
     ("Enter", "Send; during a run, queue it for the next step"),
     ("Ctrl+J", "New line (also Shift+Enter, or \\ then Enter)"),
     ("Esc", "Interrupt the run, or go back"),
+    ("Esc Esc", "Rewind the conversation or the files to an earlier prompt"),
     ("Shift+Tab", "Build, Plan or Ask"),
-    ("/ and @", "Complete a command, or a file's path"),
+    ("/", "Complete a command"),
+    ("@", 'Attach a file or an image: @path, or @"path with spaces"'),
     ("!", "Run a shell command; the model sees it with your next prompt"),
     ("↑", "Take back a queued prompt, or recall an earlier one"),
     ("↓", "Go into the dock: Enter opens a row, x stops it"),
@@ -38,13 +40,16 @@ async def help(
         (f"/{name} {usage}", summary + (f" ({keys[name].title()})" if keys.get(name) else ""))
         for name, (usage, summary) in commands.items()
     ]
-    await _view(app, "Help", [_table("Keys", _KEYS), _table("Commands", rows)])
+    await view(app, "Help", [table("Keys", _KEYS), table("Commands", rows)])
 
 
 async def diff(ctx: Context) -> None:
-    if not (patch := await ctx.session.client.query("diff")):
-        raise CannotRun("No run of this session has a change to show")
-    await _view(ctx.app, "The last run's changes", blocks.changes(patch))
+    from oceancode_pager.screens.changes import SCOPES, ChangesViewer
+
+    scope = next((each for each in SCOPES if each == (ctx.arguments.lower() or "run")), None)
+    if scope is None:
+        raise CannotRun("/diff takes only run, session or tree")
+    await ctx.app.push_screen_wait(ChangesViewer(ctx.session.client, scope))
 
 
 async def cost(ctx: Context) -> None:
@@ -52,10 +57,10 @@ async def cost(ctx: Context) -> None:
     context = f"{status['context']:,} of {status['window']:,} tokens"
     run = "This run" if status["running"] else "The last run"
     tables = [
-        _table(run, _spending(spend["run"])),
-        _table("The session", [*_spending(spend["session"]), ("Context", context)]),
+        table(run, _spending(spend["run"])),
+        table("The session", [*_spending(spend["session"]), ("Context", context)]),
     ]
-    await _view(ctx.app, "Cost", tables)
+    await view(ctx.app, "Cost", tables)
 
 
 async def todos(ctx: Context) -> None:
@@ -72,11 +77,23 @@ async def todos(ctx: Context) -> None:
     for name, rows in groups:
         content += [blocks.plain(name, "bold")] if len(groups) > 1 else []
         content += map(block, rows)
-    await _view(ctx.app, "Plan", content)
+    await view(ctx.app, "Plan", content)
 
 
-async def notice(app: App[None], text: str) -> None:
-    await _view(app, "Notice", [blocks.plain(text)])
+def offer(ctx: Context, title: str, content: list[Block]) -> None:
+    """Open a page that the session has sent, unless the keys are needed for something else."""
+    main = ctx.main
+    main.last_page = title, content
+    if ctx.app.screen is main and not (main.prompt.text or main.cards.waiting):
+        attempt(ctx.app, last_page(ctx))
+    else:
+        ctx.app.notify(f"{title}: F7 or /page shows it", timeout=20)
+
+
+async def last_page(ctx: Context) -> None:
+    if not ctx.main.last_page:
+        raise CannotRun("No command has shown a page yet")
+    await view(ctx.app, *ctx.main.last_page)
 
 
 async def job(app: App[None], client: Client, row: DockRow) -> None:
@@ -97,7 +114,7 @@ async def job(app: App[None], client: Client, row: DockRow) -> None:
     viewer.set_interval(1, lambda: attempt(app, update()))
 
 
-async def _view(app: App[None], heading: str, content: Iterable[Block]) -> None:
+async def view(app: App[None], heading: str, content: Iterable[Block]) -> None:
     from oceancode_pager.screens.dialog import Viewer
 
     await app.push_screen_wait(Viewer(heading, content))
@@ -115,7 +132,7 @@ def _spending(totals: Spending) -> list[tuple[str, str]]:
     ]
 
 
-def _table(heading: str, rows: Sequence[tuple[str, str]]) -> Block:
+def table(heading: str, rows: Sequence[tuple[str, str]]) -> Block:
     def draw(width: int, _: bool) -> list[Strip]:
         column = min(width // 3, max(len(name) for name, _ in rows)) + 2
         drawn = [lines.line((heading, "bold"))]

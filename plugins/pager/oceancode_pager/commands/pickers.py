@@ -9,7 +9,7 @@ from textual.app import App
 
 from oceancode import CannotRun, Client, ModelSummary
 from oceancode_pager import other_sessions
-from oceancode_pager.commands import Context
+from oceancode_pager.commands import Context, sending
 from oceancode_pager.drawing import figures
 from oceancode_pager.session import EFFORTS, Session
 from oceancode_pager.transcript.entries import agent_label
@@ -29,7 +29,13 @@ async def mode(ctx: Context) -> None:
         await ctx.app.push_screen_wait(ModePicker(ctx.session))
         return
     modes = {each["id"]: each for each in await ctx.session.client.query("modes")}
+    name, *task = name.split(maxsplit=1) if name not in modes else [name]
     name = name if name in modes else name.lower()
+    if task:
+        if name not in modes:
+            raise CannotRun(f"There is no mode {name}; /mode lists them")
+        await sending.task(ctx, task[0], name)
+        return
     _choose(ctx.session.client, "mode", name)
     if name in modes and modes[name]["unmet"]:
         ctx.app.notify("\n".join(modes[name]["unmet"]), severity="warning")
@@ -80,24 +86,17 @@ def access_caveat(status: dict[str, Any]) -> str:
     return str(status["access_note"] and f"Commands ask first: {status['access_note']}")
 
 
-async def session(app: App[None], current: Session) -> str | None:
+async def session(app: App[None], current: Session, search: str = "") -> str | None:
     from oceancode import live_sessions
+    from oceancode_pager.screens.sessions import SessionPicker
 
-    client, items = current.client, []
+    client = current.client
     others = await asyncio.to_thread(live_sessions, client.session_id)
     marks = {each["id"]: f"live: {other_sessions.doing(each)}" for each in others}
     marks[client.session_id] = "open here"
-    for each in await client.query("sessions"):
-        facts = [
-            marks.get(each["id"]) or figures.ago(current.now() - each["updated"]),
-            figures.count(each["steps"], "step"),
-            figures.dollars(each["cost"]),
-            *([each["reason"]] if each["reason"] not in ("done", None) else []),
-        ]
-        items.append(Item([each["title"] or each["id"]], each["id"], " · ".join(facts)))
-    if not items:
+    if not (stored := await client.query("sessions")):
         raise CannotRun("This project has no earlier session")
-    return str(await _pick(app, "Sessions", items) or "")
+    return str(await app.push_screen_wait(SessionPicker(current, stored, marks, search)) or "")
 
 
 async def agent(ctx: Context) -> None:

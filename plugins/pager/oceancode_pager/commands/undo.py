@@ -12,26 +12,26 @@ _MAX_LISTED = 2000
 
 
 async def undo(ctx: Context) -> None:
-    flag = _flag(ctx.arguments, "undo", "force", "skip")
-    if flag == "skip":
+    given = flag(ctx.arguments, "undo", "force", "skip")
+    if given == "skip":
         await ctx.session.client.query("skip_run")
         ctx.app.notify("Left the last run as it is; /undo now takes back the one before it")
-    elif named := await _confirm_and_run(ctx, "undo", "Take back", force=flag == "force"):
+    elif files := await _confirm_and_run(ctx, "undo", "Take back", force=given == "force"):
         ctx.app.notify(
-            f"Took back the last run's changes to {named}; /redo brings them back", timeout=10
+            f"Took back the last run's changes to {files}; /redo brings them back", timeout=10
         )
 
 
 async def redo(ctx: Context) -> None:
-    force = _flag(ctx.arguments, "redo", "force") == "force"
-    if named := await _confirm_and_run(ctx, "redo", "Bring back", force=force):
-        ctx.app.notify(f"Brought back the changes to {named}", timeout=10)
+    force = flag(ctx.arguments, "redo", "force") == "force"
+    if files := await _confirm_and_run(ctx, "redo", "Bring back", force=force):
+        ctx.app.notify(f"Brought back the changes to {files}", timeout=10)
 
 
-def _flag(arguments: str, command: str, *known: str) -> str:
-    if (flag := arguments.lower().lstrip("-")) and flag not in known:
+def flag(arguments: str, command: str, *known: str) -> str:
+    if (given := arguments.lower().lstrip("-")) and given not in known:
         raise CannotRun(f"/{command} takes only {' or '.join(f'--{each}' for each in known)}")
-    return flag
+    return given
 
 
 async def _confirm_and_run(
@@ -45,13 +45,16 @@ async def _confirm_and_run(
     run = f'"{preview["prompt"]}"' if preview["prompt"] else "the last run"
     title = f"{verb} the changes of {run} to {figures.count(len(preview['files']), 'file')}?"
     options = f"Yes, {command} it", "No, leave the files as they are"
-    if await ctx.main.confirm(command, title, *options, body=_listing(preview)) != 0:
+    if await ctx.main.confirm(command, title, *options, body=listing(preview)) != 0:
         return ""
-    files = await client.query(command, force=force, shown=preview)
+    return named(await client.query(command, force=force, shown=preview))
+
+
+def named(files: list[str]) -> str:
     return ", ".join(files) if 0 < len(files) < 4 else figures.count(len(files), "file")
 
 
-def _listing(preview: UndoOutcome) -> str:
+def listing(preview: UndoOutcome) -> str:
     rows = [f"{action:<8}{path}" for path, action in preview["files"].items()]
     if more := len(rows[_MAX_LISTED:]):
         rows[_MAX_LISTED:] = [f"and {more:,} more"]

@@ -48,7 +48,9 @@ class Dialog(ModalScreen[Outcome | None], inherit_bindings=False):
             self.dismiss(outcome)
 
 
-class Viewer(Dialog[str]):
+class Scrolling(Dialog[Outcome]):
+    """This kind of dialog has a reader, and the keys that scroll it."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q", "leave"),
         Binding("up,k", "lines(-1)"),
@@ -59,8 +61,10 @@ class Viewer(Dialog[str]):
         Binding("end,G", "end"),
     ]
 
-    def __init__(self, heading: str, blocks: Iterable[Block], *, follows: bool = False) -> None:
-        super().__init__(heading, ("↑↓ PgUp PgDn", "scroll"), ("Esc", "close"))
+    def __init__(
+        self, heading: str, blocks: Iterable[Block], *keys: tuple[str, str], follows: bool = False
+    ) -> None:
+        super().__init__(heading, *keys)
         self.reader = Reader(Document(blocks), follows=follows)
 
     def parts(self) -> Iterable[Widget]:
@@ -79,10 +83,22 @@ class Viewer(Dialog[str]):
         self.reader.to_end()
 
 
+class Viewer(Scrolling[str]):
+    def __init__(self, heading: str, blocks: Iterable[Block], *, follows: bool = False) -> None:
+        keys = ("↑↓ PgUp PgDn", "scroll"), ("Esc", "close")
+        super().__init__(heading, blocks, *keys, follows=follows)
+
+
 class Chooser(Dialog[Any]):
     """A chooser shows a list, which the user narrows by typing."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("up", "move(-1)"), Binding("down", "move(1)")]
+    PLACEHOLDER = "Type to search"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "move(-1)"),
+        Binding("down", "move(1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("pagedown", "page(1)"),
+    ]
 
     def __init__(
         self,
@@ -92,42 +108,64 @@ class Chooser(Dialog[Any]):
         *,
         explanation: str = "",
         other: str = "",
+        typed: str = "",
     ) -> None:
         """If `other` is given, it labels an extra item whose value is the typed text."""
         super().__init__(heading, ("↑↓", "move"), ("Enter", "choose"), ("Esc", "leave"))
         self._items, self._explanation, self._other = items, explanation, other
-        self._menu = Menu()
-        self._menu.items = items
-        self._menu.index = next((n for n, item in enumerate(items) if item.value == current), 0)
+        self._input, self._emptiness = LineInput(self.PLACEHOLDER, typed), Paragraph("", "quiet")
+        self._input.select_on_focus = False
+        self.menu = Menu()
+        self.menu.items = items
+        self.menu.index = next((n for n, item in enumerate(items) if item.value == current), 0)
+
+    @property
+    def typed(self) -> str:
+        return self._input.value.strip()
 
     def parts(self) -> Iterable[Widget]:
-        return [Paragraph(self._explanation), LineInput("Type to search"), self._menu]
+        return [Paragraph(self._explanation), self._input, self.menu, self._emptiness]
 
     def on_resize(self) -> None:
-        self._menu.max_lines = max(
+        self.menu.max_lines = max(
             1, min(16, self.app.size.height - 9 - 3 * bool(self._explanation))
         )
-        self._menu.redraw()
+        self.menu.redraw()
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        typed = event.value.strip()
+    def on_input_changed(self) -> None:
+        self.narrow(self.typed)
+
+    def narrow(self, typed: str) -> None:
         items = [
             item
             for item in self._items
-            if all(word in _searchable_text(item) for word in typed.lower().split())
+            if all(word in self.searchable_text(item).lower() for word in typed.lower().split())
         ]
         other = [Item([typed], typed, self._other)] if typed and self._other else []
-        self._menu.show([*items, *other])
+        self.menu.show([*items, *other])
+        self.explain_emptiness("Nothing matches.")
+
+    def searchable_text(self, item: Item) -> str:
+        return " ".join([*(p if isinstance(p, str) else p[0] for p in item.label), item.note])
+
+    def explain_emptiness(self, words: str) -> None:
+        self._emptiness.show("" if self.menu.items else words)
 
     def on_input_submitted(self) -> None:
-        if self._menu.items:
-            self.finish(self._menu.value)
+        self.choose()
+
+    def choose(self) -> None:
+        if self.menu.items:
+            self.finish(self.menu.value)
 
     def on_menu_clicked(self) -> None:
-        self.finish(self._menu.value)
+        self.finish(self.menu.value)
 
     def action_move(self, step: int) -> None:
-        self._menu.move(step)
+        self.menu.move(step)
+
+    def action_page(self, pages: int) -> None:
+        self.menu.page(pages)
 
 
 class TextDialog(Dialog[str]):
@@ -142,7 +180,3 @@ class TextDialog(Dialog[str]):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.finish(event.value.strip())
-
-
-def _searchable_text(item: Item) -> str:
-    return " ".join([*(p if isinstance(p, str) else p[0] for p in item.label), item.note]).lower()

@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from time import thread_time
+from time import monotonic, thread_time
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
+from textual.message import Message
 from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Static
@@ -20,10 +21,12 @@ from oceancode_pager.draft import is_shell
 from oceancode_pager.drawing.lines import Piece, styled
 from oceancode_pager.session import Session
 from oceancode_pager.tasks import attempt, toast_on_failure
+from oceancode_pager.transcript.blocks import Block
 from oceancode_pager.transcript.entries import LEAD, agent_label
 from oceancode_pager.transcript.feed import Feed
 from oceancode_pager.widgets.aside import AsideLine
-from oceancode_pager.widgets.card import Card, CardPane
+from oceancode_pager.widgets.card import CardPane
+from oceancode_pager.widgets.card_queue import Card
 from oceancode_pager.widgets.dock import Dock
 from oceancode_pager.widgets.menu import Menu
 from oceancode_pager.widgets.plan import DiagramPane, PlanPane
@@ -32,6 +35,7 @@ from oceancode_pager.widgets.reader import Reader
 from oceancode_pager.widgets.status import StatusBar
 
 _FRAME_SECONDS = 1 / 20
+_DOUBLE_ESCAPE_SECONDS = 1
 _ROOM_BESIDE_A_CARD = 32
 _MIN_BESIDE_PANES = 7
 _BORDER_LINES = 2
@@ -56,6 +60,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         Binding("ctrl+end", "jump('end')", priority=True),
     ]
 
+    class EscapedTwice(Message):
+        """Esc was pressed twice in a row, and neither press had anything else to do."""
+
     def __init__(
         self, session: Session, commands: Callable[[], Mapping[str, tuple[str, str]]]
     ) -> None:
@@ -75,6 +82,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._pace = _FRAME_SECONDS
         self._unrouted_prompt = ""
         self._ticker: Timer | None = None
+        self.last_page: tuple[str, list[Block]] | None = None
+        self.keys_pressed = 0
+        """The app counts every key, also those that a dialog or a card takes."""
+        self._idle_escape = 0, float("-inf")
 
     def compose(self) -> ComposeResult:
         yield from (self.transcript, self._panes, self._aside, self.cards)
@@ -87,10 +98,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def reset(self) -> None:
         """Drop the previous session's cards, and show the transcript of the one now open."""
-        for card in (*self.cards.aside, *reversed(self.cards.waiting)):
+        for card in (*self.cards.queue.aside, *reversed(self.cards.waiting)):
             self.dismiss_card(card.content["id"])
         self.prompt.attachments.cwd = self._session.client.project.cwd
-        self._unrouted_prompt = ""
+        self._unrouted_prompt, self.last_page = "", None
         self._show(LEAD)
 
     def follow(self, event: Any) -> None:
@@ -114,7 +125,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self._put_card(event)
         elif event["type"] in ("ask_parked", "result"):
             self.cards.park(self._session.activity.parked)
-        elif event["type"] == "ask_closed" and (card := self.cards.find(event["id"])):
+        elif event["type"] == "ask_closed" and (card := self.cards.queue.find(event["id"])):
             self.cards.withdraw(event["id"])
             if answer := event.get("answer"):
                 self.app.notify(f"Answered elsewhere: {_said(card, answer)}")
@@ -125,7 +136,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def dismiss_card(self, card_id: str) -> None:
         """Take a card away. A command that waits at one of the pager's own hears a cancel."""
-        if card := self.cards.find(card_id):
+        if card := self.cards.queue.find(card_id):
             self.cards.withdraw(card_id)
             if "agent" not in card.content:
                 card.answer({"choice": None, "text": ""})
@@ -186,7 +197,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
             return False
         if parameters == ("tab",):
             return (
-                bool(self.cards.waiting or self.cards.aside) and not self.prompt.suggestions.items
+                bool(self.cards.waiting or self.cards.queue.aside)
+                and not self.prompt.suggestions.items
             )
         # No prompt is sent past a card of the pager's own, such as the one about trust.
         return any("agent" not in card.content for card in self.cards.waiting[:1])
@@ -197,12 +209,19 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.cards.set_keys(True) if self.cards.waiting else self.cards.bring_back()
 
     def action_escape(self) -> None:
-        if self.cards.shows_parked:
+        if self.cards.queue.shows_parked:
             self.cards.put_aside()
         elif self.shown_agent != LEAD:
             self._show(LEAD)
-        elif not self.interrupt():
+        elif self.interrupt():
+            pass
+        elif self.prompt.text or self.cards.waiting or not self.transcript.document.following:
             self.transcript.to_end()
+        else:
+            (key, then), self._idle_escape = self._idle_escape, (self.keys_pressed, monotonic())
+            if key == self.keys_pressed - 1 and monotonic() - then < _DOUBLE_ESCAPE_SECONDS:
+                self._idle_escape = 0, float("-inf")
+                self.post_message(self.EscapedTwice())
 
     def action_next_agent(self) -> None:
         status = self._session.activity.status
@@ -222,7 +241,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.transcript.to_end()
         is_command = event.text[0] == "/" or is_shell(event.draft)
         is_task = not (self._session.activity.running or is_command or self.shown_agent != LEAD)
-        self._unrouted_prompt = event.text if is_task else ""
+        self.expect_routing(event.text if is_task else "")
+
+    def expect_routing(self, prompt: str) -> None:
+        """Keep this prompt for the draft, in case its run ends before a model has seen it."""
+        self._unrouted_prompt = prompt
 
     def on_text_area_changed(self) -> None:
         if self.cards.waiting and not self.cards.has_keys and not self.prompt.text:
@@ -247,9 +270,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.take_focus()
 
     def on_dock_stopped(self, event: Dock.Stopped) -> None:
-        row, client = event.row, self._session.client
-        with toast_on_failure(self.app):
-            client.send({"type": "stop", "id": row["id"]} if row else {"type": "interrupt"})
+        if row := event.row:
+            with toast_on_failure(self.app):
+                self._session.client.send({"type": "stop", "id": row["id"]})
+        else:
+            self.interrupt()
 
     def on_dock_left(self, event: Dock.Left) -> None:
         if event.typed:
@@ -306,8 +331,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         activity = self._session.activity
         if self.shown_agent != LEAD:
             return "Write to this agent · Esc goes back"
+        if activity.queued and activity.running:
+            return "↑ takes back the queued prompt · Esc, Enter sends it now"
         if activity.queued:
-            return "↑ takes back the queued prompt"
+            return "Enter sends the queued prompt · ↑ takes it back"
         if activity.running:
             return "Type to steer or queue · Esc interrupts"
         return _PLACEHOLDERS[activity.status.get("agent", "build")]

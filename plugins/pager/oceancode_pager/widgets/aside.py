@@ -14,7 +14,7 @@ class AsideLine(Panel):
         self._cards = cards
 
     def draw(self, width: int) -> list[Strip]:
-        if not (aside := self._cards.aside):
+        if not (aside := self._cards.queue.aside):
             return []
         number = figures.count(len(aside), "parked card")
         title = " ".join(aside[0].content["title"][:width].split())

@@ -15,10 +15,11 @@ from textual.message import Message
 from textual.timer import Timer
 from textual.widgets import Input
 
-from oceancode import Answer, Option
+from oceancode import Option
 from oceancode_pager.drawing import lines
 from oceancode_pager.transcript.blocks import Document
 from oceancode_pager.widgets import card_body
+from oceancode_pager.widgets.card_queue import Card, CardQueue
 from oceancode_pager.widgets.line_input import LineInput
 from oceancode_pager.widgets.menu import Item, Menu
 from oceancode_pager.widgets.panel import Hints
@@ -34,15 +35,6 @@ _EXTRA_LINES = 6
 _FRAME_COLUMNS = 4
 """The border and its padding take this many columns."""
 _TITLES = {"preflight": "Pre-flight"}
-
-
-@dataclass
-class Card:
-    content: dict[str, Any]
-    """The content has the shape of an `ask` event."""
-    answer: Callable[[Answer], None]
-    is_parked: bool = False
-    """Nothing waits for this card, so Esc puts it aside and does not say no."""
 
 
 class CardPane(Vertical, can_focus=True):
@@ -61,9 +53,7 @@ class CardPane(Vertical, can_focus=True):
         """
         super().__init__()
         self._changed, self._draft_lines = changed, draft_lines
-        self.waiting: list[Card] = []
-        self.aside: list[Card] = []
-        """The user has put these parked cards out of sight. They are still open."""
+        self.queue = CardQueue()
         self.has_keys = False
         """This is false while the user goes on with a draft in the prompt, beside the card."""
         self.body, self._options, self._hints = Reader(), Menu(wraps=True), Hints()
@@ -90,47 +80,36 @@ class CardPane(Vertical, can_focus=True):
         return self._input.value
 
     @property
-    def shows_parked(self) -> bool:
-        return bool(self.waiting) and self.waiting[0].is_parked
-
-    def find(self, card_id: str) -> Card | None:
-        cards = (*self.waiting, *self.aside)
-        return next((each for each in cards if each.content["id"] == card_id), None)
+    def waiting(self) -> list[Card]:
+        return self.queue.waiting
 
     def put(self, card: Card, *, first: bool = False) -> None:
         """A card that goes `first` is one that the user called for, so it takes the keys."""
-        place = len(self.waiting)
-        # One that holds up work passes the parked ones, but never the one that is being read.
-        while place > 1 and self.waiting[place - 1].is_parked and not card.is_parked:
-            place -= 1
-        self.waiting.insert(0 if first else place, card)
-        if self.waiting[0] is card:
+        self.queue.put(card, first=first)
+        if self.queue.first is card:
             self.has_keys = first or not self._draft_lines()
             self._show_first()
         self._update_title()
 
     def withdraw(self, card_id: str) -> None:
-        shown = self.waiting[:1]
-        self.waiting = [each for each in self.waiting if each.content["id"] != card_id]
-        self.aside = [each for each in self.aside if each.content["id"] != card_id]
-        self._show_first() if self.waiting[:1] != shown else self._changed()
+        shown = self.queue.first
+        self.queue.withdraw(card_id)
+        self._changed() if self.queue.first is shown else self._show_first()
         self._update_title()
 
     def park(self, card_ids: Collection[str]) -> None:
-        for card in self.waiting:
-            card.is_parked = card.content["id"] in card_ids
+        self.queue.park(card_ids)
         self._update_title()
         self.fit()
 
     def put_aside(self) -> None:
-        """Put all parked cards aside at once. One Esc too many for each would interrupt the run."""
-        self.aside += [each for each in self.waiting if each.is_parked]
-        self.waiting = [each for each in self.waiting if not each.is_parked]
+        self.queue.put_aside()
         self._show_first()
         self._update_title()
 
     def bring_back(self) -> None:
-        was_empty, self.waiting, self.aside = not self.waiting, [*self.waiting, *self.aside], []
+        was_empty = not self.waiting
+        self.queue.bring_back()
         self.has_keys = bool(self.waiting)
         self._show_first() if was_empty else self._changed()
         self._update_title()
@@ -240,7 +219,7 @@ class CardPane(Vertical, can_focus=True):
         return len(self.waiting) > 1 and "agent" in self._content and not self._input.display
 
     def _turn(self, step: int) -> None:
-        self.waiting = [*self.waiting[step:], *self.waiting[:step]]
+        self.queue.turn(step)
         self._show_first()
         self._update_title()
         # The user asked for this card, so their next key is meant for it.
@@ -249,7 +228,7 @@ class CardPane(Vertical, can_focus=True):
     def _escape(self) -> None:
         if self._input.display:
             self._show_input(None)
-        elif self.shows_parked:
+        elif self.queue.shows_parked:
             self.put_aside()
         else:
             self._answer(None)
@@ -357,7 +336,7 @@ class CardPane(Vertical, can_focus=True):
             kind = self._content["kind"]
             words = [_TITLES.get(kind, kind.capitalize())]
             words += [self._content["who"]] if self._content.get("agent", "lead") != "lead" else []
-            words += ["parked"] if self.shows_parked else []
+            words += ["parked"] if self.queue.shows_parked else []
             words += [f"{len(self.waiting) - 1} more waiting"] if self.waiting[1:] else []
             self.border_title = lines.styled(" · ".join(words).replace("\n", " "))
             self._hints.show(*self._keys())
@@ -387,7 +366,7 @@ class CardPane(Vertical, can_focus=True):
 
     def _keys(self) -> list[tuple[str, str]]:
         if not self.has_keys:
-            later = [("Esc", "put it aside")] if self.shows_parked else []
+            later = [("Esc", "put it aside")] if self.queue.shows_parked else []
             return [("Tab", "answer this card; your draft is kept"), *later]
         if (index := self._typed()) is not None:
             return [("Enter", f"choose {index + 1}"), ("type", "go on in words"), ("Esc", "back")]
@@ -408,7 +387,9 @@ class CardPane(Vertical, can_focus=True):
         keys += [("Ctrl+Y", "copy path")] if self.file else []
         keys += [("←→", "other cards")] if self._can_turn else []
         # A narrow window drops the last hints, and this is the only way past a parked card.
-        return [("Esc", "put aside"), *keys] if self.shows_parked else [*keys, ("Esc", "cancel")]
+        return (
+            [("Esc", "put aside"), *keys] if self.queue.shows_parked else [*keys, ("Esc", "cancel")]
+        )
 
     def _show_body(self, *, in_place: bool = False) -> None:
         self._file_version = card_body.file_version(self._content)

@@ -40,4 +40,5 @@ def files(typed: str, paths: Sequence[str]) -> list[Item]:
 
 def _file(path: str) -> Item:
     folder, slash, name = path.rpartition("/")
-    return Item([(folder + slash, "quiet"), name], f'@"{path}" ' if " " in path else f"@{path} ")
+    mention = f'@"{path}" ' if re.search(r"\s", path) else f"@{path} "
+    return Item([(folder + slash, "quiet"), name], mention)

@@ -12,6 +12,9 @@ from oceancode_pager.drawing import lines
 from oceancode_pager.drawing.lines import Piece, line
 from oceancode_pager.widgets.panel import Panel
 
+_MARGINS = 6
+"""The cursor, the gap before a note and the arrows take this many columns."""
+
 
 @dataclass
 class Item:
@@ -19,6 +22,8 @@ class Item:
     value: Any
     """An item whose value is None is drawn as a divider."""
     note: str = ""
+    detail: str = ""
+    """This has a line of its own, below the label."""
 
 
 class Menu(Panel):
@@ -55,13 +60,24 @@ class Menu(Panel):
         self.redraw()
         self.post_message(self.Moved())
 
+    def page(self, pages: int) -> None:
+        if self.items:
+            self.index = max(0, min(self.index + pages * self.max_lines, len(self.items) - 1))
+            self.move(pages if self.value is None else 0)
+
+    def label(self, item: Item, width: int) -> Sequence[Piece]:
+        """Return what stands for the item in this many columns."""
+        return item.label
+
     def draw(self, width: int) -> list[Strip]:
         if not self.items:
             return []
         self._top = max(0, min(self._top, self.index, len(self.items) - self.max_lines))
         self._top = max(self._top, self.index - self.max_lines + 1)
         shown = range(self._top, min(len(self.items), self._top + self.max_lines))
-        column = min(width // 2, max(line(*self.items[n].label).cell_length for n in shown))
+        notes = max(line(self.items[n].note).cell_length for n in shown)
+        room = max(width // 2, width - notes - _MARGINS)
+        column = min(room, max(line(*self.items[n].label).cell_length for n in shown))
         drawn = [(n, each) for n in shown for each in self._item(n, column, width)]
         first = next(y for y, (n, _) in enumerate(drawn) if n == self.index)
         last = sum(n <= self.index for n, _ in drawn)
@@ -98,6 +114,8 @@ class Menu(Panel):
         elif item.note:
             drawn = [lines.padded(line(*item.label), column) + line((f"  {item.note}", "quiet"))]
         else:
-            drawn = [line(*item.label)]
+            drawn = [line(*self.label(item, width - 2))]
+        if item.detail:
+            drawn.append(line((f"  {item.detail}", "thought")))
         drawn = lines.hanging(line(("❯ ", "strong") if chosen else "  "), drawn)
         return [lines.tinted(each, "band" if chosen else "none", width) for each in drawn]

@@ -60,9 +60,13 @@ def filled(widget: Widget, strip: Strip) -> Strip:
 class Paragraph(Panel):
     """This panel shows a paragraph, with a blank line after it."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, style: str = "") -> None:
         super().__init__()
+        self._text, self._style = text, style
+
+    def show(self, text: str) -> None:
         self._text = text
+        self.redraw()
 
     def draw(self, width: int) -> list[Strip]:
-        return [*paragraph(self._text, width), BLANK] if self._text else []
+        return [*paragraph(self._text, width, self._style), BLANK] if self._text else []

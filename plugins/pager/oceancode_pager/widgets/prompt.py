@@ -12,12 +12,13 @@ from textual.message import Message
 from textual.widgets import TextArea
 
 from oceancode_pager.draft import TOKEN, Attachments
+from oceancode_pager.queued import WholePrompt, for_the_lead
 from oceancode_pager.session import Session
 from oceancode_pager.tasks import attempt, toast_on_failure
 from oceancode_pager.widgets.menu import Menu
 
 _NEW_LINE = ("shift+enter", "alt+enter", "ctrl+j", "ctrl+enter")
-_WORD = re.compile(r"(?:\A/[\w:.-]*|(?<!\S)@\S*)\Z")
+_WORD = re.compile(r"""(?:\A/[\w:.-]*|(?<!\S)@(?:"[^"]*|\S*))\Z""")
 
 
 class Prompt(TextArea):
@@ -31,6 +32,9 @@ class Prompt(TextArea):
         def __init__(self, draft: str, text: str, images: list[str]) -> None:
             super().__init__()
             self.draft, self.text, self.images = draft, text, images
+
+    class QueueSent(Message):
+        """Enter was pressed on an empty draft, which sends what a stopped run left queued."""
 
     class ImagePasted(Message):
         pass
@@ -71,10 +75,20 @@ class Prompt(TextArea):
         if (prompt_id := prompt_id or next(reversed(queued), "")) not in queued:
             return False
         with toast_on_failure(self.app):
-            self._session.client.send({"type": "stop", "id": prompt_id})
-            text = self.attachments.shortened(queued.pop(prompt_id))
-            self.replace_draft("\n".join(filter(None, [text, self.text])))
+            client, status = self._session.client, self._session.activity.status
+            whole = for_the_lead(client, {prompt_id}).get(prompt_id)
+            whole = whole or WholePrompt(queued[prompt_id], [], None)
+            # A prompt that only waits for a run of its own is stored with the session's mode.
+            whole.mode = None if whole.mode == status["mode"] else whole.mode
+            client.send({"type": "stop", "id": prompt_id})
+            del queued[prompt_id]
+            self.bring_back(whole)
         return True
+
+    def bring_back(self, whole: WholePrompt) -> None:
+        """Put a prompt that was sent into the draft, before whatever is there."""
+        text = self.attachments.restored(whole.as_typed(self._session.client), whole.images)
+        self.replace_draft("\n".join(filter(None, [text, self.text])))
 
     def forget_attachments(self) -> None:
         """Forget the sent pastes, and clear the undo history, which would restore their tokens."""
@@ -121,7 +135,12 @@ class Prompt(TextArea):
 
     def _press(self, key: str) -> bool:
         place = self.cursor_location
-        if key in _NEW_LINE:
+        if key == "alt+enter" and not self.text and self._session.activity.queued:
+            # Over a slow link, Esc and Enter come together, which is how Alt+Enter is sent.
+            with toast_on_failure(self.app):
+                self._session.interrupt()
+            self.submit()
+        elif key in _NEW_LINE:
             self.type_in("\n")
         elif key == "enter" and self._before_cursor().endswith("\\"):
             self.action_delete_left()
@@ -165,6 +184,8 @@ class Prompt(TextArea):
             self.past_prompts = [*(each for each in self.past_prompts[-500:] if each != text), text]
             self._recalled, self._paths, self.has_submitted = 0, None, True
             self.replace_draft("")
+        else:
+            self.post_message(self.QueueSent())
 
     def _recall(self, step: int) -> None:
         if 0 <= self._recalled + step <= len(self.past_prompts):
@@ -194,7 +215,7 @@ class Prompt(TextArea):
             if self._paths is None:
                 self._paths = []
                 attempt(self.app, self._list_files())
-            self.suggestions.show(completion.files(self._word[1:], self._paths))
+            self.suggestions.show(completion.files(self._word[1:].lstrip('"'), self._paths))
         elif self._word and self.cursor_location[0] == 0:
             self.suggestions.show(completion.commands(self._word[1:], self._commands()))
         else:

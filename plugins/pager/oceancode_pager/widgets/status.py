@@ -1,4 +1,4 @@
-"""The status bar shows the agent, model, mode and access, and how much of each bound is used."""
+"""The status bar shows the agent, model, mode, branch and access, and how near each limit is."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from textual.strip import Strip
 
 from oceancode import format_duration
 from oceancode_pager.drawing import figures
-from oceancode_pager.drawing.lines import Piece, line, spread
+from oceancode_pager.drawing.lines import Piece, fit, line, spread
 from oceancode_pager.session import Session
 from oceancode_pager.widgets.panel import Panel
 
@@ -18,6 +18,7 @@ _ACCESS = {
 }
 _FALLBACK = ("asks first: see /access", "yellow")
 _WARNING_SHARE = 0.8
+_BRANCH_CELLS, _SHORT_BRANCH_CELLS = 40, 16
 
 
 class StatusBar(Panel):
@@ -34,6 +35,7 @@ class StatusBar(Panel):
             "model": (model, "quiet" if status["model"] else "yellow"),
             "effort": (status["effort"] or "", "quiet"),
             "badge": (status["badge"] or "", "strong"),
+            "branch": _branch(status, _BRANCH_CELLS),
         }
         access = _FALLBACK if status["access_note"] else _ACCESS[status["access"]]
         right = {"access": access, **_used(status, self._session.now())}
@@ -42,10 +44,13 @@ class StatusBar(Panel):
             "provider",
             "effort",
             "warm",
+            "long branch",
             "hint",
             "session",
+            "branch",
             "model",
-            "context",
+            "tideline",
+            "badge",
             "steps",
             *(["access"] if access[1] == "quiet" else []),
             "",
@@ -54,6 +59,8 @@ class StatusBar(Panel):
                 break
             if least_needed == "provider":
                 left["model"] = (model.rpartition("/")[2], left["model"][1])
+            elif least_needed == "long branch":
+                left["branch"] = _branch(status, _SHORT_BRANCH_CELLS)
             elif least_needed == "hint" and status["access_note"]:
                 right["access"] = (_ACCESS["ask"][0], _FALLBACK[1])
             elif least_needed != "session" or "cost" in right:
@@ -62,12 +69,17 @@ class StatusBar(Panel):
         return [spread(_joined(left), _joined(right), width)]
 
 
+def _branch(status: dict[str, Any], cells: int) -> Piece:
+    return (f"⎇ {fit(line(status['branch']), cells).text}" if status["branch"] else ""), "quiet"
+
+
 def _used(status: dict[str, Any], now: float) -> dict[str, Piece]:
     used: dict[str, Piece] = {"warm": ("cache warm" if status["warm"] else "", "quiet")}
     bounds = status["bounds"]
-    if status["window"]:
-        share = status["context"] / status["window"]
-        used["context"] = _gauge(f"context {share:.0%}", share)
+    if status["window"] and (tideline := status["tideline"]):
+        room = tideline - status["context"]
+        words = f"{figures.tokens(room)} to tideline" if room > 0 else "at the tideline"
+        used["tideline"] = _gauge(words, status["context"] / tideline)
     used["session"] = (figures.dollars(status["cost"]), "quiet")
     if (bound := bounds["max_cost"]) is not None:
         spent = status["run_cost"] or 0
