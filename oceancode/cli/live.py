@@ -77,6 +77,9 @@ class LiveProgress(Progress):
             self._doing = "Thinking" if event["kind"] == "thinking" else "Writing"
             self._streamed = (self._streamed + event["text"])[-_TAIL:]
             return
+        if event["type"] == "tool_output":
+            self._streamed = event["text"].rpartition("\n")[2]
+            return
         self._doing, self._streamed = "Working", ""
         if event["type"] == "tool_started":
             self._doing = f"{event['name']} {event['title']}"

@@ -102,6 +102,13 @@ class Progress:
                 return [("warning:", event["text"], "yellow")]
             case "notice" if event["text"] != RUN_STOPPED:
                 return [("›", event["text"], "")]
+            case "message" if "attached" in event:
+                return [("·", f"attached {headline(event['attached'], 200)}", "dim")]
+            case "forked":
+                return [("~", f"forked from session {event['parent']}", "dim")]
+            case "page":
+                body = event["markdown"].strip("\n").splitlines()
+                return [("›", headline(event["title"], 200), ""), *((" ", e, "") for e in body)]
             case "progress":
                 return self._by_tenths(event["label"], event["done"], event["total"])
         return []

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from oceancode.engine.agent.agent import Memory, ToolUse
 from oceancode.engine.agent.calls import ToolCalls
+from oceancode.engine.agent.live_output import LiveOutput
 from oceancode.engine.run.policy import RunRequest, SideWork
 from oceancode.engine.run.queue import RunQueue
 from oceancode.engine.run.tree import AgentTree
-from oceancode.engine.services.jobs import JobRequest, Jobs
+from oceancode.engine.services.jobs import Job, JobRequest, Jobs
 from oceancode.engine.services.mail import Mail
 from oceancode.errors import CannotRun, ToolError
 from oceancode.model.messages import Json
@@ -20,6 +22,9 @@ from oceancode.workspace.backend import Process
 
 if TYPE_CHECKING:
     from oceancode.workflow.workflows import Workflows
+
+_INTERRUPTED = 130
+"""A shell gives this exit code after Ctrl+C."""
 
 
 class SideCommands:
@@ -74,9 +79,21 @@ class SideCommands:
         self._in_a_run(call)
 
     def run_shell(self, line: str) -> None:
-        async def work(_: object) -> str:
+        async def work(job: Job) -> str:
             await self._session.secrets.source.prepare(line)
-            code, output = await process.wait(), process.output().rstrip()
+            live = LiveOutput(self._session, LEAD, job.id)
+            live.follow(process.output)
+            try:
+                return ended(await process.wait())
+            except asyncio.CancelledError:
+                if job.state == "stopped":  # Otherwise the session is closing.
+                    job._tell_ending(ended(_INTERRUPTED))
+                raise
+            finally:
+                live.close()
+
+        def ended(code: int) -> str:
+            output = process.output().rstrip()
             self._session.record({"type": "shell", "command": line, "output": output, "code": code})
             return f"The user ran this:\n$ {line}\n{output}\n[Exit code {code}]"
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import chain, takewhile
 
 from oceancode.host.subscription import Subscription
+from oceancode.protocol.events import LEAD
 from oceancode.protocol.live import Event
 from oceancode.session.log import Log
 from oceancode.session.session import Session
@@ -96,7 +97,7 @@ class Subscribers:
         self._subscriptions: list[EventQueue] = []
         left_open = session.secrets.redact_data(open_cards(session.folder, session.state))
         self._standing: dict[Subject, Event] = {("ask", card["id"]): card for card in left_open}
-        """The open cards, the status, the turn and calls under way, and live rows and pictures."""
+        """The open cards, the status, the turn, calls with their output, rows and pictures."""
         self._closed = False
         session.listeners.append(self._publish)
 
@@ -128,14 +129,23 @@ class Subscribers:
         return subscription
 
     def _publish(self, event: Event) -> None:
+        self._keep_standing(event)
+        for subscription in self._subscriptions:
+            subscription._offer(event)
+
+    def _keep_standing(self, event: Event) -> None:
         if event["type"] == "row" and event["row"]["ended"] is not None:
+            self._standing.pop((f"output of {LEAD}", event["row"]["id"]), None)
             for kind in ("row", "workflow_picture"):
                 self._standing.pop((kind, event["row"]["id"]), None)
         elif event["type"] == "ask_closed":
-            self._standing.pop(("ask", event["id"]), None)
+            self._discount_wait(self._standing.pop(("ask", event["id"]), None), event["t"])
         elif event["type"] == "tool_started":
             self._standing[event["agent"], event["id"]] = event
+        elif event["type"] == "tool_output":
+            self._standing[f"output of {event['agent']}", event["id"]] = event
         elif event["type"] == "tool_result":
+            self._standing.pop((f"output of {event['agent']}", event["id"]), None)
             self._standing.pop((event["agent"], event["id"]), None)
         elif event["type"] == "turn_started":
             self._standing["turn", ""] = event
@@ -143,8 +153,14 @@ class Subscribers:
             self._standing.pop(("turn", ""), None)
         elif event["type"] != "notice" and (subject := _subject(event)):
             self._standing[subject] = event
-        for subscription in self._subscriptions:
-            subscription._offer(event)
+
+    def _discount_wait(self, card: Event | None, now: float) -> None:
+        """Whoever comes later never sees this card, and yet must get the call's own time right."""
+        if card and card["type"] == "ask":
+            call = card["agent"], card["call"] or ""
+            if (started := self._standing.get(call)) and started["type"] == "tool_started":
+                self._standing[call] = later = started.copy()
+                later["t"] += now - max(card["t"], started["t"])
 
 
 def _subject(event: Event) -> Subject | None:

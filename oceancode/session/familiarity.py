@@ -36,8 +36,10 @@ def _passages(event: StoredEvent) -> Iterator[str]:
     elif event["type"] == "tool_result":
         yield (shown := excerpt(event["text"], event.get("shown", len(event["text"]))))
         yield re.sub(r"(?m)^ *\d+[\t:]", "", shown)
-        # The new side of the diff shows how the agent's own change joins the lines around it.
-        yield "\n".join(re.findall(r"(?m)^[ +](.*)", event.get("diff", "")))
+        # The new side of an edit's diff shows how the agent's own change joins the lines around
+        # it. A command's diff, which starts as git's do, has text that the agent never saw.
+        if (diff := event.get("diff", "")).startswith("--- "):
+            yield "\n".join(re.findall(r"(?m)^[ +](.*)", diff))
     elif event["type"] == "response":
         for part in event["parts"]:
             if part["kind"] == "call":

@@ -41,7 +41,7 @@ async def resumed_after_each_record(project, script):
 
 
 def faults_of(events, parts):
-    known = (e for e in events if e["type"] == "tool_result" and e["text"] != INTERRUPTED)
+    known = (e for e in events if e["type"] == "tool_result" and INTERRUPTED not in e["text"])
     places = (CALL_ID.fullmatch(each["id"]) for each in known)
     played = Counter(each["part"] for each in places if each and each["part"] in parts)
     faults = [f"{part} was played {played[part]} times" for part in parts if played[part] != 1]

@@ -55,13 +55,20 @@ class _Parked(_Refusal):
 
 
 @record
+class _Running:
+    title: str
+    began: float
+    output_so_far: Callable[[], str] = str
+
+
+@record
 class _Step:
     turn: Turn
     guard: DoomLoopGuard
     room: int
     """The characters that the step's remaining results may show to the model."""
-    titles: dict[str, str] = field(default_factory=dict)
-    """The title of each call that has started, by the call's id."""
+    started: dict[str, _Running] = field(default_factory=dict)
+    """The calls that have started, by their ids."""
     is_held_up: bool = False
 
 
@@ -102,8 +109,8 @@ class ToolCalls:
         finally:
             for call in calls:
                 if call.id in turn.agent.state.unanswered:
-                    text = self._why_unfinished(step, call)
-                    self._record_result(step, call, ToolOutput(text, is_error=True), 0)
+                    output = ToolOutput(self._why_unfinished(step, call), is_error=True)
+                    self._record_result(step, call, output, self._own_time(step, call))
         guard.end_step()
 
     async def use(self, use: ToolUse, offered: dict[str, Json], written: str = "") -> ToolOutput:
@@ -111,10 +118,17 @@ class ToolCalls:
 
         `written` is the JSON text of the arguments, if a model wrote them.
         """
+        return await self._use(use, offered, written, None)
+
+    async def _use(
+        self, use: ToolUse, offered: dict[str, Json], written: str, running: _Running | None
+    ) -> ToolOutput:
         if use.tool not in offered:  # Many a model was trained on `Bash` and `Read`.
             spellings = (portable_name(use.tool), use.tool.lower())
             use = replace(use, tool=next(filter(offered.__contains__, spellings), use.tool))
         ctx = self._make_context(use)
+        if running:
+            running.output_so_far = ctx._output.so_far
         try:
             arguments = self._checked_arguments(use, offered, written)
             tool: Tool = self._toolbox.instance(use.tool)
@@ -130,8 +144,11 @@ class ToolCalls:
             self._session.warn(f"the tool {use.tool} failed: {describe_fault(error)}")
             output = ToolOutput(f"{use.tool} failed: {describe_fault(error)}", is_error=True)
         finally:
+            ctx._output.close()
             ctx._access.close()
         await ctx._access.settle()
+        if running and not output.diff and (diff := await ctx._access.diff_of_commands()):
+            return replace(output, diff=diff)
         return output
 
     async def _run_one(self, step: _Step, call: ToolCall) -> None:
@@ -140,23 +157,28 @@ class ToolCalls:
         if step.is_held_up:
             return
         await agent.spawner.hold_slot(agent)
-        began, at = self._clock.now(), self._session.log.end
-        ended = self._session.state.counts["agent_ended"]
+        at, ended = self._session.log.end, self._session.state.counts["agent_ended"]
         output = await self._output(step, call)
         parked = (each["call"] for each in self._cards.parked_for(agent.id) if each["at"] >= at)
         step.is_held_up |= isinstance(output, _Parked) or call.id in parked
         if self._session.state.counts["agent_ended"] > ended and self._delegates(call.name):
             output = replace(output, keep=output.keep or "report")
-        seconds = self._clock.now() - began
+        seconds = self._own_time(step, call)
         warning = step.guard.observe(call, output.text, seconds, isinstance(output, _Refusal))
         self._record_result(step, call, replace(output, text=output.text + warning), seconds)
 
+    def _own_time(self, step: _Step, call: ToolCall) -> float:
+        waited = self._cards.waits.take(step.turn.agent.id, call.id)
+        running = step.started.get(call.id)
+        return max(0, self._clock.now() - running.began - waited) if running else 0
+
     def _why_unfinished(self, step: _Step, call: ToolCall) -> str:
-        if call.id not in step.titles:
+        if call.id not in step.started:
             return HELD_BACK if step.is_held_up else _NOT_RUN
         agent = step.turn.agent
         if not self._cards.never_ran(agent.id, call.id):
-            return INTERRUPTED
+            printed = step.started[call.id].output_so_far().rstrip()
+            return f"{INTERRUPTED} Its output so far:\n{printed}" if printed else INTERRUPTED
         left_open = (c for c in self._session.state.cards.values() if c["call"] == call.id)
         return str(next(map(Parked, left_open), _UNANSWERED))
 
@@ -169,18 +191,20 @@ class ToolCalls:
             message = f"The arguments for {call.name} are not a valid JSON object: {error}."
             return _Refusal(message)
         agent = step.turn.agent
-        step.titles[call.id] = self._title(call.name, arguments)
+        running = _Running(self._title(call.name, arguments), self._clock.now())
+        step.started[call.id] = running
+        self._cards.waits.expect(agent.id, call.id)
         self._session.emit(
             {
                 "type": "tool_started",
                 "agent": agent.id,
                 "id": call.id,
                 "name": call.name,
-                "title": step.titles[call.id],
+                "title": running.title,
             }
         )
         use = ToolUse(agent, call.name, arguments, call.id)
-        return await self.use(use, step.turn.tools, call.arguments)
+        return await self._use(use, step.turn.tools, call.arguments, running)
 
     def _checked_arguments(self, use: ToolUse, offered: dict[str, Json], written: str) -> Json:
         """Raise `ToolError` unless the agent may use this tool, with these arguments, just now."""
@@ -227,7 +251,7 @@ class ToolCalls:
             "agent": step.turn.agent.id,
             "id": call.id,
             "name": call.name,
-            "title": step.titles.get(call.id, ""),
+            "title": step.started[call.id].title if call.id in step.started else "",
             "text": clip(output.text, _MOST_STORED),
             "is_error": output.is_error,
             "seconds": round(seconds, 3),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from oceancode.clock import Clock
 from oceancode.engine.agent.agent import Delegation, ToolUse
+from oceancode.engine.agent.live_output import LiveOutput
 from oceancode.engine.agent.web_search import WEB_SEARCH, SearchResult, WebSearch
 from oceancode.engine.services import plan
 from oceancode.engine.services.access import CallAccess
@@ -58,6 +59,7 @@ class ToolContext:
         self._search, self._use, self._agent = search, use, use.agent
         self._stand_ins = StandIns(session, use.arguments)
         self._access = CallAccess(gate, use.agent, use.call, self._stand_ins)
+        self._output = LiveOutput(session, use.agent.id, use.call)
         self.workspace: Workspace = self._access.workspace()
         """The agent's copy of the project. Read, write, search and run commands through this."""
         self.root: Path = self.workspace.root
@@ -88,6 +90,13 @@ class ToolContext:
     async def spawn(self, command: str, *, judged_as: str | None = None) -> Process:
         """Start a shell command, as `Workspace.spawn` does."""
         return await self.workspace.spawn(command, judged_as=judged_as)
+
+    def show_output(self, so_far: Callable[[], str]) -> None:
+        """Show the user the last lines of `so_far()`, such as `process.output`, as the call runs.
+
+        It is called a few times a second. If the call is interrupted, the model gets its text.
+        """
+        self._output.follow(so_far)
 
     def real_text(self, text: str, current: str) -> str:
         """Put the keys that the model was not shown into its text for a file that holds `current`.

@@ -14,6 +14,7 @@ from oceancode.workspace.sandbox.support import support
 from oceancode.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from oceancode.engine.services.command_changes import CommandChanges
     from oceancode.workspace.permissions import Action, Permissions, Verdict
 
 _NO_UNDO = "Commands ask while undo is off. Mend its cause, and the next run needs no cards."
@@ -39,6 +40,8 @@ class CallAccess:
         self._place, self._run = actor.backend.place, actor.run
         self._consented: Permissions | None = None
         self._is_over = False
+        self._announced: dict[str, CommandChanges] = {}
+        self._started: list[tuple[Process, CommandChanges]] = []
 
     def workspace(self) -> Workspace:
         return Workspace(self._actor.backend, self)
@@ -82,7 +85,7 @@ class CallAccess:
         if may_write:
             await self._run.witness.before_write(place.root)
         if may_write and self._is_undoable():
-            await self._run.undo.recorder.before_command(is_over)
+            self._announced[command] = await self._run.undo.before_command(command, place, is_over)
             self._run.check()
             if sandboxed and self._run.undo.recorder.is_off:
                 gate.warn(_NO_UNDO)
@@ -98,12 +101,20 @@ class CallAccess:
     def started(self, command: str, process: Process) -> None:
         witness, read_only = self._run.witness, bool(self._actor.write_refusal())
         witness.count_command()
+        if (changes := self._announced.pop(command, None)) and not self._is_over:
+            self._started.append((process, changes))
         if self._witnessed:
             witness.watch(self._actor.backend, command, process, read_only=read_only)
 
     async def settle(self) -> None:
         await self._run.undo.settle()
         await self._run.witness.catch_up()
+
+    async def diff_of_commands(self) -> str:
+        """Show what the commands that have exited changed in the user's own tree."""
+        ended = [changes for process, changes in self._started if process.exited.done()]
+        tests = self._run.witness.test_command
+        return "".join([await each.diff(self._is_private, tests) for each in ended])
 
     def close(self) -> None:
         """The call or check is over. From now on, changes to the files it edited are the user's."""
@@ -126,6 +137,10 @@ class CallAccess:
         leaving = has_sandbox and bool(outside)
         await gate.consent(self._actor, "bash", command, outside, self._call, leaving=leaving)
         return False
+
+    def _is_private(self, path: str) -> bool:
+        """Not even `--yes` puts a file that the read rules guard into the log unasked."""
+        return self._gate.judge("read", str(self._place.root / path), self._place).level != "allow"
 
     def _is_scratch(self, path: str) -> bool:
         return self._gate.rules.permissions.is_scratch(self._place.cwd / path)

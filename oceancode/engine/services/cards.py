@@ -16,6 +16,7 @@ from typing import Protocol
 from oceancode.clock import Clock
 from oceancode.engine.services import parking
 from oceancode.engine.services.mail import Mail
+from oceancode.engine.services.waits import Waits
 from oceancode.errors import CannotRun
 from oceancode.paths import replace_file
 from oceancode.protocol.cards import Answer, CardFormat, Option
@@ -41,6 +42,7 @@ class Cards:
         """Someone can answer, now or later. Otherwise no card may be shown."""
         self.late_listeners: list[Callable[[Card, Answer], None]] = []
         """These are called with each answer to a card that was parked."""
+        self.waits = Waits(clock)
         self._session, self._state = session, session.state
         self._project, self._clock, self._mail = project, clock, mail
         self._waiters: dict[str, asyncio.Future[Answer]] = {}
@@ -99,7 +101,8 @@ class Cards:
             self._show(card)
         elif card["id"] in self._state.parked:
             raise parking.Parked(card)
-        answer = await self._wait(card)
+        with self.waits.waiting(asker.id, call):
+            answer = await self._wait(card)
         self._use(key, replays)
         return answer
 
@@ -131,9 +134,10 @@ class Cards:
 
     @contextmanager
     def holding_up(self, asker: Asker, call: str | None) -> Iterator[None]:
-        """If this block is cancelled, the call is known never to have run."""
+        """The call waits for the user. If this block is cancelled, the call has never run."""
         try:
-            yield
+            with self.waits.waiting(asker.id, call):
+                yield
         except asyncio.CancelledError:
             self._never_ran.add((asker.id, call))
             raise

@@ -111,6 +111,9 @@ class Job:
         if self.state == "running":
             self._end("stopped")
 
+    def _tell_ending(self, text: str) -> None:
+        self._send("\n".join(filter(None, [self._take_news(), text])), "ended")
+
     def keep_waiting(self) -> None:
         """The agent was asked whether this job will ever end, and says that it will."""
         self._doubt = None
@@ -136,8 +139,7 @@ class Job:
         error = None if task.cancelled() else task.exception()
         if self.state != "running" or task.cancelled():
             return
-        ending = f"It failed: {describe_fault(error)}" if error else task.result()
-        self._send("\n".join(filter(None, [self._take_news(), ending])), "ended")
+        self._tell_ending(f"It failed: {describe_fault(error)}" if error else task.result())
         exited = self._process.exited if self._process else None
         self._end(
             "failed" if error or (exited and exited.done() and exited.result()) else "completed"

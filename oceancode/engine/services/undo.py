@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from oceancode.protocol.events import Recording
@@ -13,7 +14,9 @@ from oceancode.workspace.local.processes import Processes
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from oceancode.engine.services.command_changes import CommandChanges
     from oceancode.workspace.local.undo.recorder import Recorder
+    from oceancode.workspace.place import Place
 
 _REQUEST_HEAD_START = 0.25
 
@@ -40,6 +43,15 @@ class RunUndo:
         self._cancel_timer()
         later = asyncio.get_running_loop().call_later
         self._inventory_timer = later(_REQUEST_HEAD_START, lambda: self.recorder.begin())
+
+    async def before_command(
+        self, line: str, place: Place, is_over: Callable[[], bool]
+    ) -> CommandChanges:
+        from oceancode.engine.services.command_changes import CommandChanges
+
+        changes = CommandChanges(self.recorder, self._session.state, place, line)
+        await changes.begin(is_over)
+        return changes
 
     async def settle(self) -> None:
         """Record the edits and commands that are over, before anyone hears of them."""

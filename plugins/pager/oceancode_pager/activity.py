@@ -12,12 +12,26 @@ _ENDED_ROWS_KEPT = 30
 
 
 @dataclass
+class LiveCall:
+    name: str
+    title: str
+    started: float
+    """This moves on by each wait for the user, which is not the call's own time."""
+    output: str = ""
+    asking: dict[str, float] = field(default_factory=dict)
+    """This maps the id of each card that holds up the call to the time when it came."""
+
+    def seconds(self, now: float) -> float:
+        return max(0, min(self.asking.values(), default=now) - self.started)
+
+
+@dataclass
 class LiveStep:
     """A live step holds what an agent has produced that is not yet in the log."""
 
     thinking: str = ""
     text: str = ""
-    calls: dict[str, tuple[str, str]] = field(default_factory=dict)
+    calls: dict[str, LiveCall] = field(default_factory=dict)
     retrying: str = ""
 
 
@@ -33,6 +47,8 @@ class Activity:
     """This maps the id of each of the user's queued prompts to its text."""
     pictures: dict[str, list[Any]] = field(default_factory=dict)
     live_steps: defaultdict[str, LiveStep] = field(default_factory=lambda: defaultdict(LiveStep))
+    shells: dict[str, LiveCall] = field(default_factory=dict)
+    """These are the user's own commands that still run, by the ids of their jobs."""
     proposed_plan: str | None = None
     plan_offered: bool = False
     turn_started: float | None = None
@@ -96,15 +112,27 @@ class Activity:
 
     def _on_ask(self, event: Any) -> None:
         self.cards.add(event["id"])
+        if call := self._call(event["agent"], event["call"]):
+            call.asking[event["id"]] = max(event["t"], call.started)
         if self.was_idle and event.get("at", self.joined_at) < self.joined_at:
             self.parked.add(event["id"])
 
     def _on_ask_parked(self, event: Any) -> None:
         self.parked.add(event["id"])
+        self._end_wait(event)
 
     def _on_ask_closed(self, event: Any) -> None:
         self.cards.discard(event["id"])
         self.parked.discard(event["id"])
+        self._end_wait(event)
+
+    def _end_wait(self, event: Any) -> None:
+        for call in (call for step in self.live_steps.values() for call in step.calls.values()):
+            if event["id"] in call.asking:
+                call.started += event["t"] - call.asking.pop(event["id"])
+
+    def _call(self, agent: str, call_id: str) -> LiveCall | None:
+        return self.live_steps[agent].calls.get(call_id) if agent in self.live_steps else None
 
     def _on_paused(self, event: Any) -> None:
         self.paused_until = event["until"]
@@ -139,7 +167,14 @@ class Activity:
         self.progress = ""
 
     def _on_tool_started(self, event: Any) -> None:
-        self.live_steps[event["agent"]].calls[event["id"]] = event["name"], event["title"]
+        call = LiveCall(event["name"], event["title"], event["t"])
+        self.live_steps[event["agent"]].calls[event["id"]] = call
+
+    def _on_tool_output(self, event: Any) -> None:
+        if call := self._call(event["agent"], event["id"]) or self.shells.get(event["id"]):
+            call.output = event["text"]
+        if row := self.rows.get(event["agent"]):
+            row["heard"] = event["t"]
 
     def _on_tool_result(self, event: Any) -> None:
         self.live_steps[event["agent"]].calls.pop(event["id"], None)
@@ -173,6 +208,10 @@ class Activity:
 
     def _on_row(self, event: Any) -> None:
         row = self.rows[event["row"]["id"]] = event["row"].copy()
+        if row["ended"]:
+            self.shells.pop(row["id"], None)
+        elif row["kind"] == "shell":
+            self.shells.setdefault(row["id"], LiveCall("shell", row["title"], row["started"]))
         if row["ended"] and row["kind"] == "queued":
             del self.rows[row["id"]]
             self.queued.pop(row["id"], None)

@@ -36,6 +36,7 @@ class Bash(Tool):
         process = await ctx.workspace.spawn(command, judged_as=typed, outside=outside)
         if background and not service:
             return f"Started {_carry_on(ctx, typed, process, service=False)}"
+        ctx.show_output(process.output)
         try:
             if service:
                 return await _start_service(ctx, typed, process)

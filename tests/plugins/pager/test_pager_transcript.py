@@ -4,6 +4,7 @@ import pytest
 from rich.cells import cell_len
 
 from oceancode.clock import Clock
+from oceancode.engine.agent import live_output
 from oceancode.session.session import Session
 from oceancode.session.store import SessionStore
 from oceancode.testing import Reply, call
@@ -157,3 +158,76 @@ async def test_a_command_that_starts_with_a_quote_is_shown(pager):
     async with pager([call("bash", command='"echo" hello'), "Said."], assume_yes=True) as user:
         user.app.session.client.send({"type": "prompt", "text": "go"})
         await user.see("Said.", '✓ bash "echo" hello')
+
+
+async def copied(user, first, last):
+    start, (x, y) = await user.find(first), await user.find(last)
+    user.app.copy_to_clipboard("")
+    await user.pilot.mouse_down(offset=start)
+    await user.pilot.hover(offset=(x + len(last) - 1, y))
+    await user.pilot.mouse_up(offset=(x + len(last) - 1, y))
+    await user.until(lambda: user.app.clipboard)
+    return user.app.clipboard
+
+
+async def test_a_copy_has_neither_wraps_nor_gutters(pager, project):
+    words = " ".join(f"--word{number}" for number in range(9))
+    code = f"curl  {words} https://example.com/{'宽' * 30}{'x' * 50} ends"
+    answer = f"Run `{code}` now.\n\n> Quote {words}\n\n- Item {words}\n\n```sh\n{code}\n  fin\n```"
+    project.write("new", f"added {words}\n    indented\n")
+    project.write("out", f"printed {words}\n")
+    script = [call("bash", command="tac out; cp new copy"), answer]
+    async with pager(script, (50, 60), assume_yes=True) as user:
+        user.say("go")
+        await user.see("Worked for")
+        await user.idle()
+        assert await copied(user, "Run", "fin") == (
+            f"Run {code} now.\n\nQuote {words}\n\n • Item {words}\n\n{code}\n  fin"
+        )
+        assert await copied(user, "printed", "indented") == (
+            f"printed {words}\ncopy\nnew file\nadded {words}\n    indented"
+        )
+
+
+async def test_a_command_shows_its_wait_its_output_and_its_changes(pager, project, monkeypatch):
+    monkeypatch.setattr(live_output, "FIRST_LOOK_SECONDS", 0.01)
+    project.write("a.txt", "old\n")
+    project.write(
+        "s", "seq 7; until [ -e .git/go ]; do sleep 0.02; done; echo new >a.txt; seq 30 >b"
+    )
+    script = [call("bash", command="sh s"), call("bash", command="seq 8 9; sleep 60")]
+    async with pager(script, (80, 50), choices={"access": "ask"}) as user:
+        user.say("go")
+        await user.see("◌ bash sh s  waiting for your answer", "Allow the lead")
+        user.press("enter")
+        await user.see("⸬ bash sh s", "│ 3", "│ 7")
+        assert "│ 2" not in user.screen and "waiting" not in user.screen
+        project.write(".git/go", "")
+        await user.see("✓ bash sh s  2 files +31 −1", "│ 7", "1 - old", "1 + new", "21 more lines")
+        await user.see("│ 9")
+        user.press("escape")
+        await user.see("■ bash seq 8 9; sleep 60  interrupted", "│ 9")
+        await user.idle()
+
+        user.say("!echo mine | tr a-z A-Z; sleep 60")
+        await user.see("sleep 60  running", "│ MINE")
+        user.press("escape")
+        await user.see("exit code 130", "│ MINE")
+        await user.see_no("sleep 60  running")
+
+
+async def test_what_the_engine_tells_the_model_is_one_short_line(pager, project):
+    session = Session(SessionStore(project.root).new(), project.root, Clock())
+    message = {"type": "message", "agent": "lead", "sender": "engine"}
+    session.record({**message, "sender": "user", "text": "see @calc.py"})
+    session.record({**message, "text": "def add(): ...", "attached": "calc.py"})
+    session.record({**message, "text": "The plan has 2 rows open. Next:\n- 1 [open] Add\nGo on."})
+    copy = {"id": session.id, "root": str(project.root), "recordings": {}, "spent_since": 0}
+    session.record({"type": "forked", "parent": "the-parent", "bounds": {}, **copy})
+    session.close()
+    async with pager(resume="last") as user:
+        await user.see("▣ Attached calc.py ▸", "↻ The plan has 2 rows open ▸")
+        await user.see("── Forked from session the-parent ──")
+        assert "def add" not in user.screen and "Go on" not in user.screen
+        user.press("ctrl+o")
+        await user.see("│ def add(): ...", "│ Go on.")

@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import ExitStack, suppress
-from dataclasses import field
+from dataclasses import field, replace
 from pathlib import Path
 
 from oceancode.errors import describe
@@ -21,10 +21,16 @@ from oceancode.records import record
 from oceancode.workspace.backend import StoredFiles
 from oceancode.workspace.local.git import GitError, disk_errors, urgent
 from oceancode.workspace.local.locks import lock
-from oceancode.workspace.local.snapshots.store import FileEntry, folders_above, git_mode
+from oceancode.workspace.local.snapshots.store import (
+    FileEntry,
+    SnapshotStore,
+    folders_above,
+    git_mode,
+)
 from oceancode.workspace.local.spelling import Speller
 from oceancode.workspace.local.undo import ending
 from oceancode.workspace.local.undo.checkouts import read_heads
+from oceancode.workspace.local.undo.command_trace import CommandTrace
 from oceancode.workspace.local.undo.feed import open_feed
 from oceancode.workspace.local.undo.history import UndoHistory
 from oceancode.workspace.local.undo.identity import project_marks
@@ -33,11 +39,13 @@ from oceancode.workspace.local.undo.inventory import Inventory
 from oceancode.workspace.local.undo.journal import (
     Changes,
     Remark,
+    Step,
     UndoJournal,
     git_folder_of,
     layers,
     overall,
 )
+from oceancode.workspace.local.undo.other_sessions import own_steps
 from oceancode.workspace.local.undo.wording import changed_files, remarks
 
 # The finisher is a shell that completes the journal if we are killed. Its stdin ends once this
@@ -68,6 +76,7 @@ class Write:
     is_over: Callable[[], bool]
     paths: list[str] = field(default_factory=list)
     """The edited file and the new folders it needs. A command has no paths and may change any."""
+    trace: CommandTrace | None = None
 
 
 class Recorder:
@@ -89,12 +98,17 @@ class Recorder:
         self._writes: list[Write] = []
         self._off = False
         self._named: set[str] = set()
+        self._ignored: set[str] = set()
         self._wrote_since_check = False
         self._changes_at_last_check: Changes = {}
 
     @property
     def is_off(self) -> bool:
         return self._off
+
+    @property
+    def store(self) -> SnapshotStore:
+        return self._contents.store
 
     def begin(self) -> None:
         """Start taking the inventory, in the background and at low priority."""
@@ -109,7 +123,9 @@ class Recorder:
         else:
             await self._exclusively(lambda: self._remark("outside", [str(file)]))
 
-    async def before_command(self, is_over: Callable[[], bool]) -> None:
+    async def before_command(
+        self, is_over: Callable[[], bool], trace: CommandTrace | None = None
+    ) -> None:
         """Announce work that may change any file. Await `settle` once `is_over` returns true."""
         self._wrote_since_check = True
         if not self._off:
@@ -118,7 +134,21 @@ class Recorder:
             assert self._inventory_task
             if not self._inventory_task.done():
                 await asyncio.wait([self._inventory_task])
-            await self._exclusively(lambda: self._start_command(Write(is_over)))
+            write = Write(is_over, trace=trace or CommandTrace())
+            await self._exclusively(lambda: self._start_command(write))
+
+    async def seen_during(self, trace: CommandTrace) -> list[Step]:
+        """Return what changed while a command ran, except by edits and by other sessions."""
+        if any(write.trace is trace for write in self._writes):  # It left something running.
+            await self.catch_up()
+        if self._off or not (self._journal and trace.steps):
+            return []
+        return own_steps(replace(self._journal, steps=trace.steps))
+
+    async def ignored(self, paths: set[str]) -> set[str]:
+        """Return the `paths` that git ignores. Tests and builds write the same ones each time."""
+        self._ignored |= await ignored(self.store, paths - self._ignored)
+        return paths & self._ignored
 
     async def settle(self) -> None:
         """Record the writes that are over. From here on, changes to their files are the user's."""
@@ -302,9 +332,13 @@ class Recorder:
         assert self._inventory_task
         journal, self._inventory = await self._live_journal(), self._inventory_task.result()
         await self._settle()
+        await self._sweep_if_commands_run()  # What they have done so far is not the new one's.
         if not journal.commands_since:
             await self._catch_up_with_the_user(journal, self._inventory)
             journal.append("commands", read_heads(self._root, self._inventory.repositories()))
+        for other in self._writes:
+            if write.trace and other.trace:
+                write.trace.meet(other.trace)
         self._writes.append(write)
         # A file that a tool has edited is followed from then on, even in a build folder.
         if aside := [name for name in self._named if not self._inventory.follows(name)]:
@@ -328,9 +362,11 @@ class Recorder:
         # A second edit of the same file may still be under way. It continues from this version.
         if still := {path for write in self._writes for path in write.paths} & paths:
             journal.append("editing", await self._contents.capture(still))
-        await self._sweep_if_commands_run(but=paths)
+        await self._sweep_if_commands_run(but=paths, ended=over)
 
-    async def _sweep_if_commands_run(self, but: Collection[str] = ()) -> None:
+    async def _sweep_if_commands_run(
+        self, but: Collection[str] = (), ended: Collection[Write] = ()
+    ) -> None:
         """Record what running commands have changed, skipping the files recorded as edits."""
         journal, inventory = self._journal, self._inventory
         if not (journal and inventory and journal.commands_since):
@@ -339,7 +375,12 @@ class Recorder:
         if edits := {p: changes.pop(p).new for p in {*but, *journal.editing} if p in changes}:
             journal.append("seen", edits)
         goes_on = any(not write.paths for write in self._writes)
+        known = len(journal.steps)
         await ending.record_commands(journal, self._root, inventory, changes, goes_on=goes_on)
+        traces = [write.trace for write in (*ended, *self._writes) if write.trace]
+        for trace in traces:
+            trace.steps += journal.steps[known:]
+            trace.surely_changed.update(() if traces[1:] else changes)
 
     async def _poll(self) -> None:
         """Notice commands that end in the background, and keep the run's sign of life fresh."""

@@ -11,6 +11,7 @@ from rich.cells import cell_len, chop_cells
 from textual.strip import Strip
 
 from oceancode_pager.drawing.lines import Piece, line
+from oceancode_pager.drawing.seams import seamed
 
 _STYLES = {
     Comment: "quiet",
@@ -49,7 +50,8 @@ def folded(strip: Strip, width: int) -> list[Strip]:
     width = max(2, width)
     if strip.cell_length <= width:
         return [strip]
-    return list(strip.divide(accumulate(map(cell_len, chop_cells(strip.text, width)))))
+    parts = strip.divide(accumulate(map(cell_len, chop_cells(strip.text, width))))
+    return list(seamed(parts, strip.text))
 
 
 @lru_cache(64)

@@ -12,6 +12,7 @@ from oceancode_pager.drawing.lines import (
     BLANK,
     Piece,
     fit,
+    gutter,
     hanging,
     line,
     tinted,
@@ -46,16 +47,16 @@ def draw(rows: Sequence[Row], width: int) -> list[Strip]:
         if row.kind == "file":
             lines += [*([BLANK] if lines else []), fit(line((row.text, "strong")), width)]
         elif row.kind == "gap":
-            lines.append(line((f"{'⋮':>{digits}}", "quiet")))
+            lines.append(gutter((f"{'⋮':>{digits}}", "quiet")))
         elif row.kind == "note":
             lines += folded(line((row.text, "quiet")), width)
         else:
             tint, colour = _SIGNS.get(row.kind, ("", ""))
-            gutter = line((f"{row.number:>{digits}} ", "quiet"), (f"{row.kind} ", colour))
+            head = gutter((f"{row.number:>{digits}} ", "quiet"), (f"{row.kind} ", colour))
             # The terminal theme marks changes by text colour, which syntax colours would hide.
             language = "" if themes.current == "terminal" else row.language
-            code = folded(coloured(row.text, language)[0], width - gutter.cell_length)
-            lines += [tinted(each, tint, width) if tint else each for each in hanging(gutter, code)]
+            code = folded(coloured(row.text, language)[0], width - head.cell_length)
+            lines += [tinted(each, tint, width) if tint else each for each in hanging(head, code)]
     return lines
 
 
@@ -81,5 +82,7 @@ def _rows(lines: list[str]) -> Iterator[Row]:
             named = earlier_name if text == "+++ /dev/null" else text[4:].removeprefix("b/")
             yield from [Row("file", named)] if named != name else []
             name, in_file = named, False
-        elif not text.startswith("index "):
+        elif text.startswith(("new file mode ", "deleted file mode ")):
+            yield Row("note", text.partition(" mode ")[0])
+        elif not text.startswith(("index ", "rename to ")):
             yield Row("note", text)

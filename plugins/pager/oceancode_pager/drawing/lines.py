@@ -9,6 +9,7 @@ from rich.text import Text
 from textual.strip import Strip
 
 from oceancode import printable
+from oceancode_pager.drawing.seams import Seam, seam, seamed, start_of
 from oceancode_pager.themes import console
 
 Piece = str | tuple[str, str]
@@ -49,6 +50,11 @@ def line(*pieces: Piece) -> Strip:
     )
 
 
+def gutter(*pieces: Piece) -> Strip:
+    """Return a line's start that is no part of its text, and so is never copied."""
+    return Strip([*line(*pieces), seam()])
+
+
 def fit(strip: Strip, width: int) -> Strip:
     if strip.cell_length <= width:
         return strip
@@ -72,9 +78,10 @@ def tinted(strip: Strip, style: str, width: int) -> Strip:
 
 
 def wrapped(text: Text, width: int) -> list[Strip]:
-    lines = []
-    for part in text.wrap(console, max(2, width), overflow="fold"):
-        lines.append(Strip(part.render(console)))
+    lines: list[Strip] = []
+    for whole in text.split(allow_blank=True):
+        parts = whole.wrap(console, max(2, width), overflow="fold")
+        lines += seamed([Strip(part.render(console)) for part in parts], whole.plain)
     return lines
 
 
@@ -84,12 +91,12 @@ def paragraph(words: str, width: int, style: str = "") -> list[Strip]:
 
 def hanging(head: Strip, lines: Iterable[Strip], below: Strip | None = None) -> list[Strip]:
     """Put `head` before the first line, and `below`, or as much space, before the others."""
-    below = below or line(" " * head.cell_length)
+    below = below or (gutter if start_of(head).column else line)(" " * head.cell_length)
     return [(below if index else head) + each for index, each in enumerate(lines)]
 
 
 def indented(lines: Iterable[Strip], margin: Piece = "  ") -> list[Strip]:
-    head = line(margin)
+    head = gutter(margin)
     return [head + each for each in lines]
 
 
@@ -97,7 +104,10 @@ def rendered(renderable: RenderableType, width: int) -> list[Strip]:
     options = console.options.update(width=max(2, width), height=None, highlight=False)
     return [
         Strip(
-            Segment(clean(text), style and style.clear_meta_and_links())
+            Segment(
+                text if isinstance(text, Seam) else clean(text),
+                style and style.clear_meta_and_links(),
+            )
             for text, style, control in segments
             if not control
         )

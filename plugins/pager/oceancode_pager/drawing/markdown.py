@@ -7,15 +7,24 @@ from typing import ClassVar
 
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.markdown import CodeBlock, Heading, ListItem, Markdown, MarkdownElement
+from rich.markdown import (
+    BlockQuote,
+    CodeBlock,
+    Heading,
+    ListItem,
+    Markdown,
+    MarkdownElement,
+    Paragraph,
+)
 from rich.segment import Segment
 from textual.strip import Strip
 
 from oceancode_pager import themes
 from oceancode_pager.drawing.code import coloured, folded
-from oceancode_pager.drawing.lines import BLANK, indented, paragraph, rendered
+from oceancode_pager.drawing.lines import BLANK, indented, paragraph, rendered, wrapped
 from oceancode_pager.drawing.literals import keep_literal
 from oceancode_pager.drawing.passages import Passage
+from oceancode_pager.drawing.seams import seam
 
 _TASK = re.compile(r"^( *[-*+] )\[([ xX])\] ", re.M)
 _CODE_LINES = 40
@@ -75,17 +84,33 @@ def _drawn_diagram(source: str, language: str, width: int) -> list[Strip]:
     )
 
 
+def _segments(lines: Iterable[Strip]) -> RenderResult:
+    for each in lines:
+        yield from each
+        yield Segment.line()
+
+
 class _Code(CodeBlock):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        for strip in _code(self.text.plain.rstrip(), self.lexer_name, options.max_width):
-            yield from strip
-            yield Segment.line()
+        return _segments(_code(self.text.plain.rstrip(), self.lexer_name, options.max_width))
+
+
+class _Paragraph(Paragraph):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        return _segments(wrapped(self.text, options.max_width))
+
+
+class _Quote(BlockQuote):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        inner = options.update(width=options.max_width - 4)
+        bar = Strip([Segment("▌ ", self.style), seam()])
+        quoted = console.render_lines(self.elements, inner, style=self.style)
+        return _segments(bar + Strip(each) for each in quoted)
 
 
 class _Heading(Heading):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        self.text.justify = "left"
-        yield self.text
+        return _segments(wrapped(self.text, options.max_width))
 
 
 class _Item(ListItem):
@@ -102,6 +127,8 @@ class _Item(ListItem):
 class _Markdown(Markdown):
     elements: ClassVar[dict[str, type[MarkdownElement]]] = {
         **Markdown.elements,
+        "paragraph_open": _Paragraph,
+        "blockquote_open": _Quote,
         "fence": _Code,
         "code_block": _Code,
         "heading_open": _Heading,

@@ -33,10 +33,12 @@ class Block:
     """A click on the block opens the sub-agent with this id."""
     key: Key = (0, 0)
     """The key orders the block within its document."""
+    ticks: Callable[[], object] | None = None
+    """A block that shows a time is drawn again whenever this gives another value."""
     _drawn: tuple[object, list[Strip]] | None = None
 
     def lines(self, width: int, unfolded: bool) -> list[Strip]:
-        conditions = width, unfolded, themes.current
+        conditions = width, unfolded, themes.current, self.ticks and self.ticks()
         if self._drawn is None or self._drawn[0] != conditions:
             try:
                 drawn = self.draw(width, unfolded)
@@ -106,7 +108,7 @@ def command(text: str) -> Block:
 
         code = coloured(lines.with_visible_escapes(text), "bash")
         parts = (part for each in code for part in folded(each, width - 2))
-        return lines.hanging(lines.line(("$ ", "quiet")), parts)
+        return lines.hanging(lines.gutter(("$ ", "quiet")), parts)
 
     return Block(draw)
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from textual.strip import Strip
 
 from oceancode import __version__, clip
 from oceancode_pager.drawing import figures, lines
-from oceancode_pager.drawing.lines import BLANK, Piece, fit, hanging, line, paragraph
+from oceancode_pager.drawing.lines import BLANK, Piece, fit, gutter, hanging, line, paragraph
 from oceancode_pager.transcript import tools
 from oceancode_pager.transcript.blocks import Block, prose
 from oceancode_pager.transcript.closing import closing_line
@@ -19,6 +20,7 @@ from oceancode_pager.transcript.closing import closing_line
 LEAD = "lead"
 _PROMPT_LINES = 12
 _MAX_KEPT = 500_000
+_NUDGE_WIDTH = 60
 _ENGINES_WORDS = re.compile(
     r"(\AStopped \(.*?(?:\n\n|\Z)|(?:\A|\n\n)(?:Files changed: |Checks: |Warnings:\n- ).*)", re.S
 )
@@ -54,7 +56,7 @@ def agent_label(name: str, title: str) -> list[Piece]:
 
 def thought(text: str) -> Block:
     def draw(width: int, unfolded: bool) -> list[Strip]:
-        mark = line(("∴ ", "quiet"))
+        mark = gutter(("∴ ", "quiet"))
         if unfolded:
             return hanging(mark, paragraph(text.strip(), width - 2, "thought"))
         return [fit(mark + line((" ".join(text[:400].split()), "thought")), width)]
@@ -70,7 +72,7 @@ def marked_line(
 
     def draw(width: int, unfolded: bool) -> list[Strip]:
         head = lines.styled(*words, (" ▸" if more and not unfolded else "", "quiet"))
-        drawn = hanging(line(mark, " "), lines.wrapped(head, width - 2))
+        drawn = hanging(gutter(mark, " "), lines.wrapped(head, width - 2))
         for each in shown:
             drawn += hanging(line(("  · ", "quiet")), paragraph(clip(each, 600), width - 4))
         return drawn + (tools.output(more, width) if more and unfolded else [])
@@ -100,21 +102,44 @@ def _message(event: Any) -> list[Block]:
     if event["sender"] in ("user", "parent"):
         return [_prompt(clip(event["text"], _MAX_KEPT).strip(), len(event.get("images", ())))]
     text = clip(event["text"], tools.MAX_KEPT).strip()
+    if "attached" in event:
+        return [_folded("▣", f"Attached {event['attached']}", text)]
+    if event["sender"] == "engine":
+        return [_folded("↻", _first_sentence(text), text)]
     # The user's own shell command was already shown when it ended.
     if text.startswith("shell j"):
         return []
-    mark = "↲ " if event["sender"] == "report" else "↻ "
 
     def draw(width: int, unfolded: bool) -> list[Strip]:
         first, _, rest = text[:1000].partition("\n")
         first = first.strip("[]").removesuffix(":") + (":" if rest else "")
-        summary = line((" ".join(f"{mark}{first} {rest}".split()), "quiet"))
+        summary = line((" ".join(f"↲ {first} {rest}".split()), "quiet"))
         if not rest and summary.cell_length <= width:
             return [summary]
         head = fit(summary, width - 2)
         return [head, *tools.output(text, width)] if unfolded else [head + line((" ▸", "quiet"))]
 
     return [Block(draw, tight=True)]
+
+
+def _first_sentence(text: str) -> str:
+    sentence = re.split(r"[.:](?:\s|$)|\n", text[:1000].lstrip("["), maxsplit=1)[0]
+    return shorten(sentence.removesuffix("]"), _NUDGE_WIDTH, placeholder="…")
+
+
+def _folded(mark: str, words: str, text: str) -> Block:
+    """Return one quiet line, which unfolds to a text that was written for the model."""
+
+    def draw(width: int, unfolded: bool) -> list[Strip]:
+        head = fit(gutter((f"{mark} ", "quiet")) + line((words, "quiet")), width - 2)
+        return [head, *tools.output(text, width)] if unfolded else [head + line((" ▸", "quiet"))]
+
+    return Block(draw, tight=True)
+
+
+def _forked(event: Any) -> list[Block]:
+    words = f"── Forked from session {event['parent']} "
+    return [Block(lambda width, _: [fit(line((words.ljust(width, "─"), "quiet")), width)])]
 
 
 def _prompt(text: str, images: int) -> Block:
@@ -127,7 +152,7 @@ def _prompt(text: str, images: int) -> Block:
         if images:
             drawn.append(line((f"▣ {figures.count(images, 'image')}", "quiet")))
         return [
-            lines.tinted(each, "band", width) for each in hanging(line(("❯ ", "strong")), drawn)
+            lines.tinted(each, "band", width) for each in hanging(gutter(("❯ ", "strong")), drawn)
         ]
 
     return Block(draw)
@@ -155,7 +180,7 @@ def _verbatim(text: str) -> Block:
     def draw(width: int, _: bool) -> list[Strip]:
         drawn: list[Strip] = []
         for each in text.split("\n"):
-            head = line("  ", (" • " if each.startswith("- ") else "", "quiet"))
+            head = gutter("  ") + line((" • " if each.startswith("- ") else "", "quiet"))
             drawn += hanging(head, paragraph(each.removeprefix("- "), width - head.cell_length))
         return drawn
 
@@ -217,6 +242,7 @@ def _reviewed(event: Any) -> list[Block]:
 
 _BY_TYPE: dict[str, Callable[[Any], list[Block]]] = {
     "session": _welcome,
+    "forked": _forked,
     "message": _message,
     "response": _response,
     "tool_result": _call,

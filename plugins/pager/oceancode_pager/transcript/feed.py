@@ -19,7 +19,7 @@ from oceancode_pager.transcript.blocks import Block, Document, Key
 MAX_BLOCKS = 400
 _PAGE = 40
 _THOUGHT_LINES = 4
-_EVENTS_NOT_SHOWN = ("row", "status", "workflow_picture")
+_EVENTS_NOT_SHOWN = ("status", "workflow_picture")
 
 
 class Feed(Document):
@@ -35,16 +35,21 @@ class Feed(Document):
 
     def follow(self, event: Event) -> bool:
         """Take in a new event, and return whether it may have changed this transcript."""
-        if (
-            event.get("agent", entries.LEAD) == self.agent
-            and event["type"] not in _EVENTS_NOT_SHOWN
-        ):
+        if self._moves_live_step(event):
             self._tail = None
         elif event["type"] not in ("agent_started", "result", "silent"):
             return False
         if "at" in event and self._has_end and event["at"] > self._end:
             self._add(event)
         return True
+
+    def _moves_live_step(self, event: Event) -> bool:
+        if event["type"] == "row":
+            return event["row"]["kind"] == "shell"
+        if event["type"] == "ask_closed":  # It names no agent, and anyone's call may go on now.
+            return True
+        is_ours = event.get("agent", entries.LEAD) == self.agent
+        return is_ours and event["type"] not in _EVENTS_NOT_SHOWN
 
     def _add(self, event: Event) -> None:
         if len(self.blocks) >= MAX_BLOCKS and not self.following:
@@ -91,10 +96,10 @@ class Feed(Document):
         stored event that replaces them.
         """
         if self._tail is None or self._tail[0] != self._end:
-            self._tail = (
-                self._end,
-                Document(_live_blocks(self._activity.live_steps.get(self.agent))),
-            )
+            shells = self._activity.shells.values() if self.agent == entries.LEAD else ()
+            step = _live_blocks(self._activity.live_steps.get(self.agent))
+            running = (tools.running_shell(each.title, each.output) for each in shells)
+            self._tail = self._end, Document([*step, *running])
             for index, block in enumerate(self._tail[1].blocks):
                 block.key = self._end + 0.5, index
         return self._tail[1]
@@ -151,7 +156,7 @@ def _live_blocks(step: LiveStep | None) -> Iterator[Block]:
         yield _thinking(step.thinking)
     yield from entries.answer(step.text)
     # A sub-agent has a line of its own, and a row in the dock.
-    yield from (tools.running(*call) for call in step.calls.values() if call[0] != "agent")
+    yield from (tools.running(call) for call in step.calls.values() if call.name != "agent")
     if step.retrying:
         yield entries.marked_line(("↻", "yellow"), (step.retrying, "yellow"))
 
@@ -162,7 +167,7 @@ def _thinking(text: str) -> Block:
         latest = text[max(0, len(text) // 1000 - (8 if unfolded else 1)) * 1000 :].strip()
         drawn = lines.paragraph(latest, width - 2, "thought")
         return lines.hanging(
-            lines.line(("∴ ", "sky")), drawn if unfolded else drawn[-_THOUGHT_LINES:]
+            lines.gutter(("∴ ", "sky")), drawn if unfolded else drawn[-_THOUGHT_LINES:]
         )
 
     return Block(draw, tight=True)

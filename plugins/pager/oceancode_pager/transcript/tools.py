@@ -1,76 +1,92 @@
 """A tool call is shown as one line with a preview of its result, and unfolds to all of it."""
 
+import time
 from typing import Any
 
 from textual.strip import Strip
 
 from oceancode import clip, format_duration
+from oceancode_pager.activity import LiveCall
 from oceancode_pager.drawing import figures, lines
-from oceancode_pager.drawing.lines import Piece, fit, indented, line
+from oceancode_pager.drawing.lines import Piece, fit, gutter, indented, line
 from oceancode_pager.transcript.blocks import Block
 
 MAX_KEPT = 60_000
-_DIFF_ROWS = 14
 _OUTPUT_LINES = 3
+_LIVE_LINES = 5
 _SHELL_OUTPUT_LINES = 12
 _PREVIEWED = ("bash", "question")
 """For these tools, a few lines of output tell the user more than its length does."""
 _STOPPED_PREFIXES = {"Interrupted: ": "interrupted", "This call was not run": "not run"}
 """The engine starts a result with these words if the call was stopped, and did not fail."""
+_NO_OUTPUT = "[No output]"
 _MARGIN = ("  │ ", "rule")
 
 
-def running(name: str, title: str) -> Block:
-    return Block(lambda width, _: [_head(("⸬", "sky"), name, title, [], width)], tight=True)
+def running(call: LiveCall) -> Block:
+    def seconds() -> int:
+        return int(call.seconds(time.time()))
+
+    def draw(width: int, unfolded: bool) -> list[Strip]:
+        mark, facts = ("⸬", "sky"), _duration(seconds())
+        if call.asking:
+            mark, facts = ("◌", "yellow"), [("waiting for your answer", "quiet")]
+        head = _head(mark, call.name, call.title, facts, width)
+        return [head, *_latest(call.output, _LIVE_LINES, width, unfolded)]
+
+    return Block(draw, tight=True, ticks=seconds)
+
+
+def running_shell(command: str, printed: str) -> Block:
+    def draw(width: int, unfolded: bool) -> list[Strip]:
+        head = _shell_head(command, ("  running", "quiet"), width)
+        return head + _latest(printed, _SHELL_OUTPUT_LINES, width, unfolded)
+
+    return Block(draw)
 
 
 def finished(event: Any) -> Block:
     name, title, failed = event["name"], event["title"], event["is_error"]
-    text, patch = clip(event["text"], MAX_KEPT), event.get("diff")
-    duration = [(f" {format_duration(event['seconds'])}", "quiet")] if event["seconds"] >= 2 else []
+    text, patch = clip(event["text"], MAX_KEPT), event.get("diff", "")
+    duration = _duration(event["seconds"])
+    previewed = failed or name in _PREVIEWED
     # Green is kept for what is proven, and a call that returned proves nothing.
     mark = ("✗", "red") if failed else ("✓", "quiet")
     for prefix, outcome in _STOPPED_PREFIXES.items():
         if failed and text.startswith(prefix):
-            mark, text, failed = ("■", "yellow"), outcome, False
+            mark, duration = ("■", "yellow"), [(outcome, "quiet"), *duration]
+            text = text.partition("\n")[2]
+    if patch and text == _NO_OUTPUT:
+        text = ""
 
     def draw_change(width: int, unfolded: bool) -> list[Strip]:
         from oceancode_pager.drawing import diff
+        from oceancode_pager.transcript import changes
 
         rows = diff.parse(patch)
-        if sum(row.kind == "file" for row in rows) == 1:
-            rows = [row for row in rows if row.kind != "file"]
-        shown = rows if unfolded or len(rows) <= _DIFF_ROWS + 1 else rows[:_DIFF_ROWS]
-        drawn = diff.draw(shown, width - 2)
-        hidden = len(rows) - len(shown)
-        if not unfolded and (hidden or len(drawn) > 2 * _DIFF_ROWS):
-            drawn[2 * _DIFF_ROWS :] = []
-            drawn.append(_more(hidden))
-        return [_head(mark, name, title, [*diff.tally(rows), *duration], width), *indented(drawn)]
+        facts = [*changes.facts(rows), *duration]
+        # An edit's result only says in words what its diff shows.
+        if previewed:
+            drawn = with_output(facts, width, unfolded)
+        else:
+            drawn = [_head(mark, name, title, facts, width)]
+        return drawn + changes.draw(rows, "" if previewed else title, width, unfolded)
 
-    def draw(width: int, unfolded: bool) -> list[Strip]:
-        output_lines = lines.as_on_a_terminal(text).split("\n")
-        previewed = failed or (name in _PREVIEWED and not event["is_error"])
+    def with_output(facts: list[Piece], width: int, unfolded: bool) -> list[Strip]:
+        head = [_head(mark, name, title, facts, width)]
         if unfolded:
             whole = lines.wrapped(lines.styled((name, "bold"), f" {title}"), width - 2)
-            return lines.hanging(line(mark, " "), whole) + output(text, width)
-        if not previewed and len(output_lines) > 1:
-            size = (f"{figures.count(len(output_lines), 'line')} ▸", "quiet")
-            return [_head(mark, name, title, [size, *duration], width)]
-        if not previewed:
-            return [_head(mark, name, title, [(output_lines[0][:200], "quiet"), *duration], width)]
-        # A one-line error is wrapped and not cut, because its remedy comes at the end.
-        if len(output_lines) == 1:
-            output_lines = [
-                each.text for each in lines.paragraph(output_lines[0][:2000], width - 4)
-            ]
-        hidden = max(0, len(output_lines) - _OUTPUT_LINES)
-        # A command's output matters most at its end, and any other error at its start.
-        shown = output_lines[hidden:] if name == "bash" else output_lines[:_OUTPUT_LINES]
-        body = [fit(line((each[:width], "quiet")), width - 4) for each in shown]
-        if hidden:
-            body.insert(0 if name == "bash" else len(body), _more(hidden))
-        return [_head(mark, name, title, [*duration], width), *indented(body, _MARGIN)]
+            head = lines.hanging(gutter(mark, " "), whole)
+        if not text:
+            return head
+        return head + (output(text, width) if unfolded else _preview(text, name, width))
+
+    def draw(width: int, unfolded: bool) -> list[Strip]:
+        if previewed or unfolded:
+            return with_output(duration, width, unfolded)
+        first, *others = lines.as_on_a_terminal(text).split("\n")
+        summary = f"{figures.count(len(others) + 1, 'line')} ▸" if others else first[:200]
+        return [_head(mark, name, title, [(summary, "quiet"), *duration], width)]
 
     return Block(draw_change if patch else draw, tight=True)
 
@@ -81,11 +97,9 @@ def shell_command(event: Any) -> Block:
     output_lines = lines.as_on_a_terminal(event["output"]).splitlines()
 
     def draw(width: int, unfolded: bool) -> list[Strip]:
-        head = lines.styled(command, (f"  exit code {code}" if code else "", "red"))
-        drawn = lines.hanging(line(("! ", "bold yellow")), lines.wrapped(head, width - 2))
         hidden = 0 if unfolded else max(0, len(output_lines) - _SHELL_OUTPUT_LINES)
         return [
-            *(lines.tinted(each, "band", width) for each in drawn),
+            *_shell_head(command, (f"  exit code {code}" if code else "", "red"), width),
             *indented([_more(hidden)] if hidden else [], _MARGIN),
             *(output("\n".join(output_lines[hidden:]), width) if output_lines else []),
         ]
@@ -97,8 +111,44 @@ def output(text: str, width: int) -> list[Strip]:
     return indented(lines.paragraph(lines.as_on_a_terminal(text), width - 4), _MARGIN)
 
 
+def _preview(text: str, name: str, width: int) -> list[Strip]:
+    output_lines = lines.as_on_a_terminal(text).split("\n")
+    # A one-line error is wrapped and not cut, because its remedy comes at the end.
+    if len(output_lines) == 1:
+        body = lines.paragraph(output_lines[0][:2000], width - 4, "quiet")
+        hidden = max(0, len(body) - _OUTPUT_LINES)
+    else:
+        hidden = max(0, len(output_lines) - _OUTPUT_LINES)
+        ends = output_lines[:_OUTPUT_LINES] + output_lines[_OUTPUT_LINES:][-_OUTPUT_LINES:]
+        body = [_cut(each, width) for each in ends]
+    more = [_more(hidden)] if hidden else []
+    # A command's output matters most at its end, and any other error at its start.
+    shown = more + body[-_OUTPUT_LINES:] if name == "bash" else body[:_OUTPUT_LINES] + more
+    return indented(shown, _MARGIN)
+
+
+def _latest(printed: str, most: int, width: int, unfolded: bool) -> list[Strip]:
+    if unfolded and printed:
+        return output(printed, width)
+    return indented((_cut(each, width) for each in printed.splitlines()[-most:]), _MARGIN)
+
+
+def _cut(text: str, width: int) -> Strip:
+    return fit(line((text[:width], "quiet")), width - 4)
+
+
+def _duration(seconds: float) -> list[Piece]:
+    return [(f" {format_duration(seconds)}", "quiet")] if seconds >= 2 else []
+
+
+def _shell_head(command: str, remark: Piece, width: int) -> list[Strip]:
+    whole = lines.wrapped(lines.styled(command, remark), width - 2)
+    drawn = lines.hanging(gutter(("! ", "bold yellow")), whole)
+    return [lines.tinted(each, "band", width) for each in drawn]
+
+
 def _head(mark: Piece, name: str, title: str, facts: list[Piece], width: int) -> Strip:
-    head, after = line(mark, " ", (name, "bold"), title and f" {title}"), line(*facts)
+    head, after = gutter(mark, " ") + line((name, "bold"), title and f" {title}"), line(*facts)
     if facts:
         after = line(" " if after.text[:1] == " " else "  ") + after
     after = fit(after, max(width // 2, width - head.cell_length))

@@ -13,13 +13,16 @@ from textual import events
 from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
+from textual.timer import Timer
 from textual.widget import Widget
 
 from oceancode_pager.drawing.lines import BLANK, line
+from oceancode_pager.drawing.seams import start_of
 from oceancode_pager.transcript.blocks import Block, Document, Key
 from oceancode_pager.widgets.panel import filled
 
 _WHEEL_LINES = 3
+_TICK_SECONDS = 0.5
 _SELECTED = Style(reverse=True)
 
 
@@ -48,6 +51,7 @@ class Reader(Widget):
         """A reader that `follows` stays at the end until the user scrolls up."""
         super().__init__(id=id)
         self._follows, self._all_unfolded = follows, False
+        self._next_tick: Timer | None = None
         self.load(document or Document())
 
     def load(self, document: Document) -> None:
@@ -172,17 +176,22 @@ class Reader(Widget):
         if not start[:2] <= position[:2] <= end[:2]:
             return None
         last = end.column + 1 if position[:2] == end[:2] else strip.cell_length
-        return start.column if position[:2] == start[:2] else 0, last
+        first = max(start_of(strip).column, start.column if position[:2] == start[:2] else 0)
+        return first, max(first, last)
 
     def _selected_text(self, start: Position, end: Position) -> str:
-        taken = []
+        taken: list[str] = []
         for position, strip in self._lines_from(
             self.document.at(start.block), start.line, self.size.width
         ):
             if position > end:
                 break
             span = self._span(position, strip) or (0, 0)
-            taken.append(" " * span[0] + strip.crop(*span).text.rstrip())
+            text, (column, joint) = strip.crop(*span).text.rstrip(), start_of(strip)
+            if taken and joint is not None:
+                taken[-1] += joint + text
+            else:
+                taken.append(" " * (span[0] - column) + text)
         return dedent("\n".join(taken)).strip()
 
     # The methods below work out which lines are visible.
@@ -237,7 +246,13 @@ class Reader(Widget):
             block, number = later, max(0, number - len(lines) - gap)
 
     def _lines_of(self, block: Block, width: int) -> list[Strip]:
+        if block.ticks and not self._next_tick:
+            self._next_tick = self.set_timer(_TICK_SECONDS, self._tick)
         return block.lines(width, self._all_unfolded != (block.key in self._toggled))
+
+    def _tick(self) -> None:
+        self._next_tick = None
+        self.catch_up()
 
 
 def _gap(block: Block, later: Block) -> bool:
