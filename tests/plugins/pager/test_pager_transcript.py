@@ -222,12 +222,10 @@ async def test_what_the_engine_tells_the_model_is_one_short_line(pager, project)
     session.record({**message, "sender": "user", "text": "see @calc.py"})
     session.record({**message, "text": "def add(): ...", "attached": "calc.py"})
     session.record({**message, "text": "The plan has 2 rows open. Next:\n- 1 [open] Add\nGo on."})
-    copy = {"id": session.id, "root": str(project.root), "recordings": {}, "spent_since": 0}
-    session.record({"type": "forked", "parent": "the-parent", "bounds": {}, **copy})
     session.close()
-    async with pager(resume="last") as user:
+    async with pager(fork=session.id) as user:
         await user.see("▣ Attached calc.py ▸", "↻ The plan has 2 rows open ▸")
-        await user.see("── Forked from session the-parent ──")
+        await user.see(f"── Forked from session {session.id} ──")
         assert "def add" not in user.screen and "Go on" not in user.screen
         user.press("ctrl+o")
         await user.see("│ def add(): ...", "│ Go on.")
