@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TextIO
 
 from oceancode.model.resets import LONGEST_RATE_LIMIT
@@ -105,7 +106,7 @@ class Progress:
             case "message" if "attached" in event:
                 return [("·", f"attached {headline(event['attached'], 200)}", "dim")]
             case "forked":
-                return [("~", f"forked from session {event['parent']}", "dim")]
+                return [("~", f"forked from session {Path(event['parent']).name}", "dim")]
             case "page":
                 body = event["markdown"].strip("\n").splitlines()
                 return [("›", headline(event["title"], 200), ""), *((" ", e, "") for e in body)]

@@ -138,7 +138,7 @@ def _folded(mark: str, words: str, text: str) -> Block:
 
 
 def _forked(event: Any) -> list[Block]:
-    words = f"── Forked from session {event['parent']} "
+    words = f"── Forked from session {Path(event['parent']).name} "
     return [Block(lambda width, _: [fit(line((words.ljust(width, "─"), "quiet")), width)])]
 
 
