@@ -13,7 +13,7 @@ async def test_the_level_is_chosen_by_name_or_from_the_list(pager):
     async with pager() as user:
         await user.see("sandbox · 120k")
         user.say("/access Ask")
-        await user.see("asks first · context")
+        await user.see("asks first · 120k")
         user.say("/access")
         await user.see("❯ ask ")
         user.press("up", "enter")
