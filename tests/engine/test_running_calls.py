@@ -5,7 +5,7 @@ import io
 import pytest
 
 from oceancode.cli.progress import Progress
-from oceancode.engine.agent import live_output
+from oceancode.engine.agent import calls, live_output
 from oceancode.testing import FastClock, call
 
 KEY = "k3J9x7Qm2Zp8Lw4Rv6Tn"
@@ -48,8 +48,9 @@ async def test_output_shows_live_without_secrets_and_outlasts_an_interrupt(proje
 
 
 @pytest.mark.parametrize("stop", ["time bound", "sub-agent"])
-async def test_other_stops_keep_the_output_too(project, quick_looks, stop):
-    clock, slow = FastClock(), call("bash", command="echo so far; sleep 60")
+async def test_other_stops_keep_the_output_too(project, quick_looks, monkeypatch, stop):
+    monkeypatch.setattr(calls, "_LAST_LOOK_SECONDS", 60)
+    clock, slow = FastClock(), call("bash", command="echo new >a.txt; echo so far; sleep 60")
     script = [slow] if stop == "time bound" else [call("agent", task="work"), slow, "Stopped."]
     async with project.open(script, yes=True, clock=clock, max_time="1m") as user:
         user.prompt("go")
@@ -59,6 +60,7 @@ async def test_other_stops_keep_the_output_too(project, quick_looks, stop):
             user.send({"type": "stop", "id": "a1"})
         ended = await user.until("tool_result")
     assert ended["text"].endswith("Its output so far:\nso far") and ended["seconds"] >= 5
+    assert ended["diff"].endswith("+new\n")
 
 
 async def test_a_wait_for_the_user_is_neither_a_calls_time_nor_shown_afterwards(project):

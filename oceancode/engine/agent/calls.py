@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import field, replace
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -39,6 +41,8 @@ _CUT_OFF = (
 _MOST_SHOWN = 60_000
 _LEAST_SHOWN = 1500
 _MOST_STORED = 2_000_000
+_LAST_LOOK_SECONDS = 0.5
+"""An interrupt waits at most this long to learn what its command had changed."""
 _STEP_SHARE = 0.45
 """One step's results may take this share of the room for history."""
 
@@ -59,6 +63,7 @@ class _Running:
     title: str
     began: float
     output_so_far: Callable[[], str] = str
+    diff_so_far: str = ""
 
 
 @record
@@ -109,7 +114,8 @@ class ToolCalls:
         finally:
             for call in calls:
                 if call.id in turn.agent.state.unanswered:
-                    output = ToolOutput(self._why_unfinished(step, call), is_error=True)
+                    diff = step.started[call.id].diff_so_far if call.id in step.started else ""
+                    output = ToolOutput(self._why_unfinished(step, call), is_error=True, diff=diff)
                     self._record_result(step, call, output, self._own_time(step, call))
         guard.end_step()
 
@@ -139,6 +145,12 @@ class ToolCalls:
         except ToolError as error:
             output = (_Parked if isinstance(error, Parked) else _Refusal)(str(error))
         except Stop:
+            raise
+        except asyncio.CancelledError:
+            if running and not use.agent.run.quitting:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_LAST_LOOK_SECONDS):
+                        running.diff_so_far = await ctx._access.diff_of_commands(interrupted=True)
             raise
         except PLUGIN_FAULTS as error:
             self._session.warn(f"the tool {use.tool} failed: {describe_fault(error)}")

@@ -110,9 +110,9 @@ class CallAccess:
         await self._run.undo.settle()
         await self._run.witness.catch_up()
 
-    async def diff_of_commands(self) -> str:
-        """Show what the commands that have exited changed in the user's own tree."""
-        ended = [changes for process, changes in self._started if process.exited.done()]
+    async def diff_of_commands(self, *, interrupted: bool = False) -> str:
+        """Show what the commands changed in the user's own tree, unless they go on as jobs."""
+        ended = [each for process, each in self._started if interrupted or process.exited.done()]
         tests = self._run.witness.test_command
         return "".join([await each.diff(self._is_private, tests) for each in ended])
 

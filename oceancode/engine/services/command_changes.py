@@ -33,7 +33,7 @@ class CommandChanges:
         self._began = time.monotonic()
 
     async def diff(self, is_private: Callable[[str], bool], test_command: str | None) -> str:
-        """Call this once the command's shell has exited."""
+        """Call this once the command's shell has exited, or was killed."""
         seconds = time.monotonic() - self._began
         if not (steps := await self._recorder.seen_during(self._trace)):
             return ""

@@ -193,7 +193,7 @@ async def test_a_command_shows_its_wait_its_output_and_its_changes(pager, projec
     monkeypatch.setattr(live_output, "FIRST_LOOK_SECONDS", 0.01)
     project.write("a.txt", "old\n")
     project.write(
-        "s", "seq 7; until [ -e .git/go ]; do sleep 0.02; done; echo new >a.txt; seq 30 >b"
+        "s", "seq 7; until [ -e .git/go ]; do sleep 0.02; done; echo new >a.txt; seq 30|tee b >c"
     )
     script = [call("bash", command="sh s"), call("bash", command="seq 8 9; sleep 60")]
     async with pager(script, (80, 50), choices={"access": "ask"}) as user:
@@ -203,7 +203,8 @@ async def test_a_command_shows_its_wait_its_output_and_its_changes(pager, projec
         await user.see("⸬ bash sh s", "│ 3", "│ 7")
         assert "│ 2" not in user.screen and "waiting" not in user.screen
         project.write(".git/go", "")
-        await user.see("✓ bash sh s  2 files +31 −1", "│ 7", "1 - old", "1 + new", "21 more lines")
+        await user.see("✓ bash sh s  3 files +61 −1", "│ 7", "1 - old", "1 + new")
+        await user.see("9 + 9", "… 21 more lines ▸", "c  +30 −0")
         await user.see("│ 9")
         user.press("escape")
         await user.see("■ bash seq 8 9; sleep 60  interrupted", "│ 9")

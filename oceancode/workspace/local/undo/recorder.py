@@ -143,7 +143,7 @@ class Recorder:
             await self.catch_up()
         if self._off or not (self._journal and trace.steps):
             return []
-        return own_steps(replace(self._journal, steps=trace.steps))
+        return await asyncio.to_thread(own_steps, replace(self._journal, steps=[*trace.steps]))
 
     async def ignored(self, paths: set[str]) -> set[str]:
         """Return the `paths` that git ignores. Tests and builds write the same ones each time."""

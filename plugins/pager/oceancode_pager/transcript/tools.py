@@ -34,7 +34,7 @@ def running(call: LiveCall) -> Block:
         head = _head(mark, call.name, call.title, facts, width)
         return [head, *_latest(call.output, _LIVE_LINES, width, unfolded)]
 
-    return Block(draw, tight=True, ticks=seconds)
+    return Block(draw, tight=True, ticks=None if call.asking else seconds)
 
 
 def running_shell(command: str, printed: str) -> Block:
@@ -49,7 +49,8 @@ def finished(event: Any) -> Block:
     name, title, failed = event["name"], event["title"], event["is_error"]
     text, patch = clip(event["text"], MAX_KEPT), event.get("diff", "")
     duration = _duration(event["seconds"])
-    previewed = failed or name in _PREVIEWED
+    # An edit's result only says in words what its diff shows, but a command's says more.
+    previewed = failed or name in _PREVIEWED or patch.startswith(("diff --git ", "["))
     # Green is kept for what is proven, and a call that returned proves nothing.
     mark = ("✗", "red") if failed else ("✓", "quiet")
     for prefix, outcome in _STOPPED_PREFIXES.items():
@@ -65,7 +66,6 @@ def finished(event: Any) -> Block:
 
         rows = diff.parse(patch)
         facts = [*changes.facts(rows), *duration]
-        # An edit's result only says in words what its diff shows.
         if previewed:
             drawn = with_output(facts, width, unfolded)
         else:
