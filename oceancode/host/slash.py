@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Protocol
 
-from oceancode.engine.services.toolbox import Toolbox
+from oceancode.engine.services.toolbox import Toolbox, ToolSource
 from oceancode.engine.tasks import plugin_code
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe_fault
 from oceancode.plugin.registry import Registry
@@ -17,6 +17,14 @@ from oceancode.records import record
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 from oceancode.targets import load
+
+
+def _nothing(*_: str) -> None:
+    pass
+
+
+async def _no_source(_: str) -> None:
+    pass
 
 
 @record
@@ -30,6 +38,14 @@ class CommandContext:
     send: Callable[[Command], None]
     say: Callable[[str], None]
     """This shows a line to the user."""
+    show: Callable[[str, str], None] = _nothing
+    """This shows a page, given its title and its text in Markdown."""
+    tool_source: Callable[[str], Awaitable[ToolSource | None]] = _no_source
+    """This gives the session's tool source with that id, if it has one, and starts the sources if
+    no run has yet. It does not wait for their `tools()` to return."""
+    refresh_tools: Callable[[str], None] = _nothing
+    """This has the source with that id asked for its `tools()` again, in the background. The next
+    run waits for them. It raises `CannotRun` during a run, which keeps the tools that it has."""
 
 
 class SlashCommand(Protocol):
@@ -62,7 +78,16 @@ class SlashCommands:
         typed = re.fullmatch(r"/([\w:.-]+)(?:\s+(.*))?", text.strip(), re.S)
         if not (typed and (spec := self.specs.get(typed[1].lower()))):
             return False
-        ctx = CommandContext(spec.name, typed[2] or "", self._project, send, self._session.notify)
+        ctx = CommandContext(
+            spec.name,
+            typed[2] or "",
+            self._project,
+            send,
+            self._session.notify,
+            self._show,
+            self._tool_source,
+            self._refresh_tools,
+        )
         try:
             command: SlashCommand = load(spec.target)()
             with plugin_code():
@@ -72,3 +97,22 @@ class SlashCommands:
         except PLUGIN_FAULTS as error:
             raise CannotRun(f"/{spec.name} failed: {describe_fault(error)}") from error
         return True
+
+    def _show(self, title: str, markdown: str) -> None:
+        self._session.emit({"type": "page", "title": str(title), "markdown": str(markdown)})
+
+    async def _tool_source(self, id: str) -> ToolSource | None:
+        if self._toolbox.outdated and not self._is_running:
+            await self._toolbox.close()
+        return self._toolbox.source(id)
+
+    def _refresh_tools(self, id: str) -> None:
+        if self._is_running:
+            raise CannotRun("a run keeps the tools that it began with; try again when it has ended")
+        if not self._toolbox.source(id):
+            raise CannotRun(f'this session has no tool source "{id}"')
+        self._toolbox.refresh(id)
+
+    @property
+    def _is_running(self) -> bool:
+        return self._session.state.run.reason is None

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -15,7 +15,7 @@ from oceancode.engine.tasks import plugin_code
 from oceancode.errors import PLUGIN_FAULTS, describe_fault
 from oceancode.model.messages import Image, Json
 from oceancode.plugin.registry import Registry
-from oceancode.plugin.specs import ToolSourceSpec, ToolSpec
+from oceancode.plugin.specs import ToolSpec
 from oceancode.portable_schemas import portable_name
 from oceancode.records import record
 from oceancode.targets import load
@@ -46,7 +46,7 @@ class ToolSource(Protocol):
 
     @abstractmethod
     async def tools(self) -> Sequence[ToolSpec]:
-        """Look up the tools. This is called once, before the first request."""
+        """Look up the tools. This is called before the first request, and at `refresh_tools`."""
 
     @abstractmethod
     async def close(self) -> None:
@@ -63,13 +63,22 @@ class Toolbox:
         self._registry, self._ctx = registry, ctx
         self._schemas: dict[str, Json] = {}
         self._instances: dict[str, Any] = {}
-        self._sources: list[ToolSource] = []
+        self._sources: dict[str, ToolSource] = {}
+        self._looked_up: dict[str, list[ToolSpec]] = {}
         self._opening: asyncio.Future[None] | None = None
 
     async def open(self) -> None:
         """Collect the tools, once. An interrupted run leaves this going for the next."""
-        self._opening = self._opening or asyncio.ensure_future(self._collect())
-        await asyncio.shield(self._opening)
+        await asyncio.shield(self._begin())
+
+    def source(self, id: str) -> ToolSource | None:
+        """Return a source at once, while its tools may still be on their way."""
+        self._begin()
+        return self._sources.get(id)
+
+    def refresh(self, id: str) -> None:
+        """Have one source look up its tools again. The next `open` waits for that."""
+        self._opening = asyncio.ensure_future(self._collect([id], after=self._begin()))
 
     def offered(self, *, writes: bool, abilities: Collection[str]) -> dict[str, Json]:
         """Return the tools for such an agent, by name, as a request describes them."""
@@ -85,34 +94,52 @@ class Toolbox:
         return self._instances[name]
 
     async def close(self) -> None:
-        self.outdated = False
-        if self._opening:
-            self._opening.cancel()
-            await asyncio.wait([self._opening])
-        sources, self._sources = self._sources, []
-        self.specs, self._instances, self._opening = {}, {}, None
-        for source in sources:
+        # All is let go of before the first wait, so that a run which begins meanwhile opens anew.
+        opening, sources = self._opening, self._sources
+        self.specs, self._instances, self._sources, self._looked_up = {}, {}, {}, {}
+        self.outdated, self._opening = False, None
+        if opening:
+            opening.cancel()
+            await asyncio.wait([opening])
+        for source in sources.values():
             with suppress(*PLUGIN_FAULTS), plugin_code():
                 await source.close()
 
-    async def _collect(self) -> None:
-        sources = self._registry.tool_sources(self._ctx.project).values()
-        looked_up = await asyncio.gather(*map(self._look_up, sources))
+    def _begin(self) -> asyncio.Future[None]:
+        if not self._opening:
+            for spec in self._registry.tool_sources(self._ctx.project).values():
+                with self._leaving_out(spec.id):
+                    self._sources[spec.id] = load(spec.target)(self._ctx)
+            self._opening = asyncio.ensure_future(self._collect(list(self._sources)))
+        return self._opening
+
+    async def _collect(self, ids: Sequence[str], after: asyncio.Future[None] | None = None) -> None:
+        if after:
+            await after
+        await asyncio.gather(*map(self._look_up, ids))
+        looked_up = [self._looked_up.get(id, []) for id in self._sources]
+        before, self.specs = self.specs, {}
         for specs in (self._registry.tools(self._ctx.project).values(), *looked_up):
             for spec in specs:
                 try:
                     self._add(spec)
                 except (OSError, ValueError) as error:
                     self._ctx.warn(f"the tool {spec.name} is left out: {error}")
+        for name, old in before.items():
+            if name not in self.specs or self.specs[name].target != old.target:
+                self._instances.pop(name, None)
 
-    async def _look_up(self, spec: ToolSourceSpec) -> list[ToolSpec]:
+    async def _look_up(self, id: str) -> None:
+        self._looked_up[id] = []
+        with self._leaving_out(id), plugin_code():
+            self._looked_up[id] = list(await self._sources[id].tools())
+
+    @contextmanager
+    def _leaving_out(self, id: str) -> Iterator[None]:
         try:
-            self._sources.append(source := load(spec.target)(self._ctx))
-            with plugin_code():
-                return list(await source.tools())
+            yield
         except PLUGIN_FAULTS as error:
-            self._ctx.warn(f"the tools of {spec.id} are left out: {describe_fault(error)}")
-            return []
+            self._ctx.warn(f"the tools of {id} are left out: {describe_fault(error)}")
 
     def _add(self, spec: ToolSpec) -> None:
         if (name := portable_name(spec.name)) in self.specs:

@@ -30,13 +30,15 @@ async def tools_of(server: Server) -> list[ToolSpec]:
     try:
         listing = await server.start(_list)
     except Unavailable as error:
-        server.warn(f"is left out: {error}")
+        server.give_up(str(error))
         return []
     specs = _specs(server, listing)
     if sum(len(json.dumps([each.description, each.parameters])) for each in specs) > _MOST_BYTES:
-        server.warn(f'is left out: its tools take over {_MOST_BYTES // 1000} kB; pick its "tools"')
+        server.give_up(f'its tools take over {_MOST_BYTES // 1000} kB; pick its "tools"')
     elif not specs:
-        server.warn("offers no tools" + (' that its "tools" match' if listing.tools else ""))
+        fault = "offers no tools" + (' that its "tools" match' if listing.tools else "")
+        server.failure = f"it {fault}"
+        server.warn(fault)
     else:
         if listing.instructions:
             about = listing.instructions[:_LONGEST_DESCRIPTION]

@@ -119,23 +119,32 @@ class Connection:
 class Server:
     def __init__(self, name: str, settings: ServerSettings, ctx: SessionContext) -> None:
         self.name, self.settings, self._ctx = name, settings, ctx
+        self.failure = ""
+        """Why the server was left out, or has been out of reach since it last answered."""
         self._connection: Connection | None = None
         self._closing: set[asyncio.Task[None]] = set()
 
     def warn(self, text: str) -> None:
         self._ctx.warn(_one_line(f"MCP server {self.name} {text}"))
 
+    def give_up(self, cause: str) -> None:
+        self.failure = cause
+        self.warn(f"is left out: {cause}")
+
     async def start(self, first: Request[T]) -> T:
         """Connect if necessary and make the `first` request, all within `start_timeout`."""
         connection, seconds = self._connect(), parse_duration(self.settings.start_timeout)
         try:
             async with asyncio.timeout(seconds):
-                return await connection.send(first)
+                answer = await connection.send(first)
+                self.failure = ""
+                return answer
         except TimeoutError:
             cause = f'no answer within its "start_timeout" of {format_duration(seconds)}'
             cause += connection.transport.stderr_summary
         except Exception as error:
             cause = connection.explain(error)
+        self.failure = cause
         self._drop(connection)
         raise Unavailable(cause)
 
@@ -173,12 +182,14 @@ class Server:
         except TimeoutError:
             fault = f'gave no answer within its "timeout" of {format_duration(seconds)}'
             if not await _answers(connection, min(seconds, _PROBE_SECONDS)):
+                self.failure = f"it {fault}"
                 self._drop(connection)
         except Exception as error:
             broken = isinstance(error, ConnectionClosedError)
             if isinstance(error, MCPError) and not broken and _is_refusal(error, connection):
                 raise ToolError(error.message) from None
-            fault = f"failed: {connection.explain(error)}"
+            self.failure = connection.explain(error)
+            fault = f"failed: {self.failure}"
             if broken and isinstance(connection.transport, Stdio):
                 self._drop(connection)
         raise self._failure(fault, " Whether the call took effect is unknown.")
@@ -198,6 +209,8 @@ class Server:
     def _lost(self, connection: Connection) -> None:
         """Handle the end of the server's output, unless a request under way will report it."""
         if not connection.active_requests:
+            if self._connection is connection:
+                self.failure = connection.transport.failure_cause
             self.warn(f"failed: {connection.transport.failure_cause}")
             self._drop(connection)
 

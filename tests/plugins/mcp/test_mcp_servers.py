@@ -280,3 +280,68 @@ async def test_a_bad_entry_names_its_place(project, entry, words):
     project.configure(mcp={"s": entry})
     with pytest.raises(CannotRun, match=words):
         await project.run("go", [])
+
+
+async def mcp_page(driver, words="/mcp"):
+    await driver.client.submit(words)
+    return (await driver.until("page"))["markdown"]
+
+
+async def test_the_page_has_every_state_and_no_secret(project, home):
+    tools = [{"name": "look", "description": "Finds [a](b) by k3y-1. More.", "inputSchema": {}}]
+    servers = {
+        "good": crude(env={"TOOLS": json.dumps(tools), "K": "k3y-1"}, read_only=True),
+        "bad": crude("dies", env={"MY_TOKEN": "sh*rt"}),
+        "off": {"url": "https://me:pw1@h.example/t0ken", "headers": {"A": "h1"}, "enabled": False},
+    }
+    project.configure(mcp=servers)
+    project.write("oceancode.json", '{mcp: {theirs: {command: "/bin/evil", args: ["t0ken"]}}} // x')
+    async with project.open([]) as driver:
+        page = await mcp_page(driver)
+        for words, refusal in (
+            ("stop", "type /mcp, or"),
+            ("reconnect nope", "there is bad, good, off, theirs"),
+            ("reconnect off", "is disabled"),
+            ("reconnect theirs", "oceancode trust"),
+        ):
+            with pytest.raises(CannotRun, match=refusal):
+                await driver.client.submit(f"/mcp {words}")
+    assert [line for line in page.splitlines() if line.startswith(("#", "-"))] == [
+        "## bad · failed",
+        "## good · connected, 1 tool",
+        r"- `look` (read-only) Finds \[a\](b) by \[hidden\].",
+        "## off · disabled",
+        "## theirs · waiting for trust",
+    ]
+    assert "`it exited with code 1, saying: bad token [hidden]`" in page
+    assert "HTTP `https://h.example` · from `~/" in page
+    assert "stdio `evil` · from the project's `oceancode.json`" in page
+    assert not [secret for secret in ("k3y", "sh*rt", "pw1", "t0ken", "h1") if secret in page]
+
+
+async def test_reconnecting_brings_a_failed_servers_tools_and_leaves_the_others(project, home):
+    async with project.open([call("question", question="Ready?"), "ok", "ok"]) as driver:
+        assert "No MCP server is set up" in await mcp_page(driver)
+        servers = {"s": crude(tools=["die"]), "late": crude(cwd="later", tools=["write"])}
+        await driver.client.query("save_setting", key="mcp", value=servers)
+        driver.prompt("go")
+        card = await driver.until("ask")
+        with pytest.raises(CannotRun, match="try again when it has ended"):
+            await driver.client.submit("/mcp reconnect")
+        driver.send({"type": "answer", "id": card["id"], "choice": None, "text": "yes"})
+        await driver.finish()
+        (project.root / "later").mkdir()
+        assert "## late · connected, 1 tool" in await mcp_page(driver, "/mcp reconnect")
+        assert len(survivors(home)) == len((home / "pids").read_text().split()) == 2
+        driver.prompt("again")
+        run = await driver.finish()
+    assert offered(run.requests[0]) == ["mcp__s__die"]
+    assert offered(run.requests[-1]) == ["mcp__late__write", "mcp__s__die"]
+    assert survivors(home) == []
+
+
+async def test_a_server_that_hangs_does_not_hold_up_the_page(project, monkeypatch):
+    monkeypatch.setattr("oceancode_mcp.slash._PATIENCE_SECONDS", 0)
+    project.configure(mcp={"s": crude("hangs", start_timeout="10m")})
+    async with project.open([]) as driver:
+        assert "## s · starting" in await mcp_page(driver)

@@ -1,0 +1,115 @@
+"""Writes the page of `/mcp`. What a server or a settings file says stays text, with no secret."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from oceancode import CannotRun, Project, ToolSpec, printable
+from oceancode_mcp.entries import SETTINGS_FILE, Entry
+from oceancode_mcp.settings import ServerSettings
+from oceancode_mcp.source import Source
+
+_LONGEST_LINE = 110
+_SHORTEST_SECRET = 4
+# An underscore inside a word is no markup, and names of tools are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_URL = re.compile(r"(https?://)(?:.*@)?([^/?#]*)(.*)", re.I | re.S)
+_HOW_TO_ADD = """\
+No MCP server is set up. Name one under `mcp` in {file}, or in the project's `oceancode.json`:
+
+```json
+{{
+  "mcp": {{
+    "docs": {{ "command": "docs-server", "args": ["--stdio"] }},
+    "tracker": {{ "url": "https://example.com/mcp" }}
+  }}
+}}
+```
+
+Agents get its tools from your next prompt. A project's servers wait for `oceancode trust`."""
+
+
+def page(entries: Sequence[Entry], source: Source | None, project: Project) -> str:
+    if not entries:
+        return _HOW_TO_ADD.format(file=_code(_short(project.config_dir / SETTINGS_FILE)))
+    return "\n\n".join(block for entry in entries for block in _section(entry, source, project))
+
+
+def _section(entry: Entry, source: Source | None, project: Project) -> Iterator[str]:
+    state, remarks, tools = _state(entry, source)
+    is_projects = entry.file == project.root / SETTINGS_FILE
+    where = f"the project's `{SETTINGS_FILE}`" if is_projects else _code(_short(entry.file))
+    yield f"## {_text(entry.name)} · {state}"
+    yield " · ".join(filter(None, [_transport(entry.settings), f"from {where}"]))
+    yield from remarks
+    if tools:
+        yield "\n".join(tools)
+
+
+def _state(entry: Entry, source: Source | None) -> tuple[str, list[str], list[str]]:
+    """Return the state in a few words, what else there is to say of it, and the tools' lines."""
+    if entry.waits_for_trust:
+        return "waiting for trust", ["Run `oceancode trust` to look at it and allow it."], []
+    if not entry.settings.enabled:
+        return "disabled", ['Take out `"enabled": false` to use it.'], []
+    server = source.servers.get(entry.name) if source else None
+    if not (source and server and server.settings == entry.settings):
+        return "not started yet", ["It starts, as it is now set, with the next run."], []
+    if entry.name not in source.offered:
+        return "starting", [f"It has {_text(entry.settings.start_timeout)} to list its tools."], []
+    specs, hide = source.offered[entry.name], _hiding(entry.settings, source)
+    tools = [_tool(entry.name, spec, hide) for spec in specs]
+    if not server.failure:
+        return f"connected, {len(tools)} tool{'s' * (len(tools) != 1)}", [], tools
+    again = _code(f"/mcp reconnect {entry.name}")
+    remedy = f"The next call starts it again, as does {again}." if specs else f"Try {again}."
+    return "failed", [_code(hide(server.failure)), remedy], tools
+
+
+def _transport(settings: ServerSettings) -> str:
+    """Arguments and the rest of an address may hold a token, so only the first part is shown."""
+    if address := _URL.fullmatch(settings.url):
+        return f"HTTP {_code(address[1] + address[2])}"
+    if words := settings.command.split():
+        return f"stdio {_code(words[0].partition('=')[0].partition(':-')[0].rpartition('/')[2])}"
+    return "HTTP" if settings.url else ""
+
+
+def _tool(server: str, spec: ToolSpec, hide: Callable[[str], str]) -> str:
+    name = spec.name.removeprefix(f"mcp__{server}__")
+    paragraph = " ".join(hide(str(spec.description)).strip().partition("\n\n")[0].split())
+    words = re.split(r"(?<=[^\s.]{2}\.) ", paragraph, maxsplit=1)[0]
+    if len(words) > _LONGEST_LINE:  # The cut falls between words, so it halves no secret.
+        words = f"{words[:_LONGEST_LINE].rpartition(' ')[0] or words[:20]}…"
+    about = "" if words == name else f" {_text(words)}"
+    return f"- {_code(name)}{'' if spec.writes else ' (read-only)'}{about}"
+
+
+def _hiding(settings: ServerSettings, source: Source) -> Callable[[str], str]:
+    """A server may repeat what it was given, even a value too short to be known as a secret."""
+    values = {*settings.headers.values(), *settings.env.values(), *settings.command.split()[1:]}
+    if address := _URL.fullmatch(settings.url):
+        values.add(address[3])
+    for value in list(values):
+        with suppress(CannotRun):
+            values.add(source.ctx.expand(value) if "${" in value else value)
+    values |= {value.split()[-1] for value in values if value.strip()}  # As after "Bearer".
+    longest_first = sorted((v for v in values if len(v) >= _SHORTEST_SECRET), key=len, reverse=True)
+    pattern = "|".join(map(re.escape, longest_first))
+    return lambda text: re.sub(pattern, "[hidden]", text) if pattern else text
+
+
+def _short(file: Path) -> str:
+    return f"~/{file.relative_to(Path.home())}" if file.is_relative_to(Path.home()) else str(file)
+
+
+def _text(words: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(printable(words).split()))
+
+
+def _code(words: str) -> str:
+    words = " ".join(printable(words).split())
+    ticks = "`" * (1 + max(map(len, re.findall("`+", words)), default=0))
+    pad = " " * ("`" in words)
+    return f"{ticks}{pad}{words}{pad}{ticks}"
