@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,21 +74,26 @@ def show(mode_id: str) -> None:
     from oceancode.diagram.catalog import ModeCatalog
     from oceancode.diagram.facts import shown_only_warning
     from oceancode.diagram.picture import draw
+    from oceancode.model.catalog import ModelCatalog
+    from oceancode.workflow.in_force import as_it_would_run, models_of_a_new_session, runs_on
 
     setup = setup_with_warnings()
     entry = ModeCatalog(setup.registry, setup.project).entry(mode_id)
-    diagram, checks = entry.diagram, setup.registry.checks
-    assert diagram
+    assert entry.diagram
+    project, checks = setup.project, setup.registry.checks
+    diagram = as_it_would_run(entry.diagram, project)
+    models = models_of_a_new_session(project, ModelCatalog(setup.registry.providers, project))
+    in_force = partial(runs_on, models, diagram)
     console = Console()
     summary = f" · {diagram.summary}" if diagram.summary else ""
     console.print(Text.assemble((printable(diagram.name), "bold"), printable(summary)))
     if diagram.description:
         console.print(Text(printable(diagram.description)))
     console.print()
-    for line in draw(diagram, checks, width=console.width):
+    for line in draw(diagram, checks, width=console.width, runs_on=in_force):
         console.print(Text.assemble(*line))
     console.print()
-    facts = _facts(diagram, checks, setup.project.settings.test_command)
+    facts = _facts(diagram, checks, project.settings.test_command)
     print_table(row for row in facts if row[1])
     say(f"\nFile: {entry.path}")  # The path is not wrapped, so that it can be copied.
     if note := shown_only_warning(diagram):

@@ -26,6 +26,7 @@ from oceancode.text import headline
 from oceancode.workflow.check_results import Attempt, CheckResult
 from oceancode.workflow.context import WorkflowContext
 from oceancode.workflow.scope import Handoff, Scope, StepFailed, joined
+from oceancode.workflow.titles import Titles
 from oceancode.workspace.backend import Fate
 from oceancode.workspace.workspace import Workspace
 
@@ -57,6 +58,7 @@ class CheckCall:
     before: Sequence[CheckStep]
     """The checks that ran in a row just before this one. `after` has those that follow it."""
     after: Sequence[CheckStep]
+    titles: Titles
 
     @property
     def gaps_key(self) -> str:
@@ -85,7 +87,7 @@ class CheckContext:
         self._actor = EngineActor(f"the {step.check} check", scope.backend, context.caller.run)
         self._access = CallAccess(services.gate, self._actor, witnessed=False)
         self._agents_started, self._cards_shown = count(1), count(1)
-        self._lost_an_agent = False
+        self._titles, self._lost_an_agent = call.titles, False
         self._originals: dict[str, Originals] = {}
         self._passed: dict[str, bool] = {}
         self.workspace: Workspace = self._access.workspace()
@@ -135,12 +137,13 @@ class CheckContext:
         """
         if self._step.agent is None:
             raise ToolError(f'the {self._step.check} check has no "agent" option')
-        key = f"{self._key}/agent{next(self._agents_started)}"
+        seat = next(self._agents_started)
+        key, title = f"{self._key}/agent{seat}", self._titles.of(seat)
         recalled = self._scope.recalled(self._step.from_)
         handed = [each for each in recalled if f"\n{each.text}\n" not in f"\n{instructions}\n"]
         try:
             work = await self._context.agents.work(
-                self._step.agent, key, self._scope, handed, instructions, abilities, reminder
+                self._step.agent, title, key, self._scope, handed, instructions, abilities, reminder
             )
         except StepFailed as stop:
             self._lost_an_agent = True

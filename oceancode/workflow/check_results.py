@@ -60,4 +60,8 @@ class Attempt:
     @property
     def letter(self) -> str:
         """The attempt's name for the user, which no rank or key can be mistaken for."""
-        return chr(ord("A") + (self.number - 1) % 26) * (1 + (self.number - 1) // 26)
+        return letter(self.number)
+
+
+def letter(number: int) -> str:
+    return chr(ord("A") + (number - 1) % 26) * (1 + (number - 1) // 26)

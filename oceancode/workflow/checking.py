@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
-from oceancode.diagram.tree import CheckStep
 from oceancode.engine.services.control import RunControl
 from oceancode.engine.tasks import plugin_code
 from oceancode.errors import PLUGIN_FAULTS, Stop, ToolError, describe_fault
@@ -19,7 +18,7 @@ from oceancode.workflow.check_context import Check, CheckCall, CheckContext, Che
 from oceancode.workflow.check_results import CheckResult
 from oceancode.workflow.context import WorkflowContext
 from oceancode.workflow.journal import Journal
-from oceancode.workflow.scope import Scope, StepFailed, bullets
+from oceancode.workflow.scope import StepFailed, bullets
 
 _MOST_GAPS = 200
 _LONGEST_GAP = 2000
@@ -39,10 +38,10 @@ class CheckRunner:
         journal, step, scope, key = context.journal, call.step, call.scope, call.key
         if noted := journal.get(key):
             return CheckResult(**noted["check"])
-        with context.display.lit(call.position, scope.pass_label):
+        with context.lit(call.position, scope):
             result, undecided = await self._decide(context, call)
         if not result.skipped:
-            self._session.record(_event(step, scope, result, journal.id))
+            self._session.record(_event(context, call, result))
         in_spite = [f"passed in spite of a gap: {gap}" for gap in result.gaps if result.passed]
         journal.warn(call.position, [*result.warnings, *in_spite], scope.branch)
         # No further pass of an agent's work can repair a check that raises, so no loop goes round.
@@ -138,17 +137,22 @@ def _lines(texts: Sequence[str]) -> list[str]:
     ]
 
 
-def _event(step: CheckStep, scope: Scope, result: CheckResult, workflow: str) -> Checked:
+def _event(context: WorkflowContext, call: CheckCall, result: CheckResult) -> Checked:
     event: Checked = {
         "type": "check",
-        "name": step.check,
+        "name": call.step.check,
         "passed": result.passed,
         "gaps": list(result.gaps),
         "evidence": result.evidence,
-        "workflow": workflow,
+        "workflow": context.journal.id,
     }
-    if result.summary:
-        event["summary"] = result.summary
-    if scope.branch:
-        event["branch"] = scope.branch
+    # Where the check is the whole script, as in a review, the answer lists its gaps at once.
+    if context.journal.mode and context.diagram.steps == [call.step] and not result.passed:
+        event["gaps"] = []
+        event["evidence"] = f"{bullets(result.gaps)}\n\n{result.evidence}".strip()
+    attempt = call.titles.attempt and f"attempt {call.titles.attempt}"
+    if summary := " · ".join(filter(None, [attempt, result.summary])):
+        event["summary"] = summary
+    if call.scope.branch:
+        event["branch"] = call.scope.branch
     return event

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
+
 from oceancode.diagram.facts import checks_in
 from oceancode.diagram.tree import Diagram
 from oceancode.engine.agent.agent import Agent
@@ -9,7 +11,7 @@ from oceancode.errors import ToolError
 from oceancode.records import record
 from oceancode.workflow.display import Display
 from oceancode.workflow.journal import Journal
-from oceancode.workflow.scope import Base
+from oceancode.workflow.scope import Base, Scope
 from oceancode.workflow.step_agents import StepAgents
 from oceancode.workspace.backend import Backend
 
@@ -22,6 +24,10 @@ class WorkflowContext:
     journal: Journal
     display: Display
     agents: StepAgents
+
+    def lit(self, position: str, scope: Scope) -> AbstractContextManager[None]:
+        """Light a step in the picture for the length of a `with`."""
+        return self.display.lit(position, scope.pass_label, self.agents.runs_on)
 
     async def snapshot(self, key: str, backend: Backend, *, ignored: bool = False) -> str | None:
         """Return the snapshot from when the walk first came to `key`, if one could be taken."""

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from oceancode.diagram.facts import Checks
 from oceancode.diagram.tree import Diagram
 from oceancode.engine.services.dock import Dock
 from oceancode.protocol.events import WorkState
 from oceancode.session.session import Session
-from oceancode.text import headline
+from oceancode.workflow.in_force import racing
 from oceancode.workflow.journal import Journal
+from oceancode.workflow.titles import subject
+
+if TYPE_CHECKING:
+    from oceancode.diagram.picture.labels import RunsOn
 
 _WIDTH = 76
 """This leaves room for a frame on a screen of 80 columns."""
@@ -31,7 +36,9 @@ class Display:
     ) -> None:
         self._session, self._dock, self._checks, self._draws = session, dock, checks, draws
         self._diagram, self._id, self._parent = diagram, journal.id, journal.facts["caller"]
-        self._title, self._started = f"{diagram.name}: {headline(journal.task)}", started
+        self._journal, self._started = journal, started
+        # A script's task is the prompt, which is on the screen already.
+        self._title = diagram.name if journal.mode else subject(journal.task)
         self._live: set[str] = set()
         self._passes: dict[str, int] = {}
         self._pass_label = ""
@@ -53,22 +60,28 @@ class Display:
             self._passes[loop] = number
 
     @contextmanager
-    def lit(self, position: str, pass_label: str) -> Iterator[None]:
+    def lit(self, position: str, pass_label: str, runs_on: RunsOn) -> Iterator[None]:
         self._live.add(position)
         self._pass_label = pass_label
-        self._draw()
+        self._draw(runs_on)
         try:
             yield
         finally:
             self._live.discard(position)
-            self._draw()
+            self._draw(runs_on)
 
-    def _draw(self) -> None:
+    def _draw(self, runs_on: RunsOn) -> None:
         if not self._draws:
             return
         from oceancode.diagram.picture import draw
 
+        diagram = racing(self._diagram, self._journal.race_models)
         picture = draw(
-            self._diagram, self._checks, width=_WIDTH, live=self._live, passes=self._passes
+            diagram,
+            self._checks,
+            width=_WIDTH,
+            live=self._live,
+            passes=self._passes,
+            runs_on=runs_on,
         )
         self._session.emit({"type": "workflow_picture", "id": self._id, "picture": picture})

@@ -48,6 +48,8 @@ class Scope:
     """The number of the branch in each enclosing fan-out, such as `2` or `2.1`."""
     pass_label: str = ""
     """The words for the pass of the enclosing loop, such as `pass 2 of 10`."""
+    passes: tuple[int, ...] = ()
+    """The number of the pass in each enclosing loop, outermost first."""
     model: str | None = None
     gaps: Sequence[Handoff] = ()
     """The gaps that the enclosing loops still have open."""

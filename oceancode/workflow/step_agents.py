@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from oceancode.diagram.tree import Diagram
@@ -21,6 +22,7 @@ from oceancode.session.state import OPEN
 from oceancode.text import headline
 from oceancode.workflow.compiling import team
 from oceancode.workflow.display import Display
+from oceancode.workflow.in_force import runs_on
 from oceancode.workflow.journal import Journal
 from oceancode.workflow.scope import Handoff, Scope, StepFailed
 
@@ -48,11 +50,14 @@ class StepAgents:
     ) -> None:
         self._session, self._models, self._tree, self._caller = session, models, tree, caller
         self._mail, self._journal, self._display = mail, journal, display
+        self.runs_on = partial(runs_on, models, diagram)
+        """This names the model and the effort of one of the diagram's agents."""
         self._team = {name: replace(each, group=journal.id) for name, each in team(diagram).items()}
 
     async def work(
         self,
         name: str,
+        title: str,
         key: str,
         scope: Scope,
         handed: Sequence[Handoff],
@@ -72,7 +77,7 @@ class StepAgents:
             reminder=reminder,
         )
         told = len(self._journal.guidance)
-        child = await self._start(profile, key, scope, handed, instructions)
+        child = await self._start(profile, title, key, scope, handed, instructions)
         report = await self._tree.report(child)
         self._caller.run.check()
         if report.state == "stopped":
@@ -123,7 +128,13 @@ class StepAgents:
         return sum(known[id].cost for id in ids)
 
     async def _start(
-        self, profile: Profile, key: str, scope: Scope, handed: Sequence[Handoff], instructions: str
+        self,
+        profile: Profile,
+        title: str,
+        key: str,
+        scope: Scope,
+        handed: Sequence[Handoff],
+        instructions: str,
     ) -> Child:
         journal, name = self._journal, profile.name
         interrupted = journal.get(f"{key}/started")
@@ -137,8 +148,7 @@ class StepAgents:
         else:
             again = resume and f"The task is still: {headline(journal.task, 300)}"
             words = [again or "", *words, instructions]
-        who = f"{name} {scope.branch}".strip()
-        self._display.say(who)
+        self._display.say(name)
         try:
             child = await self._tree.start(
                 self._caller,
@@ -149,7 +159,7 @@ class StepAgents:
                 backend=scope.backend,
                 resume=resume,
                 one_writer=True,
-                title=headline(f"{who}: {journal.task}"),
+                title=title,
             )
         except ToolError as error:
             raise StepFailed("failed", f"{name} could not start. {error}") from None

@@ -27,6 +27,7 @@ from oceancode.workflow.scope import (
     bullets,
 )
 from oceancode.workflow.stalls import same_gaps
+from oceancode.workflow.titles import Titles
 from oceancode.workspace.place import Place
 
 Results = list[Handoff]
@@ -98,9 +99,10 @@ class Walk:
         self, step: RunStep, position: str, scope: Scope, key: str, handed: Results
     ) -> Results:
         instructions = step.prompt and f"## Your step\n{step.prompt}"
-        with self._context.display.lit(position, scope.pass_label):
+        title = self._titles(position, scope).of()
+        with self._context.lit(position, scope):
             work = await self._context.agents.work(
-                step.run, key, scope, [*handed, *scope.gaps], instructions
+                step.run, title, key, scope, [*handed, *scope.gaps], instructions
             )
         report = Handoff("report", f"From {step.run}", work.answer or "(no words)", work.agent)
         attached = Handoff("evidence", f"Attached to the work of {step.run}", work.attached)
@@ -117,7 +119,8 @@ class Walk:
             handed = [each for each in handed if not each.title.startswith(BRANCH)]
         elif not scope.branch and (before or step.agent):
             await proof.note_under_way(self._context, keys)
-        call = CheckCall(step, position, scope, keys[-1], handed, before, _row(lane[index + 1 :]))
+        after, titles = _row(lane[index + 1 :]), self._titles(position, scope)
+        call = CheckCall(step, position, scope, keys[-1], handed, before, after, titles)
         found = await self._checks.run(self._context, call)
         if found.abort:
             by_user = self._checks.specs[step.check].decided_by == "user"
@@ -129,6 +132,9 @@ class Walk:
                 place = found.ranking.index(attempt.number)
                 attempt.rank, attempt.reasons = place + 1, "".join(found.reasons[place : place + 1])
         return found
+
+    def _titles(self, position: str, scope: Scope) -> Titles:
+        return Titles(self._context.diagram, self._checks.specs, position, scope.passes)
 
     def _remember(
         self, step: RunStep | CheckStep | Loop | FanOut, scope: Scope, results: Results
@@ -184,7 +190,8 @@ class Walk:
             shown = " ".join(" ".join(e.text for e in last.results if e.kind == "evidence").split())
             news = CheckFailed(last.what, [gap for gap in last.gaps if gap not in shown], ())
             gaps.append(Handoff("evidence", f"Open gaps after pass {number - 1}", str(news)))
-        return replace(scope, key=key, pass_label=pass_label, gaps=gaps)
+        passes = (*scope.passes, number)
+        return replace(scope, key=key, pass_label=pass_label, passes=passes, gaps=gaps)
 
     async def _pause_if_stalled(
         self, scope: Scope, failure: CheckFailed, last: CheckFailed, *, watched: bool

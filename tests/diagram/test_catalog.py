@@ -251,7 +251,13 @@ def test_list(root, save):
 def test_show(root):
     (root / "oceancode.json").write_text('{"test_command": "pytest -q"}')
     text = run("show", "goal")
-    for part in ("│ worker ✎ ├", "↺ ≤10", "31 sub-agents", "5–20× (a rough guide)", "pytest -q"):
+    for part in (
+        " worker ✎ ",
+        "↺ ≤10 passes",
+        "31 sub-agents",
+        "5–20× (a rough guide)",
+        "pytest -q",
+    ):
         assert part in text
 
 

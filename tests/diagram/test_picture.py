@@ -60,7 +60,7 @@ def test_whole_pictures(built_in, checks):
 @pytest.mark.parametrize("width", range(48, 57))
 def test_the_built_ins_fit_the_mode_picker_in_boxes(width, built_in, checks):
     for diagram in built_in.values():
-        lines = plain(diagram, checks, width=width)
+        lines = plain(diagram, checks, width=width, runs_on=lambda *_: ("v/brand-name-5-6", None))
         assert any("│ you " in line for line in lines)
         assert len(lines) <= (14 if width >= 52 else 17)
 
@@ -82,7 +82,7 @@ def test_the_live_step_shows_without_colour_whichever_branch_it_is_in(built_in, 
 def test_a_pass_is_counted_and_moves_nothing(built_in, checks):
     idle = plain(built_in["goal"], checks)
     busy = plain(built_in["goal"], checks, live=["0.2"], passes={"0": 4})
-    assert "↺ ≤10 pass 4" in busy[-1]
+    assert "↺ pass 4 of 10" in busy[-1]
     assert list(map(len, busy)) == list(map(len, idle))
 
 

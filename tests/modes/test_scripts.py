@@ -296,4 +296,4 @@ async def test_a_card_names_a_branchs_agent_once(project, cast, custom):
         user.prompt("go")
         card = await user.answer(0)
         await user.finish()
-    assert card["title"] == 'Allow bo 2 "go" to run a command?'
+    assert card["title"] == "Allow bo (branch 2) to run a command?"

@@ -44,7 +44,7 @@ def _lane(
             yield _line(f"{indent}▶ ", labels.check(step, position, models))
         else:
             title = labels.loop(step, position) if isinstance(step, Loop) else labels.fan_out(step)
-            own = step.models if isinstance(step, Times) and step.models else models
+            own = step.models[: step.times] if isinstance(step, Times) and step.models else models
             for n, inner in enumerate(written_lanes(each)):
                 yield [(f"{indent}├╌", QUIET)] if n else [(f"{indent}╭ ", QUIET), *title]
                 yield from _lane(labels, inner, f"{indent}│", own)
@@ -57,4 +57,5 @@ def _helpers(labels: Labels, agent: DiagramAgent, indent: str) -> Iterator[Line]
 
 
 def _line(prefix: str, label: Label) -> Line:
-    return [(prefix, QUIET), *label.title, ("".join(f" · {d}" for d in label.details), QUIET)]
+    details = "".join(f" · {each}" for each in (*label.details, *label.models))
+    return [(prefix, QUIET), *label.title, (details, QUIET)]

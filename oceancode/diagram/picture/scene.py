@@ -96,7 +96,8 @@ class Scene:
             return self._with_helpers(label, step.run, width, 1)
         if isinstance(step, CheckStep):
             return self._with_helpers(labels.check(step, position, models), step.agent, width, 1)
-        models = step.models if isinstance(step, Times) and step.models else models
+        if isinstance(step, Times) and step.models:
+            models = step.models[: step.times]
         inner = [self._lane(lane, models, width - _RAILS) for lane in written_lanes(each)]
         if isinstance(step, Loop):
             return shapes.loop(inner[0], labels.loop(step, position))

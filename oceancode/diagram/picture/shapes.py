@@ -33,12 +33,16 @@ def node(label: Label, width: int, *, head: str = "▶") -> Block:
         for y, detail in enumerate(label.details, start=1):
             block.write(left + 3, y, [(fit(detail, min(room, _WIDEST_FOOT)), QUIET)])
         return block
-    *body, foot = [[(text, QUIET)] for text in _rows(label.details, room)]
-    right = left + max(map(cells, [title, *body, foot])) + 3
+    # A single model goes on the upper edge, where it costs no row.
+    edge, inside = ("", label.models) if label.models[1:] else ("".join(label.models), [])
+    texts = [fit(edge, min(room, _WIDEST_FOOT)), *_rows(label.details, inside, room)]
+    top, *body, foot = [[(text, QUIET)] for text in texts]
+    right = left + max(map(cells, [top, title, *body, foot])) + 3
     bottom = len(body) + 1
     block.stroke(label.frame, (left, -1), (right, -1), (right, bottom), (left, bottom), (left, -1))
     for y, line in enumerate([title, *body]):
         block.write(left + 1 + (right - left - 1 - cells(line)) // 2, y, line)
+    _caption(block, top, left, right, -1)
     _caption(block, foot, left, right, bottom)
     for y, note in enumerate(label.notes, start=bottom + 1):
         block.write(left + 1, y, [(fit(note, room), QUIET)])
@@ -184,13 +188,13 @@ def _shortened(title: Line, room: int) -> Line:
     return [*title[:name], *cut([title[name]], room - marks), *title[name + 1 :]]
 
 
-def _rows(details: Sequence[str], room: int) -> list[str]:
+def _rows(details: Sequence[str], models: Sequence[str], room: int) -> list[str]:
     """Return the lines inside a box, and last the line for its lower edge.
 
     The lower edge takes as many of the first details as fit there.
     """
     taken = 1
-    for n, detail in enumerate(details, start=1):
-        if "/" not in detail and cell_len(" · ".join(details[:n])) <= min(room, _WIDEST_FOOT):
+    for n in range(1, len(details) + 1):
+        if cell_len(" · ".join(details[:n])) <= min(room, _WIDEST_FOOT):
             taken = n
-    return [fit(each, room) for each in (*details[taken:], " · ".join(details[:taken]))]
+    return [fit(each, room) for each in (*models, *details[taken:], " · ".join(details[:taken]))]

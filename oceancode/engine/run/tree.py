@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import field
@@ -129,6 +130,7 @@ class AgentTree:
             resume=resume,
             background=wanted.background,
             one_writer=self._one_writer or parent.one_writer,
+            title=self._title_of_task(profile, resume, wanted.task) if profile.resume else "",
             call=wanted.call,
         )
         if wanted.background:
@@ -313,6 +315,13 @@ class AgentTree:
 
     def _children(self, parent: Agent) -> list[Child]:
         return [child for child in self._live.values() if child.agent.parent is parent]
+
+    def _title_of_task(self, profile: Profile, agent_id: str | None, task: str) -> str:
+        """An agent that is handed one task after another is known by its latest."""
+        last = self._session.state.agents[agent_id].title if agent_id else ""
+        counted = re.match(rf"{re.escape(profile.name)} \(task (\d+)\)", last)
+        number = 1 + (int(counted[1]) if counted else bool(agent_id))
+        return f"{profile.name} (task {number}): {headline(task, 60)}"
 
     def _name_of_child(self, parent: Agent, agent_id: str) -> str:
         known = self._session.state.agents.values()

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from oceancode.diagram.catalog import ModeCatalog, ModeEntry
+from oceancode.diagram.tree import Diagram
 from oceancode.engine.services.models import Models
 from oceancode.errors import CannotRun
 from oceancode.model.catalog import ModelCatalog
@@ -79,8 +81,6 @@ class ChoiceQueries:
         return str(path.relative_to(root) if path.is_relative_to(root) else path)
 
     def _mode(self, entry: ModeEntry, width: int) -> ModeSummary:
-        from oceancode.diagram.picture import draw
-
         diagram = entry.diagram
         return {
             "id": entry.id,
@@ -93,8 +93,16 @@ class ChoiceQueries:
             "pick_for": diagram.pick_for if diagram else "",
             "cost": diagram.cost if diagram else "",
             "unmet": self._needs.unmet(diagram) if diagram else [],
-            "picture": draw(diagram, self._registry.checks, width=width) if diagram else [],
+            "picture": self._picture(diagram, width) if diagram else [],
         }
+
+    def _picture(self, diagram: Diagram, width: int) -> list[list[tuple[str, str]]]:
+        from oceancode.diagram.picture import draw
+        from oceancode.workflow.in_force import as_it_would_run, runs_on
+
+        diagram = as_it_would_run(diagram, self._project)
+        in_force = partial(runs_on, self._models, diagram)
+        return draw(diagram, self._registry.checks, width=width, runs_on=in_force)
 
 
 def _user_must_supply(spec: ProviderSpec) -> Literal["key", "address"] | None:

@@ -93,6 +93,8 @@ def _outcome(facts: Facts) -> Iterator[str]:
     session, last = facts.session, facts.runs[-1] if facts.runs else None
     result = last.result if last else None
     detail = result["detail"] if result else _NO_RESULT.get(session.outcome, "")
+    if result and detail in result["text"]:  # A workflow's answer, which follows, has the rest.
+        detail = detail.partition("\n")[0].removesuffix(":")
     ending = f"**{_text(session.outcome)}**" + (f": {_text(detail)}" if detail else "")
     if result and (seen := proof_line(result)).words:
         is_done = session.outcome == "done"
@@ -185,7 +187,10 @@ def _checks(facts: Facts) -> Iterator[str]:
         if check.last["gaps"]:
             yield _list(_text(clip(gap, 1000)) for gap in check.last["gaps"])
         if check.last["evidence"].strip():
-            yield _fenced(clip(check.last["evidence"], _LONGEST_EVIDENCE))
+            # A failed check that lists no gaps, such as a review, has its findings here.
+            has_findings = not (check.last["passed"] or check.last["gaps"])
+            evidence = check.last["evidence"]
+            yield _fenced(evidence if has_findings else clip(evidence, _LONGEST_EVIDENCE))
 
 
 def _warnings(facts: Facts) -> Iterator[str]:

@@ -114,3 +114,14 @@ def test_a_wrong_call_still_gives_a_result(project, words, said):
     result = json.loads(done.stdout)
     assert (done.returncode, result["reason"]) == (2, "cannot-run")
     assert said in result["detail"]
+
+
+def test_findings_are_shown_once_and_stay_in_the_report(project, changed):
+    with ScriptedServer([FAULT, CLEAN, CLEAN, "Later."]) as server:
+        env = server.env("anthropic")
+        done = project.cli("review", env=env)
+        assert project.cli("-p", "thanks", "--continue", env=env).returncode == 0
+    assert (done.stdout.count(FINDING), done.stderr.count(FINDING)) == (1, 0)
+    assert "↳ sceptic 3 of 3\n" in done.stderr
+    session = done.stderr.split()[-1]
+    assert project.cli("sessions", "report", session).stdout.count(FINDING) == 1
