@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from oceancode import CannotRun, Project, ToolSpec, printable
+from oceancode import Project, ToolSpec, printable
 from oceancode_mcp.entries import SETTINGS_FILE, Entry
+from oceancode_mcp.hiding import URL
 from oceancode_mcp.settings import ServerSettings
 from oceancode_mcp.source import Source
 
 _LONGEST_LINE = 110
-_SHORTEST_SECRET = 4
 # An underscore inside a word is no markup, and names of tools are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_URL = re.compile(r"(https?://)(?:.*@)?([^/?#]*)(.*)", re.I | re.S)
 _HOW_TO_ADD = """\
 No MCP server is set up. Name one under `mcp` in {file}, or in the project's `oceancode.json`:
 
@@ -58,7 +56,7 @@ def _state(entry: Entry, source: Source | None) -> tuple[str, list[str], list[st
         return "not started yet", ["It starts, as it is now set, with the next run."], []
     if entry.name not in source.offered:
         return "starting", [f"It has {_text(entry.settings.start_timeout)} to list its tools."], []
-    specs, hide = source.offered[entry.name], _hiding(entry.settings, source)
+    specs, hide = source.offered[entry.name], server.hide
     tools = [_tool(entry.name, spec, hide) for spec in specs]
     if not server.failure:
         return f"connected, {len(tools)} tool{'s' * (len(tools) != 1)}", [], tools
@@ -69,8 +67,9 @@ def _state(entry: Entry, source: Source | None) -> tuple[str, list[str], list[st
 
 def _transport(settings: ServerSettings) -> str:
     """Arguments and the rest of an address may hold a token, so only the first part is shown."""
-    if address := _URL.fullmatch(settings.url):
-        return f"HTTP {_code(address[1] + address[2])}"
+    if address := URL.fullmatch(settings.url):
+        host = re.sub(r":(?!\d+$)[^\]]*$", "", address[2])  # What is no port may be a password.
+        return f"HTTP {_code(address[1] + host)}"
     if words := settings.command.split():
         return f"stdio {_code(words[0].partition('=')[0].partition(':-')[0].rpartition('/')[2])}"
     return "HTTP" if settings.url else ""
@@ -84,20 +83,6 @@ def _tool(server: str, spec: ToolSpec, hide: Callable[[str], str]) -> str:
         words = f"{words[:_LONGEST_LINE].rpartition(' ')[0] or words[:20]}…"
     about = "" if words == name else f" {_text(words)}"
     return f"- {_code(name)}{'' if spec.writes else ' (read-only)'}{about}"
-
-
-def _hiding(settings: ServerSettings, source: Source) -> Callable[[str], str]:
-    """A server may repeat what it was given, even a value too short to be known as a secret."""
-    values = {*settings.headers.values(), *settings.env.values(), *settings.command.split()[1:]}
-    if address := _URL.fullmatch(settings.url):
-        values.add(address[3])
-    for value in list(values):
-        with suppress(CannotRun):
-            values.add(source.ctx.expand(value) if "${" in value else value)
-    values |= {value.split()[-1] for value in values if value.strip()}  # As after "Bearer".
-    longest_first = sorted((v for v in values if len(v) >= _SHORTEST_SECRET), key=len, reverse=True)
-    pattern = "|".join(map(re.escape, longest_first))
-    return lambda text: re.sub(pattern, "[hidden]", text) if pattern else text
 
 
 def _short(file: Path) -> str:

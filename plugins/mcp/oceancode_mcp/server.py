@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 import oceancode
 from oceancode import SessionContext, ToolError, format_duration, parse_duration, printable
+from oceancode_mcp.hiding import hidden
 from oceancode_mcp.listings import mend_listing
 from oceancode_mcp.settings import ServerSettings
 from oceancode_mcp.transports import Http, Stdio
@@ -124,8 +125,11 @@ class Server:
         self._connection: Connection | None = None
         self._closing: set[asyncio.Task[None]] = set()
 
+    def hide(self, text: str) -> str:
+        return hidden(text, self.settings, self._ctx)
+
     def warn(self, text: str) -> None:
-        self._ctx.warn(_one_line(f"MCP server {self.name} {text}"))
+        self._ctx.warn(_one_line(f"MCP server {self.name} {self.hide(text)}"))
 
     def give_up(self, cause: str) -> None:
         self.failure = cause
@@ -223,7 +227,7 @@ class Server:
 
     def _failure(self, fault: str, advice: str = "") -> ToolError:
         self.warn(fault)
-        return ToolError(_one_line(f"The MCP server {self.name} {fault}.{advice}"))
+        return ToolError(_one_line(f"The MCP server {self.name} {self.hide(fault)}.{advice}"))
 
 
 def _unwrapped(error: BaseException) -> BaseException:

@@ -309,14 +309,15 @@ async def test_the_page_has_every_state_and_no_secret(project, home):
     assert [line for line in page.splitlines() if line.startswith(("#", "-"))] == [
         "## bad · failed",
         "## good · connected, 1 tool",
-        r"- `look` (read-only) Finds \[a\](b) by \[hidden\].",
+        r"- `look` (read-only) Finds \[a\](b) by \[key hidden\].",
         "## off · disabled",
         "## theirs · waiting for trust",
     ]
-    assert "`it exited with code 1, saying: bad token [hidden]`" in page
+    assert "`it exited with code 1, saying: bad token [key hidden]`" in page
     assert "HTTP `https://h.example` · from `~/" in page
     assert "stdio `evil` · from the project's `oceancode.json`" in page
     assert not [secret for secret in ("k3y", "sh*rt", "pw1", "t0ken", "h1") if secret in page]
+    assert "sh*rt" not in json.dumps(driver.events)
 
 
 async def test_reconnecting_brings_a_failed_servers_tools_and_leaves_the_others(project, home):

@@ -55,7 +55,7 @@ async def test_a_race_has_a_plan_for_each_attempt_and_a_judge_can_fail_them_all(
     async with pager(script, (100, 70), assume_yes=True, choices={"mode": "race"}) as user:
         user.say("add")
         await user.see("❯ 4. None of them", "judge did not pass", "· __init__.py is empty")
-        await user.see(*(f"attempt {number} 0/1  ▸ Swap the sign" for number in "123"))
+        await user.see(*(f"attempt {letter} 0/1  ▸ Swap the sign" for letter in "ABC"))
         user.press("enter")
         await user.idle()
         user.say("Why did it fail?")

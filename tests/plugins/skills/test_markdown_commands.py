@@ -86,7 +86,7 @@ async def test_a_broken_command_gives_its_cause_and_costs_no_request(project):
 async def test_a_file_cannot_replace_a_built_in_command(project):
     async with project.open([]) as driver:
         built_in = {name: spec.summary for name, spec in driver.client.commands.items()}
-    for name in built_in.keys() - {"review"}:  # That one gives way, and takes another name.
+    for name in built_in.keys() - {"review", "mcp"}:  # These give way, and take other names.
         project.write(f".claude/commands/{name}.md", "Something else")
     async with project.open([]) as driver:
         assert {name: spec.summary for name, spec in driver.client.commands.items()} == built_in
