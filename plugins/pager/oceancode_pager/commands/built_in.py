@@ -211,7 +211,7 @@ async def _unfold(ctx: Context) -> None:
 
 BUILT_IN = {
     "help": BuiltIn(_help, "Keys and commands", key="f1"),
-    "mode": BuiltIn(pickers.mode, "Choose how the work is organised", "[id|default]", "f4"),
+    "mode": BuiltIn(pickers.mode, "Choose how the work is organised", "[id] [task]", "f4"),
     "model": BuiltIn(pickers.model, "Choose this session's model", "[name|default]", "f3"),
     "effort": BuiltIn(pickers.effort, "Choose how hard the model thinks", "[level]"),
     "access": BuiltIn(pickers.access, "Choose what runs unasked", "[sandbox|ask]"),

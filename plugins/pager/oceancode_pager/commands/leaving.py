@@ -6,6 +6,7 @@ import asyncio
 import re
 from collections.abc import Awaitable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 from oceancode import CannotRun, Client, Launch, attach, format_duration
@@ -192,8 +193,12 @@ def _launch(
     session: Session, resume: str | None, choices: dict[str, str | None], bounds: dict[str, Any]
 ) -> Launch:
     """A bound that was lifted is left out, so that the other session keeps its own."""
+    project, cwd = session.client.project, session.launch.cwd
+    # A session that was joined may be another project's, and its relatives are found only there.
+    is_elsewhere = not (cwd or Path.cwd()).resolve().is_relative_to(project.root)
     return replace(
         session.launch,
+        cwd=project.cwd if resume and is_elsewhere else cwd,
         prompt="",
         images=(),
         resume=resume,

@@ -43,7 +43,7 @@ async def status(ctx: Context) -> None:
     sections = {
         "Session": _session(session, facts, overview),
         "Model": _model(now),
-        "Project": _project(facts, now),
+        "Project": _project(facts, now, bool(await session.client.query("withheld"))),
         "Program": [
             ("Version", f"{facts['version']}, in process {facts['pid']}"),
             ("Plugins", ", ".join(facts["plugins"]) or "only the bundled ones"),
@@ -87,6 +87,7 @@ def _session(session: Session, facts: Facts, overview: Overview) -> list[tuple[s
         "queued prompt": len(overview["queued"]),
         "background task": sum(row["kind"] != "queued" for row in activity.live_rows),
     }
+    is_bounded = any(each is not None for each in now["bounds"].values())
     doing = [state if now["running"] else "idle"]
     doing += [figures.count(number, noun) for noun, number in counts.items() if number]
     return [
@@ -94,7 +95,8 @@ def _session(session: Session, facts: Facts, overview: Overview) -> list[tuple[s
         ("Id", f"{now['session']}, begun {figures.ago(session.now() - facts['created'])}"),
         ("Fork of", facts["forked_from"] or ""),
         ("State", " · ".join(doing)),
-        ("Cost", f"{figures.dollars(now['cost'])}; a run goes on {leaving.bounds(session)}"),
+        ("Cost", figures.dollars(now["cost"])),
+        ("Each run", leaving.bounds(session) if is_bounded else ""),
     ]
 
 
@@ -108,15 +110,15 @@ def _model(now: dict[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
-def _project(facts: Facts, now: dict[str, Any]) -> list[tuple[str, str]]:
-    root = facts["root"]
+def _project(facts: Facts, now: dict[str, Any], waits_for_trust: bool) -> list[tuple[str, str]]:
+    root, trust = facts["root"], "given" if facts["trusted"] else "nothing here needs it"
     return [
         ("Folder", root),
         ("Working in", facts["cwd"] if facts["cwd"] != root else ""),
         ("Branch", now["branch"] or ""),
         ("Access", "\n".join(filter(None, [_ACCESS[now["access"]], pickers.access_caveat(now)]))),
         ("Allowed", "\n".join(facts["allowed"])),
-        ("Trusted", "yes" if facts["trusted"] else "no; /trust shows what waits for that"),
+        ("Trust", "not given; /trust shows what waits for it" if waits_for_trust else trust),
         ("Tests", facts["test_command"] or "no command is known"),
         ("Settings", _files(facts["settings_files"], root)),
         ("Instructions", _files(facts["instruction_files"], root)),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from oceancode import Branch, CannotRun, EarlierPrompt, UndoOutcome
@@ -43,7 +44,8 @@ async def fork(ctx: Context) -> None:
         if (fate := await leaving.settle_first(ctx, "Fork")) == "stay":
             return
         left = session.client.session_id
-        await leaving.open_fork(ctx, await session.client.query("fork"), fate)
+        with _opening(name := await session.client.query("fork"), []):
+            await leaving.open_fork(ctx, name, fate)
         if ctx.arguments:
             session.client.send({"type": "rename", "title": ctx.arguments})
     ctx.app.notify(
@@ -59,6 +61,7 @@ async def _to_prompt(ctx: Context, earlier: EarlierPrompt, force: bool) -> None:
     while part := await _choose(ctx, title, preview, offers_files_alone=True):
         if (fate := await _settle(ctx, part)) == "stay":
             return
+        ctx.app.notify("Rewinding…")
         shown = None if part == "conversation" or isinstance(preview, CannotRun) else preview
         try:
             rewound = await client.query(
@@ -72,12 +75,16 @@ async def _to_prompt(ctx: Context, earlier: EarlierPrompt, force: bool) -> None:
         except CannotRun as error:
             if part == "conversation":
                 raise
+            ctx.app.clear_notifications()
             preview = error
             continue
         # The prompt comes first, so that it is there even if the fork cannot be opened.
         ctx.main.prompt.bring_back(WholePrompt(rewound["text"], rewound["images"], rewound["mode"]))
         if rewound["session"]:
-            await leaving.open_fork(ctx, rewound["session"], fate)
+            with _opening(rewound["session"], rewound["files"]):
+                await leaving.open_fork(ctx, rewound["session"], fate)
+        else:
+            ctx.app.clear_notifications()
         ctx.app.notify(_outcome(part, rewound["files"]), timeout=15)
         return
 
@@ -96,10 +103,22 @@ async def _to_branch(ctx: Context, branch: Branch, force: bool) -> None:
             except CannotRun as error:
                 preview = error
                 continue
-        await leaving.open_session(ctx, name, fate)
+        with _opening(name, files):
+            await leaving.open_session(ctx, name, fate)
         changed = f"with its {undo.named(files)}" if files else "and no file was changed"
         ctx.app.notify(f"You are on that branch, {changed}.\n/rewind leads back.", timeout=15)
         return
+
+
+@contextmanager
+def _opening(session: str, files: list[str]) -> Iterator[None]:
+    """By now the files have changed, so a failure must say so, and how to go on."""
+    try:
+        yield
+    except CannotRun as error:
+        done = f"Changed {undo.named(files)}, but the" if files else "The"
+        again = f"/resume {session} tries again"
+        raise CannotRun(f"{done} other session did not open; {again}.\n{error}") from None
 
 
 async def _or_refusal(preview: Awaitable[UndoOutcome]) -> UndoOutcome | CannotRun:
@@ -115,10 +134,7 @@ async def _choose(
     """Show what would happen to the files, and ask what is to move."""
     options: dict[str, Part | None]
     if isinstance(preview, CannotRun):
-        body = (
-            f"The files cannot be put back, and none was changed: {preview}\n\n"
-            "/rewind --force overwrites later edits."
-        )
+        body = str(preview).replace("add --force", "use /rewind --force")
         options = {"The conversation alone; leave the files": "conversation"}
     elif preview["files"]:
         body, files = undo.listing(preview), figures.count(len(preview["files"]), "file")
