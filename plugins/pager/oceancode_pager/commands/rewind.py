@@ -143,7 +143,7 @@ async def _choose(
         if offers_files_alone:
             options[f"The {files.removeprefix('1 ')} alone; keep the conversation"] = "files"
     else:
-        body = undo.listing(preview) or "No file would change."
+        body = f"No file would change.\n\n{undo.listing(preview)}".strip()
         options = {"The conversation": "both"}
     options[_STAY] = None
     # A hasty Enter must not do half of what the user came for.

@@ -2,6 +2,7 @@
 
 from oceancode import Branch, EarlierPrompt, Timeline
 from oceancode_pager.drawing import figures
+from oceancode_pager.drawing.lines import Piece
 from oceancode_pager.screens.dialog import Chooser
 from oceancode_pager.widgets.menu import Item
 
@@ -22,6 +23,7 @@ class TimelinePicker(Chooser):
             (prompts[-1] if prompts else branches[0]).value,
             explanation=f"Go {', or '.join(ways)}. Nothing changes yet.",
         )
+        self.menu.scroll_to_end()
 
 
 def _prompt(earlier: EarlierPrompt, now: float) -> Item:
@@ -36,5 +38,5 @@ def _branch(branch: Branch, now: float) -> Item:
     prompts = branch["prompts"]
     kind = "A fork" if not branch["is_parent"] else "Forward again" if prompts else "The original"
     own = figures.count(len(prompts), "other prompt") if prompts else "no other prompt"
-    label = [(f"⑂ {kind}", "sky"), f": {prompts[-1]}" if prompts else ""]
-    return Item([*label], branch, f"{own} · {figures.ago(now - branch['updated'])}")
+    label: list[Piece] = [(f"⑂ {kind}", "sky"), f": {prompts[-1]}" if prompts else ""]
+    return Item(label, branch, f"{own} · {figures.ago(now - branch['updated'])}")

@@ -65,6 +65,10 @@ class Menu(Panel):
             self.index = max(0, min(self.index + pages * self.max_lines, len(self.items) - 1))
             self.move(pages if self.value is None else 0)
 
+    def scroll_to_end(self) -> None:
+        """Show as many of the last items as fit below the highlighted one."""
+        self._top = len(self.items)
+
     def label(self, item: Item, width: int) -> Sequence[Piece]:
         """Return what stands for the item in this many columns."""
         return item.label
