@@ -69,9 +69,13 @@ async def test_esc_and_enter_send_what_is_queued_once_and_in_order(pager, projec
         user.say("like this")
         await user.see("Queued 2")
         (project.root / "shot.png").unlink()
+        user.press("up")
+        await user.see("❯ [Image #2] like this", "Queued 1")
+        user.press("enter")
+        await user.see("Queued 2")
         user.press("escape", "enter", "enter")
         await user.until(lambda: len(requests) == 2)
-        assert requests[1].text.split() == ["start", "use", "tabs", "[Image", "#1]", "like", "this"]
+        assert " ".join(requests[1].text.split()) == "start use tabs [Image #2] like this"
         assert len(images_in(requests[1])) == 1
 
         await user.see_no("Queued")
