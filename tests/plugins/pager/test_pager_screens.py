@@ -135,12 +135,13 @@ def test_a_card_with_attempts_to_compare_below_a_live_diagram(looks_the_same):
     attempt = {"label": "Attempt 2 · rank 1", "detail": "The **smallest** change.", "diff": DIFF}
     ask = {"type": "ask", "id": "k1", "kind": "pick", "agent": "lead", "who": "the lead"}
     words = {"title": "Which one?", "body": "", "format": "markdown", "free_text": False}
+    options = [attempt, {"label": "None of them"}]
     picture = [[("◇ judge ", "bold"), ("──▶ ", "dim"), ("◆ pick", "bold sky_blue1")]]
 
     async def act(user):
         session = user.app.session.client._host._session
         session.emit({"type": "workflow_picture", "id": "w1", "picture": picture})
-        session.emit({**ask, **words, "options": [attempt, {"label": "None of them"}]})
+        session.emit({**ask, **words, "call": None, "options": options})
         await user.see("return a + b", "◆ pick")
 
     assert looks_the_same(act, size=(80, 48))
