@@ -282,11 +282,18 @@ async def test_a_bad_entry_names_its_place(project, entry, words):
         await project.run("go", [])
 
 
+@pytest.fixture
+def patient(monkeypatch):
+    """The page waits for every server, however slow the machine is."""
+    monkeypatch.setattr("oceancode_mcp.slash._PATIENCE_SECONDS", None)
+
+
 async def mcp_page(driver, words="/mcp"):
     await driver.client.submit(words)
     return (await driver.until("page"))["markdown"]
 
 
+@pytest.mark.usefixtures("patient")
 async def test_the_page_has_every_state_and_no_secret(project, home):
     tools = [{"name": "look", "description": "Finds [a](b) by k3y-1. More.", "inputSchema": {}}]
     servers = {
@@ -320,6 +327,7 @@ async def test_the_page_has_every_state_and_no_secret(project, home):
     assert "sh*rt" not in json.dumps(driver.events)
 
 
+@pytest.mark.usefixtures("patient")
 async def test_reconnecting_brings_a_failed_servers_tools_and_leaves_the_others(project, home):
     async with project.open([call("question", question="Ready?"), "ok", "ok"]) as driver:
         assert "No MCP server is set up" in await mcp_page(driver)
