@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -28,7 +31,20 @@ def open_front_end(launch: Launch) -> int:
         raise CannotRun(
             f'no enabled plugin has the front end "{name}"; see `oceancode doctor`, or use -p'
         )
-    return int(load(setup.registry.front_ends[name].target)().run(launch))
+    with _handlers_restored():
+        return int(load(setup.registry.front_ends[name].target)().run(launch))
+
+
+@contextmanager
+def _handlers_restored() -> Iterator[None]:
+    """A front end may leave handlers behind, and Textual's would reopen it on `SIGCONT`."""
+    names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGTSTP", "SIGCONT", "SIGWINCH")
+    before = {name: signal.getsignal(signal.Signals[name]) for name in names}
+    try:
+        yield
+    finally:
+        for name, handler in before.items():
+            signal.signal(signal.Signals[name], handler or signal.SIG_DFL)
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """`--worktree` and `oceancode worktrees`, through the real command."""
 
+import asyncio
 import json
 import os
 import pty
@@ -102,6 +103,7 @@ def test_work_is_done_apart_and_comes_back_beside_the_users_own(project, ocean, 
         assert run.requests[0].task == "go" and str(tree.root) in run.requests[0].system
 
     tree.write("a.txt", mine.replace("line 10\n", "theirs\n"))
+    tree.write("notes.txt", "rewritten")
     tree.write("new.local", "made")
     tree.write("small.local", "changed")
     tree.commit()
@@ -114,6 +116,7 @@ def test_work_is_done_apart_and_comes_back_beside_the_users_own(project, ocean, 
         "small",
         "changed",
     )
+    assert "changed your uncommitted work in notes.txt\n" in merged.out
     assert "Branch a/fix stays" in merged.out and is_clean(project, "a/fix")
 
     assert f"oceancode --resume {session}" in merged.out
@@ -144,21 +147,27 @@ def test_a_conflict_changes_nothing_and_a_drop_needs_a_yes(project, ocean, made)
 
 def test_what_both_sides_have_is_not_work(project, ocean, made):
     project.write("draft.txt", "the user's")
+    moved = project.write("moved.txt", "only there")
     tree = made()
     assert listed(ocean)[0]["summary"] == "no unmerged work"
 
-    tree.git("clean", "-fq")
+    tree.git("clean", "-fq", "draft.txt")
     tree.write("a.txt", "committed there\n")
-    tree.commit()
+    tree.git("commit", "-qam", "There")
     project.git("merge", "-q", "fix")
     project.write("a.txt", "and changed since\n")
     assert listed(ocean)[0]["summary"] == "no unmerged work"
 
+    moved.unlink()
+    assert "add --yes" in ocean("worktrees", "drop", "fix").err
     tree.git("checkout", "-q", "--detach")
     tree.write("b.txt", "b")
     tree.commit()
     rescued = f"fix-{tree.git('rev-parse', 'HEAD')[:7]}"
-    assert "had discarded them: draft.txt" in ocean("worktrees", "merge", "fix").out
+    said = ocean("worktrees", "merge", "fix").out
+    assert "had discarded them: draft.txt" in said
+    kept = said.split("(moved.txt) are kept in ")[1].split("\n")[0]
+    assert Path(kept, "moved.txt").read_text() == "only there"
     assert project.git("status", "-s") == " M a.txt\n?? b.txt\n?? draft.txt\n"
     assert is_clean(project, rescued)
 
@@ -275,6 +284,20 @@ def test_the_rules_and_the_sandbox_hold_in_both_trees(project, run, monkeypatch)
     assert ["denied" in each for each in refusals] == [True, True, False]
     assert project.git("status", "-s") == "?? absolute/\n?? private/\n"
 
+    async def race():
+        tests = f"git log -1 && {sys.executable} -c 'import lib; assert \"/copies/\" in lib.WHERE'"
+        tree = entered(imported.split("/src/lib.py")[0])
+        project.configure(copies={})
+
+        def attempt(seen):
+            return "Done." if seen.results else call("write", path="b.txt", content="b")
+
+        async with tree.open(attempt, mode="race", test_command=tests) as user:
+            user.prompt("go")
+            return await user.until("check")
+
+    assert asyncio.run(race())["passed"]
+
 
 def test_a_live_worktree_is_refused_and_found_from_the_project(project, ocean, monkeypatch):
     with ScriptedServer([Reply("late", delay=600)]) as server:
@@ -295,12 +318,14 @@ def test_a_live_worktree_is_refused_and_found_from_the_project(project, ocean, m
 
 def test_the_question_at_the_end_keeps_unless_told_otherwise(project, install, tmp_path):
     install("""
+        import os, signal
         from pathlib import Path
         from oceancode import FrontEnd, FrontEndSpec
 
         class Writer(FrontEnd):
             def run(self, launch):
                 Path(launch.prompt).write_text("work")
+                signal.signal(signal.SIGCONT, lambda *_: os._exit(9))  # Textual leaves one too.
                 return 0
 
         @hookimpl
@@ -319,11 +344,12 @@ def test_the_question_at_the_end_keeps_unless_told_otherwise(project, install, t
             shown = b""
             while not shown.endswith((b"[k] ", b"[y/N] ")):
                 shown += os.read(terminal, 4096)
-            os.write(terminal, key)
+            os.write(terminal, key) if key else os.close(terminal)
         assert os.waitpid(pid, 0)[1] == 0
-        os.close(terminal)
+        if all(keys):
+            os.close(terminal)
 
-    answer("one", b"d\n", b"\n", b"\x03")
+    answer("one", b"d\n", b"\n", None)  # The terminal closes.
     assert not (project.root / "one").exists()
     answer("two", b"b\n")
     assert project.git("status", "-s") == "?? one\n?? two\n" and is_clean(project)

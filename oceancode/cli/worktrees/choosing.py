@@ -16,11 +16,11 @@ def start_in_its_tree(
 ) -> int:
     """Call `start` in the worktree on `branch`, or in the one whose session is resumed, or here."""
     root = project_root()
-    if launch.fork:  # An id means what it does where the user stands.
-        if found := find_in_worktrees(launch.fork, root):
+    if parent := launch.fork:  # An id means what it does where the user stands.
+        if found := find_in_worktrees(parent, root):
             launch = replace(launch, fork=found[0].name)
         elif branch is not None:
-            launch = replace(launch, fork=find_anywhere(launch.fork, root).name)
+            launch = replace(launch, fork=find_anywhere(parent, root).name)
     if branch is not None:
         from oceancode.cli.worktrees.entering import run_in_worktree
 

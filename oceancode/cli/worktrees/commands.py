@@ -110,7 +110,7 @@ def _named(name: str) -> Worktree:
 
 
 async def _listed(tree: Worktree) -> Listed:
-    work, summary = None, ""
+    work, summary = None, "its files are gone, or it is not yet whole"
     try:
         work = await Work.of(tree) if tree.is_whole else None
     except (GitError, OSError) as error:  # One damaged worktree must not hide the others.

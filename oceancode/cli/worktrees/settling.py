@@ -23,7 +23,7 @@ def in_brief(work: Work) -> str:
     parts = [
         work.files and count(len(work.files), "changed file"),
         work.commits and count(work.commits, "commit"),
-        (others := len(work.left) + len(work.unsaved)) and count(others, "other change"),
+        (others := len(work.left + work.unsaved + work.orphaned)) and count(others, "other change"),
     ]
     return ", ".join(str(part) for part in parts if part) or "no unmerged work"
 
@@ -34,6 +34,7 @@ def described(work: Work) -> str:
         "In conflict with the project": work.conflicts,
         "Ignored, and cannot come back": work.left,
         "Cannot come back": work.unsaved,
+        "Uncommitted changes that the project has since discarded": work.orphaned,
     }
     lines = [f"  {title}: {_named(names)}" for title, names in lists.items() if names]
     return "\n".join([f"Worktree {work.tree.name} holds {in_brief(work)}.", *lines])
@@ -103,7 +104,10 @@ async def remove(tree: Worktree, say: Say, *, with_commits: bool = False) -> Non
 
 async def _keep_left(work: Work, say: Say) -> None:
     if work.left:
-        say(f"Its ignored files ({_named(work.left)}) are kept in {await work.keep_left()}")
+        say(f"Its ignored files ({_named(work.left)}) are kept in {await work.keep(work.left)}")
+    if work.orphaned:
+        kept, names = await work.keep(work.orphaned), _named(work.orphaned)
+        say(f"The uncommitted changes that the project had discarded ({names}) are kept in {kept}")
 
 
 def _named(names: list[str]) -> str:

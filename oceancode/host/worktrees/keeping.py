@@ -82,11 +82,10 @@ async def make_or_reopen(
             )
         await remove(tree)  # A kill cut its making short, or the user has deleted its files.
     include = load_setup(main).project.settings.copies.include
-    start, follows = await plan_start(main, branch)
-    made = Worktree(main, start)
+    made = Worktree(main, await plan_start(main, branch))
     say(f"Making worktree {branch} in {made.root}")
     try:
-        await making.make(made, follows, include, lambda: set_up(made.root))
+        await making.make(made, include, lambda: set_up(made.root))
     except BaseException:
         with suppress(GitError, OSError):  # The first fault is the one to report.
             await remove(made)

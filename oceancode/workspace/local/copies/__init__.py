@@ -131,7 +131,8 @@ class Copies:
         cwd.mkdir(parents=True, exist_ok=True)
         env = preparing.environment(origin, root, folder / "startup")
         # A copy of a copy borrows that one's git objects.
-        needs = (folder / "startup", origin.root / ".git" / "objects", *origin.needs)
+        objects = [own.common / "objects"] if (own := Repository.at(origin.root)) else []
+        needs = (folder / "startup", *objects, *origin.needs)
         return Place(root, cwd, self._original, env, needs, origin.main)
 
 

@@ -20,7 +20,7 @@ async def gather(
         # Two branches that each left the same ignored file, such as a log, do not conflict.
         duplicates = [path for path in patch.ignored.new if path in modes]
         if left := sorted([*patch.ignored.left, *duplicates]):
-            kept = await keep_ignored(copy, patch, left)
+            kept = await _keep_ignored(copy, patch, left)
             warn(f"ignored files stayed behind in a copy: {name_files(left)}; they are in {kept}")
         if unsaved := await copy.unsaved():
             warn(f"this did not come back from a copy: {name_files(unsaved)}")
@@ -36,7 +36,7 @@ def modes_of(copy: Copy, patch: Patch) -> dict[str, int]:
     return {path: now.st_mode for path, now in statuses.items() if now}
 
 
-async def keep_ignored(copy: Copy, patch: Patch, paths: Sequence[str]) -> Path:
+async def _keep_ignored(copy: Copy, patch: Patch, paths: Sequence[str]) -> Path:
     """Copy these files to a folder beside the patch, and return that folder."""
     root, kept = copy.place.root, patch.path.with_suffix(".ignored")
     await FileCopier(root, private_dir(kept).resolve()).copy_all([root / path for path in paths])

@@ -16,7 +16,7 @@ _MAY_FETCH = {"GIT_NO_LAZY_FETCH": "0", "GIT_TERMINAL_PROMPT": "0"}
 async def users_git(root: Path, *args: str | Path, ok: Container[int] = (0,)) -> str:
     """Run git with the user's settings and filters, as they would, but with none of their hooks."""
     env = _MAY_FETCH | {"GIT_CEILING_DIRECTORIES": str(root.parent)}
-    return os.fsdecode(await git(*args, cwd=root, env=env, ok=ok, user_settings=True)).strip()
+    return os.fsdecode(await git(*args, cwd=root, env=env, ok=ok, user_settings=True)).rstrip("\n")
 
 
 async def commit_of(root: Path, ref: str) -> str:
@@ -28,8 +28,8 @@ async def shared_commit(root: Path, one: str, other: str) -> str:
     return await users_git(root, "merge-base", one, other, ok=(0, 1, 128))
 
 
-async def plan_start(main: Path, branch: str) -> tuple[Start, str]:
-    """Return how a worktree on `branch` begins, and the remote branch that it follows, if any."""
+async def plan_start(main: Path, branch: str) -> Start:
+    """Return how a worktree on `branch` begins. As in git, a remote's branch counts as existing."""
     await _require_possible(main, branch)
     if not (head := await commit_of(main, "HEAD")):
         raise CannotRun("a worktree begins from a commit, and there is none yet; commit first")
@@ -38,16 +38,16 @@ async def plan_start(main: Path, branch: str) -> tuple[Start, str]:
     if own in refs:
         await _require_not_checked_out(main, branch)
         commit = await commit_of(main, own)
-        return Start(branch, folder, commit, await shared_commit(main, head, commit), False), ""
+        return Start(branch, folder, commit, await shared_commit(main, head, commit), False)
     for ref in refs:
-        if ref.startswith(f"{own}/") or (own.startswith(f"{ref}/") and ref):
+        if ref.startswith(f"{own}/") or own.startswith(f"{ref}/"):
             other = ref.removeprefix("refs/heads/")
             raise CannotRun(f'git cannot have "{branch}" beside the branch "{other}"; rename one')
     remote = [r for r in refs if r.startswith("refs/remotes/") and r.split("/", 3)[3:] == [branch]]
     if len(remote) != 1:
-        return Start(branch, folder, head, head, True), ""
+        return Start(branch, folder, head, head, True)
     commit = await commit_of(main, remote[0])
-    return Start(branch, folder, commit, await shared_commit(main, head, commit), True), remote[0]
+    return Start(branch, folder, commit, await shared_commit(main, head, commit), True, remote[0])
 
 
 async def _require_possible(main: Path, branch: str) -> None:

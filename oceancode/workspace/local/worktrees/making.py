@@ -10,11 +10,12 @@ from oceancode.workspace.local.copies.copy import discard
 from oceancode.workspace.local.git import is_git_project
 from oceancode.workspace.local.snapshots import Baseline
 from oceancode.workspace.local.worktrees.branches import commit_of, users_git
+from oceancode.workspace.local.worktrees.carried import note_carried
 from oceancode.workspace.local.worktrees.worktree import Worktree
 
 
 async def make(
-    tree: Worktree, follows: str, include: Sequence[str], set_up: Callable[[], Awaitable[None]]
+    tree: Worktree, include: Sequence[str], set_up: Callable[[], Awaitable[None]]
 ) -> None:
     """The worktree is whole only once this has returned. Otherwise `remove` it."""
     main, root, start = tree.main, tree.root, tree.start
@@ -24,14 +25,15 @@ async def make(
     project = await theirs.baseline()
     private_dir(root.parent)
     if start.owns_branch:
-        track = "--track" if follows else "--no-track"
-        await users_git(main, "branch", track, tree.name, follows or start.commit)
+        track = "--track" if start.follows else "--no-track"
+        await users_git(main, "branch", track, tree.name, start.follows or start.commit)
     await users_git(main, "worktree", "add", "--no-checkout", root, tree.name)
     include = [*include, *await _own_settings(tree)]
-    if start.owns_branch and not follows:
+    if start.carries:
         await users_git(root, "reset", "-q")
         base = await furnishing.furnish(main, ours, project, tree.facts, include)
         await users_git(root, "update-index", "-q", "--refresh", ok=(0, 1))
+        await note_carried(tree)
     else:
         base = await _check_out(tree, project, include)
     await set_up()

@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from oceancode.paths import project_data_dir
+from oceancode.paths import private_dir, project_data_dir
 from oceancode.records import record
 from oceancode.workspace.generated import is_generated
 from oceancode.workspace.local.copies import landing
-from oceancode.workspace.local.copies.copy import LocalCopy, Patch, discard
+from oceancode.workspace.local.copies.copy import LocalCopy, Patch
 from oceancode.workspace.local.copies.furnishing import load_baseline
+from oceancode.workspace.local.copies.preparing import FileCopier
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.locks import locked
 from oceancode.workspace.local.snapshots.merging import Merge
 from oceancode.workspace.local.snapshots.store import SnapshotStore
 from oceancode.workspace.local.snapshots.write_back import merge_and_write
 from oceancode.workspace.local.worktrees.branches import shared_commit
+from oceancode.workspace.local.worktrees.carried import SHA1_LENGTH, Carried
 from oceancode.workspace.local.worktrees.making import head_of, new_commits
 from oceancode.workspace.local.worktrees.worktree import Worktree
 from oceancode.workspace.place import Place
 
 _SUBMODULE = "160000"
-_SHA1_LENGTH = 40
 
 
 @record
@@ -43,6 +43,8 @@ class Work:
     """Words for each other change that cannot come back."""
     reverted: list[str]
     """The files whose uncommitted changes came from the project, and were then discarded here."""
+    orphaned: list[str]
+    """The files whose uncommitted changes the project has discarded since, and this has not."""
     overwritten: list[str]
     """The files in which the work changes or removes such uncommitted changes."""
     is_touched: bool
@@ -50,7 +52,8 @@ class Work:
     @property
     def is_unmerged(self) -> bool:
         """Whether something that was done here exists nowhere else."""
-        return bool(self.commits or self.left or self.unsaved or (self.files and self.is_touched))
+        others = self.left or self.unsaved or self.orphaned
+        return bool(self.commits or others or (self.files and self.is_touched))
 
     @classmethod
     async def of(cls, tree: Worktree) -> Work:
@@ -59,7 +62,10 @@ class Work:
             raise GitError(f"the notes in {tree.facts} are damaged; your files are in {tree.root}")
         ours, theirs = tree.snapshots(tree.root), tree.snapshots(tree.main)
         head, now = await head_of(tree), await ours.since(first)
-        common, reverted = await _in_common(tree, theirs.store, base.tree, now, head)
+        # `git stash` or `git clean` in the worktree must not take changes from the project.
+        reverted = await (carried := Carried(tree, theirs, base.tree)).reverted(now)
+        common = await theirs.store.overlay(base.tree, reverted)
+        common = await _in_common(tree, theirs.store, common, head)
         place, patches = Place(tree.root, tree.root), project_data_dir(tree.main) / "patches"
         baseline = replace(base, tree=common)
         copy = LocalCopy(place, ours, False, tree.facts, tree.main, baseline, patches, None)
@@ -82,8 +88,9 @@ class Work:
             conflicts,
             [path for path in patch.ignored.left if not is_generated(path)],
             await copy.unsaved(),
-            reverted,
-            await _overwritten(tree, theirs.store, common, now, files),
+            sorted(reverted),
+            await carried.orphaned(now),
+            sorted((await carried.overwritten(now)).intersection(files)),
             is_touched=now != first.tree or bool(patch.ignored.new),
         )
 
@@ -98,55 +105,24 @@ class Work:
         async with locked(project_data_dir(main) / "copies" / "landing.lock") as held:
             return await merge_and_write(snapshots, base, [work], modes, receipt, held)
 
-    async def keep_left(self) -> Path:
-        """Copy the files of `left` to a folder that outlasts the worktree, and return it."""
-        # The patch names the folder, and an earlier worktree may have had the same patch.
-        name = f"{self.tree.start.folder}.patch"
-        patch = replace(self.patch, path=self.patch.path.with_name(name))
-        await asyncio.to_thread(discard, patch.path.with_suffix(".ignored"))
-        return await landing.keep_ignored(self.copy, patch, self.left)
+    async def keep(self, paths: list[str]) -> Path:
+        """Copy these files to a folder that outlasts the worktree, and return that folder."""
+        kept = private_dir(self.patch.path.with_name(self.tree.start.folder)).resolve()
+        await FileCopier(self.tree.root, kept).copy_all([self.tree.root / each for each in paths])
+        return kept
 
 
-async def _overwritten(
-    tree: Worktree, store: SnapshotStore, base: str, now: str, files: list[str]
-) -> list[str]:
-    """Return those of `files` in which the changes that were carried over are no longer whole."""
-    if not files or len(commit := tree.start.shared_commit) != _SHA1_LENGTH:
-        return []
-    merge = Merge(store, commit, now, base)
-    lacking = await store.edits(now, await merge.run())
-    return sorted({*lacking, *merge.conflicts}.intersection(files))
-
-
-async def _in_common(
-    tree: Worktree, store: SnapshotStore, base: str, now: str, head: str
-) -> tuple[str, list[str]]:
-    """Return the files against which the work is measured, and those that were reverted.
-
-    They begin as `base`, and move on with the commits that both sides have gained since.
-    """
-    commit = tree.start.shared_commit
-    if len(commit) != _SHA1_LENGTH:  # The store cannot read the commits of another format.
-        return base, []
-    # `git stash` or `git clean` in the worktree must not take the user's changes from the project.
-    carried, differing = await store.edits(commit, base), await store.edits(commit, now)
-    inner = tuple(
-        f"{path}/" for path, (old, _) in carried.items() if old and old.mode == _SUBMODULE
-    )
-    reverted = {
-        path: old
-        for path, (old, _) in carried.items()
-        if path not in differing and not path.startswith(inner)
-    }
-    base = await store.overlay(base, reverted)
-
+async def _in_common(tree: Worktree, store: SnapshotStore, base: str, head: str) -> str:
+    """Add to `base` the commits that both sides have gained, as by a merge or a rebase."""
+    before = tree.start.shared_commit
     shared = head and await shared_commit(tree.main, "HEAD", head)
-    if shared and shared != commit and await shared_commit(tree.main, commit, shared) == commit:
-        gained, merge = await store.edits(commit, shared), Merge(store, commit, base, shared)
-        base = await merge.run()
-        theirs = {path: gained[path].new for path in merge.conflicts & gained.keys()}
-        base = await store.overlay(
-            base, {path: new for path, new in theirs.items() if not new or new.mode != _SUBMODULE}
-        )
-        return base, sorted(reverted.keys() - gained.keys())
-    return base, sorted(reverted)
+    if len(before) != SHA1_LENGTH or shared in ("", before):
+        return base
+    if await shared_commit(tree.main, before, shared) != before:  # One side has gone back.
+        return base
+    gained, merge = await store.edits(before, shared), Merge(store, before, base, shared)
+    merged = await merge.run()
+    theirs = {path: gained[path].new for path in merge.conflicts & gained.keys()}
+    return await store.overlay(
+        merged, {path: new for path, new in theirs.items() if not new or new.mode != _SUBMODULE}
+    )

@@ -28,6 +28,13 @@ class Start:
     shared_commit: str
     """The last commit that it had in common with the project, if there was one."""
     owns_branch: bool
+    follows: str = ""
+    """The remote branch from which the branch was made, if any."""
+
+    @property
+    def carries(self) -> bool:
+        """Whether it began with the project's uncommitted changes, as a new branch does."""
+        return self.owns_branch and not self.follows
 
 
 @record
