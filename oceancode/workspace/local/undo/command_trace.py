@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from dataclasses import field
 from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
+from pathlib import Path
 
 from oceancode.records import record
 from oceancode.workspace.local.snapshots.store import folders_above
@@ -34,7 +34,7 @@ class CommandTrace:
         self.rivals.append(other)
         other.rivals.append(self)
 
-    def names(self, root: PurePosixPath, cwd: PurePosixPath) -> Callable[[str], int]:
+    def names(self, root: Path, cwd: Path) -> Callable[[str], int]:
         """Return a measure of how the line names a file.
 
         That is 2 for its own name, 1 for a pattern or a folder above it, and 0 for not at all.
