@@ -157,7 +157,7 @@ class Subscribers:
     def _discount_wait(self, card: Event | None, now: float) -> None:
         """Whoever comes later never sees this card, and yet must get the call's own time right."""
         if card and card["type"] == "ask":
-            call = card["agent"], card["call"] or ""
+            call = card["agent"], card.get("call") or ""
             if (started := self._standing.get(call)) and started["type"] == "tool_started":
                 self._standing[call] = later = started.copy()
                 later["t"] += now - max(card["t"], started["t"])

@@ -112,7 +112,7 @@ class Activity:
 
     def _on_ask(self, event: Any) -> None:
         self.cards.add(event["id"])
-        if call := self._call(event["agent"], event["call"]):
+        if call := self._call(event["agent"], event.get("call")):
             call.asking[event["id"]] = max(event["t"], call.started)
         if self.was_idle and event.get("at", self.joined_at) < self.joined_at:
             self.parked.add(event["id"])
