@@ -100,8 +100,9 @@ def _validator_for(schema: dict[str, Any]) -> Validator:
     json.dumps(schema, allow_nan=False)
     draft: Any = Draft202012Validator
     if "$schema" in schema:
-        draft = validators.validator_for({"$schema": str(schema["$schema"])}, None)
-        if draft is None:
+        unknown: Any = None
+        draft = validators.validator_for({"$schema": str(schema["$schema"])}, unknown)
+        if draft is unknown:
             newest = Draft202012Validator.META_SCHEMA["$id"]
             raise ValueError(f'its "$schema" is unknown; leave that out, or use {newest}')
     draft.check_schema(schema, format_checker=None)
@@ -164,12 +165,13 @@ class _Inspection:
 
 def _require_patterns(part: dict[str, Any]) -> None:
     """The library matches the names of properties itself, with `re`."""
+    pattern = part.get("pattern", "")
     try:
-        regex.compile(part.get("pattern", ""))
+        regex.compile(pattern)
         for pattern in part.get("patternProperties", ()):
             re.compile(pattern)
     except (regex.error, re.error) as error:
-        raise ValueError(f"the pattern {error.pattern!r} is broken: {error}") from None
+        raise ValueError(f"the pattern {pattern!r} is broken: {error}") from None
 
 
 def _finite(text: str) -> float:

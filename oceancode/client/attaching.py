@@ -143,6 +143,7 @@ def _give_flags(client: Client, launch: Launch, greeting: Message) -> None:
         "--yes": launch.assume_yes and not greeting["assume_yes"],
         "--allow": any(list(rule) not in greeting["allow"] for rule in launch.allow),
         "--test-command": launch.test_command not in (None, greeting["test_command"]),
+        "--output-schema": launch.output_schema not in (None, greeting["output_schema"]),
     }
     if flag := next(filter(differing.get, differing), None):
         raise CannotRun(

@@ -101,7 +101,7 @@ class Forked(Stamped):
     id: str
     root: str
     parent: str
-    """The folder of that session, whose name is its id."""
+    """The folder of that session, whose name is its id. One that has left a worktree keeps it."""
     bounds: dict[str, Any]
     """The bounds that were last in force there, which going back must not lift."""
     runs: list[InheritedRun]

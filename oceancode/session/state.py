@@ -146,7 +146,8 @@ class State:
         self.version, self.created, self.root = event["version"], event["t"], event["root"]
 
     def _on_forked(self, event: events.Forked) -> None:
-        self.ancestors, self.forked_at = [*self.ancestors, event["parent"]], event["at"]
+        if not event["parent"].endswith(f"/{event['id']}"):  # Otherwise it has only moved.
+            self.ancestors, self.forked_at = [*self.ancestors, event["parent"]], event["at"]
         self.created, self.is_detached = event["t"], False
         # What waits or runs is the parent's. Nothing may be answered, sent or allowed twice.
         self.cards, self.parked, self.answers, self.jobs, self.pause = {}, {}, {}, {}, None

@@ -77,7 +77,7 @@ class ModeRouter:
         lineup = policy.lineup
         for profile in (lineup.lead, *lineup.team.values()):
             models.require(models.name_for(profile))
-        lineup.limits = limits_in_force(lineup.limits, self._project, self._session)
+        lineup.limits = limits_in_force(lineup.limits, self._project, self._session.warn)
         if request.badge and policy.mode == request.mode:
             policy.badge = request.badge
         self._session.record(

@@ -41,7 +41,7 @@ def offers(line):
         ("--agent p", ["plan"]),
         ("--mode p", ["pair", "pipeline"]),
         ("-p --model deepseek/deepseek-f", ["deepseek/deepseek-flash"]),
-        ("sessions re", ["report"]),
+        ("sessions rep", ["report"]),
         ("modes show g", ["goal"]),
         ("trust --r", ["--revoke"]),
         ("completion z", ["zsh"]),

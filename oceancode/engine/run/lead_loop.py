@@ -57,7 +57,7 @@ class LeadLoop:
     async def _work(self, request: RunRequest, script: Script | None, schema: str | None) -> None:
         mail, tree, state = self._mail, self._tree, self._state
         if request.text or request.images:
-            mail.deliver_waiting(LEAD, but=request.mail_id)
+            mail.deliver_waiting(LEAD, before=request.mail_id)
             mail.deliver(LEAD, "user", request.text, request.images, request.mail_id)
         if request.side_work:
             await request.side_work(tree)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 
 from oceancode.engine.agent.agent import Agent
 from oceancode.engine.services.cards import Cards
 from oceancode.errors import ToolError
 from oceancode.protocol.cards import Option
 from oceancode.records import record
-from oceancode.session.session import Session
 from oceancode.settings.project import Project
 
 MAX_LIVE = 1000
@@ -29,7 +29,7 @@ class Limits:
     depth: int | None = None
 
 
-def limits_in_force(mode: Limits, project: Project, session: Session) -> Limits:
+def limits_in_force(mode: Limits, project: Project, warn: Callable[[str], None]) -> Limits:
     """The user's limits win over the mode's. An untrusted project's can only lower them."""
 
     def lowest(key: str, of_mode: int | None) -> int | None:
@@ -37,9 +37,7 @@ def limits_in_force(mode: Limits, project: Project, session: Session) -> Limits:
         ceiling: int | None = getattr(project._subagent_ceiling, key)
         limit = of_mode if user is None else user
         if limit is not None and ceiling is not None and ceiling > limit:
-            session.warn(
-                f"ignoring the project's higher subagent.{key} until you run `oceancode trust`"
-            )
+            warn(f"ignoring the project's higher subagent.{key} until you run `oceancode trust`")
         return min((each for each in (limit, ceiling) if each is not None), default=None)
 
     return Limits(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 from oceancode.protocol.events import ImageData, Keep, MailDelivered, MailSent, Sender
 from oceancode.session.session import Session
@@ -75,11 +76,14 @@ class Mail:
             event["keep"] = keep
         self._session.record(event)
 
-    def deliver_waiting(self, agent: str, but: str | None = None) -> None:
-        for mail in self._waiting(agent):
-            if mail["id"] != but:
-                images, keep = mail.get("images", ()), mail.get("keep")
-                self.deliver(agent, mail["sender"], mail["text"], images, mail["id"], keep)
+    def deliver_waiting(self, agent: str, before: str | None = None) -> None:
+        """With the id of some mail in `before`, deliver only what has waited for longer."""
+        mail = self._session.state.mail
+        older = set(takewhile(lambda each: each != before, mail))
+        for each in self._waiting(agent):
+            if each["id"] in older:
+                images, keep = each.get("images", ()), each.get("keep")
+                self.deliver(agent, each["sender"], each["text"], images, each["id"], keep)
 
     def has_news(self, agent: str) -> bool:
         """Whether mail waits that should start a turn."""

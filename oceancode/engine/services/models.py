@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from oceancode.engine.services.choices import Choices
@@ -15,17 +16,17 @@ from oceancode.settings.project import Project
 from oceancode.settings.schema import OTHER_FAMILY
 
 
-class Models:
+class ModelNames:
+    """Only names models and efforts, for which it needs no session."""
+
     def __init__(
         self,
-        session: Session,
         project: Project,
         catalog: ModelCatalog,
         choices: Choices,
-        ledger: Ledger,
+        warn: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self._session, self._project, self._catalog = session, project, catalog
-        self._choices, self._ledger = choices, ledger
+        self._project, self._catalog, self._choices, self._warn = project, catalog, choices, warn
 
     def name_for(self, profile: Profile) -> str:
         """Name the model for a profile. Raises `CannotRun` if no model is set up."""
@@ -39,9 +40,7 @@ class Models:
                 return preferred
         if other := self._catalog.other_family(own):
             return other
-        self._session.warn(
-            f"no model of another family is set up, so {profile.name} runs on {fallback}"
-        )
+        self._warn(f"no model of another family is set up, so {profile.name} runs on {fallback}")
         return fallback
 
     def info_for(self, profile: Profile) -> ModelInfo:
@@ -54,6 +53,27 @@ class Models:
     def usable(self) -> list[str]:
         """List the known models of the providers that are set up, the session's own first."""
         return list(dict.fromkeys([self._default, *self._catalog.usable()]))
+
+    def without_warnings(self) -> ModelNames:
+        """For whoever only shows what would run."""
+        return ModelNames(self._project, self._catalog, self._choices)
+
+    @property
+    def _default(self) -> str:
+        return self._choices.model or self._catalog.default()[0]
+
+
+class Models(ModelNames):
+    def __init__(
+        self,
+        session: Session,
+        project: Project,
+        catalog: ModelCatalog,
+        choices: Choices,
+        ledger: Ledger,
+    ) -> None:
+        super().__init__(project, catalog, choices, session.warn)
+        self._session, self._ledger = session, ledger
 
     def warn_of_a_fallback(self) -> None:
         """Tell a user who named no model what they should know about the one that they get."""
@@ -81,7 +101,3 @@ class Models:
             self._session.emit({"type": "progress", "label": label, "done": done, "total": total})
 
         return await self._catalog.ready(name, progress)
-
-    @property
-    def _default(self) -> str:
-        return self._choices.model or self._catalog.default()[0]

@@ -156,6 +156,7 @@ class Server:
             "assume_yes": launch.assume_yes,
             "allow": launch.allow,
             "test_command": launch.test_command,
+            "output_schema": launch.output_schema,
         }
 
     def _write(self, writer: asyncio.StreamWriter, **message: Any) -> None:
