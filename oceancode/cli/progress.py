@@ -105,6 +105,8 @@ class Progress:
                 return [("›", event["text"], "")]
             case "message" if "attached" in event:
                 return [("·", f"attached {headline(event['attached'], 200)}", "dim")]
+            case "forked" if Path(event["parent"]).name == event["id"]:
+                return [("~", "moved from a worktree", "dim")]
             case "forked":
                 return [("~", f"forked from session {Path(event['parent']).name}", "dim")]
             case "page":

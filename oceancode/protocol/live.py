@@ -56,6 +56,7 @@ class CallPrinted(OfAgent):
 
     type: Literal["tool_output"]
     id: str
+    """The id of the call, or of the job of a command that the user ran."""
     text: str
     """The last lines of the output so far."""
 

@@ -138,7 +138,12 @@ def _folded(mark: str, words: str, text: str) -> Block:
 
 
 def _forked(event: Any) -> list[Block]:
-    words = f"── Forked from session {Path(event['parent']).name} "
+    parent = Path(event["parent"]).name
+    words = (
+        "── Moved from a worktree "
+        if parent == event["id"]
+        else f"── Forked from session {parent} "
+    )
     return [Block(lambda width, _: [fit(line((words.ljust(width, "─"), "quiet")), width)])]
 
 
