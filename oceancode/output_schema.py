@@ -9,26 +9,37 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import regex
-from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from jsonschema import (
+    Draft7Validator,
+    Draft202012Validator,
+    SchemaError,
+    ValidationError,
+    validators,
+)
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from jsonschema_specifications import REGISTRY
 from referencing import Specification
 from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
+from referencing.jsonschema import specification_with
 
 from oceancode import jsonc
 from oceancode.errors import CannotRun, describe, nearest
 from oceancode.schema_keywords import EXACT_KEYWORDS
+from oceancode.string_formats import FORMATS, UNCHECKED, as_in_javascript
 from oceancode.text import headline
 
 _MOST_FAULTS = 8
-_FENCED = re.compile(r"^ *```[ \t]*(?:json5?|jsonc)?[ \t]*\r?\n(.*?)^ *```", re.I | re.M | re.S)
+_FENCED = re.compile(r"```(?:json[5c]?)?\s*(.*?)\s*```", re.I | re.S)
+_WRAPPER = {"type", "name", "description", "strict", "schema", "json_schema"}
+"""The keys of OpenAI's `response_format`, in which many people keep their schemas."""
+_EVERY_KEYWORD = {*Draft7Validator.VALIDATORS, *Draft202012Validator.VALIDATORS}
 _OTHER_KEYWORDS = (
     "then",
     "else",
@@ -37,7 +48,7 @@ _OTHER_KEYWORDS = (
     "$dynamicAnchor",
     "$recursiveAnchor",
 )
-_ANNOTATIONS = ("title", "description", "default", "examples", "example", "definitions")
+_ANNOTATIONS = ("title", "description", "default", "examples", "example")
 
 
 class Misfit(ValueError):
@@ -59,6 +70,10 @@ def read_schema(file: Path) -> dict[str, Any]:
     if not any(jsonc.tokens(text)):
         raise CannotRun(f'{source}: it is empty; write a JSON Schema, such as {{"type": "object"}}')
     schema = jsonc.parse(text, source)
+    while schema.keys() <= _WRAPPER and isinstance(
+        inner := schema.get("schema", schema.get("json_schema")), dict
+    ):
+        schema = inner
     OutputSchema(schema, source)
     return schema
 
@@ -72,21 +87,24 @@ class OutputSchema:
             where = jsonc.dotted(list(error.absolute_path)) or "its top"
             fault = f"at {where}, {headline(error.message, 300)}"
             raise CannotRun(f"{source} is not a valid JSON Schema: {fault}") from None
-        except (ValueError, TypeError, RecursionError) as error:
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
             raise CannotRun(f"{source} cannot be applied: {error}") from None
 
     def output_in(self, answer: str) -> Any:
-        """Return the answer's JSON value, or raise `Misfit`. A code fence around it is allowed."""
-        blocks = _FENCED.findall(answer)
+        """Return the answer's JSON value, or raise `Misfit`.
+
+        A code fence is allowed, but no words beside it: they may say that it is only an example.
+        """
+        text = answer.removeprefix("\ufeff").strip()
         try:
             value = json.loads(
-                blocks[0] if len(blocks) == 1 else answer.removeprefix("\ufeff"),
+                fenced[1] if (fenced := _FENCED.fullmatch(text)) else text,
                 object_pairs_hook=jsonc.without_duplicates,
-                parse_float=_finite,
-                parse_constant=_finite,
+                parse_float=_number,
+                parse_constant=_number,
             )
         except (ValueError, RecursionError) as error:
-            raise Misfit(f"it is not one JSON value ({error})") from None
+            raise Misfit(f"it is not one JSON value alone ({error})") from None
         try:
             errors = list(islice(self._validator.iter_errors(value), _MOST_FAULTS))
         except (RecursionError, TimeoutError, ArithmeticError) as error:
@@ -98,31 +116,38 @@ class OutputSchema:
 
 def _validator_for(schema: dict[str, Any]) -> Validator:
     json.dumps(schema, allow_nan=False)
-    draft: Any = Draft202012Validator
-    if "$schema" in schema:
-        unknown: Any = None
-        draft = validators.validator_for({"$schema": str(schema["$schema"])}, unknown)
-        if draft is unknown:
-            newest = Draft202012Validator.META_SCHEMA["$id"]
-            raise ValueError(f'its "$schema" is unknown; leave that out, or use {newest}')
+    draft = _draft_of(schema)
     draft.check_schema(schema, format_checker=None)
-    specification = DRAFT202012.detect(schema)
+    specification = specification_with(draft.META_SCHEMA["$schema"])
     resolver = REGISTRY.resolver_with_root(specification.create_resource(schema))
     _Inspection(draft, specification).visit(schema, resolver)
     if schema.keys() - {"$schema", *_ANNOTATIONS} and draft.VALIDATORS.keys().isdisjoint(schema):
         raise ValueError('it has no keyword such as "type", so every answer would fit')
-    exact = validators.extend(draft, EXACT_KEYWORDS)  # type: ignore[no-untyped-call]
+    exact = validators.extend(draft, EXACT_KEYWORDS | {"pattern": _pattern})  # type: ignore[no-untyped-call]
     # A `$schema` would switch back to the plain validator. With this registry, nothing is fetched.
     plain = {key: each for key, each in schema.items() if key != "$schema"}
-    validator: Validator = exact(plain, registry=REGISTRY, format_checker=draft.FORMAT_CHECKER)
+    validator: Validator = exact(plain, registry=REGISTRY, format_checker=FORMATS)
     return validator
+
+
+def _draft_of(schema: dict[str, Any]) -> Any:
+    """The drafts' addresses are often written with the other scheme."""
+    if "$schema" not in schema:
+        return Draft202012Validator
+    unknown: Any = None
+    place = str(schema["$schema"]).partition("://")[2]
+    for scheme in ("https", "http"):
+        if draft := validators.validator_for({"$schema": f"{scheme}://{place}"}, unknown):
+            return draft
+    newest = Draft202012Validator.META_SCHEMA["$id"]
+    raise ValueError(f'its "$schema" is unknown; leave that out, or use {newest}')
 
 
 class _Inspection:
     """Finds the faults that the library would meet only once an answer leads there, or never."""
 
     def __init__(self, draft: Any, specification: Specification[Any]) -> None:
-        self._keywords, self._specification = draft.VALIDATORS, specification
+        self._draft, self._keywords, self._specification = draft, draft.VALIDATORS, specification
         self._visited: set[int] = set()
         self._finite: set[int] = set()
 
@@ -133,11 +158,20 @@ class _Inspection:
         self._require_keywords(part)
         _require_patterns(part)
         self._require_finite(part, resolver, ())
+        if part.get("format") in UNCHECKED:
+            raise ValueError(f'the format "{part["format"]}" cannot be checked; use a "pattern"')
+        if "$ref" in part:  # It may lead to a place that holds no schemas in this draft's eyes.
+            target = resolver.lookup(part["$ref"])
+            if id(target.contents) not in self._visited:
+                self._draft.check_schema(target.contents, format_checker=None)
+            self.visit(target.contents, target.resolver)
         for inner in self._specification.create_resource(part).subresources():
             self.visit(inner.contents, resolver.in_subresource(inner))
 
     def _require_keywords(self, part: dict[str, Any]) -> None:
         for key in part.keys() - {*self._keywords, *_OTHER_KEYWORDS, *_ANNOTATIONS}:
+            if key in _EVERY_KEYWORD:
+                raise ValueError(f'"{key}" belongs to another draft; name that in "$schema"')
             if meant := nearest(key, self._keywords, cutoff=0.85):
                 raise ValueError(f'"{key}" would be ignored; did you mean "{meant}"?')
 
@@ -167,17 +201,23 @@ def _require_patterns(part: dict[str, Any]) -> None:
     """The library matches the names of properties itself, with `re`."""
     pattern = part.get("pattern", "")
     try:
-        regex.compile(pattern)
+        regex.compile(as_in_javascript(pattern))
         for pattern in part.get("patternProperties", ()):
             re.compile(pattern)
     except (regex.error, re.error) as error:
         raise ValueError(f"the pattern {pattern!r} is broken: {error}") from None
 
 
-def _finite(text: str) -> float:
+def _pattern(_: Any, pattern: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    if any(EXACT_KEYWORDS["pattern"](_, as_in_javascript(pattern), instance, schema) or ()):
+        yield ValidationError(f"{instance!r} does not match {pattern!r}")
+
+
+def _number(text: str) -> float:
+    """A typed reader refuses `3.0` for an integer, and none refuses `3` for a number."""
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text[:30]} is not a finite number")
-    return number
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _explain(error: ValidationError) -> str:

@@ -106,6 +106,8 @@ async def _run(launch: Launch, progress: Progress, *, streams: bool) -> Result:
                     show(event)
     async for event in client.events():
         show(event)
+    if launch.output_schema is not None and "output" not in ending:
+        return result(None, CannotRun("that starts no run, so there is no answer for the schema"))
     return ending
 
 

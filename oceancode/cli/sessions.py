@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import os
+import re
 import sys
 import time
 from collections.abc import Sequence
@@ -28,11 +30,17 @@ from oceancode.cli.steering import answer, send, stop, wait
 from oceancode.protocol.events import LEAD
 from oceancode.protocol.live import Event
 from oceancode.protocol.queries import SessionSummary
-from oceancode.session import checkpoint
 from oceancode.session.holder import is_open
 from oceancode.session.log import Log
-from oceancode.session.store import SessionStore, find_anywhere, last_used
-from oceancode.text import count, headline, parse_duration
+from oceancode.session.store import SessionStore, last_used
+from oceancode.text import count, headline
+
+
+def _age(text: str) -> float:
+    """Minutes are refused, since whoever writes `6m` may well mean months."""
+    if not (age := re.fullmatch(r"([0-9]{1,6}) ?([hdw])", text.strip().lower())):
+        raise ValueError(f'"{headline(text)}" is not in hours, days or weeks; write it like 30d')
+    return int(age[1]) * 3600 * {"h": 1, "d": 24, "w": 7 * 24}[age[2]]
 
 
 @click.group(cls=ExtensibleGroup, commands=[answer, send, stop, wait])
@@ -73,8 +81,8 @@ def _row(session: SessionSummary) -> tuple[str, str, str, str]:
 @id_argument
 def show(name: str) -> None:
     """Print the conversation, with a line for each tool call."""
-    folder = find_anywhere(name, project_root())
-    state = checkpoint.load(log := Log(folder))
+    session = NamedSession(name)
+    folder, state, log = session.folder, session.state, Log(session.folder)
     facts = count(state.totals.steps, "step"), f"cost {dollars(state.totals.cost)}"
     say(" · ".join([f"Session {folder.name}", local_time(state.created), *facts]))
     transcript = _Transcript(sys.stdout)
@@ -97,7 +105,10 @@ def rename(name: str, words: Sequence[str]) -> None:
             client.send({"type": "rename", "title": " ".join(words)})
 
     session = NamedSession(name)
+    was_open, used = session.holder, last_used(session.folder)
     asyncio.run(send())
+    if not was_open:  # A new title is no use of the session, for `--continue` or for `prune`.
+        os.utime(Log(session.folder).path, (used, used))
     say(f"Renamed session {session.id}.")
 
 
@@ -116,10 +127,10 @@ def delete(name: str) -> None:
 @click.option(
     "--older-than",
     "age",
-    type=parse_duration,
+    type=_age,
     metavar="TIME",
     required=True,
-    help="How long a session must have lain unused, such as 30d or 12h.",
+    help="How long a session must have lain unused, such as 30d, 8w or 12h.",
 )
 @click.option("--dry-run", "-n", is_flag=True, help="Only show what would be deleted.")
 def prune(age: float, dry_run: bool) -> None:

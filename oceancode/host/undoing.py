@@ -7,8 +7,9 @@ from oceancode.session.store import SessionStore
 from oceancode.workspace.local.undo.actions import Undo
 
 
-def session_undo(root: Path, session: str, state: State) -> Undo:
-    return Undo(root, {run: (session, why) for run, why in state.recordings.items()}, session)
+def session_undo(root: Path, session: str, *states: State) -> Undo:
+    logged = {run: (session, why) for state in states for run, why in state.recordings.items()}
+    return Undo(root, logged, session)
 
 
 def project_undo(root: Path) -> Undo:

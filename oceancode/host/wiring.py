@@ -163,7 +163,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         return ToolContext(session, project, clock, gate, cards, jobs, models, search, use)
 
     calls = ToolCalls(session, project, clock, toolbox, cards, make_context)
-    mentions = Mentions(session, toolbox, calls)
+    mentions = Mentions(session, gate, toolbox, calls)
     step_loop = StepLoop(session, project, mail, dock, requester, calls, mentions)
     steps = BriefedSteps(session, models, bearings, step_loop)
 

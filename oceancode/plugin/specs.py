@@ -48,7 +48,7 @@ class ToolSpec:
     model can search the web), or one that a check grants."""
     attaches: bool = False
     """Whether this tool reads the files that the user names with `@`. It gets the path as its first
-    required argument."""
+    required argument, and lines as `offset` and `limit` if it has those."""
 
 
 @record(eq=False)

@@ -183,6 +183,14 @@ class Recording(Stamped):
     """Why undo cannot follow the run after all."""
 
 
+class Undone(Stamped):
+    """In this session the user has undone these runs or, if `on` is false, redone them."""
+
+    type: Literal["undone"]
+    runs: list[str]
+    on: bool
+
+
 class Routed(Stamped):
     """The run's mode is settled, and its needs are met."""
 
@@ -640,6 +648,7 @@ StoredEvent = (
     | Detached
     | RunStarted
     | Recording
+    | Undone
     | Routed
     | Surveyed
     | MailDelivered

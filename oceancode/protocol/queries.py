@@ -98,6 +98,8 @@ class UndoOutcome(TypedDict):
 
     prompt: str
     """The first line of the run's prompt."""
+    runs: list[str]
+    """The ids of the runs."""
     files: dict[str, str]
     """What happens to each path: `change`, `restore` or `remove`. A folder's ends in a slash."""
     notes: list[str]
@@ -135,7 +137,7 @@ class Branch(TypedDict):
 
     session: str
     is_parent: bool
-    """This session was rewound or forked from that one. Otherwise it is the other way round."""
+    """This session descends from that one, by one or more rewinds or forks."""
     prompts: list[str]
     """The first lines of the prompts that only that session has."""
     updated: float

@@ -92,6 +92,9 @@ class Fork:
             yield {"type": "chosen", "choices": chosen}
         if latest.bounds != state.bounds:
             yield {"type": "bounds", "bounds": latest.bounds}
+        for runs, on in (latest.undone - state.undone, True), (state.undone - latest.undone, False):
+            if runs:
+                yield {"type": "undone", "runs": sorted(runs), "on": on}
         if latest.given_title != state.given_title:
             yield {"type": "titled", "title": latest.given_title}
         for text in (*self.news, *([_JOBS_STAY.format(jobs)] if jobs else ())):

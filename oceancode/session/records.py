@@ -137,6 +137,8 @@ class PromptState:
     """The mode that was named for this prompt alone."""
     earlier_recordings: int
     """How many of the session's recordings came before this prompt."""
+    names_its_runs: bool = True
+    """Version 0.1 did not log under which id undo followed a run."""
     message_at: int | None = None
     """The offset of the whole prompt, once it has been delivered."""
     files: dict[str, None] = field(default_factory=dict)

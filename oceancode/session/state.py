@@ -34,8 +34,6 @@ class State:
     given_title: str = ""
     ancestors: list[str] = field(default_factory=list)
     """The folders of the sessions that this one descends from, its parent last."""
-    forked_at: int = 0
-    """The offset up to which the log is a copy of the parent's."""
     prompts: list[PromptState] = field(default_factory=list)
     choices: dict[str, str] = field(default_factory=dict)
     bounds: dict[str, Any] = field(default_factory=dict)
@@ -50,6 +48,8 @@ class State:
     """Each run that wrote, by its id for undo, with the reason if it could not be recorded."""
     recorded_files: dict[str, list[str]] = field(default_factory=dict)
     """The files that each of those runs changed."""
+    undone: set[str] = field(default_factory=set)
+    """Those of the runs that this branch of the conversation goes without."""
     may_hold_stand_ins: bool = False
     """A key has been hidden from a model, which may therefore repeat what stood in for it."""
     agents: dict[str, AgentState] = field(default_factory=lambda: {LEAD: AgentState(LEAD)})
@@ -147,7 +147,7 @@ class State:
 
     def _on_forked(self, event: events.Forked) -> None:
         if not event["parent"].endswith(f"/{event['id']}"):  # Otherwise it has only moved.
-            self.ancestors, self.forked_at = [*self.ancestors, event["parent"]], event["at"]
+            self.ancestors.append(event["parent"])
         self.created, self.is_detached = event["t"], False
         # What waits or runs is the parent's. Nothing may be answered, sent or allowed twice.
         self.cards, self.parked, self.answers, self.jobs, self.pause = {}, {}, {}, {}, None
@@ -201,6 +201,7 @@ class State:
             self.owes_output = False
             mode, before = whole["mode"] if whole else None, len(self.recordings)
             self.prompts.append(PromptState(event["at"], event["t"], event["prompt"], mode, before))
+            self.prompts[-1].names_its_runs = "bounds" in event
 
     def _on_detached(self, event: events.Detached) -> None:
         self.is_detached = event["on"]
@@ -217,6 +218,10 @@ class State:
         self.run.recording = None if "failure" in event else event["id"]
         self.recordings[event["id"]] = event.get("failure", "")
         self.run.wrote_as = event["id"]
+
+    def _on_undone(self, event: events.Undone) -> None:
+        runs = set(event["runs"])
+        self.undone = self.undone | runs if event["on"] else self.undone - runs
 
     def _on_routed(self, event: events.Routed) -> None:
         self.run.mode, self.run.badge = event["mode"], event["badge"]

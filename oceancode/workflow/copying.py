@@ -109,11 +109,12 @@ class CopySet:
     async def _apply(self, attempts: Sequence[Attempt]) -> list[str]:
         run, copies = self._context.caller.run, []
         for attempt in attempts:
-            copies.append(await self._copy(attempt.number))
-            if attempt.files and not (await copies[-1].patch()).files:
-                raise FinalStop(
-                    "failed", f"copy {attempt.number} has been removed, so nothing changed"
-                )
+            copies.append(copy := await self._copy(attempt.number))
+            # A fork of the session has no copies of its own, and old ones are cleared away.
+            is_lost = attempt.files and not (await copy.patch()).files
+            if is_lost and not await copy.restore(Path(attempt.patch)):
+                gone = f"copy {attempt.number} is gone, and its patch no longer fits"
+                raise FinalStop("failed", f"{gone}, so nothing changed")
         if not run.may_write and any(each.files for each in attempts):
             raise Stop("cannot-run", "bringing a copy back needs the build agent")
         async with run.writers.holding(self._context.caller, self._origin.root):

@@ -151,7 +151,7 @@ class Ordeal:
         signed = Counter(self._journal.read_text().split())
         assert max(signed.values()) == 1, f"ran twice: {signed.most_common(1)}"
         assert signed.keys() <= calls.keys(), "a command ran that is not in the log"
-        known = [each for each in results if not each["text"].startswith(INTERRUPTED)]
+        known = [each for each in results if not str(each["text"]).startswith(INTERRUPTED)]
         for result in known:
             arguments = str(calls[result["id"]]["arguments"])
             if "CAMPAIGN_JOURNAL" in arguments and not str(result["text"]).startswith(

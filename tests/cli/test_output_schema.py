@@ -62,10 +62,14 @@ async def test_an_answer_that_the_output_limit_cut_in_two_is_joined(project):
     assert run.result["output"] == json.loads(FITS)
 
 
+def test_a_whole_number_is_given_as_an_integer():
+    assert json.dumps(OutputSchema({"type": "array"}).output_in("[3.0, 0.5]")) == "[3, 0.5]"
+
+
 def test_the_command_prints_json_that_fits_or_nothing_and_refuses_a_bad_schema(project):
     project.write("s.json", "\ufeff// A comment\r\n" + json.dumps(SCHEMA))
     project.write("bad.json", '{"type": "objekt"}')
-    with ScriptedServer([f"Here:\n```json\n{FITS}\n```", *["No."] * 4]) as server:
+    with ScriptedServer([f"```json\n{FITS}\n```", *["No."] * 4]) as server:
 
         def ask(file):
             flags = "--model", server.model("anthropic"), "--output-schema", file
@@ -96,6 +100,11 @@ def test_the_command_prints_json_that_fits_or_nothing_and_refuses_a_bad_schema(p
         ('{"name": "string", "age": "number"}', "every answer would fit"),
         ('{"$schema": "mine", "type": "object"}', "is unknown"),
         ('{"maximum": NaN}', "cannot be applied"),
+        ('{"type": "object", "dependencies": {"a": ["b"]}}', "another draft"),
+        ('{"definitions": {"a": {"type": "string"}}}', "every answer would fit"),
+        ('{"items": {"$ref": "#/parts/a"}, "parts": {"a": {"type": "strng"}}}', "not a valid"),
+        ('{"items": {"$ref": "#/parts/a"}, "parts": {"a": {"items": {"$ref": "#/b"}}}}', "nowhere"),
+        ('{"name": "n", "strict": true, "schema": {"type": "strng"}}', "at type"),
     ],
 )
 def test_a_schema_that_cannot_be_applied_to_the_letter_is_refused(tmp_path, text, words):
@@ -104,7 +113,7 @@ def test_a_schema_that_cannot_be_applied_to_the_letter_is_refused(tmp_path, text
         read_schema(file)
 
 
-DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+DRAFT_7 = "https://json-schema.org/draft-07/schema#"
 TREE = {"properties": {"kids": {"items": {"$ref": "#"}}}, "required": ["kids"]}
 
 
@@ -118,6 +127,14 @@ TREE = {"properties": {"kids": {"items": {"$ref": "#"}}}, "required": ["kids"]}
         ({"type": "object"}, '{"a": 1}', '{"a": 1, "a": 2}'),
         ({"type": "object"}, "```\n{}\n```", "```\n{}\n```\n```\n{}\n```"),
         ({"type": "string"}, json.dumps("```\n1\n```"), "words"),
+        ({"type": "object"}, "{}", "I could not. It would be:\n```json\n{}\n```"),
+        ({"format": "date-time"}, '"2027-01-31T10:00:00Z"', '"2027-02-31T10:00:00Z"'),
+        ({"format": "date-time"}, '"2027-01-31T10:00:00.5+01:00"', '"1700000000"'),
+        ({"format": "duration"}, '"P1DT2H"', '"soon"'),
+        ({"format": "uri"}, '"https://example.com/a"', '"example"'),
+        ({"format": "hostname"}, '"a.example"', '"a b"'),
+        ({"pattern": r"^[a-z$]+\$$"}, '"a$$"', '"a$\\n"'),
+        ({"pattern": r"^\d[\d-]$"}, '"1-"', '"1\u0663"'),
         ({"type": "string", "format": "date"}, '"2027-01-31"', '"tomorrow"'),
         ({"$schema": DRAFT_7, "items": [{"type": "string"}]}, '["a", 1]', "[1]"),
         (TREE, '{"kids": [{"kids": []}]}', '{"kids": [{}]}'),

@@ -58,9 +58,11 @@ def test_sessions_are_found_by_their_title_and_by_what_was_said(ocean, work):
     assert found("PARSER") == {first["session"]: ""}
     assert found("lexer.py strasse fixed") == {first["session"]: "The Straße is fixed."}
     assert found("parser docs") == found("hidden") == found(".*") == {}
-    assert ocean("sessions", "rename", second["session"], "Release", "notes").code == 0
-    assert found("release") == {second["session"]: ""}
-    assert ocean("sessions", "list").out.splitlines()[1].endswith("Release notes")
+    assert ocean("sessions", "rename", first["session"], "Release", "notes").code == 0
+    assert found("release") == {first["session"]: ""}
+    newest, renamed = ocean("sessions", "list").out.splitlines()[1:]
+    assert newest.startswith(second["session"])
+    assert renamed.endswith("Release notes")
 
 
 def test_prune_deletes_only_old_sessions_that_are_closed(ocean, work, project):
@@ -69,7 +71,7 @@ def test_prune_deletes_only_old_sessions_that_are_closed(ocean, work, project):
     )
     for each in (old, held):
         os.utime(log_of(project, each), (time.time() - 40 * 86400,) * 2)
-    assert "is not a duration" in ocean("sessions", "prune", "--older-than", "30").err
+    assert "days or weeks" in ocean("sessions", "prune", "--older-than", "6m").err
     with lock(log_of(project, held).parent):
         assert "Would delete 1 session" in ocean("sessions", "prune", "--older-than=30d", "-n").out
         assert old["session"] in ocean("sessions", "prune", "--older-than", "30d").out

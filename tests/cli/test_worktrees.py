@@ -145,6 +145,15 @@ def test_a_conflict_changes_nothing_and_a_drop_needs_a_yes(project, ocean, made)
     assert (project.read("a.txt"), project.read("b.txt")) == ("theirs\n", "b\n")
 
 
+def test_a_drop_keeps_the_commits_that_its_patch_lacks(project, ocean, made):
+    tree = made()
+    tree.write("left.txt", "on the branch")
+    tree.commit()
+    tree.git("checkout", "-qb", "other", "main")
+    assert "Branch fix stays" in ocean("worktrees", "drop", "fix", "--yes").out
+    assert project.git("show", "fix:left.txt") == "on the branch"
+
+
 def test_what_both_sides_have_is_not_work(project, ocean, made):
     project.write("draft.txt", "the user's")
     moved = project.write("moved.txt", "only there")

@@ -30,15 +30,28 @@ async def test_named_files_are_attached_once_and_count_as_read(project):
     assert run.result["warnings"] == []
 
 
-async def test_the_rules_for_reading_hold_and_the_user_hears_of_it(project, tmp_path):
+async def test_only_what_is_read_unasked_is_attached_even_under_yes(project, tmp_path):
     project.configure(permissions={"read": {"vault/*": "deny"}})
     project.write("vault/plan.txt", "the denied words")
     project.write(".env", "TOKEN=the-private-words")
     project.write("blob.bin", b"\0\1\2")
     (outside := tmp_path / "outside.txt").write_text("the outer words")
-    run = await project.run(f"See @vault/plan.txt @.env @blob.bin @{outside}", ["Done."])
+    (project.root / "link").symlink_to(".env")
+    run = await project.run(
+        f"See @vault/plan.txt @.env @blob.bin @{outside} @link", ["Done."], yes=True
+    )
     assert "words" not in run.requests[0].text
     assert sum("was not attached" in each for each in run.result["warnings"]) == 4
+
+
+async def test_lines_can_be_named_and_marks_around_a_name_do_not_hide_it(project):
+    project.write("long.txt", "".join(f"line {n}.\n" for n in range(1, 9000)))
+    for name in "abcd":
+        project.write(name, name)
+    run = await project.run("@long.txt:4000-4001, @a,@b '@c' **@d** @long.txt#L8999", ["Done."])
+    assert attached(run) == ["long.txt", *"abcd", "long.txt"]
+    shown = [n for n in (1, 3999, 4000, 4001, 4002, 8999) if f"line {n}." in run.requests[0].text]
+    assert shown == [4000, 4001, 8999]
 
 
 async def test_a_prompt_during_a_run_attaches_too_and_an_image_only_once(project):

@@ -90,7 +90,7 @@ def test_progress_names_attachments_and_forks_and_prints_a_page():
     message = {"type": "message", "agent": "lead", "sender": "engine", "text": "x = 1"}
     progress.show(message)
     progress.show({**message, "attached": "calc.py"})
-    progress.show({"type": "forked", "parent": "/sessions/abc"})
+    progress.show({"type": "forked", "id": "def", "parent": "/sessions/abc"})
     progress.show({"type": "page", "title": "Status", "markdown": "# A\n- \x1b[2J[b]one[/]\n"})
     assert stream.getvalue() == (
         "· attached calc.py\n~ forked from session abc\n› Status\n  # A\n  - [b]one[/]\n"

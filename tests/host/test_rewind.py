@@ -79,6 +79,55 @@ async def test_both_go_back_and_the_way_forward_can_be_taken_again(project):
     assert files(project) == aside
 
 
+async def test_each_branch_keeps_what_it_has_undone_and_every_relative_is_listed(project):
+    async with project.open(obey, yes=True) as user:
+        await say(user, *THREE[:2])
+        original, ahead, fork = (
+            user.client.session_id,
+            files(project),
+            await user.client.query("fork"),
+        )
+    async with project.open(obey, yes=True, resume=fork) as user:
+        await user.client.query("undo")
+        await say(user, "other $ echo other > o.txt")
+        aside, second_fork = files(project), await user.client.query("fork")
+        await user.client.query("go_to_branch", session=original)
+    assert files(project) == ahead
+    assert project.cli("sessions", "delete", fork).returncode == 0
+    async with project.open([], resume=original) as user:
+        (branch,) = (await user.client.query("timeline"))["branches"]
+        assert (branch["session"], branch["is_parent"]) == (second_fork, False)
+        await user.client.query("go_to_branch", session=second_fork)
+    assert files(project) == aside
+
+
+async def test_the_lead_hears_of_a_skipped_run_whose_changes_stay(project):
+    async with project.open(obey, yes=True) as user:
+        points = await say(user, THREE[0], "$ touch stays.txt")
+        await user.client.query("skip_run")
+        back = await user.client.query("rewind", at=points[0])
+    assert files(project) == {"stays.txt": ""}
+    run = await project.run("look", ["Seen."], resume=back["session"])
+    assert 'changes to 1 file: ["stays.txt"]' in run.requests[0].last
+
+
+async def test_a_runs_own_checkout_that_is_in_the_way_is_named_with_its_remedy(project):
+    project.write("a", "on both\n")
+    project.commit()
+    project.git("checkout", "-qb", "other")
+    project.write("a", "on the other\n")
+    project.commit()
+    project.git("checkout", "-q", "main")
+    commit = "git -c user.name=T -c user.email=t@example.com commit -qam edit"
+    async with project.open(obey, yes=True) as user:
+        points = await say(user, f"$ echo edited > a; {commit}", "$ git checkout -q other")
+        with pytest.raises(CannotRun, match="Use `git checkout main` first"):
+            await user.client.query("rewind", at=points[0])
+        project.git("checkout", "-q", "main")
+        await user.client.query("rewind", at=points[0])
+    assert project.read("a") == "on both\n"
+
+
 async def test_the_files_alone_go_back_and_one_redo_brings_them_all(project):
     async with project.open(obey, yes=True) as user:
         points, query, ahead = await say(user, *THREE), user.client.query, files(project)

@@ -71,6 +71,19 @@ async def test_the_card_and_the_winner(project, race, copies, fingerprint):
     assert not copies()
 
 
+async def test_a_fork_of_a_stopped_race_lands_the_winner_from_its_patch(project, race):
+    async with project.open(race(), mode="race", yes=True) as user:
+        user.prompt("solve it")
+        await user.until("ask")
+        user.send({"type": "interrupt"})
+        await user.finish()
+    async with project.open([], fork="last", yes=True) as user:
+        user.send({"type": "resume"})
+        await user.answer(0)
+        result = (await user.finish()).result
+    assert (result["reason"], project.read("answer.txt")) == ("done", "2\n")
+
+
 async def test_a_dirty_repository_with_binaries_renames_and_a_submodule(
     project, race, fingerprint, tmp_path
 ):
@@ -208,18 +221,19 @@ async def test_a_judge_that_fails_is_asked_again_on_resume(project, race, cast):
     assert (project.read("answer.txt"), len(script.seen["attempt"])) == ("3\n", 6)
 
 
-async def test_copies_that_vanish_before_the_pick_change_nothing(project, race, copies):
+async def test_a_vanished_copy_whose_patch_no_longer_fits_changes_nothing(project, race, copies):
     async with project.open(race(), mode="race", yes=True) as user:
         user.prompt("solve it")
         await user.answer(None)
         await user.finish()
         shutil.rmtree(copies()[0])
+        project.write("answer.txt", "mine")
         user.send({"type": "resume"})
         await user.answer(0)
         run = await user.finish()
     assert run.result["reason"] == "failed"
     assert ".patch" in run.result["detail"]
-    assert project.git("status", "--short") == ""
+    assert project.read("answer.txt") == "mine"
 
 
 STRIDE = 1 if os.environ.get("OCEANCODE_CAMPAIGN") == "long" else 37

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from oceancode import CannotRun
 from oceancode.paths import project_data_dir
 from oceancode.testing import TempProject, call
 from oceancode.testing.server import ScriptedServer
@@ -63,6 +64,16 @@ async def test_a_paused_goal_takes_guidance(project, sessions):
     run = await project.run("just write it", script, resume=sessions["paused"], yes=True)
     assert (run.result["reason"], run.result["files"]) == ("done", ["goal.txt"])
     assert "I cannot." in run.requests[0].text and "just write it" in run.requests[0].last
+
+
+async def test_a_session_is_rewound_without_the_files_that_only_undo_reaches(project, sessions):
+    async with project.open([], resume=sessions["always"]) as user:
+        (prompt,) = (await user.client.query("timeline"))["prompts"]
+        with pytest.raises(CannotRun, match="run by run with /undo"):
+            await user.client.query("rewind", at=prompt["at"])
+        back = await user.client.query("rewind", at=prompt["at"], files=False)
+    run = await project.run(back["text"], ["Seen."], resume=back["session"])
+    assert 'changes to 1 file: ["always.txt"]' in run.requests[0].last
 
 
 def test_every_run_is_undone(project, sessions):

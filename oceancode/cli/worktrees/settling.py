@@ -10,8 +10,10 @@ from oceancode.cli.worktrees.asking import confirm
 from oceancode.errors import Stop
 from oceancode.host.worktrees import keeping
 from oceancode.text import count, name_files
+from oceancode.workspace.generated import is_generated, is_test_output
 from oceancode.workspace.local.copies.ignored_work import NESTED_HISTORY
 from oceancode.workspace.local.snapshots.write_back import Conflict
+from oceancode.workspace.local.worktrees.making import has_all_of_its_branch
 from oceancode.workspace.local.worktrees.work import Work
 from oceancode.workspace.local.worktrees.worktree import Worktree
 
@@ -87,9 +89,11 @@ async def drop(work: Work, say: Say) -> None:
     if work.files and work.is_unmerged:
         say(f"A patch of the work is kept for 30 days: {work.patch.path}")
     await _keep_left(work, say)
-    if work.commits and work.head:
+    # Commits that the worktree has left behind on its branch are not in the patch, so they stay.
+    is_whole = await has_all_of_its_branch(work.tree)
+    if is_whole and work.commits and work.head:
         say(f"Its last commit was {work.head[:12]}, which git keeps for a while.")
-    await remove(work.tree, say, with_commits=True)
+    await remove(work.tree, say, with_commits=is_whole)
 
 
 async def remove(tree: Worktree, say: Say, *, with_commits: bool = False) -> None:
@@ -105,6 +109,8 @@ async def remove(tree: Worktree, say: Say, *, with_commits: bool = False) -> Non
 async def _keep_left(work: Work, say: Say) -> None:
     if work.left:
         say(f"Its ignored files ({_named(work.left)}) are kept in {await work.keep(work.left)}")
+    if built := [p for p in work.patch.ignored.left if is_generated(p) and not is_test_output(p)]:
+        say(f"What lies in its ignored build folders goes with it: {_named(built)}")
     if work.orphaned:
         kept, names = await work.keep(work.orphaned), _named(work.orphaned)
         say(f"The uncommitted changes that the project had discarded ({names}) are kept in {kept}")

@@ -1,6 +1,7 @@
-"""Attaches the files that the user names with `@`.
+"""Attaches the files that a prompt names with `@`.
 
-Each agent reads them with its own tool in its own tree, so every rule for reading holds.
+Each agent reads them with its own tool, in its own tree. A prompt may hold a stranger's text, piped
+or pasted. So it gets only what the rules let a model read unasked, even under `--yes`.
 """
 
 from __future__ import annotations
@@ -10,12 +11,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from oceancode.engine.agent.agent import Agent, ToolUse
 from oceancode.engine.agent.calls import ToolCalls
 from oceancode.engine.agent.turn import Turn
+from oceancode.engine.services.gate import Gate
 from oceancode.engine.services.toolbox import Toolbox, ToolOutput
 from oceancode.errors import ToolError
+from oceancode.model.messages import Json
 from oceancode.protocol.events import MailDelivered
 from oceancode.session.context import stored_image
 from oceancode.session.session import Session
@@ -26,14 +30,28 @@ _MOST_LOOKED_UP = 200
 _SHARE = 0.45
 """The files may take this share of the room for history, as one step's results may."""
 _LEAST_SHOWN = 1500
+_LINES_BEFORE = 200
 _FENCED = re.compile(r"^```.*?(?:^```|\Z)", re.M | re.S)
-_MENTION = re.compile(r'(?<![^\s(\[])@(?:"([^"\n]{1,1000})"|((?:\\ |[^\s"]){1,1000}))')
-_AFTER_THE_NAME = re.compile(r"(?:(?::|#L)\d[\d:L-]*|['’]s)?[.,;:!?)\]]*\Z")
+_MENTION = re.compile(r"""(?<![^\s(\[,'*])@(?:"([^"\n]{1,1000})"|((?:\\ |(?!,@)[^\s"]){1,1000}))""")
+_AFTER_THE_NAME = re.compile(r"(?:(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?|['’]s)?[.,;:!?)\]'*]*\Z")
+
+
+class _Named(NamedTuple):
+    name: str
+    offset: int = 1
+    limit: int | None = None
+
+    def arguments(self, parameters: Json) -> Json:
+        lines = {"offset": self.offset, "limit": self.limit}
+        known = {
+            key: each for key, each in lines.items() if each and key in parameters["properties"]
+        }
+        return {parameters["required"][0]: self.name, **known}
 
 
 class Mentions:
-    def __init__(self, session: Session, toolbox: Toolbox, calls: ToolCalls) -> None:
-        self._session, self._toolbox, self._calls = session, toolbox, calls
+    def __init__(self, session: Session, gate: Gate, toolbox: Toolbox, calls: ToolCalls) -> None:
+        self._session, self._gate, self._toolbox, self._calls = session, gate, toolbox, calls
 
     async def attach(self, turn: Turn) -> None:
         """Attach what has been named since the agent's last answer. Call this between steps."""
@@ -41,43 +59,50 @@ class Mentions:
         if not (unseen := [*takewhile(lambda at: at > state.answered_at, reversed(state.words))]):
             return
         messages = self._session.log.messages(unseen[::-1])
-        if not (names := await self._existing(agent, messages)):
+        if not (files := await self._readable(agent, messages)):
             return
         tool = next((name for name in turn.tools if self._toolbox.specs[name].attaches), None)
         room, has_images = int(turn.room * _SHARE), any("images" in each for each in messages)
         for _ in range(MOST_FILES):
-            if not (names and tool and room >= _LEAST_SHOWN):
+            if not (files and tool and room >= _LEAST_SHOWN):
                 break
-            name, key = names.pop(0), turn.tools[tool]["parameters"]["required"][0]
-            output = await self._calls.use(ToolUse(agent, tool, {key: name}), turn.tools)
-            if output.is_error:
-                self._session.warn(f"@{name} was not attached: {headline(output.text, 300)}")
+            file = files.pop(0)
+            use = ToolUse(agent, tool, file.arguments(turn.tools[tool]["parameters"]))
+            if (output := await self._calls.use(use, turn.tools)).is_error:
+                self._leave_out(file, headline(output.text, 300))
             elif not (output.images and has_images):  # A front end may have attached it already.
-                self._deliver(agent, name, output, room)
+                self._deliver(agent, file.name, output, room)
                 room -= len(output.text)
-        if names:
+        if files:
             why = "there is no room for more" if tool else "no tool reads files"
-            self._session.warn(f"not attached, since {why}: {name_files(names, 5)}")
+            self._session.warn(
+                f"not attached, since {why}: {name_files([f.name for f in files], 5)}"
+            )
 
-    async def _existing(self, agent: Agent, messages: list[MailDelivered]) -> list[str]:
+    async def _readable(self, agent: Agent, messages: list[MailDelivered]) -> list[_Named]:
         """A word such as `@override` names no file, and is passed over in silence."""
-        found: dict[Path, str] = {}
-        for spellings in (each for message in messages for each in self._named(agent, message)):
-            for name in spellings:
-                with suppress(ToolError, OSError, ValueError, RuntimeError):
-                    path = agent.backend.resolve(agent.backend.place.cwd / Path(name).expanduser())
-                    if (await agent.backend.stat(path)).kind in ("file", "folder"):
-                        found.setdefault(path, name)
-                        break
+        found: dict[_Named, _Named] = {}
+        for word in (each for message in messages for each in self._words(agent, message)):
+            for file in _readings(word):
+                if path := await _existing(agent, file.name):
+                    found.setdefault(file._replace(name=str(path)), file)
+                    break
+        for real in list(found):
+            if (level := self._gate.judge_for(agent, "read", real.name).level) != "allow":
+                asks = "it is not read unasked; the model can ask for it"
+                self._leave_out(found.pop(real), "a rule denies it" if level == "deny" else asks)
         return list(found.values())
 
-    def _named(self, agent: Agent, message: MailDelivered) -> Iterator[tuple[str, str]]:
+    def _words(self, agent: Agent, message: MailDelivered) -> Iterator[str]:
         """A workflow's task quotes reports and diffs too, whose `@` is not the user's."""
         named = _mentions_in(message["text"])
         if message["sender"] == "user":
             yield from named
         elif workflow := self._session.state.workflows.get(agent.state.group):
             yield from filter(set(_mentions_in(workflow.task)).__contains__, named)
+
+    def _leave_out(self, file: _Named, why: str) -> None:
+        self._session.warn(f"@{file.name} was not attached: {why}")
 
     def _deliver(self, agent: Agent, name: str, output: ToolOutput, room: int) -> None:
         event: MailDelivered = {
@@ -92,9 +117,26 @@ class Mentions:
         self._session.record(event)
 
 
-def _mentions_in(text: str) -> list[tuple[str, str]]:
-    """Return each name as it is written, and without a line number or a full stop at its end."""
+def _mentions_in(text: str) -> list[str]:
     matches = _MENTION.finditer(_FENCED.sub("", text)) if "@" in text else ()
-    names = dict.fromkeys(each[1] or each[2].replace("\\ ", " ") for each in matches)
-    wordy = (name for name in names if re.search(r"\w", name))
-    return [(name, _AFTER_THE_NAME.sub("", name)) for name in islice(wordy, _MOST_LOOKED_UP)]
+    words = dict.fromkeys(each[1] or each[2].replace("\\ ", " ") for each in matches)
+    return list(islice((word for word in words if re.search(r"\w", word)), _MOST_LOOKED_UP))
+
+
+def _readings(word: str) -> Iterator[_Named]:
+    """Take a word as it is written, and then without the lines or the full stop at its end."""
+    yield _Named(word)
+    if (end := _AFTER_THE_NAME.search(word)) and 0 < end.start() < len(word):
+        name, first, last = word[: end.start()], int(end[1] or 0), int(end[2] or 0)
+        if 0 < first <= last:
+            yield _Named(name, first, last - first + 1)
+        else:
+            yield _Named(name, max(1, first - _LINES_BEFORE))
+
+
+async def _existing(agent: Agent, name: str) -> Path | None:
+    backend = agent.backend
+    with suppress(ToolError, OSError, ValueError, RuntimeError):
+        path = backend.resolve(backend.place.cwd / Path(name).expanduser())
+        return path if (await backend.stat(path)).kind in ("file", "folder") else None
+    return None

@@ -80,18 +80,18 @@ class LeadLoop:
         """Ask until the answer fits. A script's agents never see the schema; the lead does."""
         from oceancode.output_schema import Misfit, OutputSchema
 
-        wanted, corrections = OutputSchema(json.loads(schema)), 0
+        wanted = OutputSchema(json.loads(schema))
+        asks = ["output_of_script"] * (not was_told) + ["output_misfit"] * MOST_CORRECTIONS
         while True:
             try:
                 return wanted.output_in(self._session.redacted(self._lead.answer))
             except Misfit as misfit:
-                if corrections == MOST_CORRECTIONS:
-                    detail = f"after {corrections} corrections, the answer does not fit the schema"
-                    raise Stop("check-failed", f"{detail}: {misfit}") from None
+                if not asks:
+                    detail = f"after {MOST_CORRECTIONS} corrections, the answer does not fit"
+                    raise Stop("check-failed", f"{detail} the schema: {misfit}") from None
                 self._session.record({"type": "output_wanted"})
-                words = prompt_text("output_misfit" if was_told else "output_of_script")
-                self._mail.deliver(LEAD, "engine", words.format(schema=schema, misfit=misfit))
-            corrections, was_told = corrections + was_told, True
+                words = prompt_text(asks.pop(0)).format(schema=schema, misfit=misfit)
+                self._mail.deliver(LEAD, "engine", words)
             await self._take_turns(wait_first=False)
 
     async def _take_turns(self, *, wait_first: bool) -> None:

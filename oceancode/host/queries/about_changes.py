@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from oceancode.engine.run.queue import RunQueue
 from oceancode.errors import CannotRun
-from oceancode.host.queries.session_undo import UNDID, SessionUndo
+from oceancode.host.queries.session_undo import SessionUndo
 from oceancode.protocol.queries import FileDiff, Scope, UndoOutcome
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
@@ -45,7 +45,7 @@ class ChangeQueries:
 
     async def undo(self, *, force: bool = False, shown: UndoOutcome | None = None) -> list[str]:
         outcome = await self._undo.to_write().undo(force=force, shown=shown)
-        return self._undo.tell_of(outcome, UNDID)
+        return self._undo.note(outcome, undone=True)
 
     async def skip_run(self) -> None:
         await self._undo.to_write().skip()
@@ -55,7 +55,7 @@ class ChangeQueries:
 
     async def redo(self, *, force: bool = False, shown: UndoOutcome | None = None) -> list[str]:
         outcome = await self._undo.to_write().redo(force=force, shown=shown)
-        return self._undo.tell_of(outcome, "The user brought back the undone changes to")
+        return self._undo.note(outcome, undone=False)
 
     async def _catch_up(self) -> None:
         if run := self._runs.current:

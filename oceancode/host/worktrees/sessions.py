@@ -48,7 +48,9 @@ def move_sessions(root: Path, main: Path) -> list[str]:
             continue
         if folder.name in moved:
             # As a fork, it knows that the runs which it could undo changed another tree.
-            Fork(folder, main, checkpoint.load(Log(folder)).created).store(target)
+            created, has_output = checkpoint.load(Log(folder)).created, any(folder.glob("output/*"))
+            news = [f"The saved output in {folder} has moved to {target}."] if has_output else []
+            Fork(folder, main, created, news=news).store(target)
             os.utime(target / log.name, ns=(used.st_atime_ns, used.st_mtime_ns))
             with suppress(FileNotFoundError):
                 (folder / "output").rename(target / "output")

@@ -18,7 +18,7 @@ from oceancode.records import record
 from oceancode.workspace.generated import is_generated
 from oceancode.workspace.local.copies import ignored_work
 from oceancode.workspace.local.copies.dependencies import changed_dependencies
-from oceancode.workspace.local.git import GitError, disk_errors
+from oceancode.workspace.local.git import GitError, GitFailed, disk_errors
 from oceancode.workspace.local.snapshots import Baseline, Snapshots
 from oceancode.workspace.local.snapshots.store import LINK, Edit, FileEntry
 from oceancode.workspace.place import Place
@@ -42,6 +42,9 @@ class Copy(Protocol):
 
     async def patch(self) -> Patch:
         """Return the work done in the copy, whether committed or not."""
+
+    async def restore(self, patch: Path) -> bool:
+        """Put a lost copy's work into this fresh one. Return False if the patch no longer fits."""
 
     async def unsaved(self) -> list[str]:
         """Describe each change that no patch holds, such as a change to the dependencies."""
@@ -73,6 +76,14 @@ class LocalCopy:
             await asyncio.to_thread(replace_file, path, binary)
         files = list(await self.snapshots.store.edits(base, now))
         return Patch(files, await self.snapshots.diff(base, now), path, ignored)
+
+    async def restore(self, patch: Path) -> bool:
+        with suppress(GitFailed):
+            await self.snapshots.store.git(
+                "apply", "--whitespace=nowarn", patch, files=self.place.root
+            )
+            return True
+        return False
 
     async def unsaved(self) -> list[str]:
         made, carried = self._made_at(), self._read_made("carried")

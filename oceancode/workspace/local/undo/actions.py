@@ -3,9 +3,9 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from oceancode.errors import CannotRun
 from oceancode.protocol.queries import UndoOutcome
@@ -19,6 +19,11 @@ from oceancode.workspace.local.undo.identity import is_same_project, project_mar
 from oceancode.workspace.local.undo.journal import Receipt, UndoJournal
 from oceancode.workspace.local.undo.manner import Manner
 from oceancode.workspace.local.undo.moves import Move, Moves
+
+
+class RunFate(NamedTuple):
+    files: list[str]
+    receipt: Receipt | None
 
 
 class Undo:
@@ -88,32 +93,30 @@ class Undo:
                 )
             return await self._make([Move(run)], held, Manner(force, dry_run, shown))
 
-    async def rewind(self, runs: Collection[str], how: Manner, *, leaving: bool) -> UndoOutcome:
-        """Undo all of these runs that still stand. With `leaving`, the conversation goes too."""
+    async def rewind(self, runs: Collection[str], how: Manner) -> UndoOutcome:
+        """Undo all of these runs that still stand."""
         async with self._opened("Nothing was rewound") as held:
-            moves = self._undoing(runs, force=how.force)
-            outcome = await self._make(moves, held, how, leaving=leaving)
-            for run, receipt in self._undone(runs):
-                if receipt.skipped:
-                    outcome["notes"].append(f'You skipped "{run.prompt}", so its changes stay.')
+            skipped = [run.prompt for run, receipt in self._undone(runs) if receipt.skipped]
+            outcome = await self._make(self._undoing(runs, force=how.force), held, how)
+            outcome["notes"] += [f'You skipped "{each}", so its changes stay.' for each in skipped]
             return outcome
 
-    async def change_branch(self, theirs: Collection[str], how: Manner) -> UndoOutcome:
-        """Undo the runs that another branch lacks, and redo what was undone on leaving that one."""
+    async def keep_only(self, wanted: Collection[str], how: Manner) -> UndoOutcome:
+        """Redo those of the `wanted` runs that are undone, and undo the other logged ones."""
         async with self._opened("No file was changed") as held:
-            moves = self._undoing(self._logged.keys() - theirs, force=how.force)
-            left = sorted(self._undone(theirs), key=lambda each: _age(each[0]))
-            moves += self._redoing([each for each in left if each[1].left], force=how.force)
-            return await self._make(moves, held, how, leaving=True)
+            moves = self._undoing(self._logged.keys() - wanted, force=how.force)
+            undone = [each for each in reversed(self._undone(wanted)) if not each[1].skipped]
+            return await self._make([*moves, *self._redoing(undone, force=how.force)], held, how)
 
-    def undone_since(self, when: float) -> set[str]:
-        """Return the ids of the runs that have been undone since that time."""
-        undone = set()
-        for run in self._logged:
-            with suppress(OSError, GitError):
-                receipt = Receipt.load(UndoJournal(self._contents.journal_file(run)).receipt)
-                undone |= {run} if receipt.time > when and not receipt.skipped else set()
-        return undone
+    async def fates(self) -> dict[str, RunFate]:
+        """Tell what each run that is on record has changed, and what has become of that."""
+        async with self._opened("Cannot tell what the runs changed"):
+            receipts = {run.id: receipt for run, receipt in self._undone(self._logged)}
+            return {
+                run.id: RunFate(wording.changed_files(run), receipts.get(run.id))
+                for run in self._own_runs()
+                if not run.failure
+            }
 
     async def skip(self) -> str:
         """Keep the last run's changes and make the run before it the next to undo.
@@ -218,18 +221,22 @@ class Undo:
                 "If this is the same one, moved or restored, add --force."
             )
 
-    async def _make(
-        self, moves: Sequence[Move], held: BinaryIO, how: Manner, *, leaving: bool = False
-    ) -> UndoOutcome:
+    async def _make(self, moves: Sequence[Move], held: BinaryIO, how: Manner) -> UndoOutcome:
         planned = await Moves.plan(self._contents, self._history.kept, moves, force=how.force)
         prompt = min((move.run for move in moves), key=_age).prompt if moves else ""
         files = wording.actions(planned.changes)
         if how.shown and (how.shown["prompt"], how.shown["files"]) != (prompt, files):
             raise GitError("the files have changed since the list was shown. Look at it again")
         if moves and not how.dry_run:
-            await planned.carry_out(held, leaving=leaving)
+            await planned.carry_out(held)
         complete = not any(move.run.lost or move.run.failure for move in moves if not move.receipt)
-        return {"prompt": prompt, "files": files, "notes": planned.notes, "complete": complete}
+        return {
+            "prompt": prompt,
+            "runs": [move.run.id for move in moves],
+            "files": files,
+            "notes": planned.notes,
+            "complete": complete,
+        }
 
 
 def _age(run: UndoJournal) -> float:

@@ -180,20 +180,13 @@ class Receipt:
     skipped: bool = False
     batch: str = ""
     """The runs that were undone in one go share this, and are redone in one go."""
-    left: bool = False
-    """The run was undone because the user left its branch of the conversation."""
 
     @classmethod
     def load(cls, file: Path) -> "Receipt":
         try:
             plain = json.loads(file.read_bytes())
-            return cls(
-                float(plain["time"]),
-                changes_from(plain["changes"]),
-                plain["skipped"],
-                plain.get("batch", ""),
-                plain.get("left", False),
-            )
+            changes, batch = changes_from(plain["changes"]), plain.get("batch", "")
+            return cls(float(plain["time"]), changes, plain["skipped"], batch)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise GitError(f"the record of an undo, {file}, is damaged") from None
 

@@ -13,10 +13,12 @@ from oceancode.records import record
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.snapshots.applying import Change, Version, is_file, same_content
 from oceancode.workspace.local.snapshots.write_back import Conflict, write_atomically
+from oceancode.workspace.local.undo.checkouts import short
 from oceancode.workspace.local.undo.content_store import ContentStore
 from oceancode.workspace.local.undo.inventory import forget_seen_files
 from oceancode.workspace.local.undo.journal import Changes, Receipt, UndoJournal, layers, overall
 from oceancode.workspace.local.undo.planning import Plan, Planner
+from oceancode.workspace.local.undo.wording import named
 
 _TICK = 1e-5
 """The receipts of one batch lie this many seconds apart, so that their order is known."""
@@ -85,6 +87,7 @@ class Moves:
             foreseen.files |= {path: change.new for path, change in its_plan.changes.items()}
             planned.append((move, its_plan))
         if conflicts:
+            _blame_checkouts(moves, conflicts)
             raise Conflict(sorted(conflicts))
         return cls(contents, planned)
 
@@ -97,8 +100,7 @@ class Moves:
     def notes(self) -> list[str]:
         return list(dict.fromkeys(note for _, plan in self.planned for note in plan.notes))
 
-    async def carry_out(self, held: BinaryIO, *, leaving: bool = False) -> None:
-        """`leaving` is for the receipts: the user leaves the branch to which the runs belong."""
+    async def carry_out(self, held: BinaryIO) -> None:
         now, renames, redone = time.time(), [], {}
         for number, (move, plan) in enumerate(self.planned):
             run, when = move.run, now + number * _TICK
@@ -108,7 +110,7 @@ class Moves:
             else:
                 draft = run.file.with_suffix(".undoing")
                 changes = _with_earlier_try(plan.changes, draft)
-                Receipt(when, changes, batch=str(now), left=leaving).save(draft)
+                Receipt(when, changes, batch=str(now)).save(draft)
                 renames.append((draft, run.receipt))
         await self._write(renames, held)
         # Losing these is harmless: they only tell a run in another session who made the change.
@@ -160,6 +162,17 @@ class Moves:
                 f"the store in {folder} is damaged, or its disk is full: {error}"
             ) from None
         return files | {content: file for content, file in bulky.items() if file}
+
+
+def _blame_checkouts(moves: Sequence[Move], conflicts: set[str]) -> None:
+    """What a run's checkout changed stays, and so may be in the way of an earlier run's undo."""
+    for run in (move.run for move in reversed(moves) if not move.receipt):
+        for checkout in (each for each in run.checkouts if conflicts & each.files.keys()):
+            was, files = short(checkout.was), named(conflicts & checkout.files.keys())
+            raise GitError(
+                f'the run "{run.prompt}" left {was}, and on this branch {files} is not the same. '
+                f"Use `git checkout {was}` first"
+            )
 
 
 def _with_earlier_try(changes: Changes, draft: Path) -> Changes:

@@ -9,7 +9,7 @@ from oceancode.workspace.local.copies import furnishing
 from oceancode.workspace.local.copies.copy import discard
 from oceancode.workspace.local.git import is_git_project
 from oceancode.workspace.local.snapshots import Baseline
-from oceancode.workspace.local.worktrees.branches import commit_of, users_git
+from oceancode.workspace.local.worktrees.branches import commit_of, shared_commit, users_git
 from oceancode.workspace.local.worktrees.carried import note_carried
 from oceancode.workspace.local.worktrees.worktree import Worktree
 
@@ -84,6 +84,12 @@ async def remove(tree: Worktree, *, with_commits: bool = False) -> list[str]:
 
 async def head_of(tree: Worktree) -> str:
     return await commit_of(tree.root, "HEAD") if is_git_project(tree.root) else ""
+
+
+async def has_all_of_its_branch(tree: Worktree) -> bool:
+    """Whether each commit of the branch is behind what the worktree has checked out."""
+    tip, head = await commit_of(tree.main, f"refs/heads/{tree.name}"), await head_of(tree)
+    return not tip or (bool(head) and await shared_commit(tree.main, tip, head) == tip)
 
 
 async def new_commits(tree: Worktree, tips: Sequence[str]) -> int:
