@@ -7,7 +7,6 @@ import os
 import sys
 import termios
 from collections.abc import Coroutine
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from oceancode.cli import signals
@@ -17,8 +16,10 @@ Outcome = TypeVar("Outcome")
 
 
 def tell(text: str) -> None:
-    with suppress(OSError):  # The terminal may have closed.
+    try:
         print(printable(text), file=sys.stderr, flush=True)
+    except OSError:  # The terminal has closed, and the flush at exit must not fail too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def is_someone_there() -> bool:
