@@ -1,10 +1,12 @@
 """Whose change it is, and how undo and redo keep the rest."""
 
 import asyncio
+import shutil
 
 import pytest
 
 from oceancode.errors import CannotRun
+from oceancode.workspace.local import locks
 from oceancode.workspace.local.undo import history, inventory
 from oceancode.workspace.local.undo.actions import Undo
 
@@ -241,3 +243,15 @@ async def test_a_live_run_can_be_shown_but_not_undone(repo):
     with pytest.raises(CannotRun, match="still changing"):
         await undo(repo.root)
     await run.finish()
+
+
+@pytest.mark.parametrize("last_file", ["live", "other"])
+async def test_a_finisher_that_clears_its_folder_just_then_stops_no_undo(
+    repo, monkeypatch, last_file
+):
+    await command(repo, "touch new")
+    (work := history.UndoHistory(repo.root).contents.work_folder("1-1")).mkdir(parents=True)
+    (work / last_file).touch()
+    monkeypatch.setattr(locks, "private_dir", lambda each: each == work and shutil.rmtree(work))
+    await undo(repo.root)
+    assert not (repo.root / "new").exists()

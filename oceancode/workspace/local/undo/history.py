@@ -49,9 +49,11 @@ class UndoHistory:
     def is_live(self, run_id: str) -> bool:
         if not (live := self.contents.work_folder(run_id) / "live").exists():
             return False
-        if free := try_lock(live):
-            free.close()
-        return not free
+        with suppress(FileNotFoundError):  # The run's folder may go at any instant.
+            if free := try_lock(live):
+                free.close()
+            return not free
+        return False
 
     def can_continue(self, run_id: str) -> bool:
         journal = UndoJournal.load(self.contents.journal_file(run_id))
@@ -106,6 +108,8 @@ class UndoHistory:
             # The run's finisher may be completing the journal right now.
             async with asyncio.timeout(_FINISHER_SECONDS):
                 held = await lock(work / "held")
+        except FileNotFoundError:
+            return  # It has done so, and has just removed the folder.
         except TimeoutError:
             raise GitError("the commands of a killed run have not ended yet; try again") from None
         with held:
