@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import pty
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -152,6 +153,19 @@ def test_a_drop_keeps_the_commits_that_its_patch_lacks(project, ocean, made):
     tree.git("checkout", "-qb", "other", "main")
     assert "Branch fix stays" in ocean("worktrees", "drop", "fix", "--yes").out
     assert project.git("show", "fix:left.txt") == "on the branch"
+
+
+def test_discarding_carried_changes_takes_none_from_a_sha256_project(project, ocean, made):
+    shutil.rmtree(project.root / ".git")
+    project.git("init", "-q", "-b", "main", "--object-format=sha256")
+    project.commit()
+    project.write("a.txt", "mine")
+    project.write("new.txt", "mine")
+    tree = made()
+    tree.git("stash", "-qu")
+    tree.write("work.txt", "work")
+    assert ocean("worktrees", "merge", "fix").code == 0
+    assert [*map(project.read, ("a.txt", "new.txt", "work.txt"))] == ["mine", "mine", "work"]
 
 
 def test_what_both_sides_have_is_not_work(project, ocean, made):

@@ -25,14 +25,22 @@ class Carried:
     def __init__(self, tree: Worktree, project: Snapshots, base: str) -> None:
         self._project, self._store, self._base = project, project.store, base
         self._commit, note = tree.start.commit, tree.facts / "carried.json"
-        is_readable = note.exists() and len(self._commit) == SHA1_LENGTH
-        self._names: set[str] = set(json.loads(note.read_bytes())) if is_readable else set()
+        self._root = tree.root
+        self._carried: set[str] = set(json.loads(note.read_bytes())) if note.exists() else set()
+        self._names = self._carried if len(self._commit) == SHA1_LENGTH else set()
+        """Those of the files that can be compared with the commit here, without the user's git."""
 
     async def reverted(self, now: str) -> dict[str, FileEntry | None]:
         """Return the files that the worktree has put back as they were committed."""
-        committed = await self._as_committed()
-        differing = await self._store.edits(self._commit, now) if committed else {}
-        return {path: entry for path, entry in committed.items() if path not in differing}
+        edits = await self._store.edits(self._base, now) if self._carried else {}
+        if not (changed := self._carried & edits.keys()):
+            return {}
+        diff = ("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules", self._commit)
+        differing = (await users_git(self._root, *diff, "--")).split("\0")
+        listed = await users_git(self._root, "ls-tree", "-rz", "--name-only", self._commit)
+        committed, same = set(listed.split("\0")), changed.difference(differing)
+        # git's diff says nothing of a file that it does not track, so that one must be gone.
+        return {path: edits[path].new for path in same if path in committed or not edits[path].new}
 
     async def orphaned(self, now: str) -> list[str]:
         """Return the files that only the project has put back, as if the changes had moved."""
