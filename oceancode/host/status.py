@@ -97,7 +97,7 @@ class StatusFeed:
             "effort": choices.effort,
             "mode": choices.mode,
             "badge": shown_badge,
-            "context": max(state.agents[LEAD].tokens, state.agents[LEAD].reckoned),
+            "context": state.agents[LEAD].reckoned,
             "tideline": tideline.mark(self._project.settings.tideline.tokens, window),
             "window": window,
             "cost": state.totals.cost,

@@ -31,7 +31,7 @@ def filling(log: Log, state: State) -> tuple[int, list[ContextPart]]:
     if context.cut:
         sizes["Kept from before the tideline"][""] = max(0, context.size - in_entries)
     whole = sum(each.total() for each in sizes.values()) or 1
-    reported = max(lead.tokens, lead.reckoned) + context.unmeasured / tideline.BYTES_PER_TOKEN
+    reported = lead.reckoned + context.unmeasured / tideline.BYTES_PER_TOKEN
     tokens = reported if lead.measured else whole / tideline.BYTES_PER_TOKEN
     parts: list[ContextPart] = [
         {

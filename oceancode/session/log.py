@@ -8,7 +8,7 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, cast
@@ -88,20 +88,17 @@ class Log:
         return [event for event in self.read(offsets) if event["type"] == "message"]
 
     def forward(self, start: int = 0, agent: str | None = None) -> Iterator[StoredEvent]:
+        return self.matching(lambda line: _concerns(line, agent), start)
+
+    def matching(
+        self, is_wanted: Callable[[bytes], object], start: int = 0
+    ) -> Iterator[StoredEvent]:
+        """Yield the events whose lines are wanted, and spare the decoding of the rest."""
         at, end = start, self.end
         with self._reader() as file:
             file.seek(start)
             while at < end and (line := file.readline()):
-                if _concerns(line, agent) and (event := self._decode(line, at)):
-                    yield event
-                at += len(line)
-
-    def starting_with(self, pattern: re.Pattern[bytes]) -> Iterator[StoredEvent]:
-        """Yield the events whose lines begin with `pattern`, and spare the decoding of the rest."""
-        at = 0
-        with self._reader() as file:
-            while at < self.end and (line := file.readline()):
-                if pattern.match(line) and (event := self._decode(line, at)):
+                if is_wanted(line) and (event := self._decode(line, at)):
                     yield event
                 at += len(line)
 

@@ -33,7 +33,7 @@ class AgentState:
     tokens: int = 0
     """The size of the agent's context at its last answer."""
     reckoned: int = 0
-    """What the engine took that size to be, if that was more."""
+    """That size as it counts against the tideline, which goes by the higher of two estimates."""
     answered_at: int = 0
     """The offset of the last answer or attached file. Only later words can name new files."""
     measured: bool = False

@@ -159,9 +159,9 @@ class State:
         if spent := event["spent_since"]:
             self.totals.add_dollars("rewound", spent)
         # The parent's record for undo is its own, so a run that is resumed here begins another.
-        run, self.run.bounds = self.run, event["bounds"]
+        run = self.run
         run.unfinished, run.recording = [*run.unfinished, *filter(None, [run.recording])], None
-        run.wrote_as = None
+        run.wrote_as, run.bounds = None, event["bounds"]
         for later in (each for each in event["runs"] if _is_run_id(each["id"])):
             self.recordings[later["id"]] = later["failure"]
             self.recorded_files[later["id"]] = later["files"]
@@ -275,7 +275,7 @@ class State:
         agent.measured, agent.answered_at = bool(event["model"]), event["at"]
         if event["model"]:
             self.undelivered.pop(agent.id, None)
-            agent.tokens, agent.reckoned = event["context"], event.get("reckoned", 0)
+            agent.tokens, agent.reckoned = event["context"], event.get("reckoned", event["context"])
             self.run.totals.steps += 1
             self.totals.steps += 1
 

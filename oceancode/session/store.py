@@ -142,7 +142,7 @@ class SessionStore:
         With `words`, only those in which each of them was said.
         """
         for folder, state in self.states():
-            if state.is_empty or (found := search(Log(folder), state.title, words)) is None:
+            if state.is_empty or (found := search(folder, state.title, words)) is None:
                 continue
             if state.reserved and not is_open(folder):
                 state.book_reservations()

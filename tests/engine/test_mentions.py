@@ -81,14 +81,14 @@ async def test_too_many_files_are_left_out_by_name(project):
 
 
 async def test_a_scripts_agents_get_the_users_files_but_not_those_in_a_report(project):
-    project.write("spec.md", "the spec\n")
+    project.write("brief.md", "the brief\n")
     project.write("other.md", "the other\n")
     steps = '[{"run": "a"}, {"run": "b"}]'
     agents = '{"a": {"prompt": "A"}, "b": {"prompt": "B"}}'
     project.write(
         ".oceancode/modes/two.jsonc", f'{{"flow": "script", "agents": {agents}, "steps": {steps}}}'
     )
-    run = await project.run("Follow @spec.md", ["See @other.md", "Done."], mode="two")
+    run = await project.run("Follow @brief.md", ["See @other.md", "Done."], mode="two")
     assert "@other.md" in run.requests[1].text
-    assert attached(run) == ["spec.md", "spec.md"]
-    assert all("the spec" in each.text for each in run.requests)
+    assert attached(run) == ["brief.md", "brief.md"]
+    assert all("the brief" in each.text for each in run.requests)

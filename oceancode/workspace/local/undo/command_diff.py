@@ -13,6 +13,7 @@ from oceancode.workspace.diffing import unified
 from oceancode.workspace.local.secret_files.names import kind_of
 from oceancode.workspace.local.snapshots.applying import Version, is_file
 from oceancode.workspace.local.snapshots.store import SnapshotStore, git_mode
+from oceancode.workspace.local.undo.identity import content_without_path
 from oceancode.workspace.local.undo.journal import Changes
 
 MOST_FILES = 40
@@ -84,11 +85,11 @@ def _files(layer: Changes) -> Iterator[_File]:
     gone: dict[str, list[str]] = {}
     for path, (old, new) in reversed(pairs.items()):
         if old and not new:
-            gone.setdefault(_identity(old), []).append(path)
+            gone.setdefault(content_without_path(old), []).append(path)
     origins = {
         path: sources.pop()
         for path, (old, new) in pairs.items()
-        if new and not old and (sources := gone.get(_identity(new)))
+        if new and not old and (sources := gone.get(content_without_path(new)))
     }
     moved = set(origins.values())
     for path, (old, new) in pairs.items():
@@ -98,17 +99,14 @@ def _files(layer: Changes) -> Iterator[_File]:
             yield _File(path, path, old, new)
 
 
-def _identity(version: Version) -> str:
-    """The name of a bulky file's content ends in a digest of its path."""
-    return version.content.rpartition("_")[0] or version.content
-
-
 def _as_git_sees(version: Version | None) -> tuple[str, str] | None:
     return (git_mode(version.mode), version.content) if version else None
 
 
 def _is_rewritten(file: _File) -> bool:
-    return not (file.old and file.new and _identity(file.old) == _identity(file.new))
+    return not (
+        file.old and file.new and content_without_path(file.old) == content_without_path(file.new)
+    )
 
 
 def _header(file: _File) -> str:

@@ -54,10 +54,10 @@ def is_same_project(one: dict[str, int], other: dict[str, int]) -> bool:
 
 def moved_in(root: Path, changes: Changes, since: float) -> set[str]:
     """Return the new files that existed before `since`, but at no path that `changes` covers."""
-    known = {_content_without_path(old) for old, _ in changes.values() if old}
+    known = {content_without_path(old) for old, _ in changes.values() if old}
     moment, found = int((since - _CLOCK_LAG) * 1e9), set()
     for path, (old, new) in changes.items():
-        if not old and new and not new.is_folder and _content_without_path(new) not in known:
+        if not old and new and not new.is_folder and content_without_path(new) not in known:
             with suppress(OSError):
                 status = (root / path).lstat()
                 is_old = status.st_mtime_ns < moment and 0 < birth_time(root / path) < moment
@@ -66,6 +66,6 @@ def moved_in(root: Path, changes: Changes, since: float) -> set[str]:
     return found
 
 
-def _content_without_path(version: Version) -> str:
+def content_without_path(version: Version) -> str:
     """Return a version's content id without the hash of its path, which ends a bulky file's id."""
     return version.content.rpartition("_")[0] or version.content
