@@ -168,6 +168,17 @@ def test_discarding_carried_changes_takes_none_from_a_sha256_project(project, oc
     assert [*map(project.read, ("a.txt", "new.txt", "work.txt"))] == ["mine", "mine", "work"]
 
 
+def test_a_file_in_an_ignored_build_folder_outlasts_the_worktree(project, ocean, made):
+    project.write(".gitignore", "build/\n")
+    project.commit()
+    made().write("build/notes.md", "by hand")
+    said = ocean("worktrees", "merge", "fix").out
+    assert (
+        Path(said.split(" is kept in ")[1].split("\n")[0], "build/notes.md").read_text()
+        == "by hand"
+    )
+
+
 def test_what_both_sides_have_is_not_work(project, ocean, made):
     project.write("draft.txt", "the user's")
     moved = project.write("moved.txt", "only there")

@@ -110,7 +110,7 @@ async def _keep_left(work: Work, say: Say) -> None:
     if work.left:
         say(f"Its ignored files ({_named(work.left)}) are kept in {await work.keep(work.left)}")
     if built := [p for p in work.patch.ignored.left if is_generated(p) and not is_test_output(p)]:
-        say(f"What lies in its ignored build folders goes with it: {_named(built)}")
+        say(f"What it made in build folders ({_named(built)}) is kept in {await work.keep(built)}")
     if work.orphaned:
         kept, names = await work.keep(work.orphaned), _named(work.orphaned)
         say(f"The uncommitted changes that the project had discarded ({names}) are kept in {kept}")
