@@ -49,7 +49,7 @@ else:
         "plugin.hooks": "API_VERSION hookimpl",
         "plugin.specs": "AgentTypeSpec InstructionsSpec RunHookSpec SetupReaderSpec ToolHookSpec "
         "CheckSpec CommandSpec DockRendererSpec FrontEndSpec PickerSpec "
-        "SettingsSpec SubcommandSpec ToolSourceSpec ToolSpec WatcherSpec",
+        "SettingsSpec SubcommandSpec ToolSourceSpec ToolSpec WatcherSpec WorkspaceSpec",
         "proof.originals": "OriginalRun SuiteChange",
         "proof.wording": "ProofLine proof_line",
         "protocol.cards": "answer_command Answer Option",

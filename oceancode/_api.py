@@ -66,6 +66,7 @@ from oceancode.plugin.specs import (
     ToolSourceSpec,
     ToolSpec,
     WatcherSpec,
+    WorkspaceSpec,
 )
 from oceancode.proof.originals import OriginalRun, SuiteChange
 from oceancode.proof.wording import ProofLine, proof_line
@@ -222,6 +223,7 @@ __all__ = [
     "Watcher",
     "WatcherSpec",
     "Workspace",
+    "WorkspaceSpec",
     "align_lines",
     "answer_command",
     "attach",

@@ -76,6 +76,10 @@ class Hooks(Protocol):
         """Returns hooks around prompts, agents and cuts. It is called before the first run."""
 
     @hookspec
+    def oceancode_workspaces(self, project: Project) -> list[specs.WorkspaceSpec]:
+        """Returns the places that `copies.on` can name. It is called before a copy is made."""
+
+    @hookspec
     def oceancode_commands(self, project: Project) -> list[specs.CommandSpec]:
         """Returns slash commands. It is called when the user first types one."""
 

@@ -142,6 +142,9 @@ class Registry:
     def run_hooks(self, project: Project) -> dict[str, specs.RunHookSpec]:
         return self._by_id("run_hooks", specs.RunHookSpec, "id", project)
 
+    def workspaces(self, project: Project) -> dict[str, specs.WorkspaceSpec]:
+        return self._by_id("workspaces", specs.WorkspaceSpec, "id", project)
+
     def commands(self, project: Project) -> dict[str, specs.CommandSpec]:
         return self._by_id("commands", specs.CommandSpec, "name", project)
 

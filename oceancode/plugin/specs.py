@@ -205,6 +205,18 @@ class RunHookSpec:
 
 
 @record(eq=False)
+class WorkspaceSpec:
+    """Another machine, or a container, in which a copy's commands can run.
+
+    The target is a function of the `Project`, the id, and arguments for Python. It returns the
+    words of a command that runs Python there with them, and passes stdin and stdout through.
+    """
+
+    id: str
+    target: Target
+
+
+@record(eq=False)
 class WatcherSpec:
     """A `Watcher` of the events of these `types`. It can neither delay nor fail a run."""
 

@@ -214,6 +214,8 @@ class CopySettings(Section):
     """The ignored files and folders that a copy needs too."""
     setup: str | None = None
     """A command to run in each new copy."""
+    on: list[str] = field(default_factory=list)
+    """The `workspaces` in which the copies of a fan-out are made, in turn. By default, here."""
 
 
 @record
