@@ -36,6 +36,7 @@ else:
         "host.slash": "CommandContext SlashCommand",
         "host.stored_session": "stored_sessions ChangeSummary StoredSession",
         "host.subscription": "Subscription",
+        "host.throwaway": "throwaway_project trust_in",
         "host.watchers": "Watcher",
         "model.encoding": "HttpRequest wire_items",
         "model.http": "HttpResponse http_request stream_events",

@@ -27,6 +27,7 @@ from oceancode.host.setup import load_project
 from oceancode.host.slash import CommandContext, SlashCommand
 from oceancode.host.stored_session import ChangeSummary, StoredSession, stored_sessions
 from oceancode.host.subscription import Subscription
+from oceancode.host.throwaway import throwaway_project, trust_in
 from oceancode.host.watchers import Watcher
 from oceancode.model.encoding import HttpRequest, wire_items
 from oceancode.model.http import HttpResponse, http_request, stream_events
@@ -253,6 +254,8 @@ __all__ = [
     "stream_events",
     "terminal_notice",
     "terminal_text",
+    "throwaway_project",
+    "trust_in",
     "trusted_authorities",
     "veiled",
     "wire_items",

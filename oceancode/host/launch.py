@@ -45,5 +45,8 @@ class Launch:
     """The id of a session, or `last`. The new session begins as a copy of that one."""
     output_schema: dict[str, Any] | None = None
     """A JSON Schema. A run is only done once its answer fits, and the result has `output`."""
-    sections: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Entries to add to the user's sections of plugins, such as an editor's servers under `mcp`."""
+    sections: dict[str, Any] = field(default_factory=dict)
+    """Settings to add to the user's own, such as an editor's servers under `mcp`, or a rule."""
+    asks_for_money: bool = False
+    """A request that the cap would shorten or stop first sends `wants_money`, and waits for the
+    command `bound`. So a front end can share one cap among many sessions."""

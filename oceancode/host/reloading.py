@@ -72,7 +72,9 @@ class SettingsReloader:
                 )
 
     def give_bounds(self, given: Mapping[str, Any]) -> None:
-        bounds.apply(self._session, self._setup.project.settings, given)
+        settings = self._setup.project.settings
+        # A request that has asked for money waits for the event, even if the cap stays as it is.
+        bounds.apply(self._session, settings, given, always=self._launch.asks_for_money)
         self._tell_the_parts()
 
     async def close(self) -> None:

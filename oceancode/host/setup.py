@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from oceancode import jsonc
 from oceancode.diagram.catalog import ModeCatalog
 from oceancode.diagram.facts import is_no_dearer
 from oceancode.diagram.tree import DiagramLimits
@@ -14,8 +16,16 @@ from oceancode.host.setup_reading import read_with_the_settings
 from oceancode.paths import find_root, working_folder
 from oceancode.plugin.registry import Plugin, Registry
 from oceancode.records import record
-from oceancode.settings.load import SettingsFile, apply_settings, read_file, user_settings_path
+from oceancode.settings import schema
+from oceancode.settings.load import (
+    SettingsFile,
+    apply_settings,
+    check_text,
+    read_file,
+    user_settings_path,
+)
 from oceancode.settings.project import Project
+from oceancode.settings.schema import Settings
 from oceancode.settings.sections import SectionType
 from oceancode.settings.spending import Costs
 from oceancode.settings.trust import Withheld
@@ -56,12 +66,14 @@ def load_project(cwd: Path | None = None, warn: Callable[[str], None] | None = N
 def load_setup(
     cwd: Path | None = None,
     plugins: dict[str, object] | None = None,
-    given: Mapping[str, Mapping[str, Any]] | None = None,
+    given: Mapping[str, Any] | None = None,
 ) -> Setup:
-    """`given` has entries for the plugins' sections, which count as the user's own."""
-    cwd = working_folder(cwd)
+    """`given` has settings that count as the user's own."""
+    cwd, given = working_folder(cwd), given or {}
     user = read_file(user_settings_path())
-    user.given = given or {}
+    if core := {key: value for key, value in given.items() if hasattr(Settings(), key)}:
+        user.core = _joined(user.core, _checked(json.dumps(core)))
+    user.given = {key: value for key, value in given.items() if key not in core}
     for key, entries in user.given.items():
         own = user.others.get(key, {})
         user.others[key] = {**own, **entries} if isinstance(own, dict) else own
@@ -94,6 +106,20 @@ def load_setup(
             )
     registry.disable(project.settings.plugins.disabled)
     return Setup(registry, project, withheld, keys, read_with_the_settings(registry, project))
+
+
+def _checked(text: str) -> dict[str, Any]:
+    depends_on = [Path(schema.__file__), text]
+    return jsonc.remembered(depends_on, lambda: check_text(text, Path("Launch.sections")))[0]
+
+
+def _joined(own: Any, given: Any) -> Any:
+    """Objects are merged and lists are joined, so that nothing of the user's is dropped."""
+    if isinstance(own, dict) and isinstance(given, dict):
+        return own | {key: _joined(own.get(key), value) for key, value in given.items()}
+    if isinstance(own, list) and isinstance(given, list):
+        return [*own, *(each for each in given if each not in own)]
+    return given
 
 
 def _is_optional(plugin: Plugin) -> bool:

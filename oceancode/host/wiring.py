@@ -145,7 +145,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     commands = CommandAccess(project, choices, rules, launch.assume_yes)
     gate = Gate(session, cards, rules, commands, assume_yes=launch.assume_yes)
     jobs = Jobs(session, project, clock, mail, dock, interactive=interactive)
-    ledger = Ledger(session, project)
+    ledger = Ledger(session, project, asks=launch.asks_for_money)
     keep_warm = KeepWarm(session, project, clock, ledger)
     catalog = ModelCatalog(registry.providers, project, session.secrets)
     models = Models(session, project, catalog, choices, ledger)

@@ -119,6 +119,18 @@ class Status(Stamped):
     """Why commands ask although the sandbox was chosen, and how to mend that; or else empty."""
 
 
+class WantsMoney(Stamped):
+    """With `Launch.asks_for_money`: a request waits for a `bound`, even an unchanged one."""
+
+    type: Literal["wants_money"]
+    least: float
+    """The lowest `max_cost` under which the request can be sent."""
+    enough: float
+    """The one that leaves fair room for its answer."""
+    most: float
+    """The one under which its answer may have its full length."""
+
+
 class Progressed(Stamped):
     """A slow preparation, such as a download, has got further. `total` is 0 if unknown."""
 
@@ -160,6 +172,7 @@ Event = (
     | RowChanged
     | WorkflowMoved
     | Status
+    | WantsMoney
     | Progressed
     | Notice
     | PageShown

@@ -33,7 +33,7 @@ def offers(line):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("", [*SUBCOMMANDS, "acp", "mcp", "review"]),
+        ("", [*SUBCOMMANDS, "acp", "batch", "mcp", "review"]),
         ("mod", ["modes", "models"]),
         ("fix mod", []),
         ("-p mod", []),

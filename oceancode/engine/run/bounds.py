@@ -15,7 +15,9 @@ def in_force(settings: Settings) -> dict[str, Any]:
     return {key: value for key in KEPT if (value := getattr(settings.bounds, key)) is not None}
 
 
-def apply(session: Session, settings: Settings, given: Mapping[str, Any]) -> None:
+def apply(
+    session: Session, settings: Settings, given: Mapping[str, Any], *, always: bool = False
+) -> None:
     """Store what the user has just `given`, and lay the session's bounds over `settings`.
 
     A settings file can only lower one that has been in force: the run may have changed that file.
@@ -28,5 +30,5 @@ def apply(session: Session, settings: Settings, given: Mapping[str, Any]) -> Non
         settings.bounds = replace(settings.bounds, **bounds)
     except (TypeError, ValueError) as error:
         raise CannotRun(f"bounds: {error}") from None
-    if not given.items() <= state.bounds.items():
+    if always or not given.items() <= state.bounds.items():
         session.record({"type": "bounds", "bounds": dict(given)})

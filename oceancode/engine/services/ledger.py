@@ -10,6 +10,7 @@ from oceancode.model.catalog import Model
 from oceancode.model.info import Price, price_at, read_rate, write_rate
 from oceancode.model.provider import Request, Usage
 from oceancode.protocol.events import LEAD, Reserved, Spent, Tokens
+from oceancode.protocol.live import Event
 from oceancode.records import record
 from oceancode.session.records import RunState
 from oceancode.session.session import Session, log_failure
@@ -18,6 +19,7 @@ from oceancode.settings.project import Project
 ROOMY_OUTPUT = 8000
 """A lower limit than this is taken only when no request in flight could give money back."""
 LEAST_OUTPUT = 1000
+_ROUNDING = 1e-9
 
 
 @record
@@ -43,8 +45,10 @@ class Hold:
 
 
 class Ledger:
-    def __init__(self, session: Session, project: Project) -> None:
-        self._session, self._project = session, project
+    def __init__(self, session: Session, project: Project, *, asks: bool = False) -> None:
+        """If it `asks`, the front end gets the chance to raise the cap for each request."""
+        self._session, self._project, self._asks = session, project, asks
+        self._one_question = asyncio.Lock()
         self._holds: set[Hold] = set()
         self._settled = asyncio.Event()
 
@@ -80,6 +84,8 @@ class Ledger:
         """
         self.require_price(model.name, model.info.price)
         while True:
+            if self._asks:
+                await self._ask_for_money(model.info.price, request, tokens)
             bounds, run = self._project.settings.bounds, self._session.state.run
             steps = run.totals.steps + sum(hold.is_step for hold in self._holds)
             if is_step and bounds.max_steps is not None and steps >= bounds.max_steps:
@@ -148,6 +154,41 @@ class Ledger:
         }
         self._session.record(event | {"reservation": reservation["id"]} if reservation else event)
 
+    async def _ask_for_money(
+        self, price: Price | None, request: Request, tokens: PromptSize
+    ) -> None:
+        """Say which caps would serve the request, and wait for the front end's `bound`."""
+        answered = asyncio.Event()
+
+        def listen(event: Event) -> None:
+            if event["type"] == "bounds":
+                answered.set()
+
+        async with self._one_question:
+            cap = self._project.settings.bounds.max_cost
+            if price is None or cap is None:
+                return
+            prompt, rate = _worst_case(price, request, tokens)
+            least, enough, most = (
+                cap - self.available + prompt + min(output, request.max_output) * rate / 1e6
+                for output in (LEAST_OUTPUT, ROOMY_OUTPUT, request.max_output)
+            )
+            if most <= cap:
+                return
+            self._session.listeners.append(listen)
+            try:
+                self._session.emit(
+                    {
+                        "type": "wants_money",
+                        "least": least + _ROUNDING,
+                        "enough": enough + _ROUNDING,
+                        "most": most + _ROUNDING,
+                    }
+                )
+                await answered.wait()
+            finally:
+                self._session.listeners.remove(listen)
+
     def _affordable(
         self, model: Model, request: Request, tokens: PromptSize, is_step: bool
     ) -> Hold | None:
@@ -155,20 +196,25 @@ class Ledger:
             likely = Usage(tokens.likely, cached=tokens.cached)
             likely.cost = model.info.price.cost(likely) if model.info.price else None
             return Hold(model, 0, request.max_output, is_step, likely)
-        most_tokens = tokens.most
-        price = price_at(model.info.price, most_tokens)
-        dearest = max(price.input, read_rate(price), write_rate(price, long=request.long_cache))
-        prompt = most_tokens * dearest / 1e6 + request.searches * model.info.price.search
+        prompt, price = _worst_case(model.info.price, request, tokens)
         left, output = self.available - prompt, request.max_output
-        if price.output:
+        if price:
             # Half stays free if it can, so that one lost answer does not end the run.
-            fits = left * 1e6 / price.output
-            output = int(max(0, min(output, fits, max(fits / 2, ROOMY_OUTPUT))))
+            fits = left * 1e6 / price
+            sparing = fits if self._asks else max(fits / 2, ROOMY_OUTPUT)
+            output = int(max(0, min(output, fits, sparing)))
         least = min(request.max_output, ROOMY_OUTPUT if self._holds else LEAST_OUTPUT)
         if left < 0 or output < least:
             return None
-        dollars = prompt + output * price.output / 1e6
-        return Hold(model, dollars, output, is_step, Usage(most_tokens, output, cost=dollars))
+        dollars = prompt + output * price / 1e6
+        return Hold(model, dollars, output, is_step, Usage(tokens.most, output, cost=dollars))
+
+
+def _worst_case(listed: Price, request: Request, tokens: PromptSize) -> tuple[float, float]:
+    """Return the most dollars that the prompt can cost, and the price of a million tokens out."""
+    price = price_at(listed, tokens.most)
+    dearest = max(price.input, read_rate(price), write_rate(price, long=request.long_cache))
+    return tokens.most * dearest / 1e6 + request.searches * listed.search, price.output
 
 
 def _tokens(usage: Usage) -> Tokens:

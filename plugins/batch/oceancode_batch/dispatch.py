@@ -1,0 +1,115 @@
+"""The driver's end of a job: it renews the lease, answers for money, and keeps the log."""
+
+import asyncio
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from oceancode import Json
+from oceancode_batch.board import Row
+from oceancode_batch.folder import Folder
+from oceancode_batch.lease import GRACE, LAPSED
+from oceancode_batch.purse import Account, Purse, Want
+from oceancode_batch.seats import Lost, Seat
+
+LEASE = 60.0
+"""The seconds for which either side goes on without hearing from the other."""
+_RENEWALS = 6
+OUT_OF_MONEY = "budget-exceeded"
+
+
+class Dispatcher:
+    def __init__(self, common: Json, purse: Purse, folder: Folder) -> None:
+        self.common, self._purse, self._folder = common, purse, folder
+        self.stopped = ""
+        """Why the batch is stopping, if it is."""
+        self._busy: set[Seat] = set()
+
+    @property
+    def has_jobs(self) -> bool:
+        return bool(self._busy)
+
+    def stop(self, reason: str) -> None:
+        self.stopped = self.stopped or reason
+        self._purse.turn_away_newcomers()
+        for seat in self._busy:
+            seat.send({"stop": self.stopped})
+
+    async def paid(self, seat: Seat, row: Row, job: Json) -> Json:
+        """Do a job that may spend money, and return its outcome. Raises `Lost`."""
+        if self.stopped or not (account := await self._purse.open(row.id)):
+            return {"stopped": self.stopped or OUT_OF_MONEY}
+        log, last = self._folder.log(row.id, account.job, "jsonl"), {}
+        share = None if self._purse.cap is None else account.share
+        try:
+            last = await self._converse(seat, row, job | {"share": share}, account, log)
+        finally:
+            self._purse.close(account, last.get("bill"), priced=last.get("priced", True))
+        return _outcome(last) | {"log": f"logs/{log.name}"}
+
+    async def free(self, seat: Seat, row: Row, job: Json) -> Json:
+        return _outcome(await self._converse(seat, row, job, None, None))
+
+    async def _converse(
+        self, seat: Seat, row: Row, job: Json, account: Account | None, log: Path | None
+    ) -> Json:
+        if self.stopped:
+            return {"outcome": {"stopped": self.stopped}, "bill": 0}
+        await seat.start(merge_job(self.common, job) | {"lease": LEASE})
+        self._busy.add(seat)
+        renewing = asyncio.create_task(self._renew(seat))
+        try:
+            while True:
+                messages = await asyncio.wait_for(seat.receive(), LEASE + min(LEASE, GRACE))
+                if log and (events := [each["event"] for each in messages if "event" in each]):
+                    with log.open("a") as file:
+                        file.writelines(json.dumps(event) + "\n" for event in events)
+                for message in messages:
+                    if "outcome" in message:
+                        with suppress(Lost):
+                            await seat.end(by_force=False)
+                        return message
+                    self._hear(seat, row, message, account)
+        except (TimeoutError, Lost) as error:
+            await seat.end(by_force=True)
+            raise Lost(str(error) or "its worker no longer answered") from None
+        finally:
+            renewing.cancel()
+            self._busy.discard(seat)
+            if account and account.answer:
+                account.answer.cancel()
+
+    def _hear(self, seat: Seat, row: Row, message: Json, account: Account | None) -> None:
+        if "lost" in message:
+            raise Lost(message["lost"])
+        if "doing" in message:
+            row.doing = message["doing"]
+        elif message.get("event", {}).get("type") == "response":
+            row.steps += 1
+        elif account and "spent" in message:
+            row.cost += message["spent"] - account.spent
+            self._purse.note_spending(account, message["spent"])
+        elif account and "want" in message:
+            doing, row.doing = row.doing, "waiting for money"
+
+            def reply(answer: asyncio.Future[bool]) -> None:
+                if not answer.cancelled() and seat in self._busy:
+                    is_granted, row.doing = not answer.exception() and answer.result(), doing
+                    seat.send({"share": account.share} if is_granted else {"stop": OUT_OF_MONEY})
+
+            self._purse.ask(account, Want(*message["want"])).add_done_callback(reply)
+
+    async def _renew(self, seat: Seat) -> None:
+        while True:
+            seat.send({"stop": self.stopped} if self.stopped else {"renew": True})
+            await asyncio.sleep(LEASE / _RENEWALS)
+
+
+def merge_job(common: Json, job: Json) -> Json:
+    return common | job | {"choices": common["choices"] | job.get("choices", {})}
+
+
+def _outcome(last: Json) -> Json:
+    if last["outcome"].get("stopped") == LAPSED:
+        raise Lost("its lease ran out")
+    return dict(last["outcome"])

@@ -1,0 +1,151 @@
+"""Opens a job's sessions, within its share, and passes on what happens in them."""
+
+import asyncio
+import glob
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, cast
+
+from oceancode import CannotRun, Client, Event, Json, Launch, ToolContext, ToolSpec, hookimpl
+from oceancode_batch.lease import Lease
+
+_UNWANTED = ["neighbours", "notify"]
+"""A clone has no neighbour, and nobody wants a message for each of a thousand attempts."""
+_TOOL = "batch_step"
+
+
+def merged(below: Any, above: Any) -> Any:
+    if isinstance(below, dict) and isinstance(above, dict):
+        return below | {key: merged(below.get(key), value) for key, value in above.items()}
+    return [*below, *above] if isinstance(below, list) and isinstance(above, list) else above
+
+
+def denying(action: str, paths: Iterable[str | Path]) -> Json:
+    """Return settings whose rules hold for tools and commands alike, even under `--yes`."""
+    return {"permissions": {action: {glob.escape(str(path)): "deny" for path in paths}}}
+
+
+class Sessions:
+    def __init__(self, job: Json, lease: Lease) -> None:
+        self._job, self._lease = job, lease
+        self._running: Client | None = None
+        self.spent, self.is_priced = 0.0, True
+        self.model: str | None = None
+
+    def interrupt(self) -> bool:
+        """Stop the run, so that its bill is whole. Return False if there is none."""
+        if self._running:
+            self._running.send({"type": "interrupt"})
+        return self._running is not None
+
+    @asynccontextmanager
+    async def open(
+        self,
+        root: Path,
+        settings: Json,
+        *,
+        choices: Json | None = None,
+        plugins: Sequence[object] = (),
+        test_command: str | None = None,
+        is_bounded: bool = True,
+    ) -> AsyncIterator[Client]:
+        job = self._job
+        own = {"plugins": {"disabled": _UNWANTED}}
+        launch = Launch(
+            choices=job["choices"] | (choices or {}),
+            bounds={
+                "max_cost": job.get("share") if is_bounded else None,
+                "max_time": None,
+                "max_steps": job["max_steps"],
+            },
+            interactive=False,
+            assume_yes=job["yes"],
+            cwd=root,
+            plugins={f"batch-job-{number}": each for number, each in enumerate(plugins)},
+            allow=[(action, pattern) for action, pattern in job["allow"]],
+            test_command=test_command,
+            sections=merged(merged(job["settings"], own), settings),
+            asks_for_money=True,
+        )
+        client = Client(launch)
+        try:
+            async with client:
+                yield client
+        finally:
+            async for event in client.events():  # Closing may still settle a request.
+                self._note(event, is_shown=False)
+
+    async def run(self, client: Client, prompt: str) -> Json:
+        """Return the result of the prompt."""
+        await client.submit(prompt)
+        return await self._follow(client, is_shown=True)
+
+    async def within(
+        self,
+        root: Path,
+        settings: Json,
+        step: Callable[[ToolContext], Awaitable[Json]],
+        **options: Any,
+    ) -> Json:
+        """Do `step` as a tool call that no model asked for, under a session's rules and sandbox."""
+        done: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+
+        class Step:
+            async def run(self, ctx: ToolContext, arguments: Json) -> str:
+                try:
+                    done.set_result(await step(ctx))
+                except Exception as error:
+                    done.set_exception(error)
+                return ""
+
+        class Plugin:
+            @hookimpl
+            def oceancode_tools(self) -> list[ToolSpec]:
+                return [ToolSpec(_TOOL, Step, "A step of the batch.")]
+
+        options["plugins"] = [*options.get("plugins", ()), Plugin()]
+        alone = {"plugins": {"disabled": ["mcp", "awake"]}, "auto": {"pickers": []}}
+        async with self.open(root, merged(alone, settings), **options) as client:
+            client.send({"type": "call", "tool": _TOOL, "arguments": {}})
+            result = await self._follow(client, is_shown=False)
+        if not done.done():
+            raise CannotRun(result["detail"] or "a hook refused the batch's own step")
+        return done.result()
+
+    async def _follow(self, client: Client, *, is_shown: bool) -> Json:
+        if not client.running:
+            raise CannotRun("the prompt is a slash command that starts no run; reword it")
+
+        def raise_the_cap(share: float) -> None:
+            with suppress(CannotRun):
+                client.send({"type": "bound", "max_cost": share})
+
+        self._running, self._lease.on_share = client, raise_the_cap
+        try:
+            async for event in client.events():
+                self._note(event, is_shown=is_shown)
+                if event["type"] == "result":
+                    break
+        finally:
+            self._running = None
+        if self._lease.stopped:
+            raise asyncio.CancelledError
+        return {key: value for key, value in event.items() if key not in ("t", "at")}
+
+    def _note(self, event: Event, *, is_shown: bool) -> None:
+        tell = self._lease.tell
+        if event["type"] == "spend":
+            self.spent += event["cost"] or 0
+            self.is_priced &= event["cost"] is not None
+            tell({"spent": self.spent})
+        elif event["type"] == "wants_money":
+            tell({"want": [event["least"], event["enough"], event["most"]]})
+        elif event["type"] == "routed":
+            self.model = self.model or event["model"]
+        elif event["type"] == "tool_started" and is_shown:
+            tell({"doing": f"{event['name']} {event['title']}"[:200]})
+        elif event["type"] == "retrying":
+            tell({"doing": event["line"][:200]})
+        if is_shown and "at" in event and event["type"] not in ("bounds", "reserved", "released"):
+            tell({"event": cast(Json, event)})
