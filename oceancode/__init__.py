@@ -29,6 +29,7 @@ else:
         "errors": "CannotRun ToolError",
         "excerpts": "excerpt",
         "failure_lines": "is_failure",
+        "host.furnishing": "furnish_clone",
         "host.launch": "Launch",
         "host.live_sessions": "LiveSession WaitingCard live_sessions",
         "host.plugin_list": "PluginInfo list_plugins",

@@ -20,6 +20,7 @@ from oceancode.engine.services.toolbox import ToolOutput, ToolSource
 from oceancode.errors import CannotRun, ToolError
 from oceancode.excerpts import excerpt
 from oceancode.failure_lines import is_failure
+from oceancode.host.furnishing import furnish_clone
 from oceancode.host.launch import Launch
 from oceancode.host.live_sessions import LiveSession, WaitingCard, live_sessions
 from oceancode.host.plugin_list import PluginInfo, list_plugins
@@ -231,6 +232,7 @@ __all__ = [
     "clip",
     "excerpt",
     "format_duration",
+    "furnish_clone",
     "hookimpl",
     "http_request",
     "is_failure",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from oceancode import Json, throwaway_project
+from oceancode import Json, furnish_clone, throwaway_project
 from oceancode_batch.files import remove_tree
 from oceancode_batch.git import GitError, git
 from oceancode_batch.scratch import Area, scratch_folder
@@ -36,8 +36,11 @@ def empty_project(name: Area, base: Json | None, *, trusted: bool = False) -> It
             yield root
 
 
-async def check_out(root: Path, base: Json, patch: bytes = b"") -> None:
-    """The clone has no remote, and shares no file with anything, so nothing leads back."""
+async def check_out(root: Path, base: Json, patch: bytes = b"") -> bytes:
+    """Fill the clone, and return git's patterns for what is no part of the work.
+
+    The clone has no remote, and shares no file with anything, so nothing leads back.
+    """
     await _init(root / ".git", base, bare=False)
     shutil.copytree(base["pack"], root / ".git/objects/pack", dirs_exist_ok=True)
     if (shallow := root / ".git/objects/pack/shallow").exists():
@@ -45,16 +48,20 @@ async def check_out(root: Path, base: Json, patch: bytes = b"") -> None:
     with (root / ".git/config").open("a") as config:
         config.write(_SETTINGS)
     await git(root, "reset", "-q", "--hard", base["commit"], env=_NO_SETTINGS)
+    if base["files"]:  # A worker does one job, so its variables are that job's.
+        os.environ.update(await furnish_clone(root, Path(base["files"])))
     if patch:
         await git(root, "apply", "--whitespace=nowarn", env=_NO_SETTINGS, stdin=patch)
+    return (root / ".git/info/exclude").read_bytes()
 
 
-async def take_patch(root: Path, base: Json) -> bytes:
+async def take_patch(root: Path, base: Json, excluded: bytes) -> bytes:
     """Compare the files with the base, in a new repository: the agent could rewrite the clone's."""
     if root.is_symlink():
         raise GitError("the clone was replaced by a link")
     with scratch_folder("private") as ours:
         await _init(ours, base, bare=True)
+        (ours / "info/exclude").write_bytes(excluded)
         (ours / "objects/pack").rmdir()
         (ours / "objects/pack").symlink_to(base["pack"])
         env = {**_NO_SETTINGS, "GIT_DIR": str(ours), "GIT_WORK_TREE": str(root)}

@@ -55,7 +55,7 @@ class Dispatcher:
     ) -> Json:
         if self.stopped:
             return {"outcome": {"stopped": self.stopped}, "bill": 0}
-        await seat.start(merge_job(self.common, job) | {"lease": LEASE})
+        await seat.start(_whole(self.common, job) | {"lease": LEASE})
         self._busy.add(seat)
         renewing = asyncio.create_task(self._renew(seat))
         try:
@@ -94,8 +94,11 @@ class Dispatcher:
 
             def reply(answer: asyncio.Future[bool]) -> None:
                 if not answer.cancelled() and seat in self._busy:
-                    is_granted, row.doing = not answer.exception() and answer.result(), doing
-                    seat.send({"share": account.share} if is_granted else {"stop": OUT_OF_MONEY})
+                    # After a no, the session itself finds out whether it can go on.
+                    row.doing = doing
+                    seat.send(
+                        {"stop": "failed"} if answer.exception() else {"share": account.share}
+                    )
 
             self._purse.ask(account, Want(*message["want"])).add_done_callback(reply)
 
@@ -105,7 +108,7 @@ class Dispatcher:
             await asyncio.sleep(LEASE / _RENEWALS)
 
 
-def merge_job(common: Json, job: Json) -> Json:
+def _whole(common: Json, job: Json) -> Json:
     return common | job | {"choices": common["choices"] | job.get("choices", {})}
 
 

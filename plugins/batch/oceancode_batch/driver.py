@@ -133,7 +133,7 @@ class Driver:
 
     async def _do(self, seat: Seat, unit: _Unit) -> None:
         entry, number, losses = unit
-        if entry.id in self._left or (number and self._purse.is_empty):
+        if entry.id in self._left:
             return self._give_up(unit, Left(OUT_OF_MONEY, is_news=False))
         task = self._tasks.load(entry)
         try:

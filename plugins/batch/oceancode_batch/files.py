@@ -32,7 +32,7 @@ def append(path: Path, line: bytes, *, durably: bool = True) -> int:
 def remove_tree(folder: Path) -> None:
     """Remove a folder, even if a command has made parts of it read-only."""
     shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
+    if folder.is_dir() and not folder.is_symlink():
         for parent, names, _ in os.walk(folder):
             for inner in (Path(parent, name) for name in names):
                 with suppress(OSError):

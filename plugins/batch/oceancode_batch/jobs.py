@@ -7,6 +7,7 @@ from pathlib import Path
 from oceancode import CannotRun, Json, Project, ToolContext, ToolError, excerpt
 from oceancode_batch import judging
 from oceancode_batch.clones import check_out, empty_project, take_patch
+from oceancode_batch.files import remove_tree
 from oceancode_batch.git import git
 from oceancode_batch.scratch import area
 from oceancode_batch.sessions import Sessions, denying, merged
@@ -18,11 +19,11 @@ _PLAIN = {"mode": "model", "agent": "build"}
 async def attempt(job: Json, sessions: Sessions) -> Json:
     base = job["base"]
     with empty_project("clones", base, trusted=True) as root:
-        await check_out(root, base)
+        excluded = await check_out(root, base)
         fence, command = _for_an_agent(job, root), job["test_command"]
         async with sessions.open(root, fence, test_command=command) as client:
             result = await sessions.run(client, job["prompt"])
-        patch = await take_patch(root, base)
+        patch = await take_patch(root, base, excluded)
     return {
         "result": result,
         "patch": b64encode(patch).decode(),
@@ -52,7 +53,8 @@ async def command(job: Json, sessions: Sessions) -> Json:
             await check_out(root, job["base"], b64decode(job["patch"]))
             return await _run(ctx, job["command"], job["seconds"])
 
-        settings = merged(job["confinement"], denying("edit", _originals(job, root)))
+        fence = _fence(root, job["hidden"], job["base"]["original"])
+        settings = merged(job["confinement"], fence)
         choices = {**_PLAIN, "access": "sandbox"}
         return await sessions.within(root, settings, step, choices=choices, is_bounded=False)
 
@@ -85,7 +87,8 @@ KINDS = {each.__name__: each for each in (attempt, judge, command, trial)}
 
 async def _run(ctx: ToolContext, line: str, seconds: float) -> Json:
     """The line goes by a file, since any agent can list the arguments of every process."""
-    (script := ctx.root / SCRIPT).unlink(missing_ok=True)
+    remove_tree(script := ctx.root / SCRIPT)
+    script.unlink(missing_ok=True)
     script.write_text(f"rm -f -- {shlex.quote(str(script))}; {line}\n", encoding="utf-8")
     try:
         code, output = await ctx.workspace.run(f"bash {SCRIPT}", timeout=seconds)
@@ -99,12 +102,13 @@ async def _run(ctx: ToolContext, line: str, seconds: float) -> Json:
 
 def _for_an_agent(job: Json, root: Path) -> Json:
     hidden = [*job["hidden"], *job["base"]["hidden"], str(area("private"))]
+    return _fence(root, hidden, job["base"]["original"])
+
+
+def _fence(root: Path, hidden: list[str], read_only: list[str]) -> Json:
     hidden = [each for each in hidden if not root.is_relative_to(each)]
-    return dict(merged(denying("read", hidden), denying("edit", hidden + _originals(job, root))))
-
-
-def _originals(job: Json, root: Path) -> list[str]:
-    return [each for each in job["base"]["original"] if not root.is_relative_to(each)]
+    read_only = [each for each in read_only if not root.is_relative_to(each)]
+    return dict(merged(denying("read", hidden), denying("edit", hidden + read_only)))
 
 
 def _confinement(project: Project) -> Json:

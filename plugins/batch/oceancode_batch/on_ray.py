@@ -105,7 +105,8 @@ class RaySeats:
     def __init__(self, address: str) -> None:
         _require_listener(address)
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-        os.environ.pop("RAY_ADDRESS", None) if os.environ.get("RAY_ADDRESS") == "local" else None
+        if os.environ.get("RAY_ADDRESS") == "local":  # With `auto`, that would start a cluster.
+            del os.environ["RAY_ADDRESS"]
         try:
             import ray
         except ImportError:

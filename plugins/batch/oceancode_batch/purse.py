@@ -36,8 +36,6 @@ class Purse:
     def __init__(self, ledger: Ledger, cap: float | None) -> None:
         self.cap, self.unfinished = cap, 0
         """`unfinished` is how many attempts there are still to make."""
-        self.is_empty = False
-        """What is left would not pay for any task's first request."""
         self._ledger = ledger
         self._open: list[Account] = []
         self._at_work = 0
@@ -144,16 +142,20 @@ class Purse:
                 sparing = min(enough, account.share + free - unspent / 2)
                 return self._reply(account, max(least, sparing))
         giving_up = max(begun, key=lambda each: each.spent) if begun else waiting[0]
-        self.is_empty |= not begun
         return self._reply(giving_up, None)
 
     def _is_greedy(self, account: Account, unspent: float) -> bool:
         """Whether it has had so much that it must wait for the others to have their turn."""
+        assert account.want
         pool, others = unspent + account.spent, self.unfinished - 1
-        ceiling = max(pool / max(1, min(_GREEDIEST, others + 1)), 3 * self._dearest)
-        if self._finished:
-            ceiling = max(ceiling, pool - others * 2 * self._their_cost / self._finished)
-        return others > 0 and account.spent > ceiling
+        if others < 1 or account.spent <= max(
+            pool / min(_GREEDIEST, others + 1), 3 * self._dearest
+        ):
+            return False
+        # The others need room for a worst case too, or they could not send even one request.
+        request = account.want.enough - account.spent
+        needed = others * 2 * self._their_cost / (self._finished or 1) + 2 * request
+        return not self._finished or needed > unspent
 
     def _is_one_too_many(self, account: Account, unspent: float) -> bool:
         """Whether a job should not begin, as those that have will probably need the rest."""

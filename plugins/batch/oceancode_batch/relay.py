@@ -29,7 +29,7 @@ class Relay:
             file.write(chunk)
 
     async def start(self, job: Json) -> None:
-        base = job["base"] and job["base"] | {"pack": str(self._pack)}
+        base = job["base"] and job["base"] | {"pack": str(self._pack), "files": None}
         self._seat, self._heard = await self._seats.new_seat(), asyncio.Queue()
         await self._seat.start(job | {"base": base})
         self._listening = asyncio.create_task(_listen(self._seat, self._heard))

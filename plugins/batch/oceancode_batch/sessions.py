@@ -30,14 +30,16 @@ class Sessions:
     def __init__(self, job: Json, lease: Lease) -> None:
         self._job, self._lease = job, lease
         self._running: Client | None = None
+        self._is_paid_for = False
+        """A model's work is finished, and is worth the moment that it takes to bring it back."""
         self.spent, self.is_priced = 0.0, True
         self.model: str | None = None
 
     def interrupt(self) -> bool:
-        """Stop the run, so that its bill is whole. Return False if there is none."""
+        """Stop the run, so that its bill is whole. Return False if the job is to be cancelled."""
         if self._running:
             self._running.send({"type": "interrupt"})
-        return self._running is not None
+        return self._running is not None or self._is_paid_for
 
     @asynccontextmanager
     async def open(
@@ -129,9 +131,11 @@ class Sessions:
                     break
         finally:
             self._running = None
-        if self._lease.stopped:
+        result: Json = {key: value for key, value in event.items() if key not in ("t", "at")}
+        self._is_paid_for = is_shown and result["reason"] == "done"
+        if self._lease.stopped and not self._is_paid_for:
             raise asyncio.CancelledError
-        return {key: value for key, value in event.items() if key not in ("t", "at")}
+        return result
 
     def _note(self, event: Event, *, is_shown: bool) -> None:
         tell = self._lease.tell

@@ -111,6 +111,7 @@ class Sources:
             "pack": str(pack),
             "name": Path(without_login(key[0])).name.removesuffix(".git"),
             "trust": origin.trust,
+            "files": origin.files and str(origin.files),
             "original": [key[0], str(origin.git_dir)] if is_local else [],
             "hidden": [str(origin.git_dir)] if pin["is_rewritten"] else [],
         }

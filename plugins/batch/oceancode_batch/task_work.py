@@ -47,14 +47,14 @@ class TaskWork:
         self._options, self._folder, self._ledger = options, folder, ledger
         self._sources, self._dispatcher, self._board = sources, dispatcher, board
         self._unanswered = Counter[str | None]()
-        """How many attempts in a row each model has failed without a single answer."""
+        """How many attempts in a row have ended without a single answer, for each model."""
         self._last_fault: dict[str | None, Left] = {}
 
     async def attempt(self, seat: Seat, entry: Entry, task: Task, number: int) -> float:
         """Make one attempt and store its outcome. Return what it cost."""
         if self._unanswered[task.model] >= _FAULTS_IN_A_ROW:
             fault = self._last_fault[task.model]
-            detail = f"not tried, since other tasks failed: {fault.detail}"
+            detail = fault.detail and f"not tried, since other tasks failed: {fault.detail}"
             raise Left(fault.reason, detail, is_news=False)
         stage = f"attempt {number}" if self._options.attempts > 1 else "attempt"
         with self._board.row(task.id, stage) as row:
@@ -127,13 +127,14 @@ class TaskWork:
     async def _session(self, seat: Seat, row: Row, task: Task, job: Json) -> Json:
         outcome = _unless_left(await self._dispatcher.paid(seat, row, job))
         result = outcome["result"]
-        reason, detail = result["reason"], result["detail"]
-        if reason in ("failed", "paused") and not result["steps"]:
+        reason = result["reason"]
+        left = Left(reason, "" if reason == OUT_OF_MONEY else result["detail"])
+        if reason in ("failed", "paused", OUT_OF_MONEY) and not result["steps"]:
             self._unanswered[task.model] += 1
-            self._last_fault[task.model] = Left(reason, detail)
-            raise Left(reason, detail)
+            self._last_fault[task.model] = left
+            raise left
         if reason in (OUT_OF_MONEY, "interrupted", "cannot-run"):
-            raise Left(reason, "" if reason == OUT_OF_MONEY else detail)
+            raise left
         self._unanswered[task.model] = 0
         return outcome
 

@@ -92,11 +92,3 @@ class Batch:
 def batch(project):
     with ExitStack() as stack:
         yield Batch(project, stack)
-
-
-@pytest.fixture(autouse=True, scope="session")
-def plugins_on_the_path():
-    from oceancode.plugin.installed import BUNDLED
-
-    if BUNDLED not in sys.path:
-        sys.path.append(BUNDLED)

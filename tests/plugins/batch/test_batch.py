@@ -230,3 +230,23 @@ def test_a_bad_key_does_not_use_up_the_tasks(batch):
     assert batch.reasons() == dict.fromkeys("abcdef", "done")
     assert "Not verified: 6" in batch.report()
     assert "Solved" not in batch.report()
+
+
+def test_a_clone_has_the_projects_dependencies_and_imports_its_own_code(batch, project):
+    project.write("src/sums.py", "TOTAL = 2 - 3\n")
+    project.write(".gitignore", "node_modules\n")
+    project.write(".git/info/exclude", ".env.test\n")
+    project.write("node_modules/left/index.js", "")
+    project.write(".env.test", "MODE=test\n")
+    project.configure(copies={"include": [".env.test"]})
+    batch.env["PYTHONPATH"] = str(project.root / "src")
+    tests = "ls .env.test node_modules/left && python3 -c 'import sums; assert sums.TOTAL == 5'"
+    work = f"echo 'TOTAL = 5' > src/sums.py; {tests} && echo passed-$?"
+    batch.play = lambda _, seen: once(work)(seen)
+    batch.tasks({"id": "a", "verify": tests})
+
+    batch.run()
+
+    assert "passed-0" in batch.server.requests[-1].last
+    assert batch.results()["a"]["verified"]
+    assert project.git("apply", "--numstat", str(batch.out / "a.patch")) == "1\t1\tsrc/sums.py\n"

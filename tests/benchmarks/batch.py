@@ -1,0 +1,90 @@
+"""Does a batch get faster with `--jobs`, and does its driver stay small as the tasks grow?
+
+    python tests/benchmarks/batch.py [jobs] [tasks]
+
+It runs the `oceancode` on PATH, in a home of its own, under a cap, against a scripted server.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from growth import report
+
+from oceancode.testing import Reply, call
+from oceancode.testing.server import ScriptedServer
+
+JOBS = 16
+
+
+def model(steps, seconds):
+    """Each task writes a file, runs a command, reads for the rest of its steps, and answers."""
+
+    def answer(seen):
+        step = len(seen.results)
+        work = [call("write", path="new.txt", content="one\ntwo\n"), call("bash", command="ls")]
+        calls = work[step : step + 1] or [call("read", path="a.txt", offset=step)]
+        return (
+            Reply("Done.", delay=seconds) if step == steps - 1 else Reply("", calls, delay=seconds)
+        )
+
+    return answer
+
+
+def run(script, tasks, jobs):
+    """Return the seconds, the driver's peak memory, and the CPU seconds of the whole machine."""
+    with (
+        tempfile.TemporaryDirectory() as name,
+        ScriptedServer(script, keep_requests=False) as server,
+    ):
+        home, project = Path(name), Path(name, "project")
+        subprocess.run(["git", "init", "-q", project], check=True)
+        (project / "a.txt").write_text("a line\n" * 100)
+        lines = (json.dumps({"id": f"t{n}", "prompt": "Work. " * 300}) for n in range(tasks))
+        (home / "tasks.jsonl").write_text("\n".join(lines))
+        flags = "--jobs", str(jobs), "--max-cost", "1000", "--model", server.model("anthropic")
+        began, cpu, peak = time.monotonic(), busy_seconds(), 0
+        driver = psutil.Popen(
+            ["oceancode", "batch", home / "tasks.jsonl", "--out", home / "out", *flags],
+            cwd=project,
+            env={"PATH": os.environ["PATH"], "HOME": name, **server.env("anthropic")},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        while driver.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, driver.memory_info().rss)
+            time.sleep(0.05)
+        assert driver.returncode == 0, (home / "out/report.md").read_text()
+        return time.monotonic() - began, peak, busy_seconds() - cpu
+
+
+def busy_seconds():
+    times = psutil.cpu_times()
+    return times.user + times.system
+
+
+def measure_jobs(steps=20):
+    one, many = (run(model(steps, 1), JOBS, jobs)[0] for jobs in (1, JOBS))
+    words = f"{JOBS} tasks of {steps} steps: {one:.0f} s on one job, {many:.1f} s on {JOBS}"
+    report(words, f"{one / many:.1f} ×", "12 ×")
+
+
+def measure_tasks():
+    (few, small, _), (many, large, cpu) = (run(model(3, 0), n, JOBS) for n in (100, 1000))
+    report(f"100 tasks {few:.0f} s, 1,000 tasks {many:.0f} s", f"{many / few:.1f} ×", "10 ×")
+    sizes = f"The driver's memory, {small / 1e6:.1f} MB and {large / 1e6:.1f} MB"
+    report(sizes, f"{large / small - 1:+.1%}", "+20 %")
+    print(f"The machine's CPU for each task: {cpu / 1000:.2f} s")
+
+
+if __name__ == "__main__":
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+    for part in sys.argv[1:] or ("jobs", "tasks"):
+        {"jobs": measure_jobs, "tasks": measure_tasks}[part]()

@@ -1,0 +1,124 @@
+"""The cap, the time bound, signals, kills and leases."""
+
+import json
+import signal
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from oceancode.testing import Reply, call
+
+
+def test_a_runaway_leaves_the_others_their_money_and_a_higher_cap_finishes_it(batch, project):
+    def play(id, seen):
+        steps = len(seen.results)
+        return call("glob", pattern=f"{steps}*") if id == "runaway" and steps < 20 else "Done."
+
+    batch.play = play
+    batch.tasks("runaway", *"abcde")
+
+    first = batch.run("--jobs", "2", env={"OCEANCODE_MAX_COST": "0.8"})
+
+    assert first.returncode == 3, first.stderr
+    assert batch.reasons() == {"runaway": "budget-exceeded", **dict.fromkeys("abcde", "done")}
+    assert 0.6 < sum(batch.billed) <= 0.8
+    assert sum(each["cost"] for each in batch.results().values()) == pytest.approx(
+        sum(batch.billed)
+    )
+
+    project.configure(bounds={"max_cost": 100})
+    assert batch.run().returncode == 3
+    assert sum(batch.billed) <= 0.8
+
+    assert batch.run("--max-cost", "3").returncode == 0
+    assert " of a cap of $3.00.\n" in batch.report()
+
+
+def test_a_cap_too_small_for_equal_shares_finishes_what_it_can(batch):
+    batch.play = lambda *_: "Done."
+    batch.tasks(*map(str, range(1000)))
+
+    assert batch.run("--max-cost", "0.35").returncode == 3
+
+    done = [id for id, reason in batch.reasons().items() if reason == "done"]
+    assert len(batch.results()) == 1000
+    assert len(done) == len(batch.billed) == 5
+
+
+def busy_commands(driver, batch, number):
+    """Wait until so many attempts are in their command, and return those and their workers."""
+
+    def sleeping():
+        found = []
+        for each in psutil.Process(driver.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                found += [each] * (each.cmdline() == ["sleep", "600"])
+        return len(found) == number and found
+
+    commands = batch.wait_for(sleeping)
+    (nursery,) = psutil.Process(driver.pid).children()
+    return commands, nursery.children()
+
+
+def have_ended(processes):
+    def has_ended(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    return all(map(has_ended, processes))
+
+
+def test_a_stopped_or_killed_driver_ends_its_attempts_and_the_cap_holds(batch, home):
+    batch.play = lambda *_: call("bash", command="sleep 600")
+    batch.tasks("a", "b", "c")
+
+    driver = batch.start("--max-cost", "2", "--jobs", "2")
+    commands, _ = busy_commands(driver, batch, 2)
+    second = batch.run()
+    assert (second.returncode, "another batch is running" in second.stderr) == (2, True)
+    driver.terminate()
+    assert driver.wait(30) == 130
+    assert have_ended(commands)
+    assert batch.reasons() == dict.fromkeys("abc", "interrupted")
+    assert "Cost: $0.10 of a cap of $2.00.\n" in batch.report()
+
+    driver = batch.start("--jobs", "2")
+    commands, workers = busy_commands(driver, batch, 2)
+    driver.kill()
+    batch.wait_for(lambda: have_ended([*commands, *workers]))
+
+    batch.play = lambda *_: Reply("Late.", delay=600)
+    assert batch.run("--max-time", "1s", "--jobs", "1").returncode == 3
+    assert batch.reasons() == dict.fromkeys("abc", "time-exceeded")
+
+    batch.play = lambda *_: "Done."
+    assert batch.run("--max-time", "none").returncode == 0
+    assert sum(batch.billed) < sum(each["cost"] for each in batch.results().values()) <= 2
+    assert "is counted for lost attempts" in batch.report()
+    assert not list(home.glob(".local/share/oceancode/batch/*/*"))
+
+
+def test_an_attempt_that_freezes_or_loses_its_lease_is_ended_and_tried_three_times(batch, home):
+    batch.play = lambda *_: call("bash", command="sleep 600")
+    batch.tasks("a")
+    driver = batch.start("--max-cost", "5", lease=2)
+
+    commands, (worker,) = busy_commands(driver, batch, 1)
+    worker.suspend()
+    batch.wait_for(lambda: have_ended([*commands, worker]))
+
+    commands, (worker,) = busy_commands(driver, batch, 1)
+    driver.send_signal(signal.SIGSTOP)
+    batch.wait_for(lambda: have_ended([*commands, worker]))
+    driver.send_signal(signal.SIGCONT)
+
+    commands, (worker,) = busy_commands(driver, batch, 1)
+    worker.kill()
+
+    assert driver.wait(30) == 1
+    batch.wait_for(lambda: have_ended(commands))
+    assert len(batch.billed) == 3
+    assert "lost 3 times" in json.dumps(batch.results()["a"])
+    assert not list(home.glob(".local/share/oceancode/projects/*"))
