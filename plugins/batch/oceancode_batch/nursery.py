@@ -8,13 +8,17 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
+import oceancode
 from oceancode_batch.line import Line
 
 _CAN_FORK = sys.platform == "linux"
 """The system libraries of macOS do not survive a fork, so there each worker starts afresh."""
-_WORTH_KEEPING = ("oceancode", "httpx", "httpcore", "anyio", "h11", "truststore", "certifi")
+_ALWAYS_NEEDED = "httpx httpx_sse httpcore anyio._backends._asyncio tree_sitter tree_sitter_bash"
+_FOR_MOST_RUNS = "open_stream rule_applies ToolContext align_lines"
+_WORTH_KEEPING = ("oceancode", "http", "anyio", "truststore", "certifi", "pydantic")
 
 
 def _command(call: str) -> list[str]:
@@ -78,6 +82,7 @@ def serve() -> None:
             finally:
                 os._exit(0)
         os.close(descriptors[0])
+        _warm_up()  # The first job is only a trial, and does not wait for this.
 
 
 def work(descriptor: int) -> None:
@@ -105,6 +110,14 @@ def _become_a_worker(descriptor: int, hinting: socket.socket) -> None:
 
     worker.before_the_outcome.append(tell_of_imports)
     work(descriptor)
+
+
+@cache
+def _warm_up() -> None:
+    if _CAN_FORK:
+        _import(_ALWAYS_NEEDED)
+        for name in _FOR_MOST_RUNS.split():
+            getattr(oceancode, name)
 
 
 def _import(names: str) -> None:
