@@ -83,7 +83,6 @@ if TYPE_CHECKING:
     from oceancode.workflow.picking import Pickers
     from oceancode.workflow.workflow import Workflow
     from oceancode.workflow.workflows import Workflows
-    from oceancode.workspace.local.copies import Copy
 
 
 def open_session(launch: Launch, *, served: bool = False) -> Host:
@@ -199,9 +198,6 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
 
         return Pickers(session, project, clock, registry, ledger, models, modes, needs)
 
-    def copy_backend(copy: Copy) -> LocalBackend:
-        return LocalBackend(copy.place, processes, lambda: copy.snapshots)
-
     def make_workflow(
         tree: AgentTree, caller: Agent, diagram: Diagram, journal: Journal
     ) -> Workflow:
@@ -215,14 +211,17 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         from oceancode.workflow.step_agents import StepAgents
         from oceancode.workflow.walk import Walk
         from oceancode.workflow.workflow import Workflow
+        from oceancode.workspace.places import Places
 
+        reach = partial(registry.command_for_workspace, project)
+        places = Places(project, processes, session.secrets, session.output_folders, reach)
         trials = Trials(project, gate)
         checks = CheckRunner(session, registry, CheckServices(gate, cards, trials, output_folder))
         now = clock.now()
         display = Display(session, dock, checks.specs, diagram, journal, now, draws=interactive)
         agents = StepAgents(session, models, mail, tree, caller, diagram, journal, display)
         context = WorkflowContext(caller, diagram, journal, display, agents)
-        walk = Walk(context, checks, partial(CopySet, session, project, gate, copy_backend))
+        walk = Walk(context, checks, partial(CopySet, session, project, gate, places))
         preflight = Preflight(
             session,
             project,
@@ -231,6 +230,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
             cards,
             needs,
             trials,
+            places,
             checks.specs,
             context,
             shows_card=launch.preflight_card,

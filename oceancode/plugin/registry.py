@@ -5,8 +5,9 @@ Each plugin is loaded and called separately, so that a broken one costs a warnin
 
 from __future__ import annotations
 
+import os
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import redirect_stdout, suppress
 from dataclasses import field, fields
 from functools import cached_property
@@ -16,7 +17,7 @@ from typing import TYPE_CHECKING, TypeVar
 import pluggy
 
 from oceancode import jsonc
-from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe
+from oceancode.errors import PLUGIN_FAULTS, CannotRun, ToolError, describe, describe_fault, unknown
 from oceancode.model.spec import ProviderSpec
 from oceancode.plugin import specs
 from oceancode.plugin.calling import HookCall, Offer
@@ -144,6 +145,18 @@ class Registry:
 
     def workspaces(self, project: Project) -> dict[str, specs.WorkspaceSpec]:
         return self._by_id("workspaces", specs.WorkspaceSpec, "id", project)
+
+    def command_for_workspace(
+        self, project: Project, name: str, arguments: Sequence[str]
+    ) -> list[str]:
+        """Returns the command that starts Python in a workspace. A fault is a `ToolError`."""
+        if name not in (known := self.workspaces(project)):
+            raise ToolError(unknown("workspace", name, known))
+        try:
+            program, *words = map(os.fspath, load(known[name].target)(project, name, arguments))
+        except PLUGIN_FAULTS as error:
+            raise ToolError(f"its plugin failed ({describe_fault(error)})") from None
+        return [program, *words]
 
     def commands(self, project: Project) -> dict[str, specs.CommandSpec]:
         return self._by_id("commands", specs.CommandSpec, "name", project)

@@ -17,6 +17,8 @@ def affecting_reach(project: Raw, guarded_sections: Collection[str]) -> dict[Key
         for key, value in project.get("sandbox", {}).items()
         if key != "hidden"
     }
+    if "on" in project.get("copies", {}):
+        found["copies", "on"] = project["copies"]["on"]
     # An empty list, null or false would replace the user's section, and so switch it off.
     emptied = [key for key in guarded_sections if key in project and not project[key]]
     keys = ("access", "other_agents", *emptied)
@@ -30,6 +32,8 @@ def may_widen(keys: Keys, value: Any, user: Raw, default_memory: Callable[[], in
             return bool(value == "sandbox" != user.get("access", Settings.access))
         case ["other_agents"]:  # Off drops the user's deny rules, and on starts their hooks.
             return bool(value != user.get("other_agents", Settings.other_agents))
+        case ["copies", "on"]:  # It sends commands to the user's hosts, or out of their container.
+            return bool(value != user.get("copies", {}).get("on", []))
         case ["sandbox", "writable"]:
             return not set(value) <= set(sandbox.get("writable", ()))
         case ["sandbox", "max_memory"]:

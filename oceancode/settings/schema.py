@@ -215,7 +215,12 @@ class CopySettings(Section):
     setup: str | None = None
     """A command to run in each new copy."""
     on: list[str] = field(default_factory=list)
-    """The `workspaces` in which the copies of a fan-out are made, in turn. By default, here."""
+    """The `workspaces` in which a fan-out's copies are made, in turn. `here` is this machine."""
+
+    @property
+    def workspaces(self) -> list[str]:
+        """The names in `on`, with none for this machine."""
+        return ["" if name == "here" else name for name in self.on]
 
 
 @record

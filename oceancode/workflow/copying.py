@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from oceancode.engine.services.access import CallAccess
 from oceancode.engine.services.gate import EngineActor, Gate
@@ -21,6 +22,9 @@ from oceancode.workflow.scope import FinalStop, Scope, StepFailed
 from oceancode.workspace.backend import Backend
 from oceancode.workspace.local.copies import Conflict, Copies, Copy, Patch, clear_stale_copies
 from oceancode.workspace.place import Place
+from oceancode.workspace.places import Places, WorkspaceLost
+
+T = TypeVar("T")
 
 
 class CopySet:
@@ -29,14 +33,14 @@ class CopySet:
         session: Session,
         project: Project,
         gate: Gate,
-        backend_for: Callable[[Copy], Backend],
+        places: Places,
         context: WorkflowContext,
         origin: Place,
         key: str,
     ) -> None:
         self.attempts: list[Attempt] = []
         self._session, self._project, self._gate = session, project, gate
-        self._backend_for, self._context, self._journal = backend_for, context, context.journal
+        self._places, self._context, self._journal = places, context, context.journal
         self._origin, self._key = origin, key
         owner = f"{session.id} {self._journal.id} {key}"
         self._copies = Copies(origin, owner, project.settings.copies.include)
@@ -44,17 +48,33 @@ class CopySet:
 
     async def enter(self, number: int, scope: Scope) -> Scope:
         """Return a branch's scope in its copy. If an earlier copy was lost, so are its steps."""
-        self._context.display.say("Making copies")
+        name = self._places.name_for(number)
+        self._context.display.say(f"Making copies{name and f' on {name}'}")
         copy = await self._copy(number)
         noted = self._journal.get(scope.key) or {"copies": 0}
         if copy.fresh or not noted["copies"]:
             noted = self._journal.note(scope.key, copies=noted["copies"] + 1)
         key = f"{scope.key}/copy{noted['copies']}"
-        return replace(scope, key=key, backend=self._backend_for(copy))
+        return replace(scope, key=key, backend=self._places.here(copy))
 
-    async def set_up(self, scope: Scope) -> None:
+    async def work_in(self, number: int, scope: Scope, work: Callable[[Scope], Awaitable[T]]) -> T:
+        """Set a branch's copy up where it is to be, and do the work there."""
+
+        async def there(backend: Backend) -> T:
+            await self._set_up(inner := replace(scope, backend=backend))
+            return await work(inner)
+
+        copy, name = self._open[number], self._places.name_for(number)
+        try:
+            return await self._places.work_in(copy, name, there)
+        except WorkspaceLost as lost:
+            raise StepFailed("failed", str(lost)) from None
+
+    async def _set_up(self, scope: Scope) -> None:
         command = self._project.settings.copies.setup
-        if not command or self._journal.get(f"{scope.key}/setup"):
+        # What it installed elsewhere went with the line.
+        is_done = self._journal.get(f"{scope.key}/setup") and not scope.backend.place.elsewhere
+        if not command or is_done:
             return
         self._context.display.say(f"Running: {headline(command)}")
         actor = EngineActor("a copy's set-up", scope.backend, self._context.caller.run)
@@ -72,7 +92,7 @@ class CopySet:
     async def patch(self, number: int) -> Patch:
         """Return a copy's work. Its diff only names the files that may not be read."""
         copy = self._open[number]
-        actor = EngineActor("a copy's diff", self._backend_for(copy), self._context.caller.run)
+        actor = EngineActor("a copy's diff", self._places.here(copy), self._context.caller.run)
         patch = await copy.patch()
         workspace = CallAccess(self._gate, actor).workspace()
         return replace(patch, diff=workspace._readable_part(patch.diff))
@@ -103,7 +123,9 @@ class CopySet:
 
     async def _copy(self, number: int) -> Copy:
         if number not in self._open:
-            self._open[number] = await self._copies.open(str(number))
+            # Dependencies that were built for this machine are of no use on another.
+            is_here = not self._places.name_for(number)
+            self._open[number] = await self._copies.open(str(number), with_dependencies=is_here)
         return self._open[number]
 
     async def _apply(self, attempts: Sequence[Attempt]) -> list[str]:
@@ -125,7 +147,7 @@ class CopySet:
                 files = await self._copies.bring_back(copies, self._session.warn)
                 for copy in copies:
                     if not await copy.travels_whole():  # Its tests no longer speak for these files.
-                        await run.witness.forget(self._backend_for(copy), self._journal.id)
+                        await run.witness.forget(self._places.here(copy), self._journal.id)
                 return files
             except Conflict as conflict:
                 self.attempts = []  # The message has the paths that matter.

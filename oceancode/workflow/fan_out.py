@@ -45,13 +45,17 @@ async def fan_out(
 
     async def run(number: int, lane: Sequence[Placed]) -> _Branch:
         branch = _Branch(number, _scope_of(context, each, number, scope, key))
+
+        async def in_its_copy(inner: Scope) -> list[Handoff]:
+            base = await context.base(f"{inner.key}/base", inner.backend)
+            return await run_lane(lane, replace(inner, base=base), handed)
+
         try:
             if copies:
                 branch.scope = await copies.enter(number, branch.scope)
-                await copies.set_up(branch.scope)
-                base = await context.base(f"{branch.scope.key}/base", branch.scope.backend)
-                branch.scope = replace(branch.scope, base=base)
-            results = await run_lane(lane, branch.scope, handed)
+                results = await copies.work_in(number, branch.scope, in_its_copy)
+            else:
+                results = await run_lane(lane, branch.scope, handed)
         except (CheckFailed, StepFailed) as failure:
             results, branch.failure = list(failure.results), failure
         branch.results = [result for result in results if result not in handed]

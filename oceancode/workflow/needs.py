@@ -8,7 +8,7 @@ from oceancode.diagram import facts
 from oceancode.diagram.tree import Diagram
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.gate import Gate
-from oceancode.errors import PLUGIN_FAULTS, describe_fault
+from oceancode.errors import PLUGIN_FAULTS, describe_fault, unknown
 from oceancode.plugin.registry import Registry
 from oceancode.proof.runners import without_last_filters
 from oceancode.settings.project import Project
@@ -56,6 +56,7 @@ class Needs:
         unmet += [f'"{need}", which this version lacks' for need in sorted(needed - known.keys())]
         if diagram.flow == "script":
             unmet += [*self._missing_room(), *self._missing_permissions(diagram, test_command)]
+        unmet += self._missing_workspaces(diagram)
         return [f"{diagram.id} needs {words}" for words in unmet]
 
     def commands(self, diagram: Diagram, test_command: str | None) -> list[str]:
@@ -64,6 +65,13 @@ class Needs:
         if (setup := self._project.settings.copies.setup) and facts.makes_copies(diagram):
             commands.append(setup)
         return commands
+
+    def _missing_workspaces(self, diagram: Diagram) -> Iterator[str]:
+        named = dict.fromkeys(filter(None, self._project.settings.copies.workspaces))
+        if named and facts.makes_copies(diagram):
+            known = [*self._registry.workspaces(self._project), "here"]
+            for name in (name for name in named if name not in known):
+                yield f"the places in copies.on: {unknown('workspace', name, known)}"
 
     def _missing_room(self) -> Iterator[str]:
         limits = (self._project.settings.subagent, self._project._subagent_ceiling)

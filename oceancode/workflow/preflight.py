@@ -26,6 +26,7 @@ from oceancode.workflow.preflight_card import PreflightCard, Rows, body
 from oceancode.workflow.preflight_memory import Agreed, PreflightMemory
 from oceancode.workflow.scope import FinalStop
 from oceancode.workflow.trial import Trial, try_tests
+from oceancode.workspace.places import Places
 
 TRIAL_SECONDS = 60
 _NO_TESTS = "no test_command is set or was found, so no tests are run; name one with --test-command"
@@ -45,6 +46,7 @@ class Preflight:
         cards: Cards,
         needs: Needs,
         trials: Trials,
+        places: Places,
         checks: facts.Checks,
         context: WorkflowContext,
         *,
@@ -52,7 +54,7 @@ class Preflight:
         is_command_given: bool,
     ) -> None:
         """`is_command_given` means by `--test-command`, which wins over all that is remembered."""
-        self._is_command_given = is_command_given
+        self._is_command_given, self._places = is_command_given, places
         self._session, self._project, self._models, self._gate = session, project, models, gate
         self._cards, self._needs, self._trials, self._context = cards, needs, trials, context
         self._diagram, self._journal = context.diagram, context.journal
@@ -204,10 +206,9 @@ class Preflight:
         whole_run = self._project.settings.bounds.max_seconds or float("inf")
         own = (step.options.get("timeout", TRIAL_SECONDS) for step in self._testers)
         seconds = min(TRIAL_SECONDS, max(1, whole_run / 10), *own)
-        caller, in_a_copy = self._context.caller, facts.makes_copies(self._diagram)
-        return await try_tests(
-            self._gate, self._trials, caller, command, seconds, in_a_copy=in_a_copy
-        )
+        caller = self._context.caller
+        places = self._places if facts.makes_copies(self._diagram) else None
+        return await try_tests(self._gate, self._trials, caller, command, seconds, places)
 
     async def _get_permission(self, tests: str | None) -> None:
         """Ask about commands now, so as not to wait for an answer later."""

@@ -33,9 +33,11 @@ class PreflightCard:
         """Return all that the user agrees to, which leaves out how the tests fare just now."""
         commands = facts.commands(diagram, self._checks, test_command)
         wants_tests = facts.users_of_test_command(diagram, self._checks)
+        places = self._project.settings.copies.on if facts.makes_copies(diagram) else []
         return {
             "Tests": [test_command or "none: nothing will be tested"] if wants_tests else [],
             "Runs": [each for each in commands if not (wants_tests and each == test_command)],
+            **({"Copies": [f"on {', '.join(places)}"]} if places else {}),
             "Bounds": [self._bounds()],
             "Models": self._cast(diagram, race),
             "Will ask": self._asks(diagram),

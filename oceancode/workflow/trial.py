@@ -13,6 +13,7 @@ from oceancode.errors import ToolError
 from oceancode.proof.runners import could_not_start, found_no_test
 from oceancode.records import record
 from oceancode.text import format_duration, headline
+from oceancode.workspace.places import Places
 from oceancode.workspace.workspace import FLOODED, TIMED_OUT
 
 _LINES_SHOWN = 5
@@ -30,13 +31,16 @@ class Trial:
 
 
 async def try_tests(
-    gate: Gate, trials: Trials, caller: Agent, command: str, seconds: float, *, in_a_copy: bool
+    gate: Gate, trials: Trials, caller: Agent, command: str, seconds: float, places: Places | None
 ) -> Trial:
-    began, where = time.monotonic(), " in a copy" * in_a_copy
+    """With `places`, the command is tried in a copy."""
+    began, where = time.monotonic(), " in a copy" if places else ""
+    if places and places.name_for(1):
+        where += f" on {places.name_for(1)}"
     try:
-        if in_a_copy:
-            code, output = await trials.in_a_copy(
-                caller.run, caller.backend, command, seconds, {}, as_for_an_agent=True
+        if places:
+            code, output = await trials.as_an_attempt(
+                caller.run, caller.backend, command, seconds, places
             )
         else:
             actor = EngineActor("the tests", caller.backend, caller.run)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -116,8 +116,9 @@ class Workspace:
 
     async def permit_reading(self, path: str | Path) -> FileInfo:
         """Put a path to the read rules, once in a call, and then tell what is there."""
-        if not self.may_read(path):
-            await self._access.permit("read", _expanded(path))
+        for name in dict.fromkeys([_expanded(path), await self._as_the_rules_see(path)]):
+            if not self.may_read(name):
+                await self._access.permit("read", name)
         self._paths.append(self.cwd / _expanded(path))
         return await self.stat(path)
 
@@ -168,7 +169,7 @@ class Workspace:
         """
         from oceancode.workspace.diffing import unified
 
-        name = _expanded(path)
+        name = await self._as_the_rules_see(path)
         self._paths.append(self.cwd / name)
         for _ in range(_EDIT_TRIES if self._access.allows("edit", name) else 1):
             file, before, after = await self._propose(name, change)
@@ -275,6 +276,14 @@ class Workspace:
     async def read_snapshot(self, snapshot: str, path: str) -> bytes | None:
         """Read a file in a snapshot, by its path from the tree's top. None means it is absent."""
         return await self._backend.read_snapshot(snapshot, path)
+
+    async def _as_the_rules_see(self, path: str | Path) -> str:
+        """The rules follow links on this machine, so follow those on another for them."""
+        if self._backend.place.elsewhere:
+            with suppress(ToolError):
+                if (real := (await self.stat(path)).path) != self.resolve(path):
+                    return str(real)
+        return _expanded(path)
 
     def _readable_part(self, diff: str) -> str:
         from oceancode.workspace.withholding import without_unreadable

@@ -120,10 +120,10 @@ async def test_a_daemon_still_counts_and_is_ended_after_its_parent_has_gone(comm
         process.stdin.write(b".")
         await said(process)
         process.stdin.write(b".")
-        await until(lambda: not reaper.is_alive(daemon))
+        await until(lambda: not reaper.is_alive(daemon.pid))
         assert commands.ended == [(process.pid, LIMIT)]
     finally:
-        reaper.end({daemon.pid} if reaper.is_alive(daemon) else ())
+        reaper.end({daemon.pid} if reaper.is_alive(daemon.pid) else ())
 
 
 @linux_only

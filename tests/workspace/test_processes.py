@@ -67,7 +67,8 @@ async def until(condition):
 
 def living_in(folder):
     found = psutil.process_iter(["cwd"])
-    return [each for each in found if each.info["cwd"] == str(folder) and reaper.is_alive(each)]
+    here = (each for each in found if each.info["cwd"] == str(folder))
+    return [each for each in here if reaper.is_alive(each.pid)]
 
 
 @pytest.mark.parametrize("pidfd", [True, False])

@@ -11,7 +11,7 @@ from oceancode.engine.services.gate import Actor, Approver, Gate
 from oceancode.engine.services.stand_ins import StandIns
 from oceancode.errors import ToolError
 from oceancode.workspace.backend import Network, Process, Rights
-from oceancode.workspace.sandbox.support import support
+from oceancode.workspace.sandbox.support import support_at
 from oceancode.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class CallAccess:
         rights = gate.commands.rights(
             place, sandboxed=sandboxed, read_only=read_only, leaving=bool(outside)
         )
-        if (rights.unreadable or rights.unwritable) and not support().supervised:
+        if (rights.unreadable or rights.unwritable) and not support_at(place).supervised:
             gate.warn(_RULES_ALONE)
         return rights, CommandNetwork(gate, actor, command, self._call, is_allowed=usual.by_other)
 
@@ -128,7 +128,7 @@ class CallAccess:
     async def _enter_sandbox_or_ask(self, command: str, usual: Verdict, outside: str) -> bool:
         """Return True if the command goes into the sandbox. Otherwise get consent to it."""
         gate, commands = self._gate, self._gate.commands
-        obstacle = commands.obstacle() if commands.wanted else ""
+        obstacle = commands.obstacle(self._place) if commands.wanted else ""
         has_sandbox = commands.wanted and not obstacle
         if obstacle and usual.level == "ask":
             gate.warn(f"Commands ask, because {obstacle}.")
@@ -148,7 +148,7 @@ class CallAccess:
         return self._gate.judge("read", str(self._place.root / path), self._place).level != "allow"
 
     def _is_scratch(self, path: str) -> bool:
-        return self._gate.rules.permissions.is_scratch(self._place.cwd / path)
+        return self._gate.rules.permissions.is_scratch(path, self._place)
 
     def _is_undoable(self) -> bool:
         """Whether the actor can now write in the user's own tree, as opposed to a copy."""

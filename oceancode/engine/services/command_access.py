@@ -12,7 +12,7 @@ from oceancode.paths import resolved
 from oceancode.settings.project import Project
 from oceancode.workspace.backend import Rights
 from oceancode.workspace.place import Place
-from oceancode.workspace.sandbox.support import known_support, support
+from oceancode.workspace.sandbox.support import known_support, support_at
 
 if TYPE_CHECKING:
     from oceancode.workspace.permissions import Verdict
@@ -36,9 +36,11 @@ class CommandAccess:
         obstacle = unfit(self._project) or (found.lack if found else "")
         return "ask" if obstacle else "sandbox", obstacle
 
-    def obstacle(self) -> str:
-        """Say why no command can run unasked here, and how to mend that, if none can."""
-        return unfit(self._project) or support().lack
+    def obstacle(self, place: Place) -> str:
+        """Say why no command can run unasked there, and how to mend that, if none can."""
+        if (lack := support_at(place).lack) and place.elsewhere:
+            lack = f"in the workspace {place.elsewhere.name}, {lack}"
+        return unfit(self._project) or lack
 
     def in_the_sandbox(self, command: str, place: Place, usual: Verdict) -> Verdict | None:
         """Judge a line for the sandbox, unless a rule has settled its `usual` verdict."""

@@ -20,7 +20,7 @@ from oceancode.session.session import Session
 from oceancode.text import headline
 from oceancode.workspace.backend import Backend
 from oceancode.workspace.place import Place
-from oceancode.workspace.sandbox.support import support
+from oceancode.workspace.sandbox.support import support_at
 
 if TYPE_CHECKING:
     from oceancode.workspace.permissions import Action, Permissions, Verdict
@@ -120,13 +120,15 @@ class Gate:
         usual, commands = self.judge("bash", command, place), self.commands
         if usual.level != "ask" or self.assume_yes:
             return False
-        has_sandbox = commands.wanted and not commands.obstacle()
+        has_sandbox = commands.wanted and not commands.obstacle(place)
         inside = commands.in_the_sandbox(command, place, usual) if has_sandbox else None
         return not (inside and inside.level == "allow")
 
     def must_only_read(self, actor: Actor, command: str) -> bool:
         """Whether a command must run read-only. With no sandbox, one that may write is refused."""
-        if (refusal := actor.write_refusal()) and support().mechanism == "rules":
+        if (refusal := actor.write_refusal()) and support_at(
+            actor.backend.place
+        ).mechanism == "rules":
             self._session.warn(_NO_SANDBOX)
             if not self.judge("bash", command, actor.backend.place).reads_only:
                 raise ToolError(f"Refused: {refusal}, and {_NO_SANDBOX}.")

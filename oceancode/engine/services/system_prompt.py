@@ -27,9 +27,11 @@ class SystemPrompts:
         test_command: str | None,
         window: int,
     ) -> str:
-        facts = [f"Working folder: {place.cwd} ({sys.platform})."]
+        facts = [f"Working folder: {place.cwd} ({'linux' if place.elsewhere else sys.platform})."]
         if place.original:
             facts.append("It is your own copy of the project; the original is out of bounds.")
+        if place.elsewhere:
+            facts.append(prompt_text("elsewhere"))
         if not profile.write:
             facts.append("You are read-only: commands can write to $TMPDIR alone.")
         if test_command:

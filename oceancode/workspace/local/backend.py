@@ -54,15 +54,15 @@ class LocalBackend:
     ) -> None:
         self.place, self._commands, self._snapshots = place, commands, snapshots
 
-    @classmethod
-    def for_project(cls, place: Place, commands: Processes) -> Backend:
+    @staticmethod
+    def for_project(place: Place, commands: Processes) -> Backend:
         @cache
         def snapshots() -> Snapshots:
             from oceancode.workspace.local.snapshots import Snapshots
 
             return Snapshots(place.root)
 
-        return cls(in_worktree(place), commands, snapshots)
+        return LocalBackend(in_worktree(place), commands, snapshots)
 
     def at_root(self) -> Backend:
         top = replace(self.place, cwd=self.place.root)
@@ -125,36 +125,36 @@ class LocalBackend:
     async def git_change(self, base: str | None) -> GitChange:
         from oceancode.workspace.local.git_change import git_change
 
-        with _git_failures():
+        with git_failures():
             return await git_change(self.place.root, base)
 
     async def snapshot(self, *, ignored: bool = False) -> str:
-        with _git_failures():
+        with git_failures():
             snapshots = self._snapshots()
             return await (snapshots.take_with_ignored() if ignored else snapshots.take())
 
     async def fingerprint(self) -> str:
-        with _git_failures():
+        with git_failures():
             return await self._snapshots().fingerprint()
 
     async def diff(self, before: str, after: str) -> str:
-        with _git_failures():
+        with git_failures():
             return await self._snapshots().diff(before, after)
 
     async def changes(self, before: str, after: str) -> dict[str, Fate]:
-        with _git_failures():
+        with git_failures():
             return dict(await self._snapshots().changes(before, after))
 
     async def read_snapshot(self, snapshot: str, path: str) -> bytes | None:
-        with _git_failures():
+        with git_failures():
             return await self._snapshots().read(snapshot, path)
 
     async def names(self, snapshot: str) -> set[str]:
-        with _git_failures():
+        with git_failures():
             return await self._snapshots().store.files(snapshot)
 
     async def as_they_were(self, before: str, after: str) -> StoredFiles:
-        with _git_failures():
+        with git_failures():
             store = self._snapshots().store
             edits = await store.edits(before, after)
             return await store.load({path: edit.old for path, edit in edits.items()})
@@ -166,13 +166,13 @@ class LocalBackend:
         await asyncio.to_thread(bytecode.drop_stale, self.place.root, listing.names)
 
     async def ignored_stamps(self) -> dict[str, int]:
-        with _git_failures():
+        with git_failures():
             return await self._snapshots().ignored_stamps()
 
     async def changed_dependencies(self, moment: int) -> list[str]:
         from oceancode.workspace.local.copies.dependencies import changed_dependencies
 
-        with _git_failures():
+        with git_failures():
             return await changed_dependencies(self._snapshots(), moment)
 
     @asynccontextmanager
@@ -181,7 +181,7 @@ class LocalBackend:
     ) -> AsyncIterator[Backend]:
         from oceancode.workspace.local.copies.throwaway import throwaway_copy
 
-        with _git_failures():
+        with git_failures():
             async with throwaway_copy(self.place, include, but) as copy:
                 yield LocalBackend(copy.place, self._commands, lambda: copy.snapshots)
 
@@ -209,7 +209,7 @@ def _entries(folder: Path, limit: int) -> list[str]:
 
 
 @contextmanager
-def _git_failures() -> Iterator[None]:
+def git_failures() -> Iterator[None]:
     from oceancode.workspace.local.git import GitError
 
     try:

@@ -56,7 +56,7 @@ class Permissions:
         if action == "bash":
             return judge_line(subject, self._rules[action], self._paths(place), sandboxed=sandboxed)
         verdict = self._paths(place).judge(action, place.cwd / subject)
-        if verdict.level == "ask" and not verdict.insists and self.is_scratch(place.cwd / subject):
+        if verdict.level == "ask" and not verdict.insists and self.is_scratch(subject, place):
             return Verdict("allow")
         if verdict.level == "allow" and not verdict.by_rule and self._hidden.levels:
             hiding = PathRules(self._hidden, self._hidden, self._readable, place)
@@ -68,9 +68,9 @@ class Permissions:
     def judge_connection(self, url: str, *, tunnel: bool) -> Verdict:
         return (judge_tunnel if tunnel else judge_address)(url, self._rules["fetch"])
 
-    def is_scratch(self, path: Path) -> bool:
-        folder = self._scratch()
-        return bool(folder and resolved(path).is_relative_to(folder))
+    def is_scratch(self, path: str, place: Place) -> bool:
+        folder = place.elsewhere.scratch if place.elsewhere else self._scratch()
+        return bool(folder and resolved(place.cwd / path).is_relative_to(folder))
 
     def fenced(
         self,

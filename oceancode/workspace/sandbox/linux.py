@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from oceancode.errors import ToolError
+from oceancode.workspace.place import Support
 from oceancode.workspace.sandbox import bubblewrap
 from oceancode.workspace.sandbox.base import Neighbours, Sandbox
 from oceancode.workspace.sandbox.bridge import Bridge
@@ -19,7 +20,6 @@ from oceancode.workspace.sandbox.fence import Fence
 from oceancode.workspace.sandbox.passage import Passage
 from oceancode.workspace.sandbox.runner import line, procfs
 from oceancode.workspace.sandbox.runner.line import Message
-from oceancode.workspace.sandbox.support import Support
 from oceancode.workspace.sandbox.walls import Walls
 from oceancode.workspace.shell import Command
 

@@ -6,26 +6,14 @@ import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import get_args
 
 from oceancode.errors import CannotRun, unknown
-
-Mechanism = Literal["bubblewrap", "landlock", "seatbelt", "rules"]
+from oceancode.workspace.place import Mechanism, Place, Support
 
 _MECHANISMS: tuple[Mechanism, ...] = get_args(Mechanism)
 _PLATFORMS = {"bubblewrap": "linux", "landlock": "linux", "seatbelt": "darwin"}
 _PATIENCE = 20
-
-
-class Support(NamedTuple):
-    mechanism: Mechanism
-    """The strongest that can keep a command from writing, or `rules` if none can."""
-    landlock: int = 0
-    """The version of Landlock in use, which also serves inside bubblewrap."""
-    supervised: bool = False
-    """Single files, patterns and addresses can be guarded too."""
-    lack: str = ""
-    """Why commands cannot run unasked here, and how to mend that."""
 
 
 _found: dict[Mechanism, Support] = {}
@@ -37,6 +25,11 @@ def support() -> Support:
     if choice not in _found:
         _found[choice] = _find(choice)
     return _found[choice]
+
+
+def support_at(place: Place) -> Support:
+    """Return what works where a tree's commands run."""
+    return place.elsewhere.support if place.elsewhere else support()
 
 
 def known_support() -> Support | None:

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from oceancode.workspace.generated import GENERATED_FOLDERS
+from oceancode.workspace.place import Support
 from oceancode.workspace.sandbox import bubblewrap
 from oceancode.workspace.sandbox.fence import EVERYWHERE, Fence, path_of
 from oceancode.workspace.sandbox.runner.orders import Orders
-from oceancode.workspace.sandbox.support import Support
 
 # git needs /dev/null; test runners need terminals and, for multiprocessing, shared memory.
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm")

@@ -7,6 +7,7 @@ import os
 import shutil
 import stat
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -52,6 +53,9 @@ class Copy(Protocol):
     async def travels_whole(self) -> bool:
         """Whether all that its tests may have rested on comes back with its patch."""
 
+    def note_left_elsewhere(self, workspace: str, left: Mapping[str, bool]) -> None:
+        """Note what only a workspace had, and whether the tests may have rested on each."""
+
     async def remove(self) -> None: ...
 
 
@@ -88,12 +92,24 @@ class LocalCopy:
     async def unsaved(self) -> list[str]:
         made, carried = self._made_at(), self._read_made("carried")
         root = self.place.root
-        return await asyncio.to_thread(ignored_work.unsaved, root, self.origin, carried, made)
+        found = await asyncio.to_thread(ignored_work.unsaved, root, self.origin, carried, made)
+        return [*found, *self._left_elsewhere()]
 
     async def travels_whole(self) -> bool:
         left, made = (await self._work())[1].left, self._made_at()
         needed = [path for path in left if not (is_generated(path) or path.endswith(".log"))]
+        needed += [path for path, matters in self._left_elsewhere().items() if matters]
         return not (needed or await changed_dependencies(self.snapshots, made))
+
+    def note_left_elsewhere(self, workspace: str, left: Mapping[str, bool]) -> None:
+        named = {f"{path} (in {workspace})": matters for path, matters in left.items()}
+        with disk_errors():  # A resume may replay finished steps, so what was noted before stays.
+            noted = json.dumps(self._left_elsewhere() | named)
+            replace_file(self.folder / "elsewhere.json", noted.encode())
+
+    def _left_elsewhere(self) -> dict[str, bool]:
+        file = self.folder / "elsewhere.json"
+        return dict(json.loads(file.read_bytes())) if file.exists() else {}
 
     def _made_at(self) -> int:
         return (self.folder / "whole.json").stat().st_mtime_ns

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oceancode.errors import ToolError
+from oceancode.paths import sandbox_cache_dir
 from oceancode.redaction import Secrets
 from oceancode.settings.project import Project
 from oceancode.text import format_size, parse_size
@@ -39,11 +40,18 @@ class Processes:
     """Starts, tracks and ends all the commands of one session."""
 
     def __init__(
-        self, project: Project, hidden_variables: Collection[str], output: Path, secrets: Secrets
+        self,
+        project: Project,
+        hidden_variables: Collection[str],
+        output: Path,
+        secrets: Secrets,
+        cache: Path | None = None,
     ) -> None:
+        """`cache` replaces the folder in which the project's sandboxed commands keep caches."""
         first_choice()  # This refuses a misspelt sandbox name now, not in the middle of a run.
         _allow_more_open_files()
-        self._project, self._hidden, self._output = project, hidden_variables, output
+        self.hidden_variables = hidden_variables
+        self._project, self._output, self._cache = project, output, cache
         self.variables: dict[str, str] = {}
         """What plugins have added to the environment of commands."""
         self._outputs = OutputFolder(output, secrets)
@@ -71,12 +79,19 @@ class Processes:
         if not self._confiner:
             from oceancode.workspace.local.processes.confining import Confiner
 
-            self._confiner = Confiner(self._project.root, self._output, self._orphan_guard, self)
+            cache = self._cache or sandbox_cache_dir(self._project.root)
+            self._confiner = Confiner(cache, self._output, self._orphan_guard, self)
         try:
             start = await self._confiner.prepare(place, rights, network)
         except OSError as error:
             raise ToolError(f"the sandbox could not start, so nothing was run: {error}") from None
         return self._start(command, place, start)
+
+    def environment(self) -> dict[str, str]:
+        return environment.unattended(self.hidden_variables, self.variables)
+
+    def new_capture(self) -> Capture:
+        return Capture(self._outputs)
 
     @property
     def lifeline(self) -> int:
@@ -161,7 +176,7 @@ class Processes:
     def _start_shell(
         self, command: str, place: Place, start: Callable[[Command, LocalProcess], int]
     ) -> LocalProcess:
-        env = environment.unattended(self._hidden, self.variables)
+        env = self.environment()
         if not self._orphan_guard.running:
             self._orphan_guard.start(env)
             self._orphan_guard.watch_only(self._sessions)
@@ -170,7 +185,7 @@ class Processes:
         # We make our own pipe, because with `stdout=PIPE` a wait would last as long as any child
         # holds the pipe open.
         ours, theirs = os.pipe()
-        process = LocalProcess(place, ours, Capture(self._outputs))
+        process = LocalProcess(place, ours, self.new_capture())
         try:
             self._orphan_guard.starting()
             whole = Command(argv, env, place.cwd, theirs, process.shell_exited)

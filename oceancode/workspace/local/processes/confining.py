@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from oceancode.errors import ToolError
-from oceancode.paths import private_dir, sandbox_cache_dir
+from oceancode.paths import private_dir
 from oceancode.workspace.backend import Network, Rights
 from oceancode.workspace.local.processes import environment
 from oceancode.workspace.local.processes.orphan_guard import OrphanGuard
@@ -22,8 +22,8 @@ from oceancode.workspace.shell import Command, start_shell
 
 
 class Confiner:
-    def __init__(self, root: Path, output: Path, guard: OrphanGuard, others: Neighbours) -> None:
-        self._cache, self._output, self._guard = sandbox_cache_dir(root).resolve(), output, guard
+    def __init__(self, cache: Path, output: Path, guard: OrphanGuard, others: Neighbours) -> None:
+        self._cache, self._output, self._guard = cache.resolve(), output, guard
         self._shares_temp = False
         self._attributes: dict[tuple[Path, tuple[str, ...]], Path] = {}
         self.sandboxes = Sandboxes(others)

@@ -20,6 +20,10 @@ _REFRESH_SECONDS = 0.05
 """During a flood of output, new secrets are looked for only this often."""
 
 
+def with_remarks(output: str, remarks: str) -> str:
+    return f"{output}\n{remarks}" if remarks and output[-1:] not in ("", "\n") else output + remarks
+
+
 class OutputFolder:
     """The folder in which long output is saved. The oldest files make room for new ones."""
 

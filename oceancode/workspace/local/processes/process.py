@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from oceancode.workspace.backend import Process
 from oceancode.workspace.local.processes import reaper
-from oceancode.workspace.local.processes.output import Capture
+from oceancode.workspace.local.processes.output import Capture, with_remarks
 from oceancode.workspace.place import Place
 
 if TYPE_CHECKING:
@@ -59,10 +59,17 @@ class LocalProcess(Process):
             reaper.end({self.session})
 
     def output(self) -> str:
-        text = self._capture.text()
-        notes = self.passage.notes(text, self.code) if self.passage else []
-        said = "".join(f"[{each}]\n" for each in (*notes, self.last_words) if each)
-        return f"{text}\n{said}" if said and text[-1:] not in ("", "\n") else text + said
+        return with_remarks(self._capture.text(), self.remarks())
+
+    def remarks(self) -> str:
+        """Return the lines that the model reads below the output."""
+        notes = self.passage.notes(self._capture.text(), self.code) if self.passage else []
+        return "".join(f"[{each}]\n" for each in (*notes, self.last_words) if each)
+
+    def pause_until(self, ready: asyncio.Future[None]) -> None:
+        """Read no output meanwhile, so that the full pipe holds the command back."""
+        if self._pipe is not None and self._loop.remove_reader(self._pipe):
+            ready.add_done_callback(lambda _: self._listen())
 
     async def ports(self) -> list[int]:
         from oceancode.workspace.local.processes.ports import listening

@@ -1,22 +1,20 @@
 """Finds and ends the processes of commands. Each command leads a Unix session of its own.
 
 The orphan guard runs this file as a script after Ocean Code has died, so it imports nothing of
-ours.
+ours. On Linux it needs no psutil either, since the far side of a remote copy has none.
 """
 
 from __future__ import annotations
 
 import os
 import shutil
+import signal
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from psutil import Process
+from pathlib import Path
 
 MARK_VARIABLE = "OCEANCODE_SHELL"
 DYING_SECONDS = 5.0
@@ -33,14 +31,12 @@ def members(sessions: Collection[int]) -> dict[int, int]:
     return found
 
 
-def end(sessions: Collection[int]) -> list[Process]:
-    """Kill the sessions' processes and their descendants, and return them."""
+def end(sessions: Collection[int]) -> list[int]:
+    """Kill the sessions' processes and their descendants, and return their ids."""
     if not sessions or not members(sessions):
         return []
-    import psutil
-
     # Freeze first: killing a parent would hide a child that has left the session.
-    frozen: dict[int, Process] = {}
+    frozen: list[int] = []
     seen: set[int] = set()
     for _ in range(_ROUNDS):
         fresh = _with_descendants(members(sessions)) - seen
@@ -48,14 +44,13 @@ def end(sessions: Collection[int]) -> list[Process]:
             break
         seen |= fresh
         for pid in fresh:
-            with suppress(psutil.Error):
-                process = psutil.Process(pid)
-                process.suspend()
-                frozen[pid] = process
-    for process in frozen.values():
-        with suppress(psutil.Error):
-            process.kill()
-    return list(frozen.values())
+            with suppress(OSError):
+                os.kill(pid, signal.SIGSTOP)
+                frozen.append(pid)
+    for pid in frozen:
+        with suppress(OSError):
+            os.kill(pid, signal.SIGKILL)
+    return frozen
 
 
 def has_group(group: int) -> bool:
@@ -67,39 +62,52 @@ def has_group(group: int) -> bool:
 
 
 def has_live_process(session: int) -> bool:
-    import psutil
-
-    for pid in members({session}):
-        with suppress(psutil.Error):
-            if is_alive(psutil.Process(pid)):
-                return True
-    return False
+    return any(map(is_alive, members({session})))
 
 
-def is_alive(process: Process) -> bool:
-    import psutil
-
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
+def is_alive(pid: int) -> bool:
+    return _parent_of(pid) is not None
 
 
 def all_pids() -> list[int]:
-    if sys.platform == "linux":  # Reading /proc spares every run the import of psutil.
+    if sys.platform == "linux":
         return [int(name) for name in os.listdir("/proc") if name.isdigit()]  # noqa: PTH208
     import psutil
 
     return psutil.pids()
 
 
-def _with_descendants(pids: Collection[int]) -> set[int]:
+def _parent_of(pid: int) -> int | None:
+    """Return None for a process that has ended, even if it is yet to be reaped."""
+    if sys.platform == "linux":
+        with suppress(OSError, ValueError):
+            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            state, parent = fields[:2]
+            return None if state in (b"Z", b"X") else int(parent)
+        return None
     import psutil
 
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        return None if process.status() == psutil.STATUS_ZOMBIE else int(process.ppid())
+    return None
+
+
+def _has_mark(pid: int, mark: str) -> bool:
+    if sys.platform == "linux":
+        variables = Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+        return f"{MARK_VARIABLE}={mark}".encode() in variables
+    import psutil
+
+    with suppress(psutil.Error):
+        return bool(psutil.Process(pid).environ().get(MARK_VARIABLE) == mark)
+    return False
+
+
+def _with_descendants(pids: Collection[int]) -> set[int]:
     children = defaultdict(list)
     for pid in all_pids():
-        with suppress(psutil.Error):
-            children[psutil.Process(pid).ppid()].append(pid)
+        children[_parent_of(pid)].append(pid)
     family = list(pids)
     for pid in family:
         family += children.pop(pid, ())
@@ -107,12 +115,10 @@ def _with_descendants(pids: Collection[int]) -> set[int]:
 
 
 def _marked_sessions(mark: str) -> Iterator[int]:
-    import psutil
-
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if process.environ().get(MARK_VARIABLE) == mark:
-                yield os.getsid(process.pid)
+    for pid in all_pids():
+        with suppress(OSError):
+            if _has_mark(pid, mark):
+                yield os.getsid(pid)
 
 
 def _clean_up(mark: str, folder: str, *sessions: str) -> None:

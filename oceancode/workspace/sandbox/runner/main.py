@@ -10,15 +10,12 @@ import signal
 import socket
 import subprocess
 import threading
-import time
 from contextlib import suppress
 
-from oceancode.workspace.sandbox.runner import kernel, landlock, line, procfs
+from oceancode.workspace.sandbox.runner import kernel, landlock, line, orphans
 from oceancode.workspace.sandbox.runner.line import Message
 from oceancode.workspace.sandbox.runner.orders import Orders
 from oceancode.workspace.sandbox.runner.supervisor import Supervisor
-
-_MOST_ROUNDS = 200
 
 
 class Runner:
@@ -51,15 +48,7 @@ class Runner:
                 getattr(self, f"_{request.pop('do')}")(*descriptors, **request)
 
     def end_children(self) -> None:
-        """Each orphan becomes our child in turn, so this reaches daemons too."""
-        for _ in range(_MOST_ROUNDS):
-            for pid in filter(str.isdigit, os.listdir("/proc")):
-                with suppress(OSError):
-                    if procfs.number(f"/proc/{pid}/status", "PPid") == os.getpid():
-                        kernel.kill(int(pid))
-            time.sleep(0.005)
-            if not self._reap():
-                return
+        orphans.end_all(self._reap)
 
     def _restrict(self, orders: Orders) -> None:
         if orders.landlock:

@@ -1,0 +1,98 @@
+"""One line to a workspace, from its start to its end."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, TypeVar
+
+from oceancode.errors import ToolError
+from oceancode.redaction import Secrets
+from oceancode.redaction.judging import Secret
+from oceancode.workspace.local.processes import Processes
+from oceancode.workspace.place import Elsewhere, Place, Support
+from oceancode.workspace.remote.commands import RemoteCommands
+from oceancode.workspace.remote.line import BEAT_SECONDS, CLOSED, Line, LineDropped
+from oceancode.workspace.remote.mirror import Mirror
+from oceancode.workspace.remote.translation import Translation, in_command
+
+T = TypeVar("T")
+_LAST_PULL_SECONDS = 10
+
+
+class Connection:
+    def __init__(
+        self,
+        name: str,
+        line: Line,
+        processes: Processes,
+        secrets: Secrets,
+        given: Sequence[Path],
+        max_memory: str | None,
+    ) -> None:
+        """`given` are the session's own folders, whose files a command may name."""
+        self.name, self.line, self.processes, self.given = name, line, processes, given
+        self.commands = RemoteCommands(line, processes.new_capture)
+        self._secrets, self._max_memory, self._numbers = secrets, max_memory, count(1)
+        self._facts: dict[str, Any] = {}
+
+    @property
+    def elsewhere(self) -> Elsewhere:
+        return Elsewhere(self.name, Support(*self._facts["support"]), Path(self._facts["scratch"]))
+
+    async def begin(self) -> None:
+        self.line.open({**self.commands.handlers, "secrets": self._learn}, BEAT_SECONDS)
+        hidden, limit = list(self.processes.hidden_variables), self._max_memory
+        self._facts = await self.line.call("begin", hidden_variables=hidden, max_memory=limit)
+
+    async def open(self, place: Place) -> tuple[Mirror, Translation]:
+        """Make the far side's twin of a copy."""
+        mirror, root = Mirror(self.line, next(self._numbers), place.root), place.root
+        far_root = await self.line.call(
+            "open", tree=mirror.number, name=root.name, original=str(place.original)
+        )
+        await mirror.fill()
+        return mirror, Translation(root, Path(far_root), Path(self._facts["home"]))
+
+    async def with_given_files(self, command: str) -> str:
+        """Send the saved outputs and the like that a command names, and point it at them."""
+        for folder in self.given:
+            if (moved := in_command(command, str(folder), self._facts["output"])) != command:
+                for file in folder.glob("*"):
+                    if file.name in command and file.is_file():
+                        await self.line.call("give", file.read_bytes(), name=file.name)
+                command = moved
+        return command
+
+    async def unless_dropped(self, work: Awaitable[T]) -> T:
+        """Do the work, but end it and raise `LineDropped` as soon as the line drops."""
+        task = asyncio.ensure_future(work)
+        try:
+            either: list[asyncio.Future[Any]] = [task, self.line.dropped]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if not task.done():
+                raise LineDropped(self.line.dropped.result())
+            return task.result()
+        finally:
+            if task.cancel():
+                await asyncio.gather(task, return_exceptions=True)
+
+    async def finish(self, mirror: Mirror | None) -> None:
+        """End the commands, and take what they wrote up to then."""
+        try:
+            if mirror and self.commands.are_running:
+                with suppress(ToolError, TimeoutError):
+                    async with asyncio.timeout(_LAST_PULL_SECONDS):
+                        await self.line.call("end_all")
+                        await mirror.pull()
+        finally:
+            self.line.drop(CLOSED)
+            self.commands.kill_those_of()
+            if mirror:
+                await mirror.close()
+
+    def _learn(self, found: list[list[Any]]) -> None:
+        self._secrets.learn(Secret(*each) for each in found)

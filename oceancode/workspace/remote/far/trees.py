@@ -1,0 +1,127 @@
+"""The far side's working trees: a copy, and the throwaway copies of it."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from oceancode.redaction import Secrets
+from oceancode.workspace.backend import Backend, FileInfo, FileKind
+from oceancode.workspace.generated import has_generated_marker, has_generated_name
+from oceancode.workspace.local import bytecode
+from oceancode.workspace.local.backend import LocalBackend
+from oceancode.workspace.local.copies import preparing
+from oceancode.workspace.local.copies.copy import discard
+from oceancode.workspace.local.processes import Processes
+from oceancode.workspace.place import Place
+from oceancode.workspace.remote.mirror import Unmirrored
+from oceancode.workspace.remote.tree import Tree
+
+
+class _FarTree:
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.files, self.history = Tree(place.root), Tree(place.root / ".git")
+        self.passed_over: list[str] = []
+        self.outgoing: Iterator[bytes] = iter(())
+
+
+class Trees:
+    def __init__(self, folder: Path, processes: Processes, secrets: Secrets) -> None:
+        self._folder, self._secrets = folder, secrets
+        self._trees: dict[int, _FarTree] = {}
+        self._disk: Backend = LocalBackend.for_project(Place(folder, folder), processes)
+        self.handlers: dict[str, Any] = {
+            "open": self._open,
+            "inherit": self._inherit,
+            "discard": self._discard,
+            "store": self._store,
+            "scan": self._scan,
+            "fetch": self._fetch,
+            "drop_bytecode": self._drop_bytecode,
+            "stat": self._stat,
+            "read": self._read,
+            "replace": self._replace,
+            "entries": lambda path, limit: self._disk.entries(Path(path), limit),
+        }
+
+    def place(self, tree: int, cwd: str) -> Place:
+        return replace(self._trees[tree].place, cwd=Path(cwd))
+
+    # The mirror
+
+    def _open(self, tree: int, name: str, original: str) -> str:
+        root = self._folder / str(tree) / "tree" / name
+        root.mkdir(parents=True)
+        # The user's own tree is guarded here too, since two machines can share a disk.
+        self._trees[tree] = _FarTree(Place(root, root, Path(original)))
+        return str(root)
+
+    async def _inherit(self, tree: int, origin: int) -> None:
+        """Give a tree the dependencies that were installed in another, as a local copy has."""
+        source, target = self._trees[origin], self._trees[tree]
+        old, new = source.place.root, target.place.root
+        await preparing.FileCopier(old, new).copy_all(
+            preparing.dependency_folders(old, source.passed_over)
+        )
+        env = preparing.environment(source.place, new, new.parents[1] / "startup")
+        target.place = replace(target.place, env=env)
+
+    async def _discard(self, tree: int) -> None:
+        await asyncio.to_thread(discard, self._trees.pop(tree).place.root.parents[1])
+
+    async def _store(self, tree: int, data: bytes, is_history: bool) -> None:
+        target = self._trees[tree].history if is_history else self._trees[tree].files
+        target.root.mkdir(exist_ok=True)
+        await asyncio.to_thread(target.apply, data)
+
+    async def _scan(self, tree: int, wanted: list[str]) -> dict[str, Any]:
+        own, entered = self._trees[tree], set(wanted)
+        root = own.place.root
+
+        def looks_generated(path: str) -> bool:
+            is_suspect = has_generated_name(path) or has_generated_marker(root / path)
+            return is_suspect and path not in entered
+
+        changed, own.passed_over = await asyncio.to_thread(own.files.scan, looks_generated)
+        kinds = {path: _kind_of(root / path) for path in own.passed_over if path != ".git"}
+        return {"changed": changed, "unmirrored": kinds}
+
+    async def _fetch(self, tree: int, paths: list[str] | None) -> bytes:
+        """Return the first batch of these paths or, without any, the next. The last is empty."""
+        own = self._trees[tree]
+        if paths is not None:
+            own.outgoing = own.files.batches(paths)
+        return await asyncio.to_thread(next, own.outgoing, b"")
+
+    async def _drop_bytecode(self, tree: int) -> None:
+        files = self._trees[tree].files
+        await asyncio.to_thread(bytecode.drop_stale, files.root, list(files.paths))
+
+    # The files that are not mirrored
+
+    async def _stat(self, path: str) -> tuple[str, FileKind, int]:
+        real, kind, size = await self._disk.stat(Path(path))
+        return str(real), kind, size
+
+    async def _read(self, path: str, start: int, limit: int) -> bytes:
+        self._secrets.source.refresh(path)
+        return await self._disk.read(Path(path), start, limit)
+
+    async def _replace(self, path: str, via: str, data: bytes, size_before: int | None) -> bool:
+        """`data` is the content before, if there was any, and then the content after."""
+        before = None if size_before is None else data[:size_before]
+        file = FileInfo(Path(path), "missing" if before is None else "file")
+        return await self._disk.replace(file, Path(via), before, data[size_before or 0 :])
+
+
+def _kind_of(path: Path) -> Unmirrored:
+    has_rule = False
+    with suppress(OSError):
+        if (path / ".gitignore").is_file():
+            has_rule = b"*" in (path / ".gitignore").read_bytes().split()
+    is_dependencies = path.name == "node_modules" or os.path.lexists(path / "pyvenv.cfg")
+    return Unmirrored(is_dependencies, has_generated_marker(path), has_rule)
