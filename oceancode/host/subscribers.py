@@ -39,7 +39,7 @@ class EventQueue(Subscription):
         self._log, self._types, self._leave = log, types, leave
         self._waiting = deque(first)
         self._behind_from: int | None = None
-        self._latest_missed: dict[Subject | None, Event] = {}
+        self._latest_missed: dict[Subject, Event] = {}
         self._catching_up: Iterator[Event] = iter(())
         self._arrived = asyncio.Event()
         self._closed_at: int | None = None
@@ -81,7 +81,7 @@ class EventQueue(Subscription):
         stored = takewhile(lambda event: event["at"] < end, _read(self._log, start))
         missed = self._latest_missed
         # A card takes the place of its stored twin, which may lack its body.
-        in_order = (missed.pop(_subject(each), each) for each in stored if self._wants(each))
+        in_order = (_take_twin(each, missed) for each in stored if self._wants(each))
         self._catching_up = chain(in_order, missed.values())
         self._behind_from, self._latest_missed = None, {}
 
@@ -108,7 +108,7 @@ class Subscribers:
         """
         stored = () if since is None else self._session.log.forward(since)
         standing = dict(self._standing)
-        first = [standing.pop(_subject(each) or ("", ""), each) for each in stored]
+        first = [_take_twin(each, standing) for each in stored]
         return self._add([*first, *standing.values()], None)
 
     def subscribe_to(self, types: Collection[str], since: int | None) -> EventQueue:
@@ -139,7 +139,8 @@ class Subscribers:
             for kind in ("row", "workflow_picture"):
                 self._standing.pop((kind, event["row"]["id"]), None)
         elif event["type"] == "ask_closed":
-            self._discount_wait(self._standing.pop(("ask", event["id"]), None), event["t"])
+            if ("ask", event["id"]) in self._standing:
+                self._discount_wait(self._standing.pop(("ask", event["id"])), event["t"])
         elif event["type"] == "tool_started":
             self._standing[event["agent"], event["id"]] = event
         elif event["type"] == "tool_output":
@@ -154,9 +155,9 @@ class Subscribers:
         elif event["type"] != "notice" and (subject := _subject(event)):
             self._standing[subject] = event
 
-    def _discount_wait(self, card: Event | None, now: float) -> None:
+    def _discount_wait(self, card: Event, now: float) -> None:
         """Whoever comes later never sees this card, and yet must get the call's own time right."""
-        if card and card["type"] == "ask":
+        if card["type"] == "ask":
             call = card["agent"], card.get("call") or ""
             if (started := self._standing.get(call)) and started["type"] == "tool_started":
                 self._standing[call] = later = started.copy()
@@ -172,6 +173,13 @@ def _subject(event: Event) -> Subject | None:
     if event["type"] == "notice":
         return "notice", event["text"]
     return ("status", "") if event["type"] == "status" else None
+
+
+def _take_twin(event: Event, twins: dict[Subject, Event]) -> Event:
+    """Remove and return the event about the same subject, or else return this one."""
+    # Given the event as a default, `pop` would cost mypy two minutes.
+    subject = _subject(event)
+    return twins.pop(subject) if subject and subject in twins else event
 
 
 def _read(log: Log, start: int) -> Iterator[Event]:

@@ -95,9 +95,10 @@ class Context:
 
     def _open_with(self, cut: Cut, dropped: list[StoredEvent]) -> None:
         images: list[Content] = []
-        for event in filter(quotes.is_own_words, dropped):
-            self._note_words(event, parts := self.parts(event))
-            images += [part for part in parts if isinstance(part, Image)]
+        for event in dropped:
+            if quotes.is_own_words(event):
+                self._note_words(event, parts := self.parts(event))
+                images += [part for part in parts if isinstance(part, Image)]
         if note := quotes.note(cut, [(event, self.quotes[event["at"]]) for event in dropped]):
             self._append_for_user([*images, Text(note)])
 

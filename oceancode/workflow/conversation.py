@@ -31,7 +31,8 @@ def conversation_since(session: Session, at: int) -> str:
     """Return what was said from the user's first words after this offset in the log."""
     lead = session.state.agents[LEAD]
     start = next((each for each in lead.words if each >= at), session.log.end)
-    said = map(_words, session.log.read([each for each in lead.entries if each >= start]))
+    events = session.log.read([each for each in lead.entries if each >= start])
+    said = [_words(event) for event in events]
     return clip("\n\n".join(filter(None, said)), _LONGEST)
 
 

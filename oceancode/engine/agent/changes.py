@@ -107,8 +107,10 @@ class Changes:
         unanswered = self._unanswered()
         prompts = [each for each in unanswered if _is_prompt(each)]
         # The prompt in hand is the very thing to be answered.
-        in_hand = [each for each in prompts if self._is_of_this_run(each)] or prompts[-1:]
-        yield (withheld := self._without([each for each in unanswered if each not in in_hand]))
+        of_this_run = [each for each in prompts if self._is_of_this_run(each)]
+        in_hand = {each["at"] for each in of_this_run or prompts[-1:]}
+        withheld = self._without([each for each in unanswered if each["at"] not in in_hand])
+        yield withheld
         if has_past:
             turn.try_out([*turn.on_trial, *withheld.history])
             history = [*withheld.history, self._cutter.planned(turn, "everything")]
@@ -128,7 +130,7 @@ class Changes:
     def _without(self, entries: list[StoredEvent]) -> Change:
         offsets = [each["at"] for each in entries]
         event: Withheld = {"type": "withheld", "agent": self._turn.agent.id, "entries": offsets}
-        names = " and ".join(dict.fromkeys(map(_name, entries)))
+        names = " and ".join(dict.fromkeys(_name(each) for each in entries))
         return Change(history=[event] if entries else [], loss=f"it is sent without {names}")
 
     def _new_prefix(self) -> PrefixChanged:
