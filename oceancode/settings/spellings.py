@@ -84,7 +84,7 @@ def _choices(action: str, text: str) -> list[str]:
     if action == "bash" and re.search(r"""['"$]""", text):
         return [text]
     found = [text]
-    while braces := re.search(r"\{([^{},]*,[^{}]*)\}", found[0]):
+    while braces := re.search(r"\{(?!\])([^{},]*,[^{}]*)\}", found[0]):
         found = [
             each.replace(braces[0], choice.strip(), 1)
             for each in found

@@ -41,6 +41,7 @@ def level(project, action, rules, subject):
         ("read", "$HOME/vault", "{home}/vault/a", "vault/a"),
         ("read", "${HOME}/vault/*", "{home}/vault/a", "vault/a"),
         ("read", "*.{db,log}", "src/a.log", "a.py"),
+        ("read", "x/[{]a,b}", "x/{{a,b}}", "x/a"),
         ("read", "my\\ notes", "my notes/a", "my/notes"),
         ("read", "./../other", "../other/a", "other/a"),
         ("edit", "Write(docs/**)", "docs/a", "a"),

@@ -26,7 +26,7 @@ class RemoteProcess(Process):
         capture: Capture,
         paths: Replacing,
     ) -> None:
-        self.exited = asyncio.get_running_loop().create_future()
+        self.exited: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self.on_output = None
         self.number, self.mirror, self.network = number, mirror, network
         self.remarks, self.is_over = "", False

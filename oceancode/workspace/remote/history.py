@@ -26,7 +26,7 @@ async def pack(repository: Repository, folder: Path) -> Path:
 
     await asyncio.to_thread(copy_files, "HEAD", "index", "sharedindex.*", "info/exclude", "shallow")
     packing = ("pack-objects", "-q", "--indexed-objects", "--revs", f"{theirs}/objects/pack/pack")
-    listing = ("for-each-ref", "--format=%(objectname) %(refname)")
+    listing = ["for-each-ref", "--format=%(objectname) %(refname)"]
     is_whole = False
     with suppress(GitFailed):  # A partial clone lacks some of its history.
         size = await repository.git("rev-list", "--all", "--objects", "--disk-usage")

@@ -26,7 +26,7 @@ class LocalProcess(Process):
     def __init__(self, place: Place, pipe: int, capture: Capture) -> None:
         self._loop = asyncio.get_running_loop()
         self.exited = self._loop.create_future()
-        self.on_output = None
+        self.on_output: Callable[[bytes], None] | None = None
         self.place = place
         self.session = 0
         """The id of the Unix session that it leads, for as long as that may have processes."""
