@@ -1,12 +1,8 @@
 """The real Harbor installs Ocean Code through the adapter, and runs it on tasks of our own."""
 
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -14,8 +10,6 @@ from oceancode import Usage
 from oceancode.testing import Reply, call
 from oceancode.testing.server import ScriptedServer
 
-ROOT = Path(__file__).parents[2]
-HARBOR = ROOT / ".tox/harbor"
 MODEL = "anthropic/claude-opus-5-6"
 AWKWARD = "/goal --help 'it\" $(touch /app/ran) `x` é\n" + "Serve the sum. " * 9000 + "End."
 DAEMON = "setsid -f python3 server.py </dev/null >log 2>&1; until [ -S door ]; do sleep .05; done"
@@ -26,32 +20,6 @@ door.accept()[0].send(str(calc.SUM).encode())
 CLIENT = """import socket
 door = socket.socket(socket.AF_UNIX); door.connect("/app/door"); assert door.recv(9) == b"5"
 """
-
-
-@pytest.fixture
-def harbor(tmp_path, home):
-    """Runs a program of Harbor's environment, with no telemetry and no downloads."""
-    if not (HARBOR / "ready").exists():
-        pytest.skip("needs Harbor, which scripts/install-harbor installs")
-
-    def run(program, *arguments, **env):
-        env = {
-            "HARBOR_TELEMETRY": "0",
-            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-            "HOME": os.environ["HOME"],
-            "PATH": os.environ["PATH"],
-            "PYTHONPATH": f"{ROOT}/adapters/harbor:{ROOT}/tests/measuring/harness",
-            "IMAGE_PYTHON": sys.base_prefix,
-            "UV_CACHE_DIR": str(HARBOR / "cache"),
-            "UV_OFFLINE": "1",
-            **env,
-        }
-        command = [HARBOR / "bin" / program, *arguments]
-        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout + done.stderr
-
-    return run
 
 
 def make_task(folder, instruction):

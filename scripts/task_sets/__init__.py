@@ -1,0 +1,1 @@
+"""The parts of `scripts/task_set.py`. They need only the standard library."""
