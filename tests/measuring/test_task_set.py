@@ -182,3 +182,17 @@ def test_bad_input_is_refused_with_its_cause_and_nothing_is_lost(quixbugs, tmp_p
         done = convert(*arguments)
         assert done.returncode == 2 and words in done.stderr and "Traceback" not in done.stderr
     assert (used / "repos/mine").read_text() == "kept" and not out.exists()
+
+
+def test_jars_are_fetched_by_their_paths_in_a_maven_repository(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    from task_sets import languages, task
+
+    maven = write(tmp_path / "maven", {"org/json/json/1.0/json-1.0.jar": "jar"})
+    monkeypatch.setattr(languages, "MAVEN", maven.as_uri())
+    monkeypatch.setattr(languages, "JARS", ["org.json:json:1.0", "org.json:gone:1.0"])
+    with pytest.raises(task.Refusal, match=r"gone-1\.0\.jar could not be had.*--jars"):
+        languages.LANGUAGES["java"].prepare(
+            task.Task("a", "a", "java", "", {}, [], []), languages.Tools(tmp_path / "tools")
+        )
+    assert (tmp_path / "tools/java/json-1.0.jar").read_text() == "jar"

@@ -4,12 +4,12 @@ import json
 import random
 
 import pytest
-from oceancode_harbor.log import read_events
-from oceancode_harbor.trajectory import Conversion
 from PIL import Image
 
 from oceancode import ToolCall
 from oceancode.testing import Reply, call
+from oceancode_harbor.log import read_events
+from oceancode_harbor.trajectory import Conversion
 
 VALIDATE = """
 from pathlib import Path

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harbor.models.task.config import MCPServerConfig
 from harbor.models.trial.error_policy import policy_for
+
 from oceancode_harbor import deadline, failures, source
 from oceancode_harbor.agent import OceanCode
 
