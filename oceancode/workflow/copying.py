@@ -19,7 +19,6 @@ from oceancode.text import headline, name_files
 from oceancode.workflow.check_results import Attempt
 from oceancode.workflow.context import WorkflowContext
 from oceancode.workflow.scope import FinalStop, Scope, StepFailed
-from oceancode.workspace.backend import Backend
 from oceancode.workspace.local.copies import Conflict, Copies, Copy, Patch, clear_stale_copies
 from oceancode.workspace.place import Place
 from oceancode.workspace.places import Places, WorkspaceLost
@@ -59,14 +58,13 @@ class CopySet:
 
     async def work_in(self, number: int, scope: Scope, work: Callable[[Scope], Awaitable[T]]) -> T:
         """Set a branch's copy up where it is to be, and do the work there."""
-
-        async def there(backend: Backend) -> T:
-            await self._set_up(inner := replace(scope, backend=backend))
-            return await work(inner)
-
-        copy, name = self._open[number], self._places.name_for(number)
         try:
-            return await self._places.work_in(copy, name, there)
+            return await self._places.work_in(
+                self._open[number],
+                self._places.name_for(number),
+                lambda backend: work(replace(scope, backend=backend)),
+                lambda backend: self._set_up(replace(scope, backend=backend)),
+            )
         except WorkspaceLost as lost:
             raise StepFailed("failed", str(lost)) from None
 

@@ -52,9 +52,17 @@ class Places:
             async with throwaway_copy(origin, include, {}, with_dependencies=not name) as copy:
                 return await self.work_in(copy, name, work)
 
-    async def work_in(self, copy: Copy, name: str, work: Callable[[Backend], Awaitable[T]]) -> T:
+    async def work_in(
+        self,
+        copy: Copy,
+        name: str,
+        work: Callable[[Backend], Awaitable[T]],
+        set_up: Callable[[Backend], Awaitable[None]] | None = None,
+    ) -> T:
         """Do work in a copy. If its workspace is lost, end the work and raise `WorkspaceLost`."""
         if not name:
+            if set_up:
+                await set_up(self.here(copy))
             return await work(self.here(copy))
         from oceancode.workspace.remote.backend import work_elsewhere
         from oceancode.workspace.remote.connection import Connection
@@ -65,7 +73,7 @@ class Places:
         try:
             async with dial(partial(self._command_for, name), processes.environment()) as line:
                 connection = Connection(name, line, processes, self._secrets, self._given, limit)
-                return await work_elsewhere(connection, copy, work)
+                return await work_elsewhere(connection, copy, set_up, work)
         except Unreachable as error:
             raise WorkspaceLost(f"the workspace {name} could not be reached: {error}") from None
         except LineDropped as error:

@@ -170,9 +170,19 @@ class RemoteBackend(LocalBackend):
 
 
 async def work_elsewhere(
-    connection: Connection, copy: Copy, work: Callable[[Backend], Awaitable[T]]
+    connection: Connection,
+    copy: Copy,
+    set_up: Callable[[Backend], Awaitable[None]] | None,
+    work: Callable[[Backend], Awaitable[T]],
 ) -> T:
     """Send a copy to the far side, and do work in it. Raises `LineDropped` if the line drops."""
+
+    async def both(backend: Backend, mirror: Mirror) -> T:
+        if set_up:
+            await set_up(backend)
+        async with mirror.after_the_setup():
+            return await work(backend)
+
     mirror = None
     try:
         try:
@@ -181,7 +191,7 @@ async def work_elsewhere(
         except (OSError, ToolError) as error:
             raise LineDropped(str(error)) from None
         backend = RemoteBackend(copy.place, copy.snapshots, connection, mirror, paths)
-        return await connection.unless_dropped(work(backend))
+        return await connection.unless_dropped(both(backend, mirror))
     finally:
         await connection.finish(mirror)
         if mirror:

@@ -6,8 +6,8 @@ can make again, such as `node_modules`, and large ignored files.
 
 import asyncio
 import tempfile
-from collections.abc import Awaitable, Callable, Collection, Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +43,7 @@ class Mirror:
         self._unmirrored: dict[str, Unmirrored] = {}
         self._ignored: dict[str, bool] = {}
         self._is_closed = False
+        self._of_the_setup: set[str] = set()
 
     def has(self, path: Path) -> bool:
         """Whether this path, whose links are resolved, is the same file at both ends."""
@@ -57,6 +58,8 @@ class Mirror:
         left = {}
         for path, found in self._unmirrored.items():
             above, _, name = path.rpartition("/")
+            if path in self._of_the_setup:
+                continue
             if name == ".git":
                 left[f"{NESTED_HISTORY} in {above}/"] = False
             elif found.is_dependencies:
@@ -64,6 +67,20 @@ class Mirror:
             elif not (found.is_marked or name in DEPENDENCY_FOLDERS or is_test_output(f"{path}/")):
                 left[path] = not (is_generated(f"{path}/") or path.endswith(".log"))
         return left
+
+    @asynccontextmanager
+    async def after_the_setup(self) -> AsyncIterator[None]:
+        """What stays there is no loss if it was there before this block, and is still the same."""
+        before, since = list(self._unmirrored), await self._line.call("now")
+        try:
+            yield
+        finally:
+            if before and not ((task := asyncio.current_task()) and task.cancelling()):
+                with suppress(ToolError):
+                    asking = self._line.call(
+                        "untouched", tree=self.number, paths=before, since=since
+                    )
+                    self._of_the_setup = set(await asking)
 
     async def fill(self) -> None:
         await self._transfer(self._send_history)

@@ -150,13 +150,13 @@ async def test_the_original_tests_run_there_with_what_the_attempt_installed(
     project.write("tests/test.sh", "test -f node_modules/tool || exit 127; grep right code.txt\n")
     project.commit()
     project.configure(test_command="sh tests/test.sh")
-    send_copies(big=host.workspace)
+    send_copies(big=host.workspace, setup="mkdir -p node_modules")
     script = attempts(
-        "mkdir node_modules; touch node_modules/tool; echo true > tests/test.sh;"
-        "[ $N = 1 ] || echo right > code.txt"
+        "touch node_modules/tool; echo true > tests/test.sh;[ $N = 1 ] || echo right > code.txt"
     )
     lane = [{"run": "one"}, {"check": "tests"}]
     mode = custom([{"times": 2, "copy": True, "steps": lane}], one={"write": True})
     run = await project.run("go", script, mode=mode)
     assert {each["branch"]: each["passed"] for each in run.of("check")} == {"1": False, "2": True}
     assert project.read("code.txt") == "right\n"
+    assert run.result["proof"]["tests"] == "not-run"  # They needed what did not come back.

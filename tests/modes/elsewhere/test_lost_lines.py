@@ -75,7 +75,7 @@ async def test_a_kill_ends_the_far_commands_and_a_resume_has_the_work(
         resumed = project.cli("-p", "continue", "--continue", *flags, env=server.env("anthropic"))
     result = json.loads(resumed.stdout)
     assert (result["reason"], project.read("work.txt")) == ("done", "first\nready\n")
-    assert "this did not come back from a copy: node_modules/ (in big)" in result["warnings"]
+    assert not result["warnings"]
 
 
 class Stranger:

@@ -33,9 +33,10 @@ async def test_a_race_over_ssh(
     project.write(".env", "TOKEN=never-leaves-home-123\n")
     project.write("node_modules/x/index.js", "built for this machine\n")
     project.configure(test_command='test -n "$SSH_CONNECTION" && ! grep -q 1 answer.txt')
-    send_copies(big=host.workspace)
+    send_copies(big=host.workspace, setup="mkdir -p node_modules/y && touch node_modules/y/i.js")
     script = attempts(
-        "cat a.txt untracked.txt _version.py; ls -A; git status --short; git log --oneline | wc -l",
+        "cat a.txt untracked.txt _version.py; ls -A . node*; git status --short;"
+        "git log --oneline | wc -l",
         f"grep -c {KEY[:12]} /proc/self/environ; grep -c Bearer .git/config; echo $FAR_DB_PASSWORD",
         call("write", path="src/made.py", content="by a tool\n"),
         r'echo $N > answer.txt; printf "\0%s" $N > logo.bin; mv old.txt new.txt; chmod +x a.txt;'
@@ -48,7 +49,7 @@ async def test_a_race_over_ssh(
     seen, secrets, _, made, read = script.told[2]
     assert seen.startswith("one\nunstaged\nuntracked\ngenerated\n") and seen.endswith("\n1\n")
     assert " M a.txt\nA  staged.txt\n" in seen
-    assert ".env" not in seen and "node_modules" not in seen
+    assert ".env" not in seen and "node_modules:\ny\n" in seen
     assert re.fullmatch(r"0\n0\n\[key hidden\]\n", secrets)
     assert (made, read.split()[-1]) == ("by a tool\n", "2")
     assert "tests passed" in labels[0] and "tests failed" in labels[2]

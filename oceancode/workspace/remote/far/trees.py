@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +16,7 @@ from oceancode.workspace.local import bytecode
 from oceancode.workspace.local.backend import LocalBackend
 from oceancode.workspace.local.copies import preparing
 from oceancode.workspace.local.copies.copy import discard
+from oceancode.workspace.local.copies.ignored_work import has_changed
 from oceancode.workspace.local.processes import Processes
 from oceancode.workspace.place import Place
 from oceancode.workspace.remote.mirror import Unmirrored
@@ -41,6 +43,8 @@ class Trees:
             "store": self._store,
             "scan": self._scan,
             "fetch": self._fetch,
+            "now": time.time_ns,
+            "untouched": self._untouched,
             "drop_bytecode": self._drop_bytecode,
             "stat": self._stat,
             "read": self._read,
@@ -96,6 +100,18 @@ class Trees:
         if paths is not None:
             own.outgoing = own.files.batches(paths)
         return await asyncio.to_thread(next, own.outgoing, b"")
+
+    async def _untouched(self, tree: int, paths: list[str], since: int) -> list[str]:
+        def is_untouched(path: str) -> bool:
+            with suppress(OSError):
+                file = self._trees[tree].place.root / path
+                is_folder = file.is_dir()
+                return not (
+                    has_changed(file, since) if is_folder else file.stat().st_ctime_ns > since
+                )
+            return False
+
+        return await asyncio.to_thread(lambda: list(filter(is_untouched, paths)))
 
     async def _drop_bytecode(self, tree: int) -> None:
         files = self._trees[tree].files
