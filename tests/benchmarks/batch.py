@@ -1,7 +1,8 @@
 """Does a batch get faster with `--jobs`, and does its driver stay small as the tasks grow?
 
-    python tests/benchmarks/batch.py [jobs] [tasks]
+    python tests/benchmarks/batch.py [STEPS…] [tasks]
 
+A number compares one job with 16, on tasks of so many steps. `tasks` compares 100 tasks with 1,000.
 It runs the `oceancode` on PATH, in a home of its own, under a cap, against a scripted server.
 """
 
@@ -70,7 +71,7 @@ def busy_seconds():
     return times.user + times.system
 
 
-def measure_jobs(steps=20):
+def measure_jobs(steps):
     one, many = (run(model(steps, 1), JOBS, jobs)[0] for jobs in (1, JOBS))
     words = f"{JOBS} tasks of {steps} steps: {one:.0f} s on one job, {many:.1f} s on {JOBS}"
     report(words, f"{one / many:.1f} ×", "12 ×")
@@ -86,5 +87,5 @@ def measure_tasks():
 
 if __name__ == "__main__":
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
-    for part in sys.argv[1:] or ("jobs", "tasks"):
-        {"jobs": measure_jobs, "tasks": measure_tasks}[part]()
+    for part in sys.argv[1:] or ("5", "20", "tasks"):
+        measure_tasks() if part == "tasks" else measure_jobs(int(part))

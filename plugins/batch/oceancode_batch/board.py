@@ -10,15 +10,18 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from oceancode import Json, format_duration, printable
+from oceancode_batch.tasks import Entry
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.live import Live
 
+_MOST_WARNINGS = 20
+
 
 @dataclass(eq=False)
 class Row:
-    id: str
+    task: Entry
     stage: str
     doing: str = ""
     steps: int = 0
@@ -56,13 +59,14 @@ class Board:
     def __init__(self, total: int, done: int, cap: float | None, spent: Callable[[], float]):
         self._total, self._done, self._cap, self._spent = total, done, cap, spent
         self._rows: list[Row] = []
+        self._warned: set[str] = set()
         self._tally = Counter[str]()
         self._began = time.monotonic()
         self._live: Live | None = None
 
     @contextmanager
-    def row(self, id: str, stage: str) -> Iterator[Row]:
-        self._rows.append(row := Row(id, stage))
+    def row(self, task: Entry, stage: str) -> Iterator[Row]:
+        self._rows.append(row := Row(task, stage))
         try:
             yield row
         finally:
@@ -73,6 +77,10 @@ class Board:
         self._tally[verdict(result).partition(" (")[0]] += 1
         words = [verdict(result), dollars(result["cost"]), one_line(result["detail"])]
         self.note(f"[{self._done}/{self._total}] {result['id']}: {' · '.join(filter(None, words))}")
+        for warning in result["warnings"]:
+            if warning not in self._warned and len(self._warned) < _MOST_WARNINGS:
+                self._warned.add(warning)
+                self.note(f"warning: {one_line(warning)}")
 
     def note(self, text: str) -> None:
         if self._live:
@@ -117,7 +125,9 @@ class Board:
         )
         for row in shown:
             figures = str(row.steps), dollars(row.cost), format_duration(now - row.began)
-            table.add_row(*(Text(one_line(c)) for c in (row.id, row.stage, *figures, row.doing)))
+            table.add_row(
+                *(Text(one_line(c)) for c in (row.task.id, row.stage, *figures, row.doing))
+            )
         hidden = len(self._rows) - len(shown)
         words = [
             f"{self._done} of {self._total} tasks",

@@ -1,5 +1,6 @@
 """Makes a task's clone from its pack, and takes the patch from it."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -42,8 +43,9 @@ async def check_out(root: Path, base: Json, patch: bytes = b"") -> bytes:
     The clone has no remote, and shares no file with anything, so nothing leads back.
     """
     await _init(root / ".git", base, bare=False)
-    shutil.copytree(base["pack"], root / ".git/objects/pack", dirs_exist_ok=True)
-    if (shallow := root / ".git/objects/pack/shallow").exists():
+    packs = root / ".git/objects/pack"
+    await asyncio.to_thread(shutil.copytree, base["pack"], packs, dirs_exist_ok=True)
+    if (shallow := packs / "shallow").exists():
         shallow.replace(root / ".git/shallow")
     with (root / ".git/config").open("a") as config:
         config.write(_SETTINGS)
@@ -70,8 +72,8 @@ async def take_patch(root: Path, base: Json, excluded: bytes) -> bytes:
         if new := [*await _new_files(root, env), *await _forced_in(root, env)]:
             words = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
             await git(root, *words, env=env, stdin=b"\0".join(new))
-        words = "diff-index", "--cached", "--binary", "--full-index", "--no-textconv"
-        patch = await git(root, *words, base["commit"], env=env)
+        flags = "--cached", "--binary", "--full-index", "--no-textconv"
+        patch = await git(root, "diff-index", *flags, base["commit"], env=env)
     if len(patch) > LARGEST_PATCH:
         raise GitError(f"it is over {LARGEST_PATCH // 10**6} MB")
     return patch

@@ -37,9 +37,9 @@ class Dispatcher:
 
     async def paid(self, seat: Seat, row: Row, job: Json) -> Json:
         """Do a job that may spend money, and return its outcome. Raises `Lost`."""
-        if self.stopped or not (account := await self._purse.open(row.id)):
+        if self.stopped or not (account := await self._purse.open(row.task.key)):
             return {"stopped": self.stopped or OUT_OF_MONEY}
-        log, last = self._folder.log(row.id, account.job, "jsonl"), {}
+        log, last = self._folder.log(f"{row.task.id}.{account.job}.jsonl"), {}
         share = None if self._purse.cap is None else account.share
         try:
             last = await self._converse(seat, row, job | {"share": share}, account, log)

@@ -17,6 +17,7 @@ from oceancode_batch.tasks import Entry, Tasks
 from oceancode_batch.trials import Trials
 
 TRIES = 3
+_PATIENCE = 60
 _CONCLUSION = 0
 
 
@@ -75,7 +76,12 @@ class Driver:
             post.add_done_callback(self._note_the_end)
         try:
             while not all(post.done() for post in posts) and not self._is_over():
-                await self._changed.wait()
+                try:
+                    async with asyncio.timeout(_PATIENCE):
+                        await self._changed.wait()
+                except TimeoutError:
+                    if not (self._busy or self._dispatcher.has_jobs):
+                        self._board.note("Waiting for a worker. On Ray, each needs one free CPU.")
         finally:
             for post in posts:  # Some may still wait for a seat that will never come.
                 post.cancel()

@@ -94,9 +94,9 @@ class Folder:
     def patch(self, id: str) -> Path:
         return self.path / f"{id}.patch"
 
-    def log(self, id: str, job: int, kind: str) -> Path:
+    def log(self, name: str) -> Path:
         (self.path / "logs").mkdir(exist_ok=True)
-        return self.path / "logs" / f"{id}.{job}.{kind}"
+        return self.path / "logs" / name
 
     def keep_attempt(self, entry: Entry, number: int, outcome: Json) -> None:
         self._attempts(entry).mkdir(parents=True, exist_ok=True)

@@ -4,13 +4,14 @@ import shlex
 from base64 import b64decode, b64encode
 from pathlib import Path
 
-from oceancode import CannotRun, Json, Project, ToolContext, ToolError, excerpt
+from oceancode import CannotRun, Json, ToolContext, ToolError, excerpt
 from oceancode_batch import judging
 from oceancode_batch.clones import check_out, empty_project, take_patch
+from oceancode_batch.fences import confinement_of, fence, merged
 from oceancode_batch.files import remove_tree
 from oceancode_batch.git import git
 from oceancode_batch.scratch import area
-from oceancode_batch.sessions import Sessions, denying, merged
+from oceancode_batch.sessions import Sessions
 
 SCRIPT = ".oceancode-verify"
 _PLAIN = {"mode": "model", "agent": "build"}
@@ -20,17 +21,20 @@ async def attempt(job: Json, sessions: Sessions) -> Json:
     base = job["base"]
     with empty_project("clones", base, trusted=True) as root:
         excluded = await check_out(root, base)
-        fence, command = _for_an_agent(job, root), job["test_command"]
-        async with sessions.open(root, fence, test_command=command) as client:
+        settings, command = _for_an_agent(job, root), job["test_command"]
+        async with sessions.open(root, settings, test_command=command) as client:
             result = await sessions.run(client, job["prompt"])
         patch = await take_patch(root, base, excluded)
+    # The clone has gone, so a path in it would lead the user nowhere.
+    result["detail"] = result["detail"].replace(f"{root}/", "")
+    result["warnings"] = [each.replace(f"{root}/", "") for each in result["warnings"]]
     return {
         "result": result,
         "patch": b64encode(patch).decode(),
         "model": sessions.model,
         "base": base["commit"],
         "test_command": client.project.settings.test_command,
-        "confinement": _confinement(client.project),
+        "confinement": confinement_of(client.project),
     }
 
 
@@ -53,8 +57,7 @@ async def command(job: Json, sessions: Sessions) -> Json:
             await check_out(root, job["base"], b64decode(job["patch"]))
             return await _run(ctx, job["command"], job["seconds"])
 
-        fence = _fence(root, job["hidden"], job["base"]["original"])
-        settings = merged(job["confinement"], fence)
+        settings = merged(job["confinement"], fence(root, job["hidden"], job["base"]["original"]))
         choices = {**_PLAIN, "access": "sandbox"}
         return await sessions.within(root, settings, step, choices=choices, is_bounded=False)
 
@@ -102,19 +105,4 @@ async def _run(ctx: ToolContext, line: str, seconds: float) -> Json:
 
 def _for_an_agent(job: Json, root: Path) -> Json:
     hidden = [*job["hidden"], *job["base"]["hidden"], str(area("private"))]
-    return _fence(root, hidden, job["base"]["original"])
-
-
-def _fence(root: Path, hidden: list[str], read_only: list[str]) -> Json:
-    hidden = [each for each in hidden if not root.is_relative_to(each)]
-    read_only = [each for each in read_only if not root.is_relative_to(each)]
-    return dict(merged(denying("read", hidden), denying("edit", hidden + read_only)))
-
-
-def _confinement(project: Project) -> Json:
-    """Return what the project's own settings add to, or take from, the reach of its commands."""
-    sandbox, permissions = project.settings.sandbox, project.settings.permissions
-    return {
-        "sandbox": {"writable": sandbox.writable, "max_memory": sandbox.max_memory},
-        "permissions": {"fetch": permissions.fetch},
-    }
+    return dict(merged(job["base"]["restrictions"], fence(root, hidden, job["base"]["original"])))

@@ -36,15 +36,15 @@ class Ledger:
 
     def hold(self, job: int, task: str, dollars: float, *, durably: bool = True) -> None:
         """Note what a job is to count at, should nothing more be heard of it."""
-        self._write({"job": job, "id": task, "share": dollars}, durably)
+        self._write({"job": job, "task": task, "share": dollars}, durably)
 
     def settle(self, job: int, task: str, bill: float, *, priced: bool = True) -> None:
-        self._write(line := {"job": job, "id": task, "bill": bill, "priced": priced})
+        self._write(line := {"job": job, "task": task, "bill": bill, "priced": priced})
         self._count(line)
 
     def write_off(self, task: str, share: float) -> None:
         """Count a job whose bill will never come. Its share is in the file already."""
-        self._count({"id": task, "share": share})
+        self._count({"task": task, "share": share})
 
     def cost_of(self, task: str) -> float | None:
         return None if task in self.unpriced else round(self.by_task.get(task, 0), 8)
@@ -53,12 +53,12 @@ class Ledger:
         append(self._path, json.dumps(line).encode(), durably=durably)
 
     def _count(self, line: Json) -> None:
-        dollars = line.get("bill", line.get("share"))
+        dollars = _amount(line)
         self.total += dollars
-        self.by_task[line["id"]] += dollars
+        self.by_task[line["task"]] += dollars
         self.assumed += 0 if "bill" in line else dollars
         if not line.get("priced", True):
-            self.unpriced.add(line["id"])
+            self.unpriced.add(line["task"])
 
     def _replay(self) -> None:
         unsettled: dict[int, Json] = {}
@@ -86,8 +86,8 @@ class Ledger:
             line: Json = json.loads(raw)
             if isinstance(line.get("bounds"), dict):
                 return line
-            is_named = isinstance(line["job"], int) and isinstance(line["id"], str)
-            if is_named and 0 <= line.get("bill", line.get("share")) < math.inf:
+            is_named = isinstance(line["job"], int) and isinstance(line["task"], str)
+            if is_named and 0 <= _amount(line) < math.inf:
                 return line
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             pass
@@ -95,3 +95,8 @@ class Ledger:
             f"{self._path}: line {number} is damaged, so what was spent is not known; mend or "
             "delete that line, or choose another --out"
         )
+
+
+def _amount(line: Json) -> float:
+    dollars: float = line["bill" if "bill" in line else "share"]
+    return dollars

@@ -100,8 +100,6 @@ class RaySeat:
 
 
 class RaySeats:
-    is_remote = True
-
     def __init__(self, address: str) -> None:
         _require_listener(address)
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"

@@ -72,7 +72,7 @@ class Summary:
             self._solved += result["verified"]
             self._claimed += result["reason"] == "done"
             self._false += result["reason"] == "done" and not result["verified"]
-            self._cost_of_checked += self._ledger.by_task.get(result["id"], 0)
+            self._cost_of_checked += result.get("cost") or 0
 
     def _money(self) -> Iterator[str]:
         ledger = self._ledger

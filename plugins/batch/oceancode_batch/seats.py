@@ -1,6 +1,5 @@
 """A seat runs one worker at a time. These are the seats on this machine."""
 
-import asyncio
 import os
 import signal
 from contextlib import suppress
@@ -30,7 +29,6 @@ class Seat(Protocol):
 
 class Seats(Protocol):
     usual_jobs: int
-    is_remote: bool
 
     async def new_seat(self) -> Seat:
         """Wait for a seat to be free."""
@@ -65,7 +63,6 @@ class LocalSeat:
             with suppress(OSError):
                 os.kill(self._pid, signal.SIGKILL)
         self.close()
-        await asyncio.sleep(0)
 
     def close(self) -> None:
         if self._line:
@@ -74,7 +71,7 @@ class LocalSeat:
 
 
 class LocalSeats:
-    usual_jobs, is_remote = 4, False
+    usual_jobs = 4
 
     def __init__(self) -> None:
         self._nursery = Nursery()

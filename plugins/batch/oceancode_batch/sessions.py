@@ -1,29 +1,18 @@
 """Opens a job's sessions, within its share, and passes on what happens in them."""
 
 import asyncio
-import glob
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
 from oceancode import CannotRun, Client, Event, Json, Launch, ToolContext, ToolSpec, hookimpl
+from oceancode_batch.fences import merged
 from oceancode_batch.lease import Lease
 
 _UNWANTED = ["neighbours", "notify"]
 """A clone has no neighbour, and nobody wants a message for each of a thousand attempts."""
 _TOOL = "batch_step"
-
-
-def merged(below: Any, above: Any) -> Any:
-    if isinstance(below, dict) and isinstance(above, dict):
-        return below | {key: merged(below.get(key), value) for key, value in above.items()}
-    return [*below, *above] if isinstance(below, list) and isinstance(above, list) else above
-
-
-def denying(action: str, paths: Iterable[str | Path]) -> Json:
-    """Return settings whose rules hold for tools and commands alike, even under `--yes`."""
-    return {"permissions": {action: {glob.escape(str(path)): "deny" for path in paths}}}
 
 
 class Sessions:

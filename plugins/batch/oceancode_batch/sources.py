@@ -11,10 +11,11 @@ import os
 import shutil
 from collections import Counter, defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from oceancode import Json, trust_in
+from oceancode_batch.fences import restrictions_of
 from oceancode_batch.files import remove_tree, save
 from oceancode_batch.git import GitError, git, git_word, without_login
 from oceancode_batch.tasks import Task, Tasks, is_url
@@ -37,7 +38,6 @@ class _Origin:
     git_dir: Path
     files: Path | None = None
     """The working tree, if there is one."""
-    trust: dict[str, str] = field(default_factory=dict)
     url: str = ""
 
 
@@ -45,9 +45,11 @@ class Sources:
     def __init__(self, tasks: Tasks, project: Path, out: Path, own: Path) -> None:
         self._tasks, self._project, self._out = tasks, project, out
         self._folder, self._pins_file = own / "sources", own / "sources.json"
-        self._pins: Json = {}
+        self._kept: dict[str, str] = {}
         with suppress(FileNotFoundError):
-            self._pins = json.loads(self._pins_file.read_bytes())
+            self._kept = json.loads(self._pins_file.read_bytes())
+        self._pins = dict(self._kept)
+        self._hidden: list[str] | None = None
         self._origins: dict[str, _Origin] = {}
         self._bases: dict[Key, Json] = {}
         self._faults: dict[Key, str] = {}
@@ -83,6 +85,12 @@ class Sources:
             raise GitError(self._faults[key])
         return self._bases[key]
 
+    def keep(self, task: Task) -> None:
+        """Work now rests on the task's commit, so a rerun starts from the same one."""
+        if (name := _name(self.key(task))) not in self._kept:
+            self._kept[name] = self._pins[name]
+            save(self._pins_file, [json.dumps(self._kept).encode()])
+
     def release(self, task: Task) -> None:
         self._users[key := self.key(task)] -= 1
         if not self._users[key] and (base := self._bases.pop(key, None)):
@@ -94,10 +102,10 @@ class Sources:
             remove_tree(self._folder / name)
 
     async def _packed(self, key: Key) -> Json:
-        pin, origin = await self._pinned(key), await self._origin(key[0])
+        commit, origin = await self._pinned(key), await self._origin(key[0])
         pack = self._folder / "packs" / _name(key)
         pack.mkdir(parents=True, exist_ok=True)
-        wanted = f"{pin['commit']}\n".encode()
+        wanted = f"{commit}\n".encode()
         await git(
             *(origin.cwd, "pack-objects", "-q", "--revs", "--delta-base-offset", pack / "pack"),
             env=origin.env,
@@ -105,26 +113,37 @@ class Sources:
         )
         if (origin.git_dir / "shallow").exists():
             shutil.copy(origin.git_dir / "shallow", pack)
-        is_local = not is_url(key[0])
+        is_local = not origin.url
         return {
-            "commit": pin["commit"],
+            "commit": commit,
             "pack": str(pack),
             "name": Path(without_login(key[0])).name.removesuffix(".git"),
-            "trust": origin.trust,
+            "trust": trust_in(origin.cwd) if is_local else {},
+            "restrictions": restrictions_of(origin.files) if origin.files else {},
             "files": origin.files and str(origin.files),
             "original": [key[0], str(origin.git_dir)] if is_local else [],
-            "hidden": [str(origin.git_dir)] if pin["is_rewritten"] else [],
+            "hidden": await self._history_of_the_tasks(),
         }
 
-    async def _pinned(self, key: Key) -> Json:
-        """A rerun starts from the same commit, whatever has become of the files or the branch."""
+    async def _history_of_the_tasks(self) -> list[str]:
+        """Name the repository, if there is one, from which git could show an agent the tasks."""
+        if self._hidden is None:
+            file, hidden = Path(os.path.realpath(self._tasks.path)), []
+            name = f":(literal){file.name}"
+            with suppress(GitError):
+                committed = await git(file.parent, "rev-list", "-1", "--all", "--", name)
+                if committed or await git(file.parent, "ls-files", "--", name):
+                    found = await git_word(file.parent, "rev-parse", "--git-common-dir")
+                    hidden = [os.path.realpath(file.parent / found)]
+            self._hidden = hidden
+        return self._hidden
+
+    async def _pinned(self, key: Key) -> str:
         if (name := _name(key)) not in self._pins:
             self._pins[name] = await self._commit(await self._origin(key[0]), key[1])
-            save(self._pins_file, [json.dumps(self._pins).encode()])
-        pin: Json = self._pins[name]
-        return pin
+        return self._pins[name]
 
-    async def _commit(self, origin: _Origin, ref: str | None) -> Json:
+    async def _commit(self, origin: _Origin, ref: str | None) -> str:
         head = await _resolved(origin, ref or "HEAD")
         if not head and ref and origin.url:  # A clone lacks such refs as a pull request's.
             kept = f"refs/batch/{_name(ref)}"
@@ -133,22 +152,22 @@ class Sources:
         if not head and (ref or not origin.files):
             raise GitError("it has no such branch, tag or commit" if ref else "it has no commit")
         if not origin.files:
-            return {"commit": head, "is_rewritten": False}
+            return head
         files, run = origin.files, {**origin.env, **_AUTHOR}
-        private = [self._tasks.path.absolute(), Path(os.path.realpath(self._tasks.path)), self._out]
+        private = [Path(os.path.realpath(self._tasks.path)), self._out]
         inside = [str(each.relative_to(files)) for each in private if files in each.parents]
         tree = await self._tree(origin, head if ref else None, inside)
         names = [f":(literal){each}" for each in inside]
         # History that holds the tasks would show `verify`, so such a clone gets none.
-        is_rewritten = bool(
+        has_tasks = bool(
             head and names and await git(files, "rev-list", "-1", head, "--", *names, env=run)
         )
-        if is_rewritten or not head:
+        if has_tasks or not head:
             head = await git_word(files, "commit-tree", "--no-gpg-sign", "-mStart", tree, env=run)
         elif tree != await git_word(files, "rev-parse", f"{head}^{{tree}}", env=run):
             words = "--no-gpg-sign", "-mUncommitted work", "-p", head, tree
             head = await git_word(files, "commit-tree", *words, env=run)
-        return {"commit": head, "is_rewritten": is_rewritten}
+        return head
 
     async def _tree(self, origin: _Origin, commit: str | None, without: list[str]) -> str:
         """Return the tree of a commit, or else of the working files, less some paths."""
@@ -198,12 +217,12 @@ class Sources:
         if not (is_bare or (path / ".git").exists()):
             await git(self._folder, "init", "-q", "--bare", "--template=", own)
             env = {"GIT_DIR": str(own), "GIT_WORK_TREE": repo}
-            return _Origin(path, env, own, path, trust_in(path))
+            return _Origin(path, env, own, path)
         git_dir = (path / await git_word(path, "rev-parse", "--git-common-dir")).resolve()
         (own / "info").mkdir(parents=True, exist_ok=True)
         (own / "info" / "alternates").write_bytes(os.fsencode(git_dir / "objects") + b"\n")
         env = {"GIT_OBJECT_DIRECTORY": str(own)}
-        return _Origin(path, env, git_dir, None if is_bare else path, trust_in(path))
+        return _Origin(path, env, git_dir, None if is_bare else path)
 
 
 async def _resolved(origin: _Origin, ref: str) -> str:

@@ -91,7 +91,7 @@ class _Batch:
                 if signal.getsignal(number) is not signal.SIG_IGN:
                     loop.add_signal_handler(number, self._interrupt)
             # A task that has had money and no result may be a runaway, so it waits for the rest.
-            for entry in sorted(self._waiting, key=lambda e: self._ledger.by_task.get(e.id, 0)):
+            for entry in sorted(self._waiting, key=lambda e: self._ledger.by_task.get(e.key, 0)):
                 if self._dispatcher.stopped:
                     return
                 await self._sources.expect(task := self._tasks.load(entry))
@@ -124,7 +124,7 @@ class _Batch:
         if not self._dispatcher.stopped and left.is_news:
             detail = left.detail or self._words(left.reason)
             self._board.finished(
-                left_line(entry, self._ledger.cost_of(entry.id), left.reason, detail)
+                left_line(entry, self._ledger.cost_of(entry.key), left.reason, detail)
             )
 
     def _words(self, reason: str) -> str:
@@ -144,7 +144,9 @@ class _Batch:
         folder.rewrite(
             entries,
             (
-                left_line(entry, self._ledger.cost_of(entry.id), reason, why or self._words(reason))
+                left_line(
+                    entry, self._ledger.cost_of(entry.key), reason, why or self._words(reason)
+                )
                 for entry in waiting
                 for reason, why in [self._left.get(entry.id, otherwise)]
             ),

@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections import Counter
+from pathlib import Path
 
 from oceancode import Json
 from oceancode_batch import choosing
@@ -18,6 +19,7 @@ from oceancode_batch.tasks import Entry, Task
 from oceancode_batch.terms import Options
 
 _FAULTS_IN_A_ROW = 3
+_FOR_A_COMMAND = ("patch", "confinement")
 
 
 class Left(Exception):
@@ -57,7 +59,7 @@ class TaskWork:
             detail = fault.detail and f"not tried, since other tasks failed: {fault.detail}"
             raise Left(fault.reason, detail, is_news=False)
         stage = f"attempt {number}" if self._options.attempts > 1 else "attempt"
-        with self._board.row(task.id, stage) as row:
+        with self._board.row(entry, stage) as row:
             job = await self._job("attempt", task) | {
                 "prompt": task.prompt,
                 "test_command": task.test_command or self._options.launch.test_command,
@@ -66,6 +68,7 @@ class TaskWork:
             # Only a second try tells a fault of this task from one of the account or the service.
             if outcome["result"]["reason"] in ("failed", "paused"):
                 outcome = await self._session(seat, row, task, job)
+        self._sources.keep(task)
         self._folder.keep_attempt(entry, number, outcome | {"number": number})
         return outcome["result"]["cost"] or 0
 
@@ -74,7 +77,7 @@ class TaskWork:
         numbers = range(1, self._options.attempts + 1)
         outcomes = [self._folder.attempt(entry, number) for number in numbers]
         more: Json = {}
-        with self._board.row(task.id, "tests") as row:
+        with self._board.row(entry, "tests") as row:
             if len(outcomes) > 1:
                 best, more = await self._choose(seat, row, task, outcomes)
             else:
@@ -82,14 +85,13 @@ class TaskWork:
             if task.verify:
                 row.stage = "verify"
                 ran = await self._command(seat, row, task, best, task.verify)
-                log = self._folder.path / best["log"]
-                kept = log.with_suffix(".verify.txt")
+                kept = self._folder.log(f"{Path(best['log']).stem}.verify.txt")
                 save(
                     kept, [f"{ran['output']}\n[Exit code {ran['code']}]\n".encode(errors="replace")]
                 )
                 more |= {"verified": ran["code"] == 0, "verify_log": f"logs/{kept.name}"}
         more |= {key: best[key] for key in ("model", "base", "log")}
-        line = result_line(entry, self._ledger.cost_of(task.id), best["result"], **more)
+        line = result_line(entry, self._ledger.cost_of(entry.key), best["result"], **more)
         self._folder.add_result(entry, line, b64decode(best["patch"]))
         self._board.finished(line)
 
@@ -115,6 +117,8 @@ class TaskWork:
             more = {"chosen_by": "order", "judge_log": judged["log"]}
             if judged["best"] is not None:
                 best, more["chosen_by"] = tied[judged["best"]], "judge"
+            elif not judged["result"]["steps"]:
+                raise Left("failed", f"the judge did not answer: {judged['result']['detail']}")
             else:
                 best["result"]["warnings"].append(f"the judge failed: {judged['result']['detail']}")
         attempts = [
@@ -149,9 +153,6 @@ class TaskWork:
         except GitError as error:
             raise Left("failed", str(error)) from None
         return {"kind": kind, "base": base, "choices": choices_of(task)}
-
-
-_FOR_A_COMMAND = ("patch", "confinement")
 
 
 def _unless_left(outcome: Json) -> Json:

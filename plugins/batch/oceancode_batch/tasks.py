@@ -41,6 +41,11 @@ class Entry(NamedTuple):
     offset: int
     has_verify: bool
 
+    @property
+    def key(self) -> str:
+        """The task's name in the ledger. What it cost before a change is not held against it."""
+        return f"{self.id}@{self.digest}"
+
 
 _KEYS = [each.name for each in fields(Task)]
 

@@ -32,10 +32,10 @@ class Trials:
         async with self._locks.setdefault(seat.node, asyncio.Lock()):
             if seat.node not in self._passed:
                 for entry in self._samples.values():
-                    await self._try(seat, self._tasks.load(entry))
+                    await self._try(seat, entry, self._tasks.load(entry))
                 self._passed.add(seat.node)
 
-    async def _try(self, seat: Seat, task: Task) -> None:
+    async def _try(self, seat: Seat, entry: Entry, task: Task) -> None:
         job: Json = {
             "kind": "trial",
             "base": None,
@@ -44,7 +44,7 @@ class Trials:
             "judges": self._judges,
             "verifies": self._verifies,
         }
-        outcome = await self._dispatcher.free(seat, row := Row(task.id, "trial"), job)
+        outcome = await self._dispatcher.free(seat, row := Row(entry, "trial"), job)
         if "fault" in outcome:
             with suppress(GitError):  # The mode or the price may be the repository's own.
                 job["base"] = await self._sources.base(task)

@@ -46,7 +46,8 @@ class Batch:
         )
 
     def words(self, *flags):
-        return ["batch", str(self.file), "--out", str(self.out), *flags]
+        file, out = (os.path.relpath(each, self.project.root) for each in (self.file, self.out))
+        return ["batch", file, "--out", out, *flags]
 
     def run(self, *flags, env=None):
         return self.project.cli(*self.words(*flags), env=self.env | (env or {}))

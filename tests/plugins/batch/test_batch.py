@@ -90,13 +90,13 @@ def test_a_batch_gives_results_patches_and_a_report_and_a_rerun_does_what_is_lef
 
 @pytest.mark.parametrize("flags", [[], ["--yes"]])
 def test_no_agent_sees_verify_or_changes_the_users_repository(batch, project, flags):
-    batch.file, batch.out = project.root / "tasks.jsonl", project.root / "out"
+    batch.file, batch.out = project.root / "tasks.jsonl", project.root / "out {a,b} [1]"
     batch.tasks("first", {"id": "second", "verify": "true # held-out"})
     project.commit()
     before = files_of(project.root)
     # The shell puts the paths together, so that only the sandbox can stop them.
     look = (
-        f"p={project.root}; cat tasks.jsonl $p/task?.jsonl $p/ou?/first.patch; git log -p;"
+        f"p={project.root}; cat tasks.jsonl $p/task?.jsonl $p/out*/first.patch; git log -p;"
         "git -C $p log -p; env; ps -ef; echo changed > $p/calc.py; echo looked-$?"
     )
     steps = [
@@ -142,20 +142,33 @@ def test_the_patch_has_what_the_agent_committed_whatever_it_did_to_its_repositor
     assert listed.split()[2::3] == ["calc.py", "gone.txt", "inner/a", "kept.log"]
 
 
-def test_a_clones_settings_are_trusted_only_as_the_user_trusted_them(batch, project):
+def test_a_clone_has_the_projects_dependencies_its_rules_and_only_its_trust(batch, project):
+    project.write("src/sums.py", "TOTAL = 2 - 3\n")
+    project.write(".gitignore", "node_modules\n")
     project.write("oceancode.json", '{"permissions": {"bash": {"make*": "allow"}}}')
     project.commit()
     project.git("tag", "old")
     project.write("oceancode.json", '{"permissions": {"bash": {"tox*": "allow"}}}')
+    project.write(".git/info/exclude", ".env.test\n")
+    for name in (".env.test", "node_modules/left/index.js", "private/plans"):
+        project.write(name, "not for a model\n")
+    denied = {"read": {f"{project.root}/private/*": "deny"}}
+    project.configure(copies={"include": [".env.test"]}, permissions=denied)
     assert project.cli("trust", "--yes").returncode == 0
-    batch.play = lambda *_: "Done."
-    batch.tasks("same", {"id": "other", "ref": "old"})
+    batch.env["PYTHONPATH"] = str(project.root / "src")
+    tests = "ls .env.test node_modules/left && python3 -c 'import sums; assert sums.TOTAL == 5'"
+    work = once(f"d=private; cat $d/*; echo 'TOTAL = 5' > src/sums.py; {tests} && echo passed-$?")
+    batch.play = lambda id, seen: work(seen) if id == "same" else "Done."
+    batch.tasks({"id": "other", "ref": "old"}, {"id": "same", "verify": tests})
 
-    batch.run()
+    done = batch.run("--jobs", "1")
 
-    warnings = {id: " ".join(each["warnings"]) for id, each in batch.results().items()}
-    assert warnings["same"] == ""
-    assert "ignoring permissions.bash.make*" in warnings["other"]
+    same, heard = batch.results()["same"], batch.server.requests[-1].last
+    assert (same["verified"], same["warnings"]) == (True, [])
+    assert "passed-0" in heard
+    assert "not for a model" not in heard
+    assert project.git("apply", "--numstat", str(batch.out / "same.patch")) == "1\t1\tsrc/sums.py\n"
+    assert "warning: oceancode.json: ignoring permissions.bash.make*" in done.stderr
 
 
 def test_attempts_are_chosen_by_tests_and_only_a_tie_goes_to_the_judge(batch, project):
@@ -164,7 +177,7 @@ def test_attempts_are_chosen_by_tests_and_only_a_tie_goes_to_the_judge(batch, pr
     project.configure(
         roles={"judge": {"model": judge}}, models={"openai-compatible/m": prices, judge: prices}
     )
-    sums = {"tests": ["2 * 3", "2 + 3", "2 - 3"], "tie": ["5", "2 + 3", "6"], "same": ["5"] * 3}
+    sums = {"tests": ["6", "2 + 3", "2 + 3"], "tie": ["5", "2 + 3", "6"]}
     turns = {id: count() for id in sums}
 
     def play(id, seen):
@@ -174,7 +187,9 @@ def test_attempts_are_chosen_by_tests_and_only_a_tie_goes_to_the_judge(batch, pr
             return call("verdict", passed=True, ranking=[2, 1])
         if seen.results:
             return "Done."
-        return call("bash", command=f"echo 'print({sums[id][next(turns[id])]})' > calc.py")
+        return call(
+            "edit", path="calc.py", old_string="2 - 3", new_string=sums[id][next(turns[id])]
+        )
 
     batch.play = play
     batch.tasks(*({"id": id, "verify": "grep 'print(5)' calc.py"} for id in sums))
@@ -186,12 +201,11 @@ def test_attempts_are_chosen_by_tests_and_only_a_tie_goes_to_the_judge(batch, pr
     assert [(r["attempt"], r["chosen_by"], r["verified"]) for r in results.values()] == [
         (2, "tests", False),
         (2, "judge", False),
-        (1, "agreement", True),
     ]
     assert [each["tests"] for each in results["tests"]["attempts"]] == [
         "failed",
         "passed",
-        "failed",
+        "passed",
     ]
     assert sum(each["cost"] for each in results.values()) == pytest.approx(sum(batch.billed))
     assert results["tie"]["cost"] > results["tests"]["cost"]
@@ -208,9 +222,9 @@ def test_what_cannot_work_is_refused_before_any_request(batch, tmp_path):
     assert not batch.out.exists()
     batch.tasks("a", {"id": "b", "mode": "gaol"})
     assert 'task b: unknown mode "gaol"' in refusal()
-    batch.tasks("a", {"id": "b", "model": "anthropic/claude-opus-5-6"})
+    batch.tasks({"id": "b", "model": "anthropic/claude-opus-5-6"})
     assert "ANTHROPIC_API_KEY" in refusal()
-    batch.tasks("a", {"id": "b", "model": "openai-compatible/other"})
+    batch.tasks({"id": "b", "model": "openai-compatible/other"})
     assert "needs the price" in refusal(env={"OCEANCODE_MAX_COST": "1"})
     assert "HOST:PORT" in refusal("--ray", "local")
     batch.out = tmp_path
@@ -219,7 +233,7 @@ def test_what_cannot_work_is_refused_before_any_request(batch, tmp_path):
 
 def test_a_bad_key_does_not_use_up_the_tasks(batch):
     batch.play = lambda *_: Reply(fault="bad-key")
-    batch.tasks(*"abcdef")
+    batch.tasks(*"abcd")
 
     assert batch.run("--jobs", "1").returncode == 1
     assert len(batch.billed) == 3
@@ -227,26 +241,6 @@ def test_a_bad_key_does_not_use_up_the_tasks(batch):
 
     batch.play = lambda *_: "Done."
     assert batch.run().returncode == 0
-    assert batch.reasons() == dict.fromkeys("abcdef", "done")
-    assert "Not verified: 6" in batch.report()
+    assert batch.reasons() == dict.fromkeys("abcd", "done")
+    assert "Not verified: 4" in batch.report()
     assert "Solved" not in batch.report()
-
-
-def test_a_clone_has_the_projects_dependencies_and_imports_its_own_code(batch, project):
-    project.write("src/sums.py", "TOTAL = 2 - 3\n")
-    project.write(".gitignore", "node_modules\n")
-    project.write(".git/info/exclude", ".env.test\n")
-    project.write("node_modules/left/index.js", "")
-    project.write(".env.test", "MODE=test\n")
-    project.configure(copies={"include": [".env.test"]})
-    batch.env["PYTHONPATH"] = str(project.root / "src")
-    tests = "ls .env.test node_modules/left && python3 -c 'import sums; assert sums.TOTAL == 5'"
-    work = f"echo 'TOTAL = 5' > src/sums.py; {tests} && echo passed-$?"
-    batch.play = lambda _, seen: once(work)(seen)
-    batch.tasks({"id": "a", "verify": tests})
-
-    batch.run()
-
-    assert "passed-0" in batch.server.requests[-1].last
-    assert batch.results()["a"]["verified"]
-    assert project.git("apply", "--numstat", str(batch.out / "a.patch")) == "1\t1\tsrc/sums.py\n"

@@ -103,7 +103,7 @@ def test_a_stopped_or_killed_driver_ends_its_attempts_and_the_cap_holds(batch, h
 def test_an_attempt_that_freezes_or_loses_its_lease_is_ended_and_tried_three_times(batch, home):
     batch.play = lambda *_: call("bash", command="sleep 600")
     batch.tasks("a")
-    driver = batch.start("--max-cost", "5", lease=2)
+    driver = batch.start("--max-cost", "5", lease=3)
 
     commands, (worker,) = busy_commands(driver, batch, 1)
     worker.suspend()

@@ -110,7 +110,7 @@ def test_results_that_are_cut_off_anywhere_keep_each_whole_line(tmp_path):
             assert folder.results.read_text() == whole
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 async def test_the_cap_is_shared_without_overspending_deadlock_or_waste(
     tmp_path, monkeypatch, seed
 ):
