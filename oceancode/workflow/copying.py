@@ -18,7 +18,8 @@ from oceancode.settings.project import Project
 from oceancode.text import headline, name_files
 from oceancode.workflow.check_results import Attempt
 from oceancode.workflow.context import WorkflowContext
-from oceancode.workflow.scope import FinalStop, Scope, StepFailed
+from oceancode.workflow.scope import CheckFailed, FinalStop, Scope, StepFailed
+from oceancode.workspace.backend import Backend
 from oceancode.workspace.local.copies import Conflict, Copies, Copy, Patch, clear_stale_copies
 from oceancode.workspace.place import Place
 from oceancode.workspace.places import Places, WorkspaceLost
@@ -47,7 +48,7 @@ class CopySet:
 
     async def enter(self, number: int, scope: Scope) -> Scope:
         """Return a branch's scope in its copy. If an earlier copy was lost, so are its steps."""
-        name = self._places.name_for(number)
+        name = self._places.name_for(number, self._origin)
         self._context.display.say(f"Making copies{name and f' on {name}'}")
         copy = await self._copy(number)
         noted = self._journal.get(scope.key) or {"copies": 0}
@@ -58,21 +59,36 @@ class CopySet:
 
     async def work_in(self, number: int, scope: Scope, work: Callable[[Scope], Awaitable[T]]) -> T:
         """Set a branch's copy up where it is to be, and do the work there."""
+        name, key = self._places.name_for(number, self._origin), f"{scope.key}/finished"
+        if self._journal.get(key):  # Its steps are only read from the journal.
+            return await work(scope)
+
+        async def to_its_end(backend: Backend) -> T:
+            try:
+                results = await work(replace(scope, backend=backend))
+            except CheckFailed:
+                self._note_finished(key, name)
+                raise
+            self._note_finished(key, name)
+            return results
+
         try:
             return await self._places.work_in(
                 self._open[number],
-                self._places.name_for(number),
-                lambda backend: work(replace(scope, backend=backend)),
+                name,
+                to_its_end,
                 lambda backend: self._set_up(replace(scope, backend=backend)),
+                was_set_up=bool(self._journal.get(f"{scope.key}/setup")),
             )
         except WorkspaceLost as lost:
             raise StepFailed("failed", str(lost)) from None
 
+    def _note_finished(self, key: str, workspace: str) -> None:
+        if workspace:
+            self._journal.note(key, workspace=workspace)
+
     async def _set_up(self, scope: Scope) -> None:
-        command = self._project.settings.copies.setup
-        # What it installed elsewhere went with the line.
-        is_done = self._journal.get(f"{scope.key}/setup") and not scope.backend.place.elsewhere
-        if not command or is_done:
+        if not (command := self._project.settings.copies.setup):
             return
         self._context.display.say(f"Running: {headline(command)}")
         actor = EngineActor("a copy's set-up", scope.backend, self._context.caller.run)
@@ -121,9 +137,7 @@ class CopySet:
 
     async def _copy(self, number: int) -> Copy:
         if number not in self._open:
-            # Dependencies that were built for this machine are of no use on another.
-            is_here = not self._places.name_for(number)
-            self._open[number] = await self._copies.open(str(number), with_dependencies=is_here)
+            self._open[number] = await self._copies.open(str(number))
         return self._open[number]
 
     async def _apply(self, attempts: Sequence[Attempt]) -> list[str]:

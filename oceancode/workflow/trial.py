@@ -35,8 +35,8 @@ async def try_tests(
 ) -> Trial:
     """With `places`, the command is tried in a copy."""
     began, where = time.monotonic(), " in a copy" if places else ""
-    if places and places.name_for(1):
-        where += f" on {places.name_for(1)}"
+    if places and (name := places.name_for(1, caller.backend.place)):
+        where += f" on {name}"
     try:
         if places:
             code, output = await trials.as_an_attempt(

@@ -37,8 +37,10 @@ class Places:
         self._project, self._processes, self._secrets = project, processes, secrets
         self._given, self._command_for = given, command_for
 
-    def name_for(self, number: int) -> str:
+    def name_for(self, number: int, origin: Place) -> str:
         """Name the workspace of a fan-out's copy, counted from 1. No name means this machine."""
+        if origin.original:  # A copy of a copy stays with it.
+            return origin.elsewhere.name if origin.elsewhere else ""
         names = self._project.settings.copies.workspaces
         return names[(number - 1) % len(names)] if names else ""
 
@@ -47,9 +49,9 @@ class Places:
 
     async def try_out(self, origin: Place, work: Callable[[Backend], Awaitable[T]]) -> T:
         """Do work in a throwaway copy, which is made as the first of a fan-out would be."""
-        name, include = self.name_for(1), self._project.settings.copies.include
+        name, include = self.name_for(1, origin), self._project.settings.copies.include
         with git_failures():
-            async with throwaway_copy(origin, include, {}, with_dependencies=not name) as copy:
+            async with throwaway_copy(origin, include, {}) as copy:
                 return await self.work_in(copy, name, work)
 
     async def work_in(
@@ -58,10 +60,12 @@ class Places:
         name: str,
         work: Callable[[Backend], Awaitable[T]],
         set_up: Callable[[Backend], Awaitable[None]] | None = None,
+        *,
+        was_set_up: bool = False,
     ) -> T:
         """Do work in a copy. If its workspace is lost, end the work and raise `WorkspaceLost`."""
         if not name:
-            if set_up:
+            if set_up and not was_set_up:
                 await set_up(self.here(copy))
             return await work(self.here(copy))
         from oceancode.workspace.remote.backend import work_elsewhere
@@ -69,11 +73,11 @@ class Places:
         from oceancode.workspace.remote.dialling import Unreachable, dial
         from oceancode.workspace.remote.line import LineDropped
 
-        processes, limit = self._processes, self._project.settings.sandbox.max_memory
+        processes, settings = self._processes, self._project.settings
         try:
             async with dial(partial(self._command_for, name), processes.environment()) as line:
-                connection = Connection(name, line, processes, self._secrets, self._given, limit)
-                return await work_elsewhere(connection, copy, set_up, work)
+                connection = Connection(name, line, processes, self._secrets, self._given, settings)
+                return await work_elsewhere(connection, copy, set_up, work, was_set_up=was_set_up)
         except Unreachable as error:
             raise WorkspaceLost(f"the workspace {name} could not be reached: {error}") from None
         except LineDropped as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -24,6 +24,7 @@ from oceancode.workspace.backend import (
 from oceancode.workspace.local.backend import LocalBackend, git_failures
 from oceancode.workspace.local.copies import Copy
 from oceancode.workspace.local.copies.throwaway import throwaway_copy
+from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.snapshots import Snapshots
 from oceancode.workspace.place import Place
 from oceancode.workspace.remote.commands import RemoteProcess
@@ -147,9 +148,8 @@ class RemoteBackend(LocalBackend):
     ) -> AsyncIterator[Backend]:
         with git_failures():
             async with throwaway_copy(self.place, include, but) as copy:
-                mirror, paths = await self._connection.open(copy.place)
+                mirror, paths = await self._connection.open(copy, self._mirror)
                 try:
-                    await self._line.call("inherit", tree=mirror.number, origin=self._mirror.number)
                     yield RemoteBackend(copy.place, copy.snapshots, self._connection, mirror, paths)
                 finally:
                     self._connection.commands.kill_those_of(mirror)
@@ -174,12 +174,16 @@ async def work_elsewhere(
     copy: Copy,
     set_up: Callable[[Backend], Awaitable[None]] | None,
     work: Callable[[Backend], Awaitable[T]],
+    *,
+    was_set_up: bool,
 ) -> T:
     """Send a copy to the far side, and do work in it. Raises `LineDropped` if the line drops."""
 
     async def both(backend: Backend, mirror: Mirror) -> T:
         if set_up:
-            await set_up(backend)
+            # What it installed went with the last line, but it must not undo the work since.
+            with mirror.keeping_ours() if was_set_up else nullcontext():
+                await set_up(backend)
         async with mirror.after_the_setup():
             return await work(backend)
 
@@ -187,8 +191,8 @@ async def work_elsewhere(
     try:
         try:
             await connection.begin()
-            mirror, paths = await connection.open(copy.place)
-        except (OSError, ToolError) as error:
+            mirror, paths = await connection.open(copy)
+        except (OSError, GitError, ToolError) as error:
             raise LineDropped(str(error)) from None
         backend = RemoteBackend(copy.place, copy.snapshots, connection, mirror, paths)
         return await connection.unless_dropped(both(backend, mirror))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Sequence
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,8 +11,10 @@ from typing import Any, TypeVar
 from oceancode.errors import ToolError
 from oceancode.redaction import Secrets
 from oceancode.redaction.judging import Secret
+from oceancode.settings.schema import Settings
+from oceancode.workspace.local.copies import Copy, preparing
 from oceancode.workspace.local.processes import Processes
-from oceancode.workspace.place import Elsewhere, Place, Support
+from oceancode.workspace.place import Elsewhere, Support
 from oceancode.workspace.remote.commands import RemoteCommands
 from oceancode.workspace.remote.line import BEAT_SECONDS, CLOSED, Line, LineDropped
 from oceancode.workspace.remote.mirror import Mirror
@@ -31,12 +32,12 @@ class Connection:
         processes: Processes,
         secrets: Secrets,
         given: Sequence[Path],
-        max_memory: str | None,
+        settings: Settings,
     ) -> None:
         """`given` are the session's own folders, whose files a command may name."""
         self.name, self.line, self.processes, self.given = name, line, processes, given
         self.commands = RemoteCommands(line, processes.new_capture)
-        self._secrets, self._max_memory, self._numbers = secrets, max_memory, count(1)
+        self._secrets, self._settings, self._numbers = secrets, settings, count(1)
         self._facts: dict[str, Any] = {}
 
     @property
@@ -45,17 +46,19 @@ class Connection:
 
     async def begin(self) -> None:
         self.line.open({**self.commands.handlers, "secrets": self._learn}, BEAT_SECONDS)
-        hidden, limit = list(self.processes.hidden_variables), self._max_memory
+        hidden, limit = list(self.processes.hidden_variables), self._settings.sandbox.max_memory
         self._facts = await self.line.call("begin", hidden_variables=hidden, max_memory=limit)
 
-    async def open(self, place: Place) -> tuple[Mirror, Translation]:
-        """Make the far side's twin of a copy."""
-        mirror, root = Mirror(self.line, next(self._numbers), place.root), place.root
+    async def open(self, copy: Copy, origin: Mirror | None = None) -> tuple[Mirror, Translation]:
+        """Make the far side's twin of a copy. It gets the dependencies that `origin` has there."""
+        number, place = next(self._numbers), copy.place
+        mirror = Mirror(self.line, number, place.root, await self._dependencies_of(copy))
         far_root = await self.line.call(
-            "open", tree=mirror.number, name=root.name, original=str(place.original)
+            "open", tree=number, name=place.root.name, original=str(place.original)
         )
         await mirror.fill()
-        return mirror, Translation(root, Path(far_root), Path(self._facts["home"]))
+        await self.line.call("furnish", tree=number, origin=origin and origin.number)
+        return mirror, Translation(place.root, Path(far_root), Path(self._facts["home"]))
 
     async def with_given_files(self, command: str) -> str:
         """Send the saved outputs and the like that a command names, and point it at them."""
@@ -84,15 +87,30 @@ class Connection:
         """End the commands, and take what they wrote up to then."""
         try:
             if mirror and self.commands.are_running:
-                with suppress(ToolError, TimeoutError):
-                    async with asyncio.timeout(_LAST_PULL_SECONDS):
-                        await self.line.call("end_all")
-                        await mirror.pull()
+                async with asyncio.timeout(_LAST_PULL_SECONDS):
+                    await self.line.call("end_all")
+                    await mirror.pull()
+        except (ToolError, TimeoutError):
+            self.line.drop("it gave no answer")
         finally:
             self.line.drop(CLOSED)
             self.commands.kill_those_of()
             if mirror:
                 await mirror.close()
+
+    async def _dependencies_of(self, copy: Copy) -> set[str]:
+        """They were built for this machine, so they travel only if the user includes them."""
+        root, ignored = copy.place.root, (await copy.snapshots.baseline()).unseen
+        # A pattern may name the project in full.
+        patterns = [
+            each.removeprefix(f"{copy.place.original}/") for each in self._settings.copies.include
+        ]
+        included = preparing.included(root, patterns)
+        return {
+            str(folder.relative_to(root))
+            for folder in preparing.dependency_folders(root, ignored)
+            if not any(each.is_relative_to(folder) for each in included)
+        }
 
     def _learn(self, found: list[list[Any]]) -> None:
         self._secrets.learn(Secret(*each) for each in found)

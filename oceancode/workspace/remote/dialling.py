@@ -56,7 +56,8 @@ async def dial(
                     await _hear_greeting(reader)
                     yield (line := Line(reader, writer))
             finally:
-                await _see_out(process, _CLEARING_SECONDS if line else 1)
+                answers = line and line.dropped.done() and line.dropped.result() == CLOSED
+                await _see_out(process, _CLEARING_SECONDS if answers else 1)
         except LineDropped as error:
             said = _last_words(complaints)
             if line is None:

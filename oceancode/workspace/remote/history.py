@@ -44,6 +44,9 @@ async def pack(repository: Repository, folder: Path) -> Path:
     )
     for name, _, value in (each.partition("\n") for each in split(found)):
         await git("config", "--", name, value, cwd=folder)
+    # No filter runs there, so a checkout would put a file's stored form in its place.
+    if filtered := await repository.git("ls-files", "-z", ".", ":(exclude,attr:!filter)"):
+        await git("update-index", "--skip-worktree", "-z", "--stdin", cwd=folder, stdin=filtered)
     # These describe this machine's disk.
     for name in ("core.ignorecase", "core.precomposeunicode"):
         await git("config", "--unset", name, cwd=folder, ok=(0, 5))

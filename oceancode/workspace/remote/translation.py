@@ -11,6 +11,7 @@ class Translation:
     def __init__(self, root: Path, far_root: Path, far_home: Path) -> None:
         # Both roots end in the project's name, which a shell may spell in several ways.
         self._copy, self._far_copy = str(root.parent), str(far_root.parent)
+        # The second pair keeps our own folder there from being taken for part of the home folder.
         self._pairs = [(self._copy, self._far_copy), (str(far_root.parents[2]),) * 2]
         homes = dict.fromkeys([str(Path.home()), os.path.realpath(Path.home())])
         self._pairs += [(home, str(far_home)) for home in homes if "/" not in (home, str(far_home))]
@@ -24,7 +25,7 @@ class Translation:
     def command(self, line: str) -> str:
         return in_command(line, self._copy, self._far_copy)
 
-    def rights(self, rights: Rights) -> list[object]:
+    def rights(self, rights: Rights) -> dict[str, object]:
         pairs = [(glob.escape(near), glob.escape(far)) for near, far in self._pairs]
         # A pattern stays as well, since it may name a path of that machine, or of a shared disk.
         unreadable, unwritable = (
@@ -32,7 +33,8 @@ class Translation:
             for patterns in (rights.unreadable, rights.unwritable)
         )
         writable = list(map(self.there, rights.also_writable))
-        return [rights.sandboxed, rights.read_only, unreadable, unwritable, writable]
+        moved = {"unreadable": unreadable, "unwritable": unwritable, "also_writable": writable}
+        return rights._asdict() | moved
 
     def output(self) -> "Replacing":
         return Replacing(os.fsencode(self._far_copy), os.fsencode(self._copy))

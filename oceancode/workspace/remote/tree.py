@@ -12,12 +12,15 @@ import stat
 import struct
 import time
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from oceancode.workspace.local.snapshots.store import folders_above
+
 BATCH = 1 << 20
+NO_CONTENT = -1
 _PIECE = struct.Struct("!HII?")
 """The length of the path, the mode, the length of the content, and whether that is its end."""
 _REMOVED = 0
@@ -31,14 +34,15 @@ _NOT_A_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 class Scan(NamedTuple):
     changed: dict[str, int]
-    """The size of each path that is new or changed, and 0 for one that is gone."""
+    """The size of each path that is new or changed. A folder, or what is gone, has `NO_CONTENT`."""
     passed_over: list[str]
 
 
 class _Known(NamedTuple):
     mode: int
-    digest: bytes = b""
-    stamp: tuple[int, ...] | None = None
+    size: int
+    digest: bytes
+    stamp: tuple[int, ...] | None
 
 
 class Tree:
@@ -77,7 +81,7 @@ class Tree:
                         seen.add(path)
                         folders += [f"{path}/"] * is_folder
                         self._compare(path, status, found)
-        found.changed.update(dict.fromkeys(self._known.keys() - seen, 0))
+        found.changed.update(dict.fromkeys(self._known.keys() - seen, NO_CONTENT))
         return found
 
     def batches(self, paths: Iterable[str]) -> Iterator[bytes]:
@@ -105,16 +109,36 @@ class Tree:
             except OSError as error:
                 raise OSError(error.errno, f"{path}: {error.strerror}") from None
 
+    def remove(self, path: str) -> None:
+        self._known.pop(path, None)
+        with _unless_gone(), self._folder_of(path) as (folder, name), _writable(folder):
+            _remove(folder, name)
+
+    @contextmanager
+    def having_folders(self, paths: Collection[str]) -> Iterator[None]:
+        """Make those of these folders that are missing, for the length of a block."""
+        made = []
+        for path in sorted({*paths, *folders_above(paths)}):
+            with suppress(OSError), self._folder_of(path) as (folder, name):
+                os.mkdir(name, dir_fd=folder)
+                made.append(path)
+        try:
+            yield
+        finally:
+            for path in reversed(made):
+                with suppress(OSError), self._folder_of(path) as (folder, name):
+                    os.rmdir(name, dir_fd=folder)
+
     def _compare(self, path: str, status: os.stat_result, found: Scan) -> None:
-        known, mode = self._known.get(path), _mode_of(status)
+        known, mode, size = self._known.get(path), _mode_of(status), status.st_size
         if known and known.mode == mode and (stat.S_ISDIR(mode) or known.stamp == _stamp(status)):
             return
         if stat.S_ISREG(mode) and not os.access(self.root / path, os.R_OK):
             found.passed_over.append(path)
-        elif known and known.mode == mode and known.digest == self._digest_of(path):
+        elif known and known[:2] == (mode, size) and known.digest == self._digest_of(path):
             self._note(path, status, known.digest)
         else:
-            found.changed[path] = status.st_size
+            found.changed[path] = NO_CONTENT if stat.S_ISDIR(mode) else size
 
     def _digest_of(self, path: str) -> bytes:
         digest = hashlib.blake2b()
@@ -159,9 +183,7 @@ class Tree:
 
     def _write(self, path: str, mode: int, content: bytes, is_last: bool) -> None:
         if mode == _REMOVED:
-            self._known.pop(path, None)
-            with _unless_gone(), self._folder_of(path) as (folder, name):
-                _remove(folder, name)
+            self.remove(path)
             return
         if self._digest is None:
             self._arriving.unlink(missing_ok=True)
@@ -175,7 +197,7 @@ class Tree:
             self._note(path, self._put_in_place(path, mode, content), digest)
 
     def _put_in_place(self, path: str, mode: int, content: bytes) -> os.stat_result:
-        with self._folder_of(path, makes=True) as (folder, name):
+        with self._folder_of(path, makes=True) as (folder, name), _writable(folder):
             if stat.S_ISDIR(mode):
                 _make_folder(folder, name)
                 return os.lstat(name, dir_fd=folder)
@@ -191,7 +213,8 @@ class Tree:
 
     def _note(self, path: str, status: os.stat_result, digest: bytes) -> None:
         is_settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
-        self._known[path] = _Known(_mode_of(status), digest, _stamp(status) if is_settled else None)
+        stamp = _stamp(status) if is_settled else None
+        self._known[path] = _Known(_mode_of(status), status.st_size, digest, stamp)
 
     @contextmanager
     def _folder_of(self, path: str, *, makes: bool = False) -> Iterator[tuple[int, str]]:
@@ -243,6 +266,19 @@ def _unless_gone() -> Iterator[None]:
     except OSError as error:
         if error.errno not in _NOT_A_FOLDER:
             raise
+
+
+@contextmanager
+def _writable(folder: int) -> Iterator[None]:
+    """A command may have made a folder read-only, which does not keep its files from edits."""
+    mode = stat.S_IMODE(os.fstat(folder).st_mode)
+    if not mode & stat.S_IWUSR:
+        os.fchmod(folder, mode | stat.S_IWUSR)
+    try:
+        yield
+    finally:
+        if not mode & stat.S_IWUSR:
+            os.fchmod(folder, mode)
 
 
 def _make_folder(folder: int, name: str) -> None:

@@ -34,4 +34,5 @@ def _in_container(settings: WorkspaceSettings, program: list[str]) -> list[str]:
     engine = settings.engine or ("podman" if shutil.which("podman") else "docker")
     # A log driver would keep all that passes over the line, the project's files too.
     ours = ["--rm", "--interactive", "--log-driver=none", f"--entrypoint={program[0]}"]
+    ours += ["--http-proxy=false"] * (engine == "podman")  # A proxy's address may hold a password.
     return [engine, "run", *ours, *settings.options, settings.container, *program[1:]]

@@ -40,6 +40,8 @@ def test_arguments_stay_arguments(project):
     assert ssh[:3] == ["ssh", "-p", "22"] and ssh[-2:] == ["--", "me@host"]
     assert shlex.split(line) == ["/opt/my py/python", *words]
     box = command_for(settings, "box", words)
+    settings.sections["workspaces"]["box"].engine = "podman"
+    assert "--http-proxy=false" in command_for(settings, "box", words)
     assert box[0] == "docker" and box[-4:] == ["--cpus=2", "python:3.13", *words]
 
 

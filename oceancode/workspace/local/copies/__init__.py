@@ -47,7 +47,7 @@ class Copies:
         self._held_lock: BinaryIO | None = None
         self._starting = asyncio.Lock()
 
-    async def open(self, name: str, *, with_dependencies: bool = True) -> Copy:
+    async def open(self, name: str) -> Copy:
         """Make the copy called `name`, or reopen it if a killed run left a complete one."""
         with disk_errors():
             base = await self._base()
@@ -64,7 +64,7 @@ class Copies:
                 fresh = baseline is None
                 if baseline is None:
                     await asyncio.to_thread(discard, folder)
-                    baseline = await self._make(snapshots, base, folder, with_dependencies)
+                    baseline = await self._make(snapshots, base, folder)
                     save_baseline(folder / "whole.json", baseline)
                 place = await asyncio.to_thread(self._place, root, folder)
         patches = self._data / "patches"
@@ -118,15 +118,11 @@ class Copies:
                 save_baseline(self._folder / "base.json", base)
             return base
 
-    async def _make(
-        self, snapshots: Snapshots, base: Baseline, folder: Path, with_dependencies: bool
-    ) -> Baseline:
+    async def _make(self, snapshots: Snapshots, base: Baseline, folder: Path) -> Baseline:
         origin, root = self._origin.root.resolve(), private_dir(snapshots.root)
         if repository := Repository.at(origin):
             await cloning.clone(repository, root)
-        return await furnish(
-            origin, snapshots, base, folder, self._include, with_dependencies=with_dependencies
-        )
+        return await furnish(origin, snapshots, base, folder, self._include)
 
     def _place(self, root: Path, folder: Path) -> Place:
         origin = self._origin

@@ -14,19 +14,13 @@ from oceancode.workspace.local.snapshots import Baseline, Snapshots
 
 
 async def furnish(
-    origin: Path,
-    snapshots: Snapshots,
-    base: Baseline,
-    folder: Path,
-    include: Sequence[str],
-    *,
-    with_dependencies: bool = True,
+    origin: Path, snapshots: Snapshots, base: Baseline, folder: Path, include: Sequence[str]
 ) -> Baseline:
     """Give the tree of `snapshots` the files of `base`, and the ignored files that it needs."""
     root, store = snapshots.root, snapshots.store
     store.create()
     await store.git("read-tree", "-u", "--reset", base.tree, files=root)
-    carried = await carry_ignored(origin, root, base, include, with_dependencies)
+    carried = await carry_ignored(origin, root, base, include)
     files = await store.files(base.tree)
     relinked = await asyncio.to_thread(preparing.FileCopier(origin, root).match_origin, files, base)
     await note_made(folder, root, relinked, carried)
@@ -38,13 +32,12 @@ async def furnish(
 
 
 async def carry_ignored(
-    origin: Path, root: Path, base: Baseline, include: Sequence[str], with_dependencies: bool = True
+    origin: Path, root: Path, base: Baseline, include: Sequence[str]
 ) -> list[str]:
     """Copy the dependencies, and the ignored files that travel. Return the names of the latter."""
     included = await asyncio.to_thread(preparing.included, origin, include)
     included += await asyncio.to_thread(preparing.travelling, origin, base.unseen)
-    searched = base.unseen if with_dependencies else ()
-    dependencies = await asyncio.to_thread(preparing.dependency_folders, origin, searched)
+    dependencies = await asyncio.to_thread(preparing.dependency_folders, origin, base.unseen)
     await preparing.FileCopier(origin, root).copy_all([*dependencies, *included])
     return [str(path.relative_to(origin)) for path in included]
 

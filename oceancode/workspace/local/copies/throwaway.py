@@ -16,11 +16,11 @@ from oceancode.workspace.place import Place
 
 @asynccontextmanager
 async def throwaway_copy(
-    origin: Place, include: Sequence[str], but: StoredFiles, *, with_dependencies: bool = True
+    origin: Place, include: Sequence[str], but: StoredFiles
 ) -> AsyncIterator[Copy]:
     copies = Copies(origin, f"throwaway {os.urandom(8).hex()}", include)
     try:
-        copy = await copies.open("tests", with_dependencies=with_dependencies)
+        copy = await copies.open("tests")
         with disk_errors():
             await asyncio.to_thread(_put_back, copy.place.root, but)
         yield copy

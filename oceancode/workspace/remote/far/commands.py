@@ -49,12 +49,11 @@ class Commands:
         (self._output / name).write_bytes(data)
 
     async def _spawn(
-        self, number: int, tree: int, cwd: str, command: str, rights: list[Any]
+        self, number: int, tree: int, cwd: str, command: str, rights: dict[str, Any]
     ) -> None:
-        sandboxed, read_only, unreadable, unwritable, writable = rights
-        held_to = Rights(
-            sandboxed, read_only, tuple(unreadable), tuple(unwritable), tuple(map(Path, writable))
-        )
+        patterns = {key: tuple(rights[key]) for key in ("unreadable", "unwritable")}
+        folders = {"also_writable": tuple(map(Path, rights["also_writable"]))}
+        held_to = Rights(**rights | patterns | folders)
         line, place = self._line, self._trees.place(tree, cwd)
         await self._secrets.source.prepare(command, place.root, place.cwd)
         network = _AskingNetwork(line, number)

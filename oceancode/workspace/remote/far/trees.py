@@ -11,15 +11,16 @@ from typing import Any
 
 from oceancode.redaction import Secrets
 from oceancode.workspace.backend import Backend, FileInfo, FileKind
-from oceancode.workspace.generated import has_generated_marker, has_generated_name
+from oceancode.workspace.generated import has_generated_marker, is_generated
 from oceancode.workspace.local import bytecode
 from oceancode.workspace.local.backend import LocalBackend
 from oceancode.workspace.local.copies import preparing
 from oceancode.workspace.local.copies.copy import discard
 from oceancode.workspace.local.copies.ignored_work import has_changed
 from oceancode.workspace.local.processes import Processes
+from oceancode.workspace.local.snapshots.store import folders_above
 from oceancode.workspace.place import Place
-from oceancode.workspace.remote.mirror import Unmirrored
+from oceancode.workspace.remote.staying import Unmirrored
 from oceancode.workspace.remote.tree import Tree
 
 
@@ -38,7 +39,7 @@ class Trees:
         self._disk: Backend = LocalBackend.for_project(Place(folder, folder), processes)
         self.handlers: dict[str, Any] = {
             "open": self._open,
-            "inherit": self._inherit,
+            "furnish": self._furnish,
             "discard": self._discard,
             "store": self._store,
             "scan": self._scan,
@@ -64,14 +65,18 @@ class Trees:
         self._trees[tree] = _FarTree(Place(root, root, Path(original)))
         return str(root)
 
-    async def _inherit(self, tree: int, origin: int) -> None:
-        """Give a tree the dependencies that were installed in another, as a local copy has."""
-        source, target = self._trees[origin], self._trees[tree]
-        old, new = source.place.root, target.place.root
-        await preparing.FileCopier(old, new).copy_all(
-            preparing.dependency_folders(old, source.passed_over)
-        )
-        env = preparing.environment(source.place, new, new.parents[1] / "startup")
+    async def _furnish(self, tree: int, origin: int | None) -> None:
+        """Make tests see the tree's own code. A copy of another tree gets its dependencies."""
+        target = self._trees[tree]
+        new, original = target.place.root, target.place.original
+        assert original
+        source = Place(original, original)
+        if origin:
+            known, source = self._trees[origin], self._trees[origin].place
+            paths = [*known.passed_over, *known.files.paths]
+            dependencies = await asyncio.to_thread(preparing.dependency_folders, source.root, paths)
+            await preparing.FileCopier(source.root, new).copy_all(dependencies)
+        env = preparing.environment(source, new, new.parents[1] / "startup")
         target.place = replace(target.place, env=env)
 
     async def _discard(self, tree: int) -> None:
@@ -82,17 +87,18 @@ class Trees:
         target.root.mkdir(exist_ok=True)
         await asyncio.to_thread(target.apply, data)
 
-    async def _scan(self, tree: int, wanted: list[str]) -> dict[str, Any]:
-        own, entered = self._trees[tree], set(wanted)
+    async def _scan(self, tree: int, entered: list[str]) -> dict[str, Any]:
+        own, wanted = self._trees[tree], set(entered)
         root = own.place.root
 
         def looks_generated(path: str) -> bool:
-            is_suspect = has_generated_name(path) or has_generated_marker(root / path)
-            return is_suspect and path not in entered
+            is_below_such = not wanted.isdisjoint(folders_above([path]))
+            is_such = is_generated(f"{path}/") or has_generated_marker(root / path)
+            return (is_such or is_below_such) and path not in wanted
 
         changed, own.passed_over = await asyncio.to_thread(own.files.scan, looks_generated)
-        kinds = {path: _kind_of(root / path) for path in own.passed_over if path != ".git"}
-        return {"changed": changed, "unmirrored": kinds}
+        facts = {path: _facts_of(root / path) for path in own.passed_over if path != ".git"}
+        return {"changed": changed, "passed_over": facts}
 
     async def _fetch(self, tree: int, paths: list[str] | None) -> bytes:
         """Return the first batch of these paths or, without any, the next. The last is empty."""
@@ -134,10 +140,11 @@ class Trees:
         return await self._disk.replace(file, Path(via), before, data[size_before or 0 :])
 
 
-def _kind_of(path: Path) -> Unmirrored:
+def _facts_of(path: Path) -> Unmirrored:
     has_rule = False
     with suppress(OSError):
         if (path / ".gitignore").is_file():
-            has_rule = b"*" in (path / ".gitignore").read_bytes().split()
+            rules = (path / ".gitignore").read_bytes()
+            has_rule = b"*" in rules.splitlines() and b"!" not in rules
     is_dependencies = path.name == "node_modules" or os.path.lexists(path / "pyvenv.cfg")
     return Unmirrored(is_dependencies, has_generated_marker(path), has_rule)
