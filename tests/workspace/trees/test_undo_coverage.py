@@ -125,6 +125,16 @@ async def test_a_tracked_file_in_an_ignored_build_folder_is_covered(repo):
     assert await command(repo, "rm -r build") == await undo(repo.root) == ["build/script.sh"]
 
 
+@pytest.mark.parametrize("is_there", [False, True])
+async def test_a_file_that_a_rule_takes_out_of_an_ignored_build_folder_is_covered(repo, is_there):
+    repo.write(".gitignore", "dist/*\n!dist/keep.js\n")
+    if is_there:
+        repo.write("dist/keep.js", "old")
+    line = "mkdir -p dist; echo new > dist/keep.js"
+    assert await command(repo, line) == await undo(repo.root) == ["dist/keep.js"]
+    assert repo.read("dist/keep.js") == "old" if is_there else not (repo / "dist/keep.js").exists()
+
+
 async def test_a_build_folder_that_was_moved_is_named_and_not_removed(repo):
     repo.write("build/model.bin", "a week of training")
     await command(repo, "mv build saved; touch made", warn=lambda _: None)

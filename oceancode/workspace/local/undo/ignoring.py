@@ -9,6 +9,7 @@ from oceancode.workspace.local.snapshots.store import SnapshotStore, folders_abo
 
 _CHECK = ("check-ignore", "--no-index", "-z", "--stdin")
 _SURELY_GENERATED = DEPENDENCY_FOLDERS - {"target"}
+_MOST_ARGUMENTS = 500
 _ANY_FILE = "/any-file"
 """A folder is tested through a made-up file inside it.
 
@@ -51,9 +52,21 @@ async def _ignored_in(store: SnapshotStore, top: str, paths: list[str], suffix: 
         if not repository:
             return matched.union(p for p in paths if _SURELY_GENERATED.intersection(p.split("/")))
         tracked = split(await repository.git("ls-files", "-z")) if matched else []
+        tracked += await _exceptions_in(repository, matched) if suffix else []
     except GitFailed:  # The repository is broken. Following too many files loses nothing.
         return set()
     return matched.difference(tracked, folders_above(tracked))
+
+
+async def _exceptions_in(repository: Repository, folders: set[str]) -> list[str]:
+    """List the new files that a rule such as `!dist/keep.js` takes out of these folders."""
+    names = sorted(each for each in folders if _SURELY_GENERATED.isdisjoint(each.split("/")))
+    found = []
+    for start in range(0, len(names), _MOST_ARGUMENTS):
+        paths = (f":(literal){name}" for name in names[start : start + _MOST_ARGUMENTS])
+        listing = ("ls-files", "-z", "--others", "--exclude-standard", "--", *paths)
+        found += split(await repository.git(*listing, user_settings=True))
+    return [path.removesuffix("/") for path in found]
 
 
 def _nearest(path: str, folders: set[str]) -> str:
