@@ -1,6 +1,8 @@
+import gc
 import signal
 import sys
 import textwrap
+from collections import defaultdict
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +11,9 @@ from oceancode.plugin.installed import find_installed
 from oceancode.plugin.registry import Registry
 
 HEADER = "from oceancode import ProviderSpec, SettingsSpec, ToolSpec, WatcherSpec, hookimpl\n"
+
+# The default has Python search a large heap for garbage all the time.
+gc.set_threshold(50_000)
 
 find_installed()  # puts the bundled plugins on the path, for the tests that import them
 
@@ -61,7 +66,39 @@ def install(tmp_path, monkeypatch):
         sys.modules.pop(module, None)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # The modules and the tests last to the end.
+
+
 @pytest.hookimpl(optionalhook=True, wrapper=True)
 def pytest_xdist_auto_num_workers():
-    """Many tests wait for processes and timers, so one more worker keeps the cores busy."""
-    return (yield) + 1
+    """Many tests wait for processes and timers, so two more workers keep the cores busy."""
+    return (yield) + 2
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Starts each worker on files with long tests, so that none is left running alone at the end.
+
+    `--dist worksteal` cuts the list into equal shares, and an idle worker takes from their ends.
+    """
+    if not hasattr(config, "workerinput"):
+        return
+    long, short = defaultdict(list), []
+    for item in items:
+        (long[item.path] if is_long(item) else short).append(item)
+    files, total, count = list(long.values()), len(items), config.workerinput["workercount"]
+    items.clear()
+    for worker in range(count):
+        share = [item for file in files[worker::count] for item in file]
+        room = max(0, (total - len(items)) // (count - worker) - len(share))
+        items += share + short[:room]
+        del short[:room]
+    items += short
+
+
+def is_long(item):
+    """A long test is one that asks for more than the usual time limit."""
+    mark = item.get_closest_marker("timeout")
+    limits = [*mark.args[:1], mark.kwargs.get("timeout", 0)] if mark else [0]
+    return max(limits) > float(item.config.getini("timeout"))

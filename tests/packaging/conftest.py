@@ -85,7 +85,9 @@ class Environment:
         assert project.read("calc.py") == "print(2 + 3)\n"
 
     def passes_its_tests(self, package):
-        assert " passed" in checked(self.python, "-P", "-m", "pytest", "-Werror", cwd=package)
+        # With the default folder, each would delete the folders of earlier runs as it ends.
+        options = ["-Werror", "--basetemp", self.python.parents[1] / "temp"]
+        assert " passed" in checked(self.python, "-P", "-m", "pytest", *options, cwd=package)
 
     def lacks(self, package, folder=""):
         """The files of a package's source that its installed form is without."""
