@@ -154,12 +154,16 @@ async def test_the_time_bound_cuts_what_is_in_flight(project, line):
 @pytest.mark.parametrize("price", [Price(1, 5), Price(4, 20), Price(15, 75)])
 @pytest.mark.parametrize("output", [50, 3000, 32_000])
 async def test_a_cap_holds_when_every_agent_spawns_three_more(project, price, output):
-    numbers = itertools.count()
+    numbers = itertools.count(1)
+    project.write("lines.txt", "\n" * 3000)
+
+    def next_call(seen):
+        if "agent" in seen.tools:
+            return call("agent", task=f"part-{next(numbers)}")
+        return call("read", path="lines.txt", offset=next(numbers), limit=1)
 
     def script(seen):
-        name = "agent" if "agent" in seen.tools else "glob"
-        key = "task" if name == "agent" else "pattern"
-        calls = [call(name, **{key: f"part-{next(numbers)}"}) for _ in range(3)]
+        calls = [next_call(seen) for _ in range(3)]
         return Reply(calls=calls, usage=Usage(2500 + len(seen.text) // 4, output), delay=0.001)
 
     model = ScriptedModel(script, ModelInfo(200_000, 32_000, price), keep=False)

@@ -16,7 +16,10 @@ class Emit:
 
     @hookimpl
     def oceancode_tools(self):
-        return [ToolSpec("emit", Emit, parallel=True)]
+        # A plain schema spares each of the many calls a validator.
+        number = {"type": "integer"}
+        schema = {"type": "object", "properties": {"n": number, "size": number}}
+        return [ToolSpec("emit", Emit, parameters=schema, parallel=True)]
 
 
 PLUGINS = {"emit": Emit()}
