@@ -1,8 +1,9 @@
 """Does a batch get faster with `--jobs`, and does its driver stay small as the tasks grow?
 
-    python tests/benchmarks/batch.py [STEPS…] [tasks]
+    python tests/benchmarks/batch.py [STEPS…] [tasks] [crowd]
 
 A number compares one job with 16, on tasks of so many steps. `tasks` compares 100 tasks with 1,000.
+`crowd` weighs 100 attempts that are under way at once.
 It runs the `oceancode` on PATH, in a home of its own, under a cap, against a scripted server.
 """
 
@@ -11,6 +12,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -38,7 +40,7 @@ def model(steps, seconds):
     return answer
 
 
-def run(script, tasks, jobs):
+def run(script, tasks, jobs, watch=lambda driver: None):
     """Return the seconds, the driver's peak memory, and the CPU seconds of the whole machine."""
     with (
         tempfile.TemporaryDirectory() as name,
@@ -61,6 +63,7 @@ def run(script, tasks, jobs):
         while driver.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, driver.memory_info().rss)
+                watch(driver)
             time.sleep(0.05)
         assert driver.returncode == 0, (home / "out/report.md").read_text()
         return time.monotonic() - began, peak, busy_seconds() - cpu
@@ -85,7 +88,31 @@ def measure_tasks():
     print(f"The machine's CPU for each task: {cpu / 1000:.2f} s")
 
 
+def measure_crowd(size=100):
+    """Every attempt has run a command in its sandbox, and now waits for the model."""
+    arrived, measured, usual = [], threading.Event(), model(3, 0)
+
+    def answer(seen):
+        if len(seen.results) == 2:
+            arrived.append(seen)
+            measured.wait()
+        return usual(seen)
+
+    def watch(driver):
+        if len(arrived) == size and not measured.is_set():
+            family = driver.children(recursive=True)
+            each = sum(process.memory_full_info().pss for process in family) / size / 1e6
+            print(f"{size} at once: {each:.0f} MB and {len(family) / size:.0f} processes each")
+            print(f"The driver: {driver.memory_info().rss / 1e6:.0f} MB, {driver.num_fds()} files")
+            measured.set()
+
+    run(answer, size, size, watch)
+
+
 if __name__ == "__main__":
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
-    for part in sys.argv[1:] or ("5", "20", "tasks"):
-        measure_tasks() if part == "tasks" else measure_jobs(int(part))
+    for part in sys.argv[1:] or ("5", "20", "tasks", "crowd"):
+        if part.isdecimal():
+            measure_jobs(int(part))
+        else:
+            {"tasks": measure_tasks, "crowd": measure_crowd}[part]()

@@ -1,6 +1,7 @@
 """A seat runs one worker at a time. These are the seats on this machine."""
 
 import os
+import resource
 import signal
 from contextlib import suppress
 from typing import Protocol
@@ -9,6 +10,8 @@ from oceancode import Json
 from oceancode_batch.line import Line
 from oceancode_batch.nursery import Nursery
 from oceancode_batch.scratch import sweep
+
+_OPEN_FILES = 10_240
 
 
 class Lost(Exception):
@@ -74,6 +77,7 @@ class LocalSeats:
     usual_jobs = 4
 
     def __init__(self) -> None:
+        _allow_more_open_files()
         self._nursery = Nursery()
         sweep()
 
@@ -83,3 +87,12 @@ class LocalSeats:
     def close(self) -> None:
         self._nursery.close()
         sweep()
+
+
+def _allow_more_open_files() -> None:
+    """Each seat takes one, and macOS starts a shell with only 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        with suppress(OSError, ValueError):
+            wanted = _OPEN_FILES if hard < 0 else min(hard, _OPEN_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
