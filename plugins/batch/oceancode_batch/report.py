@@ -85,7 +85,7 @@ class Summary:
         yield f"Cost: {dollars(ledger.total)}{cap}.{assumed if ledger.assumed else ''}"
         if self._solved:
             each = dollars(self._cost_of_checked / self._solved)
-            yield f"Dollars a solved task: {each}, counting the verified tasks that failed."
+            yield f"Dollars a solved task: {each}, with the cost of the unsolved ones."
 
 
 def markdown(summary: Summary, results: Iterable[Json]) -> Iterator[str]:

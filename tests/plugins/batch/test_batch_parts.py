@@ -6,6 +6,7 @@ import os
 import random
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,7 +14,7 @@ from oceancode import CannotRun
 from oceancode.testing.server import ScriptedServer
 from oceancode_batch.folder import Folder
 from oceancode_batch.ledger import Ledger
-from oceancode_batch.on_ray import RaySeats
+from oceancode_batch.on_ray import RaySeats, _actor_class
 from oceancode_batch.purse import Purse, Want
 from oceancode_batch.tasks import Entry, Tasks
 
@@ -165,3 +166,12 @@ def test_ray_is_refused_with_the_remedy_if_it_is_not_there(monkeypatch):
             RaySeats(address)
     with pytest.raises(CannotRun, match="cannot reach Ray"):
         RaySeats(address)
+
+
+async def test_a_node_says_if_it_lacks_this_version_of_ocean_code(monkeypatch):
+    context = SimpleNamespace(get_node_id=lambda: "id")
+    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(get_runtime_context=lambda: context))
+    seat = _actor_class()()
+    assert (await seat.open("0.0.1"))[2].endswith(", and not 0.0.1")
+    monkeypatch.setitem(sys.modules, "oceancode", None)
+    assert (await seat.open("0.0.1"))[2].startswith("lacks Ocean Code")
