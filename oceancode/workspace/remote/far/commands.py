@@ -51,9 +51,11 @@ class Commands:
     async def _spawn(
         self, number: int, tree: int, cwd: str, command: str, rights: dict[str, Any]
     ) -> None:
-        patterns = {key: tuple(rights[key]) for key in ("unreadable", "unwritable")}
-        folders = {"also_writable": tuple(map(Path, rights["also_writable"]))}
-        held_to = Rights(**rights | patterns | folders)
+        held_to = Rights(**rights)._replace(
+            unreadable=tuple(rights["unreadable"]),
+            unwritable=tuple(rights["unwritable"]),
+            also_writable=tuple(map(Path, rights["also_writable"])),
+        )
         line, place = self._line, self._trees.place(tree, cwd)
         await self._secrets.source.prepare(command, place.root, place.cwd)
         network = _AskingNetwork(line, number)
