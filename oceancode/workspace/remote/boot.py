@@ -5,6 +5,7 @@ It runs in whatever Python is there, so it uses nothing recent before it has che
 
 import io
 import os
+import shutil
 import sys
 import tempfile
 import zipfile
@@ -18,6 +19,8 @@ def main() -> None:
         sys.exit("it has Python " + found + ", and 3.11 or newer is needed")
     if not sys.platform.startswith("linux"):
         sys.exit("it runs " + sys.platform + ", and Linux is needed")
+    if not (shutil.which("bash") or shutil.which("bash", path=os.defpath)):
+        sys.exit("it has no bash, in which commands run")
     code = zipfile.ZipFile(io.BytesIO(sys.stdin.buffer.read(CODE_SIZE)))
     folder = os.path.realpath(tempfile.mkdtemp(prefix="oceancode-"))
     code.extractall(folder + "/code")

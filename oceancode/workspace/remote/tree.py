@@ -4,20 +4,18 @@ Neither end trusts what lies in the folder, or what the other sends. No link is 
 nothing is written outside the folder, or into a `.git`.
 """
 
-import errno
 import hashlib
 import os
-import shutil
 import stat
 import struct
 import time
-import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from oceancode.workspace.local.snapshots.store import folders_above
+from oceancode.workspace.remote import beneath
 
 BATCH = 1 << 20
 NO_CONTENT = -1
@@ -28,8 +26,6 @@ _TOP = b"\0"
 """In a link's target, this stands for the top of the folder, which differs at each end."""
 _SETTLED_NS = 2 * 10**9
 """Some disks keep coarse times, so a file as new as this can change and keep its stamp."""
-_AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-_NOT_A_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 
 class Scan(NamedTuple):
@@ -75,7 +71,7 @@ class Tree:
                 with suppress(FileNotFoundError):
                     status = entry.stat(follow_symlinks=False)
                     is_folder, is_new = stat.S_ISDIR(status.st_mode), path not in self._known
-                    if _is_git(entry.name) or (is_folder and is_new and passes_over(path)):
+                    if beneath.is_git(entry.name) or (is_folder and is_new and passes_over(path)):
                         found.passed_over.append(path)
                     elif _mode_of(status):
                         seen.add(path)
@@ -111,22 +107,26 @@ class Tree:
 
     def remove(self, path: str) -> None:
         self._known.pop(path, None)
-        with _unless_gone(), self._folder_of(path) as (folder, name), _writable(folder):
-            _remove(folder, name)
+        with (
+            beneath.unless_gone(),
+            beneath.folder_of(self.root, path) as (folder, name),
+            beneath.writable(folder),
+        ):
+            beneath.remove(folder, name)
 
     @contextmanager
     def having_folders(self, paths: Collection[str]) -> Iterator[None]:
         """Make those of these folders that are missing, for the length of a block."""
         made = []
         for path in sorted({*paths, *folders_above(paths)}):
-            with suppress(OSError), self._folder_of(path) as (folder, name):
+            with suppress(OSError), beneath.folder_of(self.root, path) as (folder, name):
                 os.mkdir(name, dir_fd=folder)
                 made.append(path)
         try:
             yield
         finally:
             for path in reversed(made):
-                with suppress(OSError), self._folder_of(path) as (folder, name):
+                with suppress(OSError), beneath.folder_of(self.root, path) as (folder, name):
                     os.rmdir(name, dir_fd=folder)
 
     def _compare(self, path: str, status: os.stat_result, found: Scan) -> None:
@@ -165,7 +165,7 @@ class Tree:
     @contextmanager
     def _opened(self, path: str) -> Iterator[tuple[os.stat_result | None, Iterator[bytes]]]:
         status, content, file = None, list[bytes](), None
-        with _unless_gone(), self._folder_of(path) as (folder, name):
+        with beneath.unless_gone(), beneath.folder_of(self.root, path) as (folder, name):
             found = os.lstat(name, dir_fd=folder)
             if stat.S_ISLNK(found.st_mode):
                 target, top = os.readlink(os.fsencode(name), dir_fd=folder), os.fsencode(self.root)
@@ -197,9 +197,12 @@ class Tree:
             self._note(path, self._put_in_place(path, mode, content), digest)
 
     def _put_in_place(self, path: str, mode: int, content: bytes) -> os.stat_result:
-        with self._folder_of(path, makes=True) as (folder, name), _writable(folder):
+        with (
+            beneath.folder_of(self.root, path, makes=True) as (folder, name),
+            beneath.writable(folder),
+        ):
             if stat.S_ISDIR(mode):
-                _make_folder(folder, name)
+                beneath.make_folder(folder, name)
                 return os.lstat(name, dir_fd=folder)
             if stat.S_ISLNK(mode):
                 self._arriving.symlink_to(os.fsdecode(content.replace(_TOP, bytes(self.root))))
@@ -207,7 +210,7 @@ class Tree:
                 self._arriving.chmod(mode & 0o777)
             with suppress(FileNotFoundError):
                 if stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
-                    _remove(folder, name)
+                    beneath.remove(folder, name)
             os.replace(self._arriving, name, dst_dir_fd=folder)
             return os.lstat(name, dir_fd=folder)
 
@@ -215,29 +218,6 @@ class Tree:
         is_settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
         stamp = _stamp(status) if is_settled else None
         self._known[path] = _Known(_mode_of(status), status.st_size, digest, stamp)
-
-    @contextmanager
-    def _folder_of(self, path: str, *, makes: bool = False) -> Iterator[tuple[int, str]]:
-        """Open the folder that holds a path, one name at a time, so that no link can lead away."""
-        *above, name = names = path.split("/")
-        if any(each in ("", ".", "..") or "\0" in each or _is_git(each) for each in names):
-            raise OSError(errno.EINVAL, "that is not a path in the copy")
-        folder = os.open(self.root, _AS_FOLDER)
-        try:
-            for each in above:
-                if makes:
-                    _make_folder(folder, each)
-                outer, folder = folder, os.open(each, _AS_FOLDER, dir_fd=folder)
-                os.close(outer)
-            yield folder, name
-        finally:
-            os.close(folder)
-
-
-def _is_git(name: str) -> bool:
-    """A Mac's disk ignores case, and may ignore invisible characters."""
-    shown = name if name.isascii() else (c for c in name if unicodedata.category(c) != "Cf")
-    return "".join(shown).lower() == ".git"
 
 
 def _mode_of(status: os.stat_result) -> int:
@@ -257,40 +237,3 @@ def _chunks(file: int, size: int) -> Iterator[bytes]:
     while size > 0 and (chunk := os.read(file, min(size, BATCH))):
         size -= len(chunk)
         yield chunk
-
-
-@contextmanager
-def _unless_gone() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in _NOT_A_FOLDER:
-            raise
-
-
-@contextmanager
-def _writable(folder: int) -> Iterator[None]:
-    """A command may have made a folder read-only, which does not keep its files from edits."""
-    mode = stat.S_IMODE(os.fstat(folder).st_mode)
-    if not mode & stat.S_IWUSR:
-        os.fchmod(folder, mode | stat.S_IWUSR)
-    try:
-        yield
-    finally:
-        if not mode & stat.S_IWUSR:
-            os.fchmod(folder, mode)
-
-
-def _make_folder(folder: int, name: str) -> None:
-    with suppress(FileNotFoundError):
-        if stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
-            return
-        os.unlink(name, dir_fd=folder)
-    os.mkdir(name, dir_fd=folder)
-
-
-def _remove(folder: int, name: str) -> None:
-    if stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
-        shutil.rmtree(name, dir_fd=folder)
-    else:
-        os.unlink(name, dir_fd=folder)

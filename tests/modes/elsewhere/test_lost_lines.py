@@ -87,6 +87,7 @@ class Stranger:
         self.reach = reach
 
 
+NO_BASH = "import os, sys; os.environ['PATH'] = os.defpath = '/nowhere'; exec(sys.argv[-1])"
 OLD_PYTHON = (
     "import sys; sys.version_info, sys.version = (3, 8), '3.8.10 (old)'; exec(sys.argv[-1])"
 )
@@ -100,6 +101,7 @@ OLD_PYTHON = (
         (lambda _: ["true"], "`true` gave no answer"),
         (lambda _: ["yes"], "`yes` gave no answer"),
         (lambda words: [sys.executable, "-c", OLD_PYTHON, *words], "has Python 3.8.10, and 3.11"),
+        (lambda words: [sys.executable, "-c", NO_BASH, *words], "it has no bash"),
         (lambda _: 1 / 0, "its plugin failed (ZeroDivisionError"),
     ],
 )
