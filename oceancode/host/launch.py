@@ -48,5 +48,5 @@ class Launch:
     sections: dict[str, Any] = field(default_factory=dict)
     """Settings to add to the user's own, such as an editor's servers under `mcp`, or a rule."""
     asks_for_money: bool = False
-    """A request that the cap would shorten or stop first sends `wants_money`, and waits for the
+    """Under a cap, each request first sends `wants_money`, and waits for the
     command `bound`. So a front end can share one cap among many sessions."""

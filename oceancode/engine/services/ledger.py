@@ -46,9 +46,12 @@ class Hold:
 
 class Ledger:
     def __init__(self, session: Session, project: Project, *, asks: bool = False) -> None:
-        """If it `asks`, the front end gets the chance to raise the cap for each request."""
+        """If it `asks`, the front end sets the cap anew for each request."""
         self._session, self._project, self._asks = session, project, asks
-        self._one_question = asyncio.Lock()
+        self._one_question, self._answered = asyncio.Lock(), asyncio.Event()
+        self._answered.set()
+        if asks:
+            session.listeners.append(self._hear_the_answer)
         self._holds: set[Hold] = set()
         self._settled = asyncio.Event()
 
@@ -84,6 +87,7 @@ class Ledger:
         """
         self.require_price(model.name, model.info.price)
         while True:
+            settled = self._settled
             if self._asks:
                 await self._ask_for_money(model.info.price, request, tokens)
             bounds, run = self._project.settings.bounds, self._session.state.run
@@ -97,9 +101,9 @@ class Ledger:
                 return hold
             else:
                 stop = Stop("budget-exceeded", _out_of_money(run, bounds.max_cost or 0))
-            if not self._holds:
+            if not (self._holds or settled.is_set()):
                 raise stop
-            await self._settled.wait()
+            await settled.wait()
 
     def expect(self, source: str, model: str, usage: Usage, agent: str = LEAD) -> Reserved:
         """Log what a request is to be booked as, should its bill never come."""
@@ -158,13 +162,8 @@ class Ledger:
         self, price: Price | None, request: Request, tokens: PromptSize
     ) -> None:
         """Say which caps would serve the request, and wait for the front end's `bound`."""
-        answered = asyncio.Event()
-
-        def listen(event: Event) -> None:
-            if event["type"] == "bounds":
-                answered.set()
-
         async with self._one_question:
+            await self._answered.wait()  # An agent that was stopped may have left its question.
             cap = self._project.settings.bounds.max_cost
             if price is None or cap is None:
                 return
@@ -173,21 +172,20 @@ class Ledger:
                 cap - self.available + prompt + min(output, request.max_output) * rate / 1e6
                 for output in (LEAST_OUTPUT, ROOMY_OUTPUT, request.max_output)
             )
-            if most <= cap:
-                return
-            self._session.listeners.append(listen)
-            try:
-                self._session.emit(
-                    {
-                        "type": "wants_money",
-                        "least": least + _ROUNDING,
-                        "enough": enough + _ROUNDING,
-                        "most": most + _ROUNDING,
-                    }
-                )
-                await answered.wait()
-            finally:
-                self._session.listeners.remove(listen)
+            self._answered.clear()
+            self._session.emit(
+                {
+                    "type": "wants_money",
+                    "least": least + _ROUNDING,
+                    "enough": enough + _ROUNDING,
+                    "most": most + _ROUNDING,
+                }
+            )
+            await self._answered.wait()
+
+    def _hear_the_answer(self, event: Event) -> None:
+        if event["type"] == "bounds":
+            self._answered.set()
 
     def _affordable(
         self, model: Model, request: Request, tokens: PromptSize, is_step: bool

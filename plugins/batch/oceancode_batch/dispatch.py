@@ -2,11 +2,15 @@
 
 import asyncio
 import json
+import math
+import time
+from base64 import b64decode
 from contextlib import suppress
 from pathlib import Path
 
 from oceancode import Json
-from oceancode_batch.board import Row
+from oceancode_batch.board import Board, Row, one_line
+from oceancode_batch.files import save
 from oceancode_batch.folder import Folder
 from oceancode_batch.lease import GRACE, LAPSED
 from oceancode_batch.purse import Account, Purse, Want
@@ -15,12 +19,16 @@ from oceancode_batch.seats import Lost, Seat
 LEASE = 60.0
 """The seconds for which either side goes on without hearing from the other."""
 _RENEWALS = 6
+_LONG_WAIT, _BETWEEN_NOTES = 15, 600
 OUT_OF_MONEY = "budget-exceeded"
 
 
 class Dispatcher:
-    def __init__(self, common: Json, purse: Purse, folder: Folder) -> None:
-        self.common, self._purse, self._folder = common, purse, folder
+    def __init__(self, common: Json, purse: Purse, folder: Folder, board: Board) -> None:
+        self.common, self._purse, self._folder, self._board = common, purse, folder, board
+        self.unfinished_work: dict[str, str] = {}
+        """For each task's id, the patch of its last attempt that did not end as `done`."""
+        self._told_of_a_wait = -math.inf
         self.stopped = ""
         """Why the batch is stopping, if it is."""
         self._busy: set[Seat] = set()
@@ -45,10 +53,17 @@ class Dispatcher:
             last = await self._converse(seat, row, job | {"share": share}, account, log)
         finally:
             self._purse.close(account, last.get("bill"), priced=last.get("priced", True))
+        self._keep_unfinished_work(row, last["outcome"], log.with_suffix(".patch"))
         return _outcome(last) | {"log": f"logs/{log.name}"}
 
     async def free(self, seat: Seat, row: Row, job: Json) -> Json:
         return _outcome(await self._converse(seat, row, job, None, None))
+
+    def _keep_unfinished_work(self, row: Row, outcome: Json, file: Path) -> None:
+        """It was paid for, and the next try will begin afresh."""
+        if outcome.get("patch") and outcome.get("result", {}).get("reason") != "done":
+            save(file, [b64decode(outcome["patch"])])
+            self.unfinished_work[row.task.id] = f"logs/{file.name}"
 
     async def _converse(
         self, seat: Seat, row: Row, job: Json, account: Account | None, log: Path | None
@@ -76,19 +91,19 @@ class Dispatcher:
         finally:
             renewing.cancel()
             self._busy.discard(seat)
-            if account and account.answer:
-                account.answer.cancel()
 
     def _hear(self, seat: Seat, row: Row, message: Json, account: Account | None) -> None:
         if "lost" in message:
             raise Lost(message["lost"])
         if "doing" in message:
             row.doing = message["doing"]
+            if message.get("waits", 0) >= _LONG_WAIT:
+                self._tell_of_a_wait(row)
         elif message.get("event", {}).get("type") == "response":
             row.steps += 1
         elif account and "spent" in message:
             row.cost += message["spent"] - account.spent
-            self._purse.note_spending(account, message["spent"])
+            self._purse.note_spending(account, message["spent"], message["needed"])
         elif account and "want" in message:
             doing, row.doing = row.doing, "waiting for money"
 
@@ -100,7 +115,14 @@ class Dispatcher:
                         {"stop": "failed"} if answer.exception() else {"share": account.share}
                     )
 
-            self._purse.ask(account, Want(*message["want"])).add_done_callback(reply)
+            answer = self._purse.ask(account, Want(*message["want"]), message["needed"])
+            answer.add_done_callback(reply)
+
+    def _tell_of_a_wait(self, row: Row) -> None:
+        """Without a terminal, an outage or a spent quota would look like a batch that hangs."""
+        if (now := time.monotonic()) > self._told_of_a_wait + _BETWEEN_NOTES:
+            self._told_of_a_wait = now
+            self._board.note(f"{row.task.id}: {one_line(row.doing)}")
 
     async def _renew(self, seat: Seat) -> None:
         while True:

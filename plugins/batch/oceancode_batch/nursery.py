@@ -1,24 +1,18 @@
 """A process that has done the slow imports once, and forks a worker for each job."""
 
 import asyncio
-import importlib
 import os
 import signal
 import socket
 import subprocess
 import sys
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
-import oceancode
 from oceancode_batch.line import Line
 
 _CAN_FORK = sys.platform == "linux"
 """The system libraries of macOS do not survive a fork, so there each worker starts afresh."""
-_ALWAYS_NEEDED = "httpx httpx_sse httpcore anyio._backends._asyncio tree_sitter tree_sitter_bash"
-_FOR_MOST_RUNS = "open_stream rule_applies ToolContext align_lines"
-_WORTH_KEEPING = ("oceancode", "http", "anyio", "truststore", "certifi", "pydantic")
 
 
 def _command(call: str) -> list[str]:
@@ -62,27 +56,24 @@ class Nursery:
 def serve() -> None:
     import gc
 
+    from oceancode_batch import worker  # noqa: F401
+    from oceancode_batch.warm_up import warm_up
+
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     requests = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    hints, hinting = socket.socketpair(type=socket.SOCK_DGRAM)
-    for end in (hints, hinting):
-        end.setblocking(False)
-    _import("oceancode_batch.worker")
     while descriptors := socket.recv_fds(requests, 1, 1)[1]:
-        with suppress(BlockingIOError):
-            while True:
-                _import(hints.recv(65536).decode())
         gc.freeze()  # A collection in a worker would copy every page that it looked at.
         if not os.fork():
             try:
                 requests.close()
-                _become_a_worker(descriptors[0], hinting)
+                _become_a_worker(descriptors[0])
             finally:
                 os._exit(0)
         os.close(descriptors[0])
-        _warm_up()  # The first job is only a trial, and does not wait for this.
+        if _CAN_FORK:
+            warm_up()  # The first job is only a trial, and does not wait for this.
 
 
 def work(descriptor: int) -> None:
@@ -92,35 +83,10 @@ def work(descriptor: int) -> None:
     asyncio.run(do_one_job(socket.socket(fileno=descriptor)))
 
 
-def _become_a_worker(descriptor: int, hinting: socket.socket) -> None:
+def _become_a_worker(descriptor: int) -> None:
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     if not _CAN_FORK:
         os.set_inheritable(descriptor, True)
         os.execv(sys.executable, _command(f"nursery.work({descriptor})"))
-    from oceancode_batch import worker
-
-    inherited = set(sys.modules)
-
-    def tell_of_imports() -> None:
-        """Most imports are put off until they are needed, so only a job shows which those are."""
-        new = [name for name in list(sys.modules) if name not in inherited]
-        with suppress(OSError):
-            hinting.send(" ".join(name for name in new if name.startswith(_WORTH_KEEPING)).encode())
-
-    worker.before_the_outcome.append(tell_of_imports)
     work(descriptor)
-
-
-@cache
-def _warm_up() -> None:
-    if _CAN_FORK:
-        _import(_ALWAYS_NEEDED)
-        for name in _FOR_MOST_RUNS.split():
-            getattr(oceancode, name)
-
-
-def _import(names: str) -> None:
-    for name in names.split():
-        with suppress(Exception):  # The worker that needs it will report the fault.
-            importlib.import_module(name)

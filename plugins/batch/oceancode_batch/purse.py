@@ -9,8 +9,7 @@ from typing import NamedTuple
 from oceancode_batch.ledger import Ledger
 
 _FIRST_SHARE = 0.001
-_GREEDIEST = 4
-"""While others wait, an attempt may always spend one part in this many."""
+_ROUNDING = 1e-9
 
 
 class Want(NamedTuple):
@@ -28,16 +27,30 @@ class Account:
     share: float = 0
     spent: float = 0
     """What the worker has reported so far."""
-    want: Want | None = None
-    answer: asyncio.Future[bool] | None = None
+    has_begun: bool = False
+
+
+class _Question(NamedTuple):
+    account: Account
+    want: Want
+    answer: asyncio.Future[bool]
+
+    def room(self, half: float) -> float:
+        """As in a single session, a request takes no more than half of what is left, if it can."""
+        return min(self.want.most, max(self.want.enough, self.account.share + half))
 
 
 class Purse:
+    """A request waits for its room, and is not cut down to fit beside others. A short limit would
+    fail a model that thinks at length, and so the results would depend on `--jobs`."""
+
     def __init__(self, ledger: Ledger, cap: float | None) -> None:
-        self.cap, self.unfinished = cap, 0
-        """`unfinished` is how many attempts there are still to make."""
-        self._ledger = ledger
+        self.cap, self._ledger = cap, ledger
+        self.unfinished = 0
+        """How many attempts there are still to make."""
+        self._at_first = (cap or 0) - ledger.total
         self._open: list[Account] = []
+        self._questions: dict[Account, _Question] = {}
         self._at_work = 0
         self._finished, self._their_cost, self._dearest = 0, 0.0, 0.0
 
@@ -59,36 +72,39 @@ class Purse:
         """Return an account whose first share is on the disk, or None if there is no money."""
         account = Account(self._ledger.new_job(), task)
         self._open.append(account)
-        granted = False
         try:
             if self.cap is None:
                 self._ledger.hold(account.job, task, 0, durably=False)
+                account.has_begun = True
             else:
                 first = min(_FIRST_SHARE, max(self.cap - self.spent, 0) / 100)
-                if not await self.ask(account, Want(first, first, first)):
-                    return None
-            granted = True
-            return account
+                await self.ask(account, Want(first, first, first))
         finally:
-            if not granted:
-                self._open.remove(account)
+            if not account.has_begun:
+                self._forget(account)
+        return account if account.has_begun else None
 
-    def ask(self, account: Account, want: Want) -> asyncio.Future[bool]:
-        """The answer says whether the account's share now covers the request."""
-        account.want, account.answer = want, asyncio.get_running_loop().create_future()
-        answer = account.answer
-        self._serve()
+    def ask(self, account: Account, want: Want, needed: float = 0) -> asyncio.Future[bool]:
+        """The answer says whether the account's share now covers the request.
+
+        Meanwhile the account keeps only `needed`: what it has spent, and its requests in flight.
+        """
+        answer = asyncio.get_running_loop().create_future()
+        self._questions[account] = _Question(account, want, answer)
+        self.note_spending(account, account.spent, needed)
         return answer
 
-    def note_spending(self, account: Account, spent: float) -> None:
+    def note_spending(self, account: Account, spent: float, needed: float | None = None) -> None:
+        """With `needed`, the worker gives the rest of its share back."""
         account.spent = spent
-        if self.cap is None:
-            self._ledger.hold(account.job, account.task, spent, durably=False)
+        if self.cap is None or (needed is not None and needed < account.share):
+            account.share = max(spent, needed or 0)
+            self._ledger.hold(account.job, account.task, account.share, durably=False)
         self._serve()
 
     def close(self, account: Account, bill: float | None, *, priced: bool = True) -> None:
         """With no `bill`, the whole share is lost."""
-        self._open.remove(account)
+        self._forget(account)
         if bill is None:
             self._ledger.write_off(account.task, max(account.share, account.spent))
         else:
@@ -101,75 +117,76 @@ class Purse:
             self._dearest = max(self._dearest, cost)
 
     def turn_away_newcomers(self) -> None:
-        for account in self._waiting():
-            if not account.share:
-                self._reply(account, None)
+        for question in self._waiting():
+            if not question.account.has_begun:
+                question.answer.set_result(False)
 
-    def _waiting(self) -> list[Account]:
-        return [each for each in self._open if each.answer and not each.answer.done()]
+    def _forget(self, account: Account) -> None:
+        self._open.remove(account)
+        if question := self._questions.pop(account, None):
+            question.answer.cancel()
+
+    def _waiting(self) -> list[_Question]:
+        """The oldest comes first, so that a tight cap finishes some tasks and not half of all."""
+        questions = (self._questions.get(account) for account in self._open)
+        return [each for each in questions if each and not each.answer.done()]
 
     def _serve(self) -> None:
-        """The oldest comes first, so that a tight cap finishes some tasks and not half of all."""
         if self.cap is None or not (waiting := self._waiting()):
             return
         free = self.cap - self._ledger.total - sum(max(a.share, a.spent) for a in self._open)
         unspent = self.cap - self.spent
-        modest = [each for each in waiting if not self._is_greedy(each, unspent)]
-        is_held_up = False
-        for account in modest:
-            assert account.want
-            _, enough, most = account.want
-            share = min(most, max(enough, account.spent + unspent / (2 * self._at_work or 1)))
-            # Half of the money stays free, so that one kill of the driver cannot lose it all.
-            share = min(share, account.share + max(0, free - unspent / 2))
-            if share >= enough and not (is_held_up or self._is_one_too_many(account, unspent)):
-                free -= max(0, share - account.share)
-                self._reply(account, share)
-            else:
-                is_held_up = True
+        half = unspent / 2  # So much stays free, so that one kill cannot use up the cap.
+        line = [each for each in waiting if not self._must_yield(each, unspent)]
+        for question in line:
+            share = question.room(half)
+            more = share - question.account.share
+            if more > free - half + _ROUNDING:
+                break  # Nobody overtakes it, or all the money would go on beginnings.
+            free -= more
+            self._grant(question, share)
         if len(self._waiting()) >= max(self._at_work, 1):
-            self._end_the_standstill(modest, free, unspent)
+            self._end_the_standstill(line[0] if line else None, free, half)
 
-    def _end_the_standstill(self, modest: list[Account], free: float, unspent: float) -> None:
-        """Every seat waits, so one of them gets what there is, or else one must give up."""
+    def _end_the_standstill(self, first: _Question | None, free: float, half: float) -> None:
+        """Every seat waits, so the first in line gets what there is, or else one is refused."""
+        if first and first.want.least <= first.account.share + free:
+            return self._grant(first, min(first.room(half), first.account.share + free))
         waiting = self._waiting()
-        begun = [each for each in waiting if each.spent]
-        # The first in line is never overtaken, or all the money would go on beginnings.
-        for account in modest[:1]:
-            assert account.want
-            least, enough, _ = account.want
-            if least <= account.share + max(free, 0):
-                sparing = min(enough, account.share + free - unspent / 2)
-                return self._reply(account, max(least, sparing))
-        giving_up = max(begun, key=lambda each: each.spent) if begun else waiting[0]
-        return self._reply(giving_up, None)
+        # One that has requests in flight loses nothing by a no: it asks again when they end.
+        in_flight = [
+            each for each in waiting if each.account.share > each.account.spent + _ROUNDING
+        ]
+        refused = in_flight[0] if in_flight else first or max(waiting, key=_spent)
+        return refused.answer.set_result(False)
 
-    def _is_greedy(self, account: Account, unspent: float) -> bool:
-        """Whether it has had so much that it must wait for the others to have their turn."""
-        assert account.want
-        pool, others = unspent + account.spent, self.unfinished - 1
-        if others < 1 or account.spent <= max(
-            pool / min(_GREEDIEST, others + 1), 3 * self._dearest
-        ):
-            return False
+    def _must_yield(self, question: _Question, unspent: float) -> bool:
+        """Whether a job must wait until the others have had their turn."""
+        account = question.account
+        if not self._finished:
+            # What a task costs is not known, so half of the money is for the oldest to find out.
+            if account is not self._open[0]:
+                return unspent < self._at_first / 2
+            return self.unfinished > 1 and account.spent > self._at_first / 2
+        usual = self._their_cost / self._finished
+        if not account.has_begun:  # Those that have begun may need all the rest.
+            begun = sum(each.has_begun for each in self._open)
+            return begun > 0 and (begun + 1) * usual > unspent
+        others = self.unfinished - 1
+        is_dear = account.spent > max((unspent + account.spent) / 4, 3 * self._dearest)
         # The others need room for a worst case too, or they could not send even one request.
-        request = account.want.enough - account.spent
-        needed = others * 2 * self._their_cost / (self._finished or 1) + 2 * request
-        return not self._finished or needed > unspent
+        request = question.want.enough - account.spent
+        return is_dear and others > 0 and 2 * (others * usual + request) > unspent
 
-    def _is_one_too_many(self, account: Account, unspent: float) -> bool:
-        """Whether a job should not begin, as those that have will probably need the rest."""
-        if account.share or not self._finished:
-            return False
-        begun = sum(1 for each in self._open if each.share)
-        return (begun + 1) * self._their_cost / self._finished > unspent
+    def _grant(self, question: _Question, share: float) -> None:
+        account = question.account
+        try:
+            self._ledger.hold(account.job, account.task, share)
+        except OSError as error:
+            return question.answer.set_exception(error)
+        account.share, account.has_begun = share, True
+        return question.answer.set_result(True)
 
-    def _reply(self, account: Account, share: float | None) -> None:
-        assert account.answer
-        if share is not None and share >= account.share:
-            try:
-                self._ledger.hold(account.job, account.task, share)
-            except OSError as error:
-                return account.answer.set_exception(error)
-            account.share = share
-        return account.answer.set_result(share is not None)
+
+def _spent(question: _Question) -> float:
+    return question.account.spent

@@ -9,6 +9,7 @@ from typing import Any, cast
 from oceancode import CannotRun, Client, Event, Json, Launch, ToolContext, ToolSpec, hookimpl
 from oceancode_batch.fences import merged
 from oceancode_batch.lease import Lease
+from oceancode_batch.tab import Tab
 
 _UNWANTED = ["neighbours", "notify"]
 """A clone has no neighbour, and nobody wants a message for each of a thousand attempts."""
@@ -20,9 +21,14 @@ class Sessions:
         self._job, self._lease = job, lease
         self._running: Client | None = None
         self._is_paid_for = False
-        """A model's work is finished, and is worth the moment that it takes to bring it back."""
-        self.spent, self.is_priced = 0.0, True
+        """A model has worked, and that is worth the moment that it takes to bring it back."""
+        self.was_cut_off = False
+        self._tab = Tab(lease.tell)
         self.model: str | None = None
+
+    @property
+    def bill(self) -> Json:
+        return {"bill": self._tab.spent, "priced": self._tab.is_priced}
 
     def interrupt(self) -> bool:
         """Stop the run, so that its bill is whole. Return False if the job is to be cancelled."""
@@ -108,11 +114,11 @@ class Sessions:
         if not client.running:
             raise CannotRun("the prompt is a slash command that starts no run; reword it")
 
-        def raise_the_cap(share: float) -> None:
+        def set_the_cap(share: float) -> None:
             with suppress(CannotRun):
                 client.send({"type": "bound", "max_cost": share})
 
-        self._running, self._lease.on_share = client, raise_the_cap
+        self._running, self._lease.on_share = client, set_the_cap
         try:
             async for event in client.events():
                 self._note(event, is_shown=is_shown)
@@ -121,24 +127,20 @@ class Sessions:
         finally:
             self._running = None
         result: Json = {key: value for key, value in event.items() if key not in ("t", "at")}
-        self._is_paid_for = is_shown and result["reason"] == "done"
+        self._is_paid_for = is_shown
+        self.was_cut_off = bool(self._lease.stopped) and result["reason"] != "done"
         if self._lease.stopped and not self._is_paid_for:
             raise asyncio.CancelledError
         return result
 
     def _note(self, event: Event, *, is_shown: bool) -> None:
         tell = self._lease.tell
-        if event["type"] == "spend":
-            self.spent += event["cost"] or 0
-            self.is_priced &= event["cost"] is not None
-            tell({"spent": self.spent})
-        elif event["type"] == "wants_money":
-            tell({"want": [event["least"], event["enough"], event["most"]]})
-        elif event["type"] == "routed":
+        self._tab.note(event)
+        if event["type"] == "routed":
             self.model = self.model or event["model"]
         elif event["type"] == "tool_started" and is_shown:
             tell({"doing": f"{event['name']} {event['title']}"[:200]})
         elif event["type"] == "retrying":
-            tell({"doing": event["line"][:200]})
+            tell({"doing": event["line"][:200], "waits": event["seconds"]})
         if is_shown and "at" in event and event["type"] not in ("bounds", "reserved", "released"):
             tell({"event": cast(Json, event)})

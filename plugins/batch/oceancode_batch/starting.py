@@ -5,7 +5,7 @@ import signal
 from contextlib import ExitStack, closing, suppress
 from itertools import islice
 
-from oceancode import CannotRun, load_project, parse_duration, printable
+from oceancode import CannotRun, Json, load_project, parse_duration, printable
 from oceancode_batch.board import Board, dollars, say
 from oceancode_batch.dispatch import OUT_OF_MONEY, Dispatcher
 from oceancode_batch.driver import Driver
@@ -51,8 +51,8 @@ class _Batch:
         purse = Purse(ledger, cap)
         self._sources = sources = Sources(tasks, project.root, folder.path, folder.own)
         common = common_part(options, project, folder.path, bounds["max_steps"])
-        self._dispatcher = dispatcher = Dispatcher(common, purse, folder)
         self._board = board = Board(total, total - len(self._waiting), cap, lambda: purse.spent)
+        self._dispatcher = dispatcher = Dispatcher(common, purse, folder, board)
         self._trials = Trials(tasks, sources, dispatcher, options.attempts > 1, cap is not None)
         work = TaskWork(options, folder, ledger, sources, dispatcher, board)
         self._driver = Driver(
@@ -122,10 +122,13 @@ class _Batch:
     def _leave(self, entry: Entry, left: Left) -> None:
         self._left[entry.id] = left.reason, left.detail
         if not self._dispatcher.stopped and left.is_news:
-            detail = left.detail or self._words(left.reason)
-            self._board.finished(
-                left_line(entry, self._ledger.cost_of(entry.key), left.reason, detail)
-            )
+            self._board.finished(self._left_line(entry, left.reason, left.detail))
+
+    def _left_line(self, entry: Entry, reason: str, detail: str) -> Json:
+        detail = detail or self._words(reason)
+        if patch := self._dispatcher.unfinished_work.get(entry.id):
+            detail += f" (its work so far is in {patch})"
+        return left_line(entry, self._ledger.cost_of(entry.key), reason, detail)
 
     def _words(self, reason: str) -> str:
         if reason == OUT_OF_MONEY:
@@ -141,16 +144,8 @@ class _Batch:
         otherwise = (
             ("cannot-run", fault) if fault else (self._dispatcher.stopped or "interrupted", "")
         )
-        folder.rewrite(
-            entries,
-            (
-                left_line(
-                    entry, self._ledger.cost_of(entry.key), reason, why or self._words(reason)
-                )
-                for entry in waiting
-                for reason, why in [self._left.get(entry.id, otherwise)]
-            ),
-        )
+        left = (self._left_line(entry, *self._left.get(entry.id, otherwise)) for entry in waiting)
+        folder.rewrite(entries, left)
         self._sources.close(for_good=not waiting)
         summary = Summary(entries, folder.all_results(), self._ledger, self._bounds["max_cost"])
         page = markdown(summary, islice(folder.all_results(), len(entries)))

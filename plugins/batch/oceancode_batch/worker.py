@@ -4,7 +4,6 @@ import asyncio
 import os
 import signal
 import socket
-from collections.abc import Callable
 
 from oceancode import CannotRun, Json
 from oceancode_batch import jobs
@@ -12,8 +11,6 @@ from oceancode_batch.git import GitError, names_a_repository
 from oceancode_batch.lease import LAPSED, Lease
 from oceancode_batch.line import Line
 from oceancode_batch.sessions import Sessions
-
-before_the_outcome: list[Callable[[], None]] = []
 
 
 async def do_one_job(end: socket.socket) -> None:
@@ -31,10 +28,10 @@ async def do_one_job(end: socket.socket) -> None:
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, lease.stop, LAPSED)
     listening = asyncio.create_task(lease.listen())
     await asyncio.wait([work])
-    outcome = {"stopped": lease.stopped} if work.cancelled() else work.result()
-    for hook in before_the_outcome:
-        hook()
-    line.send({"outcome": outcome, "bill": sessions.spent, "priced": sessions.is_priced})
+    outcome = {} if work.cancelled() else work.result()
+    if work.cancelled() or sessions.was_cut_off:
+        outcome = {"stopped": lease.stopped, "patch": outcome.get("patch")}
+    line.send({"outcome": outcome, **sessions.bill})
     await line.finish()
     listening.cancel()
 

@@ -1,6 +1,7 @@
 """The cap, the time bound, signals, kills and leases."""
 
 import json
+import re
 import signal
 from contextlib import suppress
 
@@ -9,11 +10,18 @@ import pytest
 
 from oceancode.testing import Reply, call
 
+MODEL = "openai-compatible/m"
+
+
+def work_so_far(batch, id):
+    return (batch.out / re.search(r"logs/\S+patch", batch.results()[id]["detail"])[0]).read_text()
+
 
 def test_a_runaway_leaves_the_others_their_money_and_a_higher_cap_finishes_it(batch, project):
     def play(id, seen):
         steps = len(seen.results)
-        return call("glob", pattern=f"{steps}*") if id == "runaway" and steps < 20 else "Done."
+        more = call("write", path=f"{steps}.txt", content="x")
+        return more if id == "runaway" and steps < 20 else "Done."
 
     batch.play = play
     batch.tasks("runaway", *"abcde")
@@ -23,6 +31,7 @@ def test_a_runaway_leaves_the_others_their_money_and_a_higher_cap_finishes_it(ba
     assert first.returncode == 3, first.stderr
     assert batch.reasons() == {"runaway": "budget-exceeded", **dict.fromkeys("abcde", "done")}
     assert 0.6 < sum(batch.billed) <= 0.8
+    assert "+++ b/0.txt" in work_so_far(batch, "runaway")
     assert sum(each["cost"] for each in batch.results().values()) == pytest.approx(
         sum(batch.billed)
     )
@@ -44,6 +53,29 @@ def test_a_cap_too_small_for_equal_shares_finishes_what_it_can(batch):
     done = [id for id, reason in batch.reasons().items() if reason == "done"]
     assert len(batch.results()) == 1000
     assert len(done) == len(batch.billed) == 5
+
+
+def test_requests_at_once_keep_their_full_length_and_fit_the_cap_together(batch, project):
+    def play(id, seen):
+        limits.add(seen.max_output)
+        if "helper" in seen.task:
+            return Reply("Helped.", delay=0.05)
+        helpers = [call("agent", task=f"helper {n} of task:{id}", type="explore") for n in range(3)]
+        return "Done." if seen.results else Reply(calls=helpers)
+
+    limits, batch.play = set(), play
+    project.configure(
+        model=MODEL, models={MODEL: {"price": {"input": 1, "output": 100}, "max_output": 16_000}}
+    )
+    batch.tasks(*"abcd")
+
+    assert batch.run("--max-cost", "8").returncode == 0
+
+    assert (limits, len(batch.billed)) == ({16_000}, 20)
+    shares = {}
+    for line in map(json.loads, (batch.out / ".batch/ledger.jsonl").read_text().splitlines()[1:]):
+        shares[line["job"]] = line.get("share", line.get("bill"))
+        assert sum(shares.values()) <= 8
 
 
 def busy_commands(driver, batch, number):
@@ -71,7 +103,7 @@ def have_ended(processes):
 
 
 def test_a_stopped_or_killed_driver_ends_its_attempts_and_the_cap_holds(batch, home):
-    batch.play = lambda *_: call("bash", command="sleep 600")
+    batch.play = lambda *_: call("bash", command="echo begun > new.txt; sleep 600")
     batch.tasks("a", "b", "c")
 
     driver = batch.start("--max-cost", "2", "--jobs", "2")
@@ -82,6 +114,7 @@ def test_a_stopped_or_killed_driver_ends_its_attempts_and_the_cap_holds(batch, h
     assert driver.wait(30) == 130
     assert have_ended(commands)
     assert batch.reasons() == dict.fromkeys("abc", "interrupted")
+    assert "+begun" in work_so_far(batch, "a")
     assert "Cost: $0.10 of a cap of $2.00.\n" in batch.report()
 
     driver = batch.start("--jobs", "2")

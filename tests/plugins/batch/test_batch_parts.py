@@ -127,16 +127,19 @@ async def test_the_cap_is_shared_without_overspending_deadlock_or_waste(
             return
         for _ in range(steps):
             want = Want(*(account.spent + more for more in (0.03, 0.1, 1)))
-            if not await purse.ask(account, want):
+            if not await purse.ask(account, want, account.spent):
                 break
             assert account.share >= want.least
+            if cap - purse.spent > 2:  # Its room does not depend on how many others are at work.
+                assert account.share == want.most
             billed.append(0.01)
             if chance.random() < 0.05:  # A kill at this moment would count all, and leave money.
                 assert sum(billed) <= Ledger(file).total <= cap + 1e-9
                 assert Ledger(file).total <= (cap + sum(billed)) / 2 + 0.1 or cap < 30
             for _ in range(chance.randrange(4)):
                 await asyncio.sleep(0)
-            purse.note_spending(account, account.spent + 0.01)
+            spent = account.spent + 0.01
+            purse.note_spending(account, spent, chance.choice([spent, None]))
             if account.spent > 3:
                 break
         else:
@@ -154,7 +157,40 @@ async def test_the_cap_is_shared_without_overspending_deadlock_or_waste(
 
     assert sum(billed) == pytest.approx(Ledger(file).total)
     assert sum(billed) <= cap
-    assert len(finished) == 30 or sum(finished) > cap / 3
+    assert len(finished) == 30 if cap >= 3 else sum(finished) > cap / 5  # A runaway may take half.
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+async def test_a_cap_that_pays_for_three_long_tasks_of_twelve_finishes_some(
+    tmp_path, monkeypatch, jobs
+):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    purse, finished = Purse(Ledger(tmp_path / "ledger"), 10), []
+    purse.unfinished = 12
+    queue = [*range(12)]
+
+    async def attempt(account):
+        for _ in range(30):
+            want = Want(*(account.spent + more for more in (0.1, 0.2, 0.7)))
+            if not await purse.ask(account, want, account.spent):
+                return
+            await asyncio.sleep(0)
+            purse.note_spending(account, account.spent + 0.1, account.spent + 0.1)
+        finished.append(account)
+        purse.note_finished(account.spent)
+
+    async def seat():
+        while queue:
+            queue.pop()
+            with purse.at_work():
+                if account := await purse.open("a"):
+                    await attempt(account)
+                    purse.close(account, account.spent)
+                purse.unfinished -= 1
+
+    await asyncio.wait_for(asyncio.gather(*(seat() for _ in range(jobs))), 30)
+
+    assert len(finished) >= (3 if jobs == 1 else 1)
 
 
 def test_ray_is_refused_with_the_remedy_if_it_is_not_there(monkeypatch):
