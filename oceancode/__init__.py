@@ -29,7 +29,7 @@ else:
         "errors": "CannotRun ToolError",
         "excerpts": "excerpt",
         "failure_lines": "is_failure",
-        "host.furnishing": "furnish_clone",
+        "host.furnishing": "furnish_clone small_ignored_files",
         "host.launch": "Launch",
         "host.live_sessions": "LiveSession WaitingCard live_sessions",
         "host.plugin_list": "PluginInfo list_plugins",
@@ -48,6 +48,7 @@ else:
         "Request Source TextDelta ThinkingDelta Usage",
         "model.sending": "open_stream send_request",
         "model.spec": "ProviderSpec",
+        "paths": "remove_tree",
         "plugin.hooks": "API_VERSION hookimpl",
         "plugin.specs": "AgentTypeSpec InstructionsSpec RunHookSpec SetupReaderSpec ToolHookSpec "
         "CheckSpec CommandSpec DockRendererSpec FrontEndSpec PickerSpec "

@@ -20,7 +20,7 @@ from oceancode.engine.services.toolbox import ToolOutput, ToolSource
 from oceancode.errors import CannotRun, ToolError
 from oceancode.excerpts import excerpt
 from oceancode.failure_lines import is_failure
-from oceancode.host.furnishing import furnish_clone
+from oceancode.host.furnishing import furnish_clone, small_ignored_files
 from oceancode.host.launch import Launch
 from oceancode.host.live_sessions import LiveSession, WaitingCard, live_sessions
 from oceancode.host.plugin_list import PluginInfo, list_plugins
@@ -51,6 +51,7 @@ from oceancode.model.provider import (
 )
 from oceancode.model.sending import open_stream, send_request
 from oceancode.model.spec import ProviderSpec
+from oceancode.paths import remove_tree
 from oceancode.plugin.hooks import API_VERSION, hookimpl
 from oceancode.plugin.specs import (
     AgentTypeSpec,
@@ -247,11 +248,13 @@ __all__ = [
     "proxy_for",
     "read_json",
     "read_text",
+    "remove_tree",
     "rule_applies",
     "run_headless",
     "run_options",
     "send_request",
     "session_argument",
+    "small_ignored_files",
     "stored_sessions",
     "stream_events",
     "terminal_notice",

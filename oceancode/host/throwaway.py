@@ -1,12 +1,17 @@
 """Lets a program run sessions in a clone of its own, with its origin's trust, and leave nothing."""
 
-import os
-import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from oceancode.paths import find_root, project_data_dir, replace_file, resolved, sandbox_cache_dir
+from oceancode.paths import (
+    find_root,
+    project_data_dir,
+    remove_tree,
+    replace_file,
+    resolved,
+    sandbox_cache_dir,
+)
 from oceancode.settings.trust import record_file
 
 _RECORDS = "trusted*"
@@ -34,15 +39,4 @@ def throwaway_project(root: Path, trust: Mapping[str, str] | None = None) -> Ite
     finally:
         cache = sandbox_cache_dir(root)
         for folder in (data, cache) if cache.name == data.name else (data,):
-            _remove(folder)
-
-
-def _remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # Go makes the folders of its cache read-only.
-        for parent, names, _ in os.walk(folder):
-            for inner in (Path(parent, name) for name in names):
-                with suppress(OSError):
-                    if not inner.is_symlink():
-                        inner.chmod(0o700)
-        shutil.rmtree(folder, ignore_errors=True)
+            remove_tree(folder)

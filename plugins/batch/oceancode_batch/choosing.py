@@ -16,9 +16,17 @@ def tests_seen(outcome: Json) -> str:
     return "failed" if proof["original_tests"] == "failed" else str(proof["tests"])
 
 
+def tests_run(ran: Json) -> str:
+    """Return the same words for the batch's own run of the tests."""
+    return "not-run" if ran.get("obstacle") else "failed" if ran["code"] else "passed"
+
+
 def finalists(outcomes: Sequence[Json]) -> list[Json]:
     """Return the attempts that did best in the tests, one for each different patch."""
     order = ("passed", "not-run", "failed")
+    # The old tests pass for an attempt that broke off before it changed anything.
+    worked = [each for each in outcomes if each["patch"] or each["result"]["reason"] == "done"]
+    outcomes = worked or outcomes
     best = min(order.index(each["tests"]) for each in outcomes)
     by_patch: dict[str, Json] = {}
     for each in sorted(outcomes, key=lambda each: each["result"]["reason"] != "done"):

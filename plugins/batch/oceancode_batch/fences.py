@@ -62,9 +62,10 @@ def restrictions_of(original: Path) -> Json:
 
 
 def confinement_of(project: Project) -> Json:
-    """Return what a clone's own settings add to, or take from, the reach of its commands."""
+    """Return what a clone's own settings say of how its commands are run."""
     sandbox, permissions = project.settings.sandbox, project.settings.permissions
     return {
         "sandbox": {"writable": sandbox.writable, "max_memory": sandbox.max_memory},
         "permissions": {"fetch": permissions.fetch},
+        "copies": {"setup": setup} if (setup := project.settings.copies.setup) else {},
     }

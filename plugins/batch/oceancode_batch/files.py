@@ -1,9 +1,7 @@
-"""Writes and removes files in ways that a kill cannot leave half done."""
+"""Writes files in ways that a kill cannot leave half done."""
 
 import os
-import shutil
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 
@@ -27,15 +25,3 @@ def append(path: Path, line: bytes, *, durably: bool = True) -> int:
         if durably:
             os.fsync(file.fileno())
     return end
-
-
-def remove_tree(folder: Path) -> None:
-    """Remove a folder, even if a command has made parts of it read-only."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.is_dir() and not folder.is_symlink():
-        for parent, names, _ in os.walk(folder):
-            for inner in (Path(parent, name) for name in names):
-                with suppress(OSError):
-                    if not inner.is_symlink():
-                        inner.chmod(0o700)
-        shutil.rmtree(folder, ignore_errors=True)

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from oceancode import CannotRun, Json
-from oceancode_batch.files import append, remove_tree, save
+from oceancode import CannotRun, Json, remove_tree
+from oceancode_batch.files import append, save
 from oceancode_batch.tasks import Entry
 
-_OWN = ".batch"
+OWN = ".batch"
 _NEEDED = ("id", "task", "reason", "verified")
 
 
@@ -20,7 +20,7 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self.shown, self.path = path, Path(os.path.realpath(path))
-        self.own, self.results = self.path / _OWN, self.path / "results.jsonl"
+        self.own, self.results = self.path / OWN, self.path / "results.jsonl"
         self._index: dict[str, tuple[int, str]] = {}
         """The offset of each final result, and the digest of its task."""
         try:

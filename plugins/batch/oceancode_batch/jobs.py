@@ -1,33 +1,50 @@
 """What a worker can be given to do: an attempt, a judgement, `verify`, or a trial of the set-up."""
 
+import re
 import shlex
 from base64 import b64decode, b64encode
+from functools import partial
 from pathlib import Path
 
-from oceancode import CannotRun, Json, ToolContext, ToolError, excerpt
+from oceancode import CannotRun, Json, ToolContext, ToolError, excerpt, load_project, remove_tree
 from oceancode_batch import judging
-from oceancode_batch.clones import check_out, empty_project, take_patch
+from oceancode_batch.clones import check_out, empty_project
 from oceancode_batch.fences import confinement_of, fence, merged
-from oceancode_batch.files import remove_tree
 from oceancode_batch.git import git
+from oceancode_batch.patches import Before, apply_patch, take_patch
 from oceancode_batch.scratch import area
 from oceancode_batch.sessions import Sessions
 
 SCRIPT = ".oceancode-verify"
-_PLAIN = {"mode": "model", "agent": "build"}
+_FOR_COMMANDS = {"mode": "model", "agent": "build", "access": "sandbox"}
+_FOR_A_JUDGE = {"mode": judging.MODE, "agent": "build"}
+_NEVER_RAN = re.compile(
+    rf"(?m)^(?:{re.escape(SCRIPT)}: line \d+|bash): "
+    r"(.*: command not found|/.*: No such file or directory|(?:syntax error|unexpected EOF).*)$"
+)
+"""Bash says this when the fault is the line's or the machine's, whatever the patch holds."""
 
 
 async def attempt(job: Json, sessions: Sessions) -> Json:
     base = job["base"]
     with empty_project("clones", base, trusted=True) as root:
-        excluded = await check_out(root, base)
-        settings, command = _for_an_agent(job, root), job["test_command"]
+        await check_out(root, base, job["hidden"])
+        settings, command, before = _for_an_agent(job, root), job["test_command"], Before(root)
+        if load_project(root).settings.copies.setup:
+            step = partial(_set_up, seconds=job["seconds"])
+            ran = await sessions.within(
+                root, settings, step, choices=_FOR_COMMANDS, is_bounded=False
+            )
+            if ran["code"]:
+                raise CannotRun(ran["output"].replace(f"{root}/", ""))
+            await before.note_setup(root)
         async with sessions.open(root, settings, test_command=command) as client:
             result = await sessions.run(client, job["prompt"])
-        patch = await take_patch(root, base, excluded)
+        patch = await take_patch(root, base, before)
     # The clone has gone, so a path in it would lead the user nowhere.
     result["detail"] = result["detail"].replace(f"{root}/", "")
     result["warnings"] = [each.replace(f"{root}/", "") for each in result["warnings"]]
+    result["warnings"] += base["warnings"]
     return {
         "result": result,
         "patch": b64encode(patch).decode(),
@@ -41,10 +58,9 @@ async def attempt(job: Json, sessions: Sessions) -> Json:
 async def judge(job: Json, sessions: Sessions) -> Json:
     plugin = judging.JudgePlugin(job["diffs"])
     with empty_project("clones", job["base"], trusted=True) as root:
-        await check_out(root, job["base"])
+        await check_out(root, job["base"], job["hidden"])
         settings = merged(_for_an_agent(job, root), judging.SETTINGS)
-        choices = {"mode": judging.MODE, "agent": "build"}
-        async with sessions.open(root, settings, choices=choices, plugins=[plugin]) as client:
+        async with sessions.open(root, settings, choices=_FOR_A_JUDGE, plugins=[plugin]) as client:
             result = await sessions.run(client, f"The task was:\n\n{job['prompt']}")
     return {"best": plugin.best, "result": result}
 
@@ -54,12 +70,14 @@ async def command(job: Json, sessions: Sessions) -> Json:
     with empty_project("private", job["base"]) as root:
         # The session opens on an empty folder, so nothing that the agent wrote can configure it.
         async def step(ctx: ToolContext) -> Json:
-            await check_out(root, job["base"], b64decode(job["patch"]))
+            await check_out(root, job["base"], job["hidden"])
+            await apply_patch(root, job["base"], b64decode(job["patch"]))
+            if (ran := await _set_up(ctx, job["seconds"]))["code"]:
+                return ran | {"in_setup": True}
             return await _run(ctx, job["command"], job["seconds"])
 
         settings = merged(job["confinement"], fence(root, job["hidden"], job["base"]["original"]))
-        choices = {**_PLAIN, "access": "sandbox"}
-        return await sessions.within(root, settings, step, choices=choices, is_bounded=False)
+        return await sessions.within(root, settings, step, choices=_FOR_COMMANDS, is_bounded=False)
 
 
 async def trial(job: Json, sessions: Sessions) -> Json:
@@ -70,22 +88,31 @@ async def trial(job: Json, sessions: Sessions) -> Json:
 
     with empty_project("clones", job["base"], trusted=True) as root:
         if job["base"]:
-            await check_out(root, job["base"])
+            await check_out(root, job["base"], job["hidden"])
         else:
             await git(root, "init", "-q", "--template=")
         await sessions.within(root, {}, nothing, test_command="true")
         if job["judges"]:
-            choices, plugin = {"mode": judging.MODE, "agent": "build"}, judging.JudgePlugin([])
+            plugin = judging.JudgePlugin([])
             await sessions.within(
-                root, judging.SETTINGS, nothing, choices=choices, plugins=[plugin]
+                root, judging.SETTINGS, nothing, choices=_FOR_A_JUDGE, plugins=[plugin]
             )
         if job["verifies"]:
-            choices = {**_PLAIN, "access": "sandbox"}
-            await sessions.within(root, {}, lambda ctx: _run(ctx, "", 60), choices=choices)
+            await sessions.within(root, {}, lambda ctx: _run(ctx, "", 60), choices=_FOR_COMMANDS)
     return {"model": sessions.model}
 
 
 KINDS = {each.__name__: each for each in (attempt, judge, command, trial)}
+
+
+async def _set_up(ctx: ToolContext, seconds: float) -> Json:
+    if not (line := ctx.project.settings.copies.setup):
+        return {"code": 0}
+    try:
+        code, output = await ctx.workspace.run(line, timeout=seconds, keep_background=True)
+    except ToolError as error:
+        raise CannotRun(f"copies.setup was not run: {error}") from None
+    return {"code": code, "output": f"copies.setup exited {code}:\n{excerpt(output.strip(), 2000)}"}
 
 
 async def _run(ctx: ToolContext, line: str, seconds: float) -> Json:
@@ -100,7 +127,9 @@ async def _run(ctx: ToolContext, line: str, seconds: float) -> Json:
             f"`verify` and the tests cannot run here. {error} To run them outside the sandbox, "
             f"pass --yes or --allow 'bash:bash {SCRIPT}'"
         ) from None
-    return {"code": code, "output": excerpt(output, 20_000)}
+    found = _NEVER_RAN.search(output) if code in (2, 127) else None
+    obstacle = found[1] if found and str(ctx.root) not in found[1] else None
+    return {"code": code, "output": excerpt(output, 20_000), "obstacle": obstacle}
 
 
 def _for_an_agent(job: Json, root: Path) -> Json:

@@ -4,8 +4,7 @@ import asyncio
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from oceancode import Json
-from oceancode_batch.files import remove_tree
+from oceancode import Json, remove_tree
 from oceancode_batch.scratch import scratch_folder
 from oceancode_batch.seats import LocalSeats, Lost, Seat
 

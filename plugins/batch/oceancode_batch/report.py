@@ -29,6 +29,7 @@ class Summary:
         self._ledger, self._cap, self._total = ledger, cap, len(entries)
         self.reasons, self.left, self._models = Counter[str](), Counter[str](), Counter[str]()
         self._checked = self._solved = self._claimed = self._false = self._others = 0
+        self._timed_out = 0
         self._cost_of_checked = 0.0
         for index, result in enumerate(results):
             if index >= len(entries):
@@ -53,6 +54,11 @@ class Summary:
                 f"95% interval {low:.0%} to {high:.0%})."
             )
             yield f'False "done": {self._false} of {self._claimed} that said done.'
+        if self._timed_out:
+            yield (
+                f"Unsolved because `verify` timed out: {self._timed_out}. If it is only slow, "
+                "raise --verify-time, and delete those lines of results.jsonl."
+            )
         if unchecked := finished - self._checked:
             yield (
                 f"Not verified: {unchecked}. With no `verify`, a task counts as neither solved nor "
@@ -72,6 +78,7 @@ class Summary:
             self._solved += result["verified"]
             self._claimed += result["reason"] == "done"
             self._false += result["reason"] == "done" and not result["verified"]
+            self._timed_out += bool(result.get("verify_timed_out"))
             self._cost_of_checked += result.get("cost") or 0
 
     def _money(self) -> Iterator[str]:

@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from oceancode import Project, throwaway_project
-from oceancode_batch.files import remove_tree
+from oceancode import Project, remove_tree, throwaway_project
 
 Area = Literal["clones", "private"]
 """No agent may read `private`, which has the packs, and the trees in which `verify` runs."""

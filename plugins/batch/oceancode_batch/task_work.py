@@ -19,7 +19,7 @@ from oceancode_batch.tasks import Entry, Task
 from oceancode_batch.terms import Options
 
 _FAULTS_IN_A_ROW = 3
-_FOR_A_COMMAND = ("patch", "confinement")
+_TIMED_OUT = 124
 
 
 class Left(Exception):
@@ -84,16 +84,20 @@ class TaskWork:
                 best = outcomes[0]
             if task.verify:
                 row.stage = "verify"
-                ran = await self._command(seat, row, task, best, task.verify)
-                kept = self._folder.log(f"{Path(best['log']).stem}.verify.txt")
-                save(
-                    kept, [f"{ran['output']}\n[Exit code {ran['code']}]\n".encode(errors="replace")]
-                )
-                more |= {"verified": ran["code"] == 0, "verify_log": f"logs/{kept.name}"}
+                more |= await self._verify(seat, row, task, best, task.verify)
         more |= {key: best[key] for key in ("model", "base", "log")}
         line = result_line(entry, self._ledger.cost_of(entry.key), best["result"], **more)
         self._folder.add_result(entry, line, b64decode(best["patch"]))
         self._board.finished(line)
+
+    async def _verify(self, seat: Seat, row: Row, task: Task, best: Json, line: str) -> Json:
+        ran = await self._command(seat, row, task, best, line)
+        if ran.get("obstacle"):
+            raise Left("cannot-run", f"`verify` could not run: {ran['obstacle']}")
+        kept = self._folder.log(f"{Path(best['log']).stem}.verify.txt")
+        save(kept, [f"{ran['output']}\n[Exit code {ran['code']}]\n".encode(errors="replace")])
+        late = {"verify_timed_out": True} if ran["code"] == _TIMED_OUT else {}
+        return {"verified": ran["code"] == 0, "verify_log": f"logs/{kept.name}", **late}
 
     async def _choose(
         self, seat: Seat, row: Row, task: Task, outcomes: list[Json]
@@ -105,7 +109,7 @@ class TaskWork:
         for each in outcomes:
             if has_rivals and each["patch"] not in tested and each["test_command"]:
                 ran = await self._command(seat, row, task, each, each["test_command"])
-                tested[each["patch"]] = "failed" if ran["code"] else "passed"
+                tested[each["patch"]] = choosing.tests_run(ran)
             each["tests"] = tested.get(each["patch"], "not-run")
         best, *rivals = tied = choosing.finalists(outcomes)
         more: Json = {"chosen_by": "tests" if has_rivals else "agreement"}
@@ -143,16 +147,25 @@ class TaskWork:
         return outcome
 
     async def _command(self, seat: Seat, row: Row, task: Task, outcome: Json, line: str) -> Json:
-        job = await self._job("command", task) | {key: outcome[key] for key in _FOR_A_COMMAND}
-        job |= {"command": line, "seconds": self._options.verify_seconds}
-        return _unless_left(await self._dispatcher.free(seat, row, job))
+        job = await self._job("command", task) | {"confinement": outcome["confinement"]}
+
+        async def run(patch: str, command: str) -> Json:
+            whole = job | {"patch": patch, "command": command}
+            return _unless_left(await self._dispatcher.free(seat, row, whole))
+
+        ran = await run(outcome["patch"], line)
+        # A set-up that fails counts against the patch only if it still works without the patch.
+        if ran.get("in_setup") and (not outcome["patch"] or (await run("", ""))["code"]):
+            raise Left("cannot-run", ran["output"])
+        return ran
 
     async def _job(self, kind: str, task: Task) -> Json:
         try:
             base = await self._sources.base(task)
         except GitError as error:
             raise Left("failed", str(error)) from None
-        return {"kind": kind, "base": base, "choices": choices_of(task)}
+        seconds = self._options.verify_seconds
+        return {"kind": kind, "base": base, "choices": choices_of(task), "seconds": seconds}
 
 
 def _unless_left(outcome: Json) -> Json:

@@ -4,8 +4,6 @@ import asyncio
 import hashlib
 import json
 import os
-import shutil
-import stat
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-from oceancode.paths import replace_file
+from oceancode.paths import remove_tree, replace_file
 from oceancode.records import record
 from oceancode.workspace.generated import is_generated
 from oceancode.workspace.local.copies import ignored_work
@@ -168,11 +166,4 @@ def discard(folder: Path) -> None:
     """
     with suppress(OSError):
         folder = folder.rename(folder.with_name(f"{uuid.uuid4().hex}.discarded"))
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # Some tools, such as Go, leave folders that cannot be written.
-        for top, folders, _ in os.walk(folder):
-            for inner in (Path(top, name) for name in folders):
-                with suppress(OSError):
-                    if not inner.is_symlink():
-                        inner.chmod(stat.S_IRWXU)
-        shutil.rmtree(folder, ignore_errors=True)
+    remove_tree(folder)

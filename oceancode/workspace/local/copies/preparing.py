@@ -7,7 +7,7 @@ import shlex
 import shutil
 import stat
 import threading
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -85,8 +85,11 @@ def dependency_folders(root: Path, ignored: Iterable[str]) -> list[Path]:
 class FileCopier:
     """Copies ignored files into a copy, and rewrites their paths to the origin to lead there."""
 
-    def __init__(self, origin: Path, root: Path) -> None:
+    def __init__(
+        self, origin: Path, root: Path, leave_out: Callable[[Path], bool] = lambda _: False
+    ) -> None:
         self._origin = origin
+        self._leave_out = leave_out
         self._root = root
         self._cancelled = threading.Event()
 
@@ -119,7 +122,7 @@ class FileCopier:
             is_new = not target.exists()
             target.mkdir(exist_ok=True)
             for child in source.iterdir():
-                if child.name != ".git":
+                if child.name != ".git" and not self._leave_out(child):
                     self._copy(child, target / child.name)
             if is_new and (target / "pyvenv.cfg").is_file():
                 self._relocate(target, _FILES_WITH_PROJECT_PATHS)
