@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from rich.live import Live
 
 _MOST_WARNINGS = 20
+_COLUMNS = {"task": 0, "stage": 45, "steps": 56, "cost": 0, "time": 0, "now": 70}
+"""The narrowest terminal that has room for each column."""
 
 
 @dataclass(eq=False)
@@ -27,6 +29,18 @@ class Row:
     steps: int = 0
     cost: float = 0
     began: float = field(default_factory=time.monotonic)
+
+    def cells(self, id_width: int) -> dict[str, str]:
+        id, half = self.task.id, (id_width - 1) // 2
+        return {
+            # Long ids tend to differ at their ends.
+            "task": id if len(id) <= id_width else f"{id[:half]}…{id[-half:]}",
+            "stage": self.stage,
+            "steps": str(self.steps),
+            "cost": dollars(self.cost),
+            "time": format_duration(time.monotonic() - self.began),
+            "now": one_line(self.doing),
+        }
 
 
 def dollars(amount: float | None) -> str:
@@ -102,38 +116,43 @@ class Board:
             with suppress(OSError), live:
                 self._live = live
                 while True:
-                    live.update(self._drawn(console.height), refresh=True)
+                    live.update(self._drawn(*console.size), refresh=True)
                     await asyncio.sleep(0.25)
         finally:
             self._live = None
 
-    def _drawn(self, height: int) -> "RenderableType":
+    def _drawn(self, width: int, height: int) -> "RenderableType":
         from rich.console import Group
         from rich.table import Column, Table
         from rich.text import Text
 
-        now, shown = time.monotonic(), self._rows[: max(1, height - 4)]
+        shown = self._rows[: max(1, height - 4)]
+        names = [name for name, least in _COLUMNS.items() if width >= least]
         table = Table(
-            Column("task", style="bold", no_wrap=True, max_width=32),
-            Column("stage", no_wrap=True),
-            *(Column(name, justify="right", no_wrap=True) for name in ("steps", "cost", "time")),
-            Column("now", no_wrap=True, ratio=1),
+            *(
+                Column(
+                    name,
+                    style="bold" if name == "task" else "",
+                    justify="right" if name in ("steps", "cost", "time") else "left",
+                    no_wrap=True,
+                    ratio=1 if name == "now" else None,
+                )
+                for name in names
+            ),
             box=None,
             pad_edge=False,
-            expand=True,
+            expand="now" in names,
             header_style="dim",
         )
         for row in shown:
-            figures = str(row.steps), dollars(row.cost), format_duration(now - row.began)
-            table.add_row(
-                *(Text(one_line(c)) for c in (row.task.id, row.stage, *figures, row.doing))
-            )
+            cells = row.cells(id_width=min(32, max(8, width // 3)))
+            table.add_row(*(Text(cells[name]) for name in names))
         hidden = len(self._rows) - len(shown)
         words = [
             f"{self._done} of {self._total} tasks",
             *(f"{count} {name}" for name, count in self._tally.items()),
             dollars(self._spent()) + ("" if self._cap is None else f" of {dollars(self._cap)}"),
-            format_duration(now - self._began),
+            format_duration(time.monotonic() - self._began),
             f"{hidden} more at work" if hidden else "" if shown else "waiting for a worker",
         ]
         return Group(table, Text(" · ".join(filter(None, words)), style="bold"))

@@ -18,11 +18,13 @@ from oceancode_batch.sessions import Sessions
 SCRIPT = ".oceancode-verify"
 _FOR_COMMANDS = {"mode": "model", "agent": "build", "access": "sandbox"}
 _FOR_A_JUDGE = {"mode": judging.MODE, "agent": "build"}
-_NEVER_RAN = re.compile(
-    rf"(?m)^(?:{re.escape(SCRIPT)}: line \d+|bash): "
-    r"(.*: command not found|/.*: No such file or directory|(?:syntax error|unexpected EOF).*)$"
-)
-"""Bash says this when the fault is the line's or the machine's, whatever the patch holds."""
+_BASH_SAYS = rf"(?m)^(?:{re.escape(SCRIPT)}: line \d+|bash): "
+_NEVER_RAN = {
+    1: r"(?m)^\S*python[\d.]*: (No module named pytest)$",
+    2: _BASH_SAYS + r"((?:syntax error|unexpected EOF).*)",
+    127: _BASH_SAYS + r"(.*: command not found|/.*: No such file or directory)$",
+}
+"""By exit code, the words that put the fault with the line or the machine, and not the patch."""
 
 
 async def attempt(job: Json, sessions: Sessions) -> Json:
@@ -127,7 +129,7 @@ async def _run(ctx: ToolContext, line: str, seconds: float) -> Json:
             f"`verify` and the tests cannot run here. {error} To run them outside the sandbox, "
             f"pass --yes or --allow 'bash:bash {SCRIPT}'"
         ) from None
-    found = _NEVER_RAN.search(output) if code in (2, 127) else None
+    found = re.search(_NEVER_RAN[code], output) if code in _NEVER_RAN else None
     obstacle = found[1] if found and str(ctx.root) not in found[1] else None
     return {"code": code, "output": excerpt(output, 20_000), "obstacle": obstacle}
 

@@ -16,6 +16,8 @@ from oceancode import CannotRun
 LONGEST_LINE = 4_000_000
 MOST_TASKS = 100_000
 _MOST_FAULTS = 10
+_WORDS = {"id", "repo", "ref", "mode", "model"}
+"""A space around the value of one of these is a slip."""
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 _URL = re.compile(r"(?i)(https?|ssh|git|file)://[^-\s]\S*|([\w.][\w.-]*@)?\w[\w.-]+:(?!:|//)\S+")
 
@@ -133,6 +135,8 @@ def _parsed(line: bytes) -> Task:
         raise ValueError('it is not a task; write it like {"id": "a", "prompt": "…"}')
     if type(raw.get("id")) is int:
         raw["id"] = str(raw["id"])
+    for key in raw.keys() & _WORDS:
+        raw[key] = raw[key].strip(" \t") if isinstance(raw[key], str) else raw[key]
     for key, value in raw.items():
         _check(key, value)
     for key in ("id", "prompt"):

@@ -57,7 +57,9 @@ def test_a_broken_line_is_refused_by_its_number(tmp_path, line, cause):
 def test_a_file_means_the_same_however_it_is_saved_and_any_damage_is_only_refused(tmp_path):
     file, chance = tmp_path / "tasks.jsonl", random.Random(1)
     clean = f'{GOOD}\n{{"id": "7", "prompt": "x", "repo": "git@host:a/b.git"}}\n'
-    saved = "\ufeff# Tasks\n\n" + clean.replace('"7"', '7, "ref": null').replace("\n", " \r\n")
+    saved = "\ufeff# Tasks\n\n" + clean.replace('"7"', '7, "ref": null').replace(
+        "git@", " git@"
+    ).replace("\n", " \r\n")
     assert read(file, saved.encode()) == read(file, clean.encode())
     for _ in range(300):
         damaged = bytearray(clean.encode())
