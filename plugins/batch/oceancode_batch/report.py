@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from oceancode import Json, format_duration
 from oceancode_batch.board import dollars, one_line, verdict
+from oceancode_batch.dispatch import OUT_OF_MONEY
 from oceancode_batch.ledger import Ledger
 from oceancode_batch.tasks import Entry
 
@@ -43,8 +44,9 @@ class Summary:
         finished = self.reasons.total()
         yield f"Finished: {finished} of {self._total} tasks{_listed(self.reasons)}."
         if self.left:
+            remedy = "A higher --max-cost" if OUT_OF_MONEY in self.left else "The same command"
             yield (
-                f"Left: {self.left.total()}{_listed(self.left)}. The same command takes them up. "
+                f"Left: {self.left.total()}{_listed(self.left)}. {remedy} takes them up. "
                 "They are in no rate below, and may be the harder ones."
             )
         if self._checked:

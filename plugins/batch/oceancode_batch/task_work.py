@@ -19,6 +19,7 @@ from oceancode_batch.tasks import Entry, Task
 from oceancode_batch.terms import Options
 
 _FAULTS_IN_A_ROW = 3
+_FAULTS = ("failed", "paused")
 _TIMED_OUT = 124
 
 
@@ -65,12 +66,14 @@ class TaskWork:
                 "test_command": task.test_command or self._options.launch.test_command,
             }
             outcome = await self._session(seat, row, task, job)
-            # Only a second try tells a fault of this task from one of the account or the service.
-            if outcome["result"]["reason"] in ("failed", "paused"):
+            if outcome["result"]["reason"] in _FAULTS:
                 outcome = await self._session(seat, row, task, job)
+        # An outage or a spent quota says nothing about the task, so it must not count as unsolved.
+        if (result := outcome["result"])["reason"] in _FAULTS:
+            raise Left(result["reason"], result["detail"])
         self._sources.keep(task)
         self._folder.keep_attempt(entry, number, outcome | {"number": number})
-        return outcome["result"]["cost"] or 0
+        return result["cost"] or 0
 
     async def conclude(self, seat: Seat, entry: Entry, task: Task) -> None:
         """Choose the best attempt, verify it, and write the result."""
@@ -137,7 +140,7 @@ class TaskWork:
         result = outcome["result"]
         reason = result["reason"]
         left = Left(reason, "" if reason == OUT_OF_MONEY else result["detail"])
-        if reason in ("failed", "paused", OUT_OF_MONEY) and not result["steps"]:
+        if reason in (*_FAULTS, OUT_OF_MONEY) and not result["steps"]:
             self._unanswered[task.model] += 1
             self._last_fault[task.model] = left
             raise left

@@ -239,6 +239,11 @@ def test_a_bad_key_does_not_use_up_the_tasks(batch):
     assert len(batch.billed) == 3
     assert all(each["left"] for each in batch.results().values())
 
+    midway = [call("read", path="calc.py"), Reply(fault="bad-key")]
+    batch.play = lambda id, seen: midway[len(seen.results)] if id == "a" else "Done."
+    assert batch.run().returncode == 1
+    assert [id for id, each in batch.results().items() if each.get("left")] == ["a"]
+
     batch.play = lambda *_: "Done."
     assert batch.run().returncode == 0
     assert batch.reasons() == dict.fromkeys("abcd", "done")
