@@ -71,7 +71,10 @@ class Driver:
 
     async def run(self, seats: Seats, jobs: int) -> None:
         """Raises `CannotRun` for a fault that every task would share."""
-        posts = [asyncio.create_task(self._post(seats)) for _ in range(min(jobs, len(self._queue)))]
+        posts = [
+            asyncio.create_task(self._post(seats, number * seats.between_starts))
+            for number in range(min(jobs, len(self._queue)))
+        ]
         for post in posts:
             post.add_done_callback(self._note_the_end)
         try:
@@ -104,7 +107,7 @@ class Driver:
         self._changed.set()
         self._changed = asyncio.Event()
 
-    async def _post(self, seats: Seats) -> None:
+    async def _post(self, seats: Seats, delay: float) -> None:
         """Hold one seat, and find another whenever it is lost."""
         failures = 0
         while not self._is_over():
@@ -112,7 +115,8 @@ class Driver:
             try:
                 seat = await seats.new_seat()
                 await self._trials.require(seat)
-                failures = 0
+                await asyncio.sleep(delay)
+                failures, delay = 0, 0
                 return await self._work_at(seat)
             except Lost as error:
                 if (failures := failures + 1) > TRIES:

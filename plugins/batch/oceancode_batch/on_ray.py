@@ -100,6 +100,8 @@ class RaySeat:
 
 
 class RaySeats:
+    between_starts = 0.0
+
     def __init__(self, address: str) -> None:
         _require_listener(address)
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"

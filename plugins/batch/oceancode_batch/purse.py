@@ -41,8 +41,10 @@ class _Question(NamedTuple):
 
 
 class Purse:
-    """A request waits for its room, and is not cut down to fit beside others. A short limit would
-    fail a model that thinks at length, and so the results would depend on `--jobs`."""
+    """A request waits for its room, and is not cut down to fit beside others.
+
+    A short limit would fail a model that thinks at length, so results would depend on `--jobs`.
+    """
 
     def __init__(self, ledger: Ledger, cap: float | None) -> None:
         self.cap, self._ledger = cap, ledger

@@ -12,6 +12,7 @@ from oceancode_batch.nursery import Nursery
 from oceancode_batch.scratch import sweep
 
 _OPEN_FILES = 10_240
+_CPU_FOR_A_START = 0.1
 
 
 class Lost(Exception):
@@ -32,6 +33,8 @@ class Seat(Protocol):
 
 class Seats(Protocol):
     usual_jobs: int
+    between_starts: float
+    """Seconds. Jobs that began at the same instant would queue for the CPU at each step."""
 
     async def new_seat(self) -> Seat:
         """Wait for a seat to be free."""
@@ -75,6 +78,7 @@ class LocalSeat:
 
 class LocalSeats:
     usual_jobs = 4
+    between_starts = _CPU_FOR_A_START / (os.cpu_count() or 1)
 
     def __init__(self) -> None:
         _allow_more_open_files()

@@ -1,5 +1,6 @@
 """The cap, the time bound, signals, kills and leases."""
 
+import asyncio
 import json
 import re
 import signal
@@ -8,6 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from oceancode import Client, Launch
 from oceancode.testing import Reply, call
 
 MODEL = "openai-compatible/m"
@@ -76,6 +78,31 @@ def test_requests_at_once_keep_their_full_length_and_fit_the_cap_together(batch,
     for line in map(json.loads, (batch.out / ".batch/ledger.jsonl").read_text().splitlines()[1:]):
         shares[line["job"]] = line.get("share", line.get("bill"))
         assert sum(shares.values()) <= 8
+
+
+async def test_the_answer_to_a_stopped_request_is_not_taken_for_that_to_the_next(
+    batch, project, monkeypatch
+):
+    async def until(kind):
+        return await anext(each async for each in client.events() if each["type"] == kind)
+
+    for name, value in batch.env.items():
+        monkeypatch.setenv(name, value)
+    batch.play = lambda *_: "Done."
+    launch = Launch(cwd=project.root, bounds={"max_cost": 5}, asks_for_money=True)
+    async with Client(launch) as client:
+        await client.submit("task:a")
+        await until("wants_money")
+        client.send({"type": "interrupt"})
+        await until("result")
+
+        await client.submit("task:b")
+        await asyncio.sleep(0.2)
+        client.send({"type": "bound", "max_cost": 5})
+        await until("wants_money")
+        client.send({"type": "bound", "max_cost": 0})
+
+        assert ((await until("result"))["reason"], batch.billed) == ("budget-exceeded", [])
 
 
 def busy_commands(driver, batch, number):
