@@ -20,7 +20,7 @@ from oceancode.engine.services.toolbox import ToolOutput, ToolSource
 from oceancode.errors import CannotRun, ToolError
 from oceancode.excerpts import excerpt
 from oceancode.failure_lines import is_failure
-from oceancode.host.furnishing import furnish_clone, small_ignored_files
+from oceancode.host.furnishing import furnish_clone, redactor_for, small_ignored_files
 from oceancode.host.launch import Launch
 from oceancode.host.live_sessions import LiveSession, WaitingCard, live_sessions
 from oceancode.host.plugin_list import PluginInfo, list_plugins
@@ -248,6 +248,7 @@ __all__ = [
     "proxy_for",
     "read_json",
     "read_text",
+    "redactor_for",
     "remove_tree",
     "rule_applies",
     "run_headless",

@@ -12,6 +12,7 @@ from oceancode.errors import CannotRun
 from oceancode.host.setup import load_project
 from oceancode.workspace.local.copies import preparing
 from oceancode.workspace.local.git import GitError, Repository, git, split
+from oceancode.workspace.local.secret_files import secrets_of_project
 from oceancode.workspace.place import Place
 
 _IGNORED = ("ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
@@ -40,6 +41,11 @@ async def furnish_clone(
 def small_ignored_files(root: Path, ignored: Iterable[str]) -> list[Path]:
     """Return those of the `ignored` paths that a copy gets: the small ones, and no secret."""
     return preparing.travelling(root, ignored)
+
+
+def redactor_for(root: Path) -> Callable[[str], str]:
+    """Return a function that hides in a text the secrets that the project's files now hold."""
+    return secrets_of_project(root).redact
 
 
 async def _ignored(root: Path, origin: Path) -> list[str]:

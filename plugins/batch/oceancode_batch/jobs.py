@@ -3,10 +3,20 @@
 import re
 import shlex
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from oceancode import CannotRun, Json, ToolContext, ToolError, excerpt, load_project, remove_tree
+from oceancode import (
+    CannotRun,
+    Json,
+    ToolContext,
+    ToolError,
+    excerpt,
+    load_project,
+    redactor_for,
+    remove_tree,
+)
 from oceancode_batch import judging
 from oceancode_batch.clones import check_out, empty_project
 from oceancode_batch.fences import confinement_of, fence, merged
@@ -74,9 +84,10 @@ async def command(job: Json, sessions: Sessions) -> Json:
         async def step(ctx: ToolContext) -> Json:
             await check_out(root, job["base"], job["hidden"])
             await apply_patch(root, job["base"], b64decode(job["patch"]))
-            if (ran := await _set_up(ctx, job["seconds"]))["code"]:
+            redact = redactor_for(root)  # The session looked for secrets before there were files.
+            if (ran := await _set_up(ctx, job["seconds"], redact))["code"]:
                 return ran | {"in_setup": True}
-            return await _run(ctx, job["command"], job["seconds"])
+            return await _run(ctx, job["command"], job["seconds"], redact)
 
         settings = merged(job["confinement"], fence(root, job["hidden"], job["base"]["original"]))
         return await sessions.within(root, settings, step, choices=_FOR_COMMANDS, is_bounded=False)
@@ -107,17 +118,20 @@ async def trial(job: Json, sessions: Sessions) -> Json:
 KINDS = {each.__name__: each for each in (attempt, judge, command, trial)}
 
 
-async def _set_up(ctx: ToolContext, seconds: float) -> Json:
+async def _set_up(ctx: ToolContext, seconds: float, redact: Callable[[str], str] = str) -> Json:
     if not (line := ctx.project.settings.copies.setup):
         return {"code": 0}
     try:
         code, output = await ctx.workspace.run(line, timeout=seconds, keep_background=True)
     except ToolError as error:
         raise CannotRun(f"copies.setup was not run: {error}") from None
-    return {"code": code, "output": f"copies.setup exited {code}:\n{excerpt(output.strip(), 2000)}"}
+    shown = excerpt(redact(output).strip(), 2000)
+    return {"code": code, "output": f"copies.setup exited {code}:\n{shown}"}
 
 
-async def _run(ctx: ToolContext, line: str, seconds: float) -> Json:
+async def _run(
+    ctx: ToolContext, line: str, seconds: float, redact: Callable[[str], str] = str
+) -> Json:
     """The line goes by a file, since any agent can list the arguments of every process."""
     remove_tree(script := ctx.root / SCRIPT)
     script.unlink(missing_ok=True)
@@ -129,6 +143,7 @@ async def _run(ctx: ToolContext, line: str, seconds: float) -> Json:
             f"`verify` and the tests cannot run here. {error} To run them outside the sandbox, "
             f"pass --yes or --allow 'bash:bash {SCRIPT}'"
         ) from None
+    output = redact(output)
     found = re.search(_NEVER_RAN[code], output) if code in _NEVER_RAN else None
     obstacle = found[1] if found and str(ctx.root) not in found[1] else None
     return {"code": code, "output": excerpt(output, 20_000), "obstacle": obstacle}

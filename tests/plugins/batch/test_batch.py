@@ -150,8 +150,10 @@ def test_a_clone_has_the_projects_dependencies_its_rules_and_only_its_trust(batc
     project.git("tag", "old")
     project.write("oceancode.json", '{"permissions": {"bash": {"tox*": "allow"}}}')
     project.write(".git/info/exclude", ".env.test\n")
-    for name in (".env.test", "node_modules/left/index.js", "private/plans"):
+    for name in ("node_modules/left/index.js", "private/plans"):
         project.write(name, "not for a model\n")
+    secret = "9f8a7b6c5d4e3f2a1b0cZZ"
+    project.write(".env.test", f"API_TOKEN={secret}\n")
     denied = {"read": {f"{project.root}/private/*": "deny"}}
     project.configure(copies={"include": [".env.test"]}, permissions=denied)
     assert project.cli("trust", "--yes").returncode == 0
@@ -159,13 +161,16 @@ def test_a_clone_has_the_projects_dependencies_its_rules_and_only_its_trust(batc
     tests = "ls .env.test node_modules/left && python3 -c 'import sums; assert sums.TOTAL == 5'"
     work = once(f"d=private; cat $d/*; echo 'TOTAL = 5' > src/sums.py; {tests} && echo passed-$?")
     batch.play = lambda id, seen: work(seen) if id == "same" else "Done."
-    batch.tasks({"id": "other", "ref": "old"}, {"id": "same", "verify": tests})
+    batch.tasks({"id": "other", "ref": "old"}, {"id": "same", "verify": f"cat .env.test; {tests}"})
 
     done = batch.run("--jobs", "1")
 
     same, heard = batch.results()["same"], batch.server.requests[-1].last
     assert (same["verified"], same["warnings"]) == (True, [])
     assert "passed-0" in heard
+    printed = (batch.out / same["verify_log"]).read_text()
+    assert "API_TOKEN=" in printed
+    assert secret not in printed
     assert "not for a model" not in heard
     assert project.git("apply", "--numstat", str(batch.out / "same.patch")) == "1\t1\tsrc/sums.py\n"
     assert "warning: oceancode.json: ignoring permissions.bash.make*" in done.stderr
