@@ -172,7 +172,7 @@ def _subject(event: Event) -> Subject | None:
         return event["type"], event["id"]
     if event["type"] == "notice":
         return "notice", event["text"]
-    return ("status", "") if event["type"] == "status" else None
+    return (event["type"], "") if event["type"] in ("status", "wants_money") else None
 
 
 def _take_twin(event: Event, twins: dict[Subject, Event]) -> Event:

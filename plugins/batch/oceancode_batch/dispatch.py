@@ -54,6 +54,7 @@ class Dispatcher:
         finally:
             self._purse.close(account, last.get("bill"), priced=last.get("priced", True))
         self._keep_unfinished_work(row, last["outcome"], log.with_suffix(".patch"))
+        _keep_ignored_work(last["outcome"], log.with_suffix(".ignored.patch"))
         return _outcome(last) | {"log": f"logs/{log.name}"}
 
     async def free(self, seat: Seat, row: Row, job: Json) -> Json:
@@ -128,6 +129,14 @@ class Dispatcher:
         while True:
             seat.send({"stop": self.stopped} if self.stopped else {"renew": True})
             await asyncio.sleep(LEASE / _RENEWALS)
+
+
+def _keep_ignored_work(outcome: Json, file: Path) -> None:
+    names, patch = outcome.pop("ignored", ([], ""))
+    if names:
+        save(file, [b64decode(patch)])
+        kept = f"ignored files are not in the patch: {', '.join(names)}; logs/{file.name} has them"
+        outcome["result"]["warnings"].append(kept)
 
 
 def _whole(common: Json, job: Json) -> Json:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 from functools import partial
@@ -21,13 +22,16 @@ from oceancode_batch import judging
 from oceancode_batch.clones import check_out, empty_project
 from oceancode_batch.fences import confinement_of, fence, merged
 from oceancode_batch.git import git
-from oceancode_batch.patches import Before, apply_patch, take_patch
+from oceancode_batch.patches import Before, apply_patch, take_work
 from oceancode_batch.scratch import area
 from oceancode_batch.sessions import Sessions
 
 SCRIPT = ".oceancode-verify"
 _FOR_COMMANDS = {"mode": "model", "agent": "build", "access": "sandbox"}
 _FOR_A_JUDGE = {"mode": judging.MODE, "agent": "build"}
+_MOST_NAMED = 10
+_LEAST_ROOM = 100_000_000
+_DISK_FULL = "(No space left on device|Disk quota exceeded)"
 _BASH_SAYS = rf"(?m)^(?:{re.escape(SCRIPT)}: line \d+|bash): "
 _NEVER_RAN = {
     1: r"(?m)^\S*python[\d.]*: (No module named pytest)$",
@@ -52,14 +56,15 @@ async def attempt(job: Json, sessions: Sessions) -> Json:
             await before.note_setup(root)
         async with sessions.open(root, settings, test_command=command) as client:
             result = await sessions.run(client, job["prompt"])
-        patch = await take_patch(root, base, before)
+        work = await take_work(root, base, before)
     # The clone has gone, so a path in it would lead the user nowhere.
     result["detail"] = result["detail"].replace(f"{root}/", "")
     result["warnings"] = [each.replace(f"{root}/", "") for each in result["warnings"]]
     result["warnings"] += base["warnings"]
     return {
         "result": result,
-        "patch": b64encode(patch).decode(),
+        "patch": b64encode(work.patch).decode(),
+        "ignored": [work.left_out[:_MOST_NAMED], b64encode(work.patch_of_those).decode()],
         "model": sessions.model,
         "base": base["commit"],
         "test_command": client.project.settings.test_command,
@@ -145,6 +150,8 @@ async def _run(
         ) from None
     output = redact(output)
     found = re.search(_NEVER_RAN[code], output) if code in _NEVER_RAN else None
+    if code and shutil.disk_usage(ctx.root).free < _LEAST_ROOM:  # A neighbour may have filled it.
+        found = found or re.search(_DISK_FULL, output)
     obstacle = found[1] if found and str(ctx.root) not in found[1] else None
     return {"code": code, "output": excerpt(output, 20_000), "obstacle": obstacle}
 

@@ -1,7 +1,9 @@
 """Takes the patch from a clone, and applies it to another."""
 
 import os
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 from oceancode import Json, remove_tree, small_ignored_files
 from oceancode_batch.clones import NO_SETTINGS, init
@@ -12,6 +14,7 @@ LARGEST_PATCH = 50_000_000
 _MOST_IGNORED_BYTES = 5_000_000
 _MARKS = (b"/pyvenv.cfg", b"/CACHEDIR.TAG", b"/CMakeCache.txt")
 """A folder that holds one of these files is generated, whatever it is called."""
+_DIFF = "diff-index", "--cached", "--binary", "--full-index", "--no-textconv"
 _IGNORED = "ls-files", "-oiz", "--directory", "--exclude-standard"
 
 
@@ -21,12 +24,22 @@ class Before:
     def __init__(self, root: Path) -> None:
         self.excluded = (root / ".git/info/exclude").read_bytes()
         self.made_by_setup: set[bytes] = set()
+        self.moment = time.time_ns()
 
     async def note_setup(self, root: Path) -> None:
         self.made_by_setup = {*await _small_ignored(root, NO_SETTINGS)}
+        self.moment = time.time_ns()
 
 
-async def take_patch(root: Path, base: Json, before: Before) -> bytes:
+class Work(NamedTuple):
+    patch: bytes
+    left_out: list[str]
+    """The small ignored files that the work has changed, but that the patch cannot hold."""
+    patch_of_those: bytes
+    """This makes those files in an empty folder."""
+
+
+async def take_work(root: Path, base: Json, before: Before) -> Work:
     """Compare the files with the base, in a new repository: the agent could rewrite the clone's."""
     if root.is_symlink():
         raise GitError("the clone was replaced by a link")
@@ -39,17 +52,21 @@ async def take_patch(root: Path, base: Json, before: Before) -> bytes:
         await git(root, "read-tree", base["checked_out"], env=env)
         await git(root, "add", "-u", env=env)
         new = await _new_files(root, env)
-        ignored = {*await _forced_in(root, env), *await _new_ignored(root, base, before, env)}
-        if new := new + sorted(name for name in ignored if not _user_has(base, name)):
-            words = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
-            await git(root, *words, env=env, stdin=b"\0".join(new))
+        small = await _small_ignored(root, env)
+        ignored = {*await _forced_in(root, env), *_new_ignored(root, base, before, small)}
+        taken = sorted(name for name in ignored if not _user_has(base, name))
+        await _add(root, new + taken, env)
         if base["patched"] != base["checked_out"]:
             await _move_changes(root, base["checked_out"], base["patched"], env)
-        flags = "--cached", "--binary", "--full-index", "--no-textconv"
-        patch = await git(root, "diff-index", *flags, base["patched"], env=env)
+        patch, rest = await git(root, *_DIFF, base["patched"], env=env), b""
+        if left_out := sorted(_changed_since(root, {*small} - {*taken}, before.moment)):
+            await git(root, "read-tree", "--empty", env=env)
+            empty = await git_word(root, "write-tree", env=env)
+            await _add(root, left_out, env)
+            rest = await git(root, *_DIFF, empty, env=env)
     if len(patch) > LARGEST_PATCH:
         raise GitError(f"the patch is over {LARGEST_PATCH // 10**6} MB")
-    return patch
+    return Work(patch, [name.decode(errors="replace") for name in left_out], rest)
 
 
 async def apply_patch(root: Path, base: Json, patch: bytes) -> None:
@@ -64,6 +81,17 @@ async def apply_patch(root: Path, base: Json, patch: bytes) -> None:
     tree = await git_word(root, "write-tree", env=env)
     await git(root, "read-tree", "--reset", "-u", tree, env=NO_SETTINGS)
     await git(root, "reset", "-q", env=NO_SETTINGS)
+
+
+async def _add(root: Path, names: list[bytes], env: dict[str, str]) -> None:
+    if names:
+        words = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
+        await git(root, *words, env=env, stdin=b"\0".join(names))
+
+
+def _changed_since(root: Path, names: set[bytes], moment: int) -> list[bytes]:
+    files = {name: root / os.fsdecode(name) for name in names if not name.endswith(b".log")}
+    return [name for name, file in files.items() if file.lstat().st_ctime_ns > moment]
 
 
 async def _move_changes(root: Path, old: str, new: str, env: dict[str, str]) -> None:
@@ -103,11 +131,11 @@ async def _forced_in(root: Path, env: dict[str, str]) -> list[bytes]:
     return [name for name in sorted(names) if (root / os.fsdecode(name)).is_file()]
 
 
-async def _new_ignored(root: Path, base: Json, before: Before, env: dict[str, str]) -> list[bytes]:
+def _new_ignored(root: Path, base: Json, before: Before, small: list[bytes]) -> list[bytes]:
     """List the ignored files that the work has made, since the tests may need them."""
     if base["original"] and not base["files"]:
         return []  # A Ray node cannot tell whether the user has such a file already.
-    names = {*await _small_ignored(root, env)} - before.made_by_setup
+    names = {*small} - before.made_by_setup
     sizes = {n: (root / os.fsdecode(n)).lstat().st_size for n in names if not _user_has(base, n)}
     taken, room = [], _MOST_IGNORED_BYTES
     for name in sorted(sizes, key=lambda name: (sizes[name], name)):

@@ -152,13 +152,16 @@ class Purse:
 
     def _end_the_standstill(self, first: _Question | None, free: float, half: float) -> None:
         """Every seat waits, so the first in line gets what there is, or else one is refused."""
-        if first and first.want.least <= first.account.share + free:
-            return self._grant(first, min(first.room(half), first.account.share + free))
         waiting = self._waiting()
         # One that has requests in flight loses nothing by a no: it asks again when they end.
         in_flight = [
             each for each in waiting if each.account.share > each.account.spent + _ROUNDING
         ]
+        if first:
+            # A request is shortened only when no other could give money back.
+            room, left = first.room(half), first.account.share + free
+            if (room if in_flight else first.want.least) <= left:
+                return self._grant(first, min(room, left))
         refused = in_flight[0] if in_flight else first or max(waiting, key=_spent)
         return refused.answer.set_result(False)
 

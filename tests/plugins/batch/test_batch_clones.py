@@ -12,7 +12,7 @@ from oceancode.testing import call
 from oceancode_batch import choosing
 from oceancode_batch import git as batch_git
 from oceancode_batch.clones import check_out, empty_project
-from oceancode_batch.patches import Before, apply_patch, take_patch
+from oceancode_batch.patches import Before, apply_patch, take_work
 from oceancode_batch.sources import Sources
 from oceancode_batch.tasks import Task, Tasks
 
@@ -87,9 +87,9 @@ async def test_a_clone_is_like_the_checkout_and_its_patch_applies_there(
         assert files_of(root) == files_of(user)
         shell('test -z "$(git status --porcelain)"', root)
         before = Before(root)
-        assert await take_patch(root, base, before) == b""
+        assert await take_work(root, base, before) == (b"", [], b"")
         shell(WORK, root)
-        wanted, patch = files_of(root), await take_patch(root, base, before)
+        wanted, patch = files_of(root), (await take_work(root, base, before)).patch
     with empty_project("private", base) as root:
         await check_out(root, base, [])
         await apply_patch(root, base, patch)
@@ -131,7 +131,11 @@ def test_the_set_up_serves_agent_and_verify_and_what_could_not_run_is_not_counte
     batch.file, batch.out = project.root / "tasks.jsonl", project.root / "out"
     for name in ("older/.batch/lock", "older/a.patch", "older/.gitignore"):
         project.write(name, "*\n")
-    work = {"url": "cat deps.gen > seen", "breaks": "ls -R; echo exit 1 > setup.sh", "typo": "ls"}
+    work = {
+        "url": "cat deps.gen > seen; echo edited >> deps.gen",
+        "breaks": "ls -R; echo exit 1 > setup.sh",
+        "typo": "ls",
+    }
     batch.play = lambda id, seen: "Done." if seen.results else call("bash", command=work[id])
     batch.tasks(
         {"id": "url", "repo": f"file://{project.root}", "verify": "cmp deps.gen seen"},
@@ -145,6 +149,9 @@ def test_the_set_up_serves_agent_and_verify_and_what_could_not_run_is_not_counte
     assert (url["verified"], breaks["verified"], typo["verified"]) == (True, False, None)
     assert typo["detail"] == "`verify` could not run: pytset: command not found"
     assert project.git("apply", "--numstat", str(batch.out / "url.patch")) == "1\t0\tseen\n"
+    (warning,) = url["warnings"]
+    assert warning.startswith("ignored files are not in the patch: deps.gen; logs/")
+    assert "+made\n+edited\n" in (batch.out / warning.split()[-3]).read_text()
     heard = (batch.out / breaks["log"]).read_text()
     assert "deps.gen" in heard
     assert "tasks.jsonl" not in heard
