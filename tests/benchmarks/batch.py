@@ -111,7 +111,7 @@ def measure_crowd(size=100):
 
 if __name__ == "__main__":
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
-    for part in sys.argv[1:] or ("5", "20", "tasks", "crowd"):
+    for part in sys.argv[1:] or ("5", "10", "tasks", "crowd"):
         if part.isdecimal():
             measure_jobs(int(part))
         else:
