@@ -6,12 +6,13 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from oceancode import Json, furnish_clone, throwaway_project
 from oceancode_batch.folder import OWN
 from oceancode_batch.git import CACHES, UNCONVERTED, git
+from oceancode_batch.ignored import ARCHIVE, unpack_ignored
 from oceancode_batch.scratch import Area, scratch_folder
 
 NO_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -40,12 +41,15 @@ async def check_out(root: Path, base: Json, hidden: list[str]) -> None:
     with (root / ".git/config").open("a") as config:
         config.write(_SETTINGS)
     await git(root, "reset", "-q", "--hard", base["checked_out"], env=NO_SETTINGS)
-
-    def is_private(path: Path) -> bool:
-        return str(path) in hidden or _is_in_a_batch(path.parent)
-
+    if (packs / ARCHIVE).exists():
+        unpack_ignored(packs / ARCHIVE, root)
     if base["files"]:  # A worker does one job, so its variables are that job's.
-        os.environ.update(await furnish_clone(root, Path(base["files"]), leave_out=is_private))
+        leave_out = partial(is_private, hidden)
+        os.environ.update(await furnish_clone(root, Path(base["files"]), leave_out=leave_out))
+
+
+def is_private(hidden: list[str], path: Path) -> bool:
+    return str(path) in hidden or _is_in_a_batch(path.parent)
 
 
 @cache

@@ -6,12 +6,15 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import oceancode
 from oceancode import CannotRun, Json
+from oceancode_batch.clones import is_private
+from oceancode_batch.ignored import pack_ignored
 from oceancode_batch.seats import Lost
 
 _CHUNK = 8_000_000
@@ -62,6 +65,9 @@ class RaySeat:
     async def start(self, job: Json) -> None:
         if job["base"] and job["base"]["pack"] != self._pack:
             self._pack = ""
+            if files := job["base"]["files"]:
+                leave_out = partial(is_private, job["hidden"])
+                await pack_ignored(Path(files), Path(job["base"]["pack"]), leave_out)
             await self._call("forget_pack")
             for name, chunk in _chunks(Path(job["base"]["pack"])):
                 await self._call("add_to_pack", name, chunk)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from oceancode import Json, remove_tree, small_ignored_files
 from oceancode_batch.clones import NO_SETTINGS, init
 from oceancode_batch.git import GitError, git, git_word
+from oceancode_batch.ignored import LISTING
 from oceancode_batch.scratch import scratch_folder
 
 LARGEST_PATCH = 50_000_000
@@ -15,7 +16,6 @@ _MOST_IGNORED_BYTES = 5_000_000
 _MARKS = (b"/pyvenv.cfg", b"/CACHEDIR.TAG", b"/CMakeCache.txt")
 """A folder that holds one of these files is generated, whatever it is called."""
 _DIFF = "diff-index", "--cached", "--binary", "--full-index", "--no-textconv"
-_IGNORED = "ls-files", "-oiz", "--directory", "--exclude-standard"
 
 
 class Before:
@@ -145,7 +145,7 @@ def _new_ignored(root: Path, base: Json, before: Before, small: list[bytes]) -> 
 
 
 async def _small_ignored(root: Path, env: dict[str, str]) -> list[bytes]:
-    ignored = os.fsdecode(await git(root, *_IGNORED, env=env)).split("\0")[:-1]
+    ignored = os.fsdecode(await git(root, *LISTING, env=env)).split("\0")[:-1]
     return [os.fsencode(each.relative_to(root)) for each in small_ignored_files(root, ignored)]
 
 

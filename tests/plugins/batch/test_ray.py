@@ -78,7 +78,11 @@ def on_two_nodes(batch, home, monkeypatch):
     doomed_is_busy, node_is_gone = threading.Event(), threading.Event()
     keys, batch.env, batch.play = batch.env, {}, play
     batch.project.write("dirty.txt", "not committed\n")
+    batch.project.write(".git/info/exclude", "*.gen\n.env\n")
+    batch.project.write("made/a b.gen", "generated\n")
+    batch.project.write(".env", "TOKEN=stays-with-the-driver\n")
     verify = "grep -q committed dirty.txt && grep -q '^t' dirty.txt"
+    verify += " && grep -q generated 'made/a b.gen' && ! test -e .env"
     batch.tasks(*({"id": f"t{n}", "verify": None if n % 8 else verify} for n in range(40)))
     cluster = Cluster()
     add_node("head", include_dashboard=False)
@@ -109,6 +113,7 @@ def on_two_nodes(batch, home, monkeypatch):
     assert "of a cap of $8.00. Of that" in batch.report()
     added = [(batch.out / f"{id}.patch").read_text().splitlines()[-1].split() for id in results]
     assert [id for id, _ in added] == [f"+{id}" for id in results]
+    assert ".gen" not in (batch.out / "t0.patch").read_text()
     assert {node for _, node in added} == {"head", "doomed"}
 
     batch.tasks({"id": "keyless", "model": "anthropic/claude-opus-5-6"})
