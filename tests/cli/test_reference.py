@@ -34,15 +34,21 @@ def test_the_page_of_commands_and_events_is_fresh_and_explains_each():
 
 
 def test_the_reference_describes_every_setting(page):
-    rows = [line for line in page.splitlines() if line.startswith("| `")]
+    lines = page.partition("\n## Settings")[2].splitlines()
+    rows = [line for line in lines if line.startswith("| `")]
     assert {each.name for each in fields(Settings)} <= {row.split("`")[1] for row in rows}
     assert any(row.startswith("| `bounds.step_cap` | integer ≥ 1 | `300` | The") for row in rows)
     assert [row for row in rows if row.endswith("|  |")] == []
 
 
-def test_the_manual_has_every_reason_and_every_key_of_the_result():
-    manual = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
+def test_the_reference_has_every_reason_and_the_commands_and_tools_of_plugins_too(page):
     for reason in get_args(Reason):
-        assert f"| `{reason}` | {exit_code(reason)} |" in manual
+        assert f"| `{reason}` | {exit_code(reason)} |" in page
+    for start in ("`/help` | `F1`", "`/goal <objective>`", "`Shift+Tab`", "`grep` | `pattern`, "):
+        assert f"\n| {start}" in page
+
+
+def test_the_manual_has_every_key_of_the_result():
+    manual = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
     for key in result(None, Stop("done")):
         assert f'"{key}":' in manual

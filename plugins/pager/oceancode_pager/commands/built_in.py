@@ -31,7 +31,7 @@ from oceancode_pager.widgets.prompt import Prompt
 _SLASH = re.compile(r"/([\w:.-]+)(?:\s+(.*))?", re.S)
 _OF_A_SOURCE = re.compile(r"[a-z][a-z0-9-]*__")
 """Only the host knows whether such a command exists, since its server may still be starting."""
-_ALIASES = {
+ALIASES = {
     "exit": "quit",
     "clear": "new",
     "sessions": "resume",
@@ -68,8 +68,8 @@ async def submit(ctx: Context, sent: Prompt.Submitted) -> None:
         client = session.client
     slash = _SLASH.fullmatch(sent.text)
     name = slash[1].lower() if slash else ""
-    if name in _ALIASES and name not in client.commands:
-        name = _ALIASES[name]
+    if name in ALIASES and name not in client.commands:
+        name = ALIASES[name]
     try:
         if is_shell(sent.draft):
             client.send({"type": "shell", "command": sent.text[1:]})

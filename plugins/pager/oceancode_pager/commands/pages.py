@@ -15,7 +15,7 @@ from oceancode_pager.transcript import blocks
 from oceancode_pager.transcript.blocks import Block, Document
 from oceancode_pager.widgets.plan import plan_row
 
-_KEYS = [
+KEYS = [
     ("Enter", "Send; during a run, queue it for the next step"),
     ("Ctrl+J", "New line (also Shift+Enter, or \\ then Enter)"),
     ("Esc", "Interrupt the run, or go back"),
@@ -40,7 +40,7 @@ async def help(
         (f"/{name} {usage}", summary + (f" ({keys[name].title()})" if keys.get(name) else ""))
         for name, (usage, summary) in commands.items()
     ]
-    await view(app, "Help", [table("Keys", _KEYS), table("Commands", rows)])
+    await view(app, "Help", [table("Keys", KEYS), table("Commands", rows)])
 
 
 async def diff(ctx: Context) -> None:
