@@ -263,8 +263,8 @@ def test_a_blanket_allow_lets_nothing_slip_past_another_rule(place, expected, li
 
 
 def test_the_manuals_examples(place):
-    page = (Path(__file__).parents[2] / "docs/permissions.md").read_text()
-    rules = json5.loads(re.search(r"```jsonc(.*?)```", page, re.S)[1])["permissions"]
+    page = (Path(__file__).parents[2] / "docs/safety.md").read_text()
+    rules = json5.loads(re.search(r"### Rules.*?```jsonc(.*?)```", page, re.S)[1])["permissions"]
     examples = dict(re.findall(r"^\| `(.*)` \| (allow|ask|deny) \|$", page, re.M))
     assert examples
     assert {line: judge(place, line, **rules).level for line in examples} == examples
