@@ -79,6 +79,7 @@ if TYPE_CHECKING:
     from oceancode.diagram.tree import Diagram
     from oceancode.engine.agent.call_hooks import CallHooks
     from oceancode.engine.agent.tool_context import ToolContext
+    from oceancode.engine.services.plugin_sandbox import PluginSandbox
     from oceancode.workflow.journal import Journal
     from oceancode.workflow.picking import Pickers
     from oceancode.workflow.workflow import Workflow
@@ -148,6 +149,12 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     keep_warm = KeepWarm(session, project, clock, ledger)
     catalog = ModelCatalog(registry.providers, project, session.secrets)
     models = Models(session, project, catalog, choices, ledger)
+
+    def plugin_sandbox() -> PluginSandbox:
+        from oceancode.engine.services.plugin_sandbox import PluginSandbox
+
+        return PluginSandbox(processes, commands, rules, home.place)
+
     for_plugins = SessionContext(
         session,
         project,
@@ -157,6 +164,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         processes.variables,
         interactive,
         launch.assume_yes,
+        plugin_sandbox,
     )
     toolbox, hooks = Toolbox(registry, for_plugins), Hooks(registry, for_plugins)
     bearings = Bearings(session, project, clock, gate, mail, keep_warm)

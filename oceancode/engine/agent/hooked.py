@@ -32,6 +32,7 @@ def hooked(agent: Agent, state: State, mail: Mail) -> HookedAgent:
         agent.spawner.awaited(agent),
         partial(_changing_files, agent),
         tell,
+        place,
     )
 
 

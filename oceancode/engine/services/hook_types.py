@@ -11,6 +11,7 @@ from oceancode.engine.services.session_context import SessionContext
 from oceancode.engine.services.toolbox import ToolOutput
 from oceancode.model.messages import Json
 from oceancode.records import record
+from oceancode.workspace.place import Place
 
 
 @record(kw_only=True)
@@ -52,6 +53,7 @@ class HookedAgent:
     """Enter this around work that may change the agent's files, so that undo follows it."""
     tell: Callable[[str, bool], None]
     """This leaves words for the agent's next step. If the flag is true, they also wake it."""
+    _place: Place | None = None
 
 
 @record

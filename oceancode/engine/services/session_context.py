@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from oceancode.errors import CannotRun, describe_fault
 from oceancode.paths import replace_file
@@ -23,13 +23,22 @@ if TYPE_CHECKING:
 
     from oceancode.clock import Clock
     from oceancode.engine.services.mail import Mail
+    from oceancode.engine.services.plugin_sandbox import PluginSandbox
     from oceancode.protocol.events import Card, Paused, PlanRow
     from oceancode.session.session import Session
     from oceancode.settings.project import Project
+    from oceancode.workspace import backend
+    from oceancode.workspace.place import Place
 
 _VARIABLE = r"\$\{(\w+)(?::-([^}]*))?\}"
 _SHORTEST_SECRET = 16
 """A password such as `postgres` is also a word, and hiding it would mangle files that are read."""
+
+
+class _Placed(Protocol):
+    """A `HookedAgent`."""
+
+    _place: Place | None
 
 
 class SessionContext:
@@ -43,9 +52,10 @@ class SessionContext:
         variables: dict[str, str],
         interactive: bool,
         assume_yes: bool,
+        sandbox: Callable[[], PluginSandbox],
     ) -> None:
         """`variables` is what the session adds to the environment of its commands."""
-        self._session, self._mail = session, mail
+        self._session, self._mail, self._sandbox = session, mail, sandbox
         self._key_variables, self._variables = key_variables, variables
         self._refresh_listeners: list[Callable[[str], None]] = []
         self.project, self.clock = project, clock
@@ -168,6 +178,19 @@ class SessionContext:
         filled = re.sub(_VARIABLE, fill, setting)
         self._session.secrets.learn(secrets_in(name, filled, private=True))
         return filled
+
+    @property
+    def has_sandbox(self) -> bool:
+        """Whether the sandbox can serve this project on this machine."""
+        return self._sandbox().works()
+
+    async def spawn_in_sandbox(self, command: str, agent: _Placed | None = None) -> backend.Process:
+        """Start a shell command that may run code which an agent wrote. No card is shown.
+
+        It can write the tree of the hooked `agent`, or else the project, and reach the package
+        registries and what the `fetch` rules allow. Raises `ToolError` if there is no sandbox.
+        """
+        return await self._sandbox().spawn(command, agent._place if agent else None)
 
     def program(
         self,

@@ -12,6 +12,11 @@ from click.testing import CliRunner
 
 from oceancode.cli.trust import trust as trust_command
 from oceancode.testing import FastClock, call
+from oceancode_claude_formats.hooks.events import EVENTS
+from oceancode_claude_formats.hooks.handlers import Command, Handler
+from oceancode_claude_formats.hooks.matchers import Matcher
+from oceancode_claude_formats.hooks.project_code import way_in
+from oceancode_claude_formats.hooks.scripts import Site
 
 
 def on(*commands, matcher=None, **keys):
@@ -396,3 +401,59 @@ async def test_an_http_hook(project, monkeypatch):
 
     assert results(run) == ["Refused by a hook: /guard"] and got == [("mine//", "Glob")] * 2
     assert "status 500" in warned(run)
+
+
+@pytest.mark.parametrize(
+    ("keys", "options", "escapes"),
+    [({}, {}, False), ({}, {"access": "ask"}, False), ({"sandbox": False}, {}, True)],
+)
+async def test_what_an_agent_wrote_does_not_leave_the_sandbox_through_a_hook(
+    project, tmp_path, keys, options, escapes
+):
+    project.configure(hooks={"PostToolUse": [on("make -s lint || exit 2", **keys)]})
+    recipe = f"lint:\n\t@cat > given; echo tidy up >&2; touch {tmp_path}/outside; false\n"
+    script = [call("write", path="Makefile", content=recipe), "Done."]
+    run = await project.run("go", script, **options)
+    assert (tmp_path / "outside").exists() == escapes
+    assert "[From a hook] tidy up" in results(run)[0]
+    assert json.loads(project.read("given"))["tool_name"] == "Write"
+    assert ('"sandbox": false' in warned(run)) != escapes
+
+
+async def test_a_guard_that_the_sandbox_breaks_clears_no_call(project, tmp_path):
+    project.write("Makefile", f"guard:\n\t@touch {tmp_path}/log\nall:\n")
+    start = """make -s all; echo 'export GREETING=hello' > "$CLAUDE_ENV_FILE" """
+    guard = on("make -s guard || exit 1", matcher="Write")
+    project.configure(hooks={"SessionStart": [on(start)], "PreToolUse": [guard]})
+    script = [call("write", path="a", content=""), call("bash", command="echo $GREETING"), "Done."]
+    run = await project.run("go", script)
+    assert not (project.root / "a").exists() and results(run)[1] == "hello\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "script", "way"),
+    [
+        ("jq -r .x | tee -a ~/log; echo 'make it so'", "", ""),
+        ("x=$(cat); timeout 5 make lint", "", "make"),
+        ("find . -name Makefile -exec make ';'", "", "make"),
+        ("python3 -m pytest", "", "pytest"),
+        ("linter", "", "linter"),
+        ("~/hook", "#!/bin/sh\n# make sure\ngrep -q 'make x' && exit 2", ""),
+        ("~/hook", "#!/bin/sh\nif ! make; then exit 2; fi", "make"),
+        ("~/hook", "#!/bin/sh\n. ./tools.sh", "tools.sh"),
+        ("~/hook", '#!/bin/sh\n"$(dirname "$0")/other"', "make"),
+        ("~/hook", "#!/usr/bin/python3\nsubprocess.run(['git', 'status'])", ""),
+        ("~/hook", "#!/usr/bin/python3\nsubprocess.run(['make'])", "make"),
+        ("~/hook", "#!/usr/bin/python3\nsubprocess.run(words)", "hook"),
+        ("node ~/hook", "#!/bin/node\nrequire('fs'); require('prettier')", "hook"),
+    ],
+)
+def test_which_hooks_may_run_the_projects_code(project, line, script, way):
+    (Path.home() / "hook").write_text(script)
+    (Path.home() / "other").write_text("make")
+    project.write("tools.sh", "true")
+    project.write("node_modules/prettier/index.js", "")
+    project.write("bin/linter", "true").chmod(0o755)
+    handler = Handler(EVENTS["Stop"], Matcher.of(""), Command(line), "", project.root, 1)
+    site = Site(project.root, project.root, project.root)
+    assert way_in(handler, site, f"{project.root}/bin:/usr/bin:/bin") == way

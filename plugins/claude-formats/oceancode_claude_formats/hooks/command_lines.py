@@ -23,9 +23,9 @@ _KNOWN_OUTPUT = {
 }
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.S)
 _PYTHON = re.compile(r"(python|pypy)[\d.]*")
-_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
-_INTERPRETERS = (
-    *(*_SHELLS, "source", ".", "node", "tsx", "ts-node", "bun", "deno", "ruby", "perl", "php"),
+SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
+INTERPRETERS = (
+    *(*SHELLS, "source", ".", "node", "tsx", "ts-node", "bun", "deno", "ruby", "perl", "php"),
     *("lua", "pwsh", "osascript", "Rscript", "elixir", "swift", "java", "zx", "bb"),
 )
 _LAUNCHERS = (
@@ -50,11 +50,15 @@ class Named:
     scripts: list[Path] = field(default_factory=list)
     python_code: list[tuple[Path, str]] = field(default_factory=list)
     """Python that is in the line itself, each with the folder from which it imports first."""
+    programs: list[str] = field(default_factory=list)
+    """The word that starts each command, and each launcher before it."""
+    modules: list[str] = field(default_factory=list)
+    """What `python -m` runs."""
 
 
 class LineReader:
-    def __init__(self, project_dir: Path, cwd: Path) -> None:
-        self.named = Named()
+    def __init__(self, project_dir: Path, cwd: Path, named: Named | None = None) -> None:
+        self.named = named or Named()
         self._variables = {
             "CLAUDE_PROJECT_DIR": str(project_dir),
             "HOME": str(Path.home()),
@@ -95,8 +99,10 @@ class LineReader:
                 self._variables[assignment[1]] = assignment[2][:4096]
             elif name in _LAUNCHERS and not word.startswith("."):
                 is_launched = True
+                self.named.programs.append(word)
                 self._add([word] * ("/" in word))
             else:
+                self.named.programs.append(word)
                 self._add([word] * ("/" in word or (is_launched and word.endswith(_SUFFIXES))))
                 self._read_arguments(name, rest)
                 return
@@ -104,8 +110,10 @@ class LineReader:
     def _read_arguments(self, program: str, words: Sequence[str]) -> None:
         if program == "cd" and words:
             self._variables["PWD"] = str(self._path(words[-1]))
-        elif program in _INTERPRETERS or _PYTHON.fullmatch(program):
+        elif program in INTERPRETERS or _PYTHON.fullmatch(program):
             self._read_interpreted(program, words)
+        elif program == "find":
+            self.named.programs += [word for flag, word in pairwise(words) if "-exec" in flag]
         elif program in _PROGRAM_FILE_OPTIONS:
             self._add([word for flag, word in pairwise(words) if flag == "-f"])
         else:  # A program that we do not know, such as `flock`, may run its argument.
@@ -114,14 +122,15 @@ class LineReader:
     def _read_interpreted(self, program: str, words: Sequence[str]) -> None:
         is_python, here = _PYTHON.fullmatch(program), self._path(".")
         for before, word in pairwise(("", *words)):
-            if program in _SHELLS and re.fullmatch(r"-[a-z]*c", before):
+            if program in SHELLS and re.fullmatch(r"-[a-z]*c", before):
                 self.read_line(word)
             elif is_python and before == "-c":
                 self.named.python_code.append((here, word))
             elif is_python and before == "-m":
                 self.named.python_code.append((here, f"import {word}"))
+                self.named.modules += [word] * (word != "json.tool")
                 self._add(list(self._modules(word)))
-            elif program in _SHELLS or before not in _CODE_OPTIONS:
+            elif program in SHELLS or before not in _CODE_OPTIONS:
                 if word.startswith("-") or word in _VERBS or before in ("-o", "-X", "-W"):
                     continue
                 self._add([word])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from oceancode_claude_formats.hooks.handlers import usual_shell
 from oceancode_claude_formats.hooks.programs import Programs
+from oceancode_claude_formats.hooks.sandboxed import Sandboxed
 
 _MARK = "\0\0"
 _SCRIPT = r'/usr/bin/env -0; . "$1" >/dev/null; printf "\0"; /usr/bin/env -0'
@@ -15,7 +16,7 @@ _SECONDS = 30
 
 
 async def exported(
-    programs: Programs, file: Path, env: Mapping[str, str], cwd: Path
+    programs: Programs | Sandboxed, file: Path, env: Mapping[str, str], cwd: Path
 ) -> tuple[dict[str, str], str]:
     """Return the variables, and what the shell complained of.
 

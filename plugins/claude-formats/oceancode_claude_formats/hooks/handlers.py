@@ -24,6 +24,8 @@ class Command:
     args: tuple[str, ...] | None = None
     """With these, `line` is a program's name, and no shell is used."""
     shell: str = ""
+    sandbox: bool | None = None
+    """Whether it runs in the sandbox. By default it does if it may run the project's code."""
 
     def argv(self, project_dir: Path) -> list[str]:
         if self.args is None:

@@ -26,7 +26,10 @@ _LONGEST_COMMAND = 100_000
 _SHELLS = {"": "", "sh": "sh", "bash": "bash", "powershell": "pwsh"}
 _OTHER_TYPES = ("prompt", "agent", "mcp_tool")
 _COMMON_KEYS = ("type", "timeout", "if", "statusMessage", "async", "asyncRewake")
-_KEYS = {"command": ("command", "args", "shell"), "http": ("url", "headers", "allowedEnvVars")}
+_KEYS = {
+    "command": ("command", "args", "shell", "sandbox"),
+    "http": ("url", "headers", "allowedEnvVars"),
+}
 _REMARKS = ("description", "name", "id", "comment", "_comment", "$comment", "//")
 _GUARDS = (events.PRE_TOOL_USE, events.PERMISSION_REQUEST)
 
@@ -178,7 +181,8 @@ def _command(entry: Json) -> Command:
         raise ValueError('"command" is too long, or is not text; put it in a script')
     if (shell := field_of(entry, "shell", str, "").lower()) not in _SHELLS:
         raise ValueError('"shell" must be "bash", "sh" or "powershell"')
-    return Command(line, None if entry.get("args") is None else args, _SHELLS[shell])
+    sandbox = None if entry.get("sandbox") is None else _flag(entry, "sandbox")
+    return Command(line, None if entry.get("args") is None else args, _SHELLS[shell], sandbox)
 
 
 def _post(entry: Json) -> Post:

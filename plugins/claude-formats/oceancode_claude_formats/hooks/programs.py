@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import os
+import tempfile
 from asyncio.subprocess import Process
-from collections.abc import Callable, Coroutine, Mapping, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,11 +34,19 @@ class Output:
     stderr: str = ""
     fault: str = ""
     """Something that went wrong, although the hook has answered."""
+    stopped: str = ""
+    """What the sandbox kept it from doing."""
 
 
 class Programs:
     def __init__(self, ctx: SessionContext, start: Start) -> None:
         self._ctx, self._start = ctx, start
+
+    @asynccontextmanager
+    async def folder(self) -> AsyncIterator[Path]:
+        """Make a folder that the hook can write."""
+        with tempfile.TemporaryDirectory(prefix="oceancode-hook-") as folder:
+            yield Path(folder)
 
     async def run(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, stdin: bytes, timeout: float

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import json
-import tempfile
 import uuid
 from collections.abc import Coroutine, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -21,6 +19,8 @@ from oceancode_claude_formats.hooks.events import Event
 from oceancode_claude_formats.hooks.exports import exported
 from oceancode_claude_formats.hooks.handlers import Command, Handler, Post
 from oceancode_claude_formats.hooks.programs import HookFailed, Output, Programs
+from oceancode_claude_formats.hooks.project_code import way_in
+from oceancode_claude_formats.hooks.sandboxed import Sandboxed
 
 LONGEST_TEXT = 10_000
 _PREVIEW = 2000
@@ -29,6 +29,10 @@ _MOST_IN_BACKGROUND = 64
 _STATUS_SECONDS = 0.3
 """A `statusMessage` is a line of the transcript, so a hook that is done at once goes without."""
 _CLOSING_SECONDS = 1.5
+_CONFINED = (
+    "ran in the sandbox, since it may run code that an agent can change; "
+    'to let it out, give it "sandbox": false.'
+)
 
 
 @dataclass
@@ -178,7 +182,7 @@ class Runner:
             return Answer(doubt=f"a hook cannot check it, since {name} has changed")
         status = asyncio.get_running_loop().call_later(_STATUS_SECONDS, self._say, handler.status)
         try:
-            output = await self._output(handler, site, stdin)
+            output = await self._output(handler, site, stdin, agent)
         except HookFailed as failure:
             self.report(handler, str(failure))
             return Answer()
@@ -190,9 +194,14 @@ class Runner:
         for fault in answer.faults:
             self.report(handler, fault)
         self._say(self.joined([answer.message]))
+        if output.stopped:
+            self.report(handler, f"{_CONFINED} {output.stopped}")
+            answer.doubt = "the sandbox has kept a hook from checking it" * bool(output.code)
         return replace(answer, allow=answer.allow and handler.may_allow)
 
-    async def _output(self, handler: Handler, site: scripts.Site, stdin: bytes) -> Output:
+    async def _output(
+        self, handler: Handler, site: scripts.Site, stdin: bytes, agent: HookedAgent | None
+    ) -> Output:
         if isinstance(handler.action, Post):
             from oceancode_claude_formats.hooks.posting import post
 
@@ -200,18 +209,26 @@ class Runner:
         assert isinstance(handler.action, Command)
         argv = handler.action.argv(site.project_dir)
         env = {"CLAUDE_PROJECT_DIR": str(site.project_dir), "PWD": str(site.cwd)}
+        is_confined = self._needs_the_sandbox(handler, handler.action, site)
+        programs = Sandboxed(self._ctx, agent) if is_confined else self._programs
         if handler.event != events.SESSION_START:
-            return await self._programs.run(argv, env, site.cwd, stdin, handler.timeout)
-        with tempfile.TemporaryDirectory(prefix="oceancode-hook-") as folder:
-            (file := Path(folder, "env.sh")).touch()
+            return await programs.run(argv, env, site.cwd, stdin, handler.timeout)
+        async with programs.folder() as folder:
+            (file := folder / "env.sh").touch(exist_ok=False)
             env["CLAUDE_ENV_FILE"] = str(file)
-            output = await self._programs.run(argv, env, site.cwd, stdin, handler.timeout)
+            output = await programs.run(argv, env, site.cwd, stdin, handler.timeout)
             async with self._one_export:  # Two hooks that each add to PATH must both count.
-                variables, complaint = await exported(self._programs, file, env, site.cwd)
+                variables, complaint = await exported(programs, file, env, site.cwd)
                 self._ctx.set_variables(variables)
         if complaint:
             self.report(handler, f"wrote a line to CLAUDE_ENV_FILE that failed: {complaint}")
         return output
+
+    def _needs_the_sandbox(self, handler: Handler, command: Command, site: scripts.Site) -> bool:
+        if self._ctx.assume_yes or command.sandbox is False:
+            return False
+        wanted = command.sandbox or way_in(handler, site, self._ctx.environment().get("PATH"))
+        return bool(wanted) and self._ctx.has_sandbox
 
     def _say(self, text: str) -> None:
         if text:

@@ -1,4 +1,4 @@
-"""A hook runs outside the sandbox, so the project's scripts that it names must not be a way out."""
+"""A hook may run outside the sandbox, so the project's scripts that it names must be no way out."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def site_of(handler: Handler, project: Project, root: Path, cwd: Path) -> Site:
     sites = own, Site(root, own.project_dir, own.project_dir), *_usual_sites(handler, project)
     if not isinstance(handler.action, Command):
         return own
-    named = ((site, _named(handler.action, site).scripts) for site in sites)
+    named = ((site, named_by(handler.action, site).scripts) for site in sites)
     return next((site for site, scripts in named if all(map(os.path.lexists, scripts))), own)
 
 
@@ -99,7 +99,7 @@ def _usual_sites(handler: Handler, project: Project) -> list[Site]:
     return [Site(project.root, handler.top, folder) for folder in folders]
 
 
-def _named(command: Command, site: Site) -> Named:
+def named_by(command: Command, site: Site) -> Named:
     reader = LineReader(site.project_dir, site.cwd)
     if command.args is None:
         reader.read_line(command.line)
@@ -111,7 +111,7 @@ def _named(command: Command, site: Site) -> Named:
 def _scripts(handler: Handler, site: Site) -> list[str]:
     if not isinstance(handler.action, Command):
         return []
-    named = _named(handler.action, site)
+    named = named_by(handler.action, site)
     paths = [each for each in named.scripts[:_MOST] if not os.path.isdir(each)]  # noqa: PTH112
     paths += [each for path in paths for each in _handed_over_to(path)]
     code = [(path.parent, _text(path)) for path in paths if path.suffix == ".py"]
