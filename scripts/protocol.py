@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
@@ -16,11 +15,11 @@ from oceancode.protocol.events import OfAgent, Stamped, StoredEvent
 from oceancode.protocol.shapes import by_type, type_name
 
 PAGE = Path(__file__).parents[1] / "docs" / "protocol.md"
-INTRODUCTION = """# Commands, events, queries and calls
+INTRODUCTION = """# Commands, events and queries
 
-All that passes between a session and a front end or watcher, and every method of the plugin API.
-[The API reference](api.md#front-ends) explains their use. `python scripts/protocol.py` writes this
-page from the program, so change it there. A key that ends in `?` may be left out."""
+All that passes between a session and a front end or watcher, through a [`Client`](api.md#client).
+A key that ends in `?` may be left out. `python scripts/protocol.py` writes this page from the
+program, so change it there."""
 COMMANDS_NOTE = """\
 `client.send(command)` is not awaited. It checks the command, and raises `CannotRun` if that is
 malformed or cannot be carried out."""
@@ -30,9 +29,6 @@ Every event has its `type`, and `t`, its Unix time. `agent` is `lead` or a sub-a
 STORED_NOTE = "These are in the session's log, and have `at`, their offset there.\n"
 STORED_NOTE += "One in which a key was hidden has `key_hidden`."
 QUERIES_NOTE = "`await client.query(NAME, KEY=VALUE, …)` checks its arguments as `send` does."
-CALLS_NOTE = """\
-A call that is shown with `await` does nothing until it is awaited, and the others must not be
-awaited. In a class of your own, a method that is shown with `await` is an `async def`."""
 HEADINGS = "| {} | Meaning | Keys |\n|---|---|---|"
 
 
@@ -49,8 +45,6 @@ def page() -> str:
         *("### Not stored", _table("Event", live), "## Queries", QUERIES_NOTE),
         "\n".join(["| Query | Meaning | Arguments | Answer |\n|---|---|---|---|", *_queries()]),
         *("## Shapes", _table("Shape", dict(sorted(inner.items())))),
-        *("## What is awaited", CALLS_NOTE),
-        "\n".join(["| Of | Calls |\n|---|---|", *_calls()]),
     ]
     return "\n\n".join(blocks) + "\n"
 
@@ -105,33 +99,6 @@ def _queries() -> Iterator[str]:
         )
         answer = type_name(hints["return"])
         yield _row(f"`{name}`", query.__doc__ or "", "<br>".join(arguments), answer)
-
-
-def _calls() -> Iterator[str]:
-    public = {name: getattr(oceancode, name) for name in oceancode.__all__}
-    for name, kind in public.items():
-        methods = vars(kind).items() if inspect.isclass(kind) else ()
-        calls = [
-            _call(key, each) for key, each in methods if key[0] != "_" and inspect.isfunction(each)
-        ]
-        if calls:
-            yield _row(f"`{name}`", ", ".join(calls))
-    functions = (_call(name, each) for name, each in public.items() if inspect.isfunction(each))
-    yield _row("`oceancode`", ", ".join(functions))
-
-
-def _call(name: str, function: Callable[..., object]) -> str:
-    signature = inspect.signature(function)
-    parameters = ", ".join(
-        f"{key}{'' if each.default is each.empty else '=…'}"
-        for key, each in signature.parameters.items()
-        if key != "self"
-    )
-    returns = str(signature.return_annotation)
-    how = "await " if inspect.iscoroutinefunction(function) else ""
-    for word, usage in (("Async(It|Gen)", "async for … in "), ("AsyncContext", "async with ")):
-        how = usage if re.search(word, returns) else how
-    return f"`{how}{name}({parameters})`"
 
 
 def _row(*cells: str) -> str:

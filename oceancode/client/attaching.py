@@ -35,7 +35,12 @@ def attach(session: str | Launch) -> Attachment:
 
 
 class Attachment:
-    """A process that is needed starts at once, so that the caller can get ready meanwhile."""
+    """What `attach` returns. Await it for a `Client`, or use it in `async with`.
+
+    A process that is needed starts at once, so that the caller can get ready meanwhile. A launch's
+    `plugins` and `clock` cannot go there. Once that process has gone, the client's calls raise
+    `CannotRun`.
+    """
 
     def __init__(self, session: str | Launch) -> None:
         self._launch = launch = session if isinstance(session, Launch) else None

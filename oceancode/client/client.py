@@ -73,6 +73,10 @@ class Client:
         return load_dock_renderers(self._host.registry)
 
     def send(self, command: Command) -> None:
+        """Check a command and carry it out, or raise `CannotRun` and change nothing.
+
+        What only a run can find out, such as that its mode cannot run here, comes as its result.
+        """
         self._host.send(command)
 
     async def submit(self, text: str, images: list[str] | None = None) -> None:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 @record
 class Launch:
+    """How a session is to be opened: the prompt and the flags."""
+
     prompt: str = ""
     """The prompt that the front end is to send first, with `images`."""
     images: Sequence[str] = ()
@@ -46,7 +48,8 @@ class Launch:
     output_schema: dict[str, Any] | None = None
     """A JSON Schema. A run is only done once its answer fits, and the result has `output`."""
     sections: dict[str, Any] = field(default_factory=dict)
-    """Settings to add to the user's own, such as an editor's servers under `mcp`, or a rule."""
+    """Settings to add to the user's own, such as an editor's servers under `mcp`, or a rule.
+    Objects are merged with the user's, and in the core's keys lists are joined."""
     asks_for_money: bool = False
     """Under a cap, each request first sends `wants_money`, and waits for the
     command `bound`. So a front end can share one cap among many sessions."""

@@ -21,6 +21,8 @@ Doing = Literal["working", "waiting", "needs-answer", "paused", "idle"]
 
 
 class WaitingCard(TypedDict):
+    """A card of a `LiveSession` that waits for an answer."""
+
     id: str
     title: str
     body: str
@@ -30,6 +32,8 @@ class WaitingCard(TypedDict):
 
 
 class LiveSession(TypedDict):
+    """An open session, as `ps --json` prints it."""
+
     id: str
     project: str
     title: str

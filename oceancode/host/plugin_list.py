@@ -8,6 +8,8 @@ from oceancode.host.setup import load_setup
 
 
 class PluginInfo(TypedDict):
+    """An installed plugin, as `plugins list --json` prints it."""
+
     id: str
     package: str
     version: str

@@ -9,7 +9,13 @@ from oceancode.protocol.live import Event
 
 
 class Subscription(ABC):
-    """One reader's events, in order. Iterate over it with `async for`, and close it to leave."""
+    """One reader's events, in order. Iterate over it with `async for`, and close it to leave.
+
+    No reader holds up a run. One that is 5,000 events behind still gets every stored event in
+    order, the notices, and the latest status and rows, but misses the other events meanwhile.
+    Readers share the events, so do not change one. Any reader may answer a card; the first answer
+    wins.
+    """
 
     offset: int
     """The end of the log at subscribing. `Client.history(offset)` gives what came before."""

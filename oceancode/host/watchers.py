@@ -22,7 +22,10 @@ GRACE_SECONDS = 10
 
 
 class Watcher(Protocol):
-    """The class that a `WatcherSpec` names. It is made with a `SessionContext`."""
+    """The class that a `WatcherSpec` names. It is made with a `SessionContext`.
+
+    At the close it has 10 seconds to catch up, and then skips to the last `result`.
+    """
 
     def __init__(self, ctx: SessionContext) -> None:
         """Override this to keep what the class needs of `ctx`."""

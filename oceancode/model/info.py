@@ -68,11 +68,14 @@ class Price:
 
 @record
 class ModelInfo:
+    """What is known about a model. `context` and `max_output` are in tokens."""
+
     context: int = 128_000
     max_output: int = 8192
     price: Price | None = None
     efforts: Sequence[str] = UNSTATED
-    """The model accepts these of `EFFORTS`. If they are left out, a borrowed wire decides."""
+    """The levels of effort that the model accepts; `()` means none. If they are left out, a
+    borrowed wire decides, or else a request carries the effort as the user gave it."""
     image_edge: int = 1568
     """The model reads images with sides of up to this many pixels; 0 means that it reads none."""
     image_pixels: int = 1_150_000

@@ -14,22 +14,31 @@ from typing import Any, Literal
 from oceancode.records import record
 
 Json = dict[str, Any]
+"""A JSON object."""
 
 
 @record(slots=True)
 class Text:
+    """Words in a message. A part's `echo` is JSON that its provider wants back, such as a
+    signature. It is returned only to the same model.
+    """
+
     text: str
     echo: Json | None = None
 
 
 @record(slots=True)
 class Thinking:
+    """A model's reasoning. It is sent back, with its `echo`, on later requests."""
+
     text: str
     echo: Json | None = None
 
 
 @record(slots=True)
 class Image:
+    """An image in a message or in a tool's result."""
+
     media_type: str
     data: str = field(repr=False)
     """The image's bytes are encoded as Base64."""
@@ -37,6 +46,8 @@ class Image:
 
 @record(slots=True)
 class ToolCall:
+    """A model's call of a tool."""
+
     id: str
     name: str
     arguments: str
@@ -48,6 +59,8 @@ class ToolCall:
 
 @record(slots=True)
 class ToolResult:
+    """The answer to the `ToolCall` whose id is `call_id`."""
+
     call_id: str
     name: str
     text: str

@@ -21,6 +21,8 @@ def _no_wire(prefix: str) -> Provider:
 
 @record
 class Endpoint:
+    """Where a provider sends a request, and with which key."""
+
     prefix: str
     base_url: str = ""
     """The server's address has no trailing slash."""
@@ -116,6 +118,7 @@ class Finish:
 
 
 Part = TextDelta | ThinkingDelta | CallDelta | Text | Thinking | ToolCall | Source | Usage | Finish
+"""Each thing that `Provider.stream` may yield."""
 
 ErrorKind = Literal[
     "transient",
@@ -133,22 +136,23 @@ ErrorKind = Literal[
 class ProviderError(Exception):
     """A request has failed. The provider names the kind, and the engine decides what follows.
 
-    `transient`: an overload, a rate limit or a broken stream is retried for as long as allowed.
-    With a `retry_after` of over two minutes it is a spent quota, and the whole run pauses.
-    `unreachable`: a failed connection is retried likewise, once the server has ever answered.
-    `garbled`: an answer that makes no sense is retried a few times.
-    `overflow`: the prompt is too long; the history is cut.
-    `image`: an image was rejected; notes take the images' place.
-    `echo`: echoed reasoning was rejected; it is left out.
-    `invalid`: the request was rejected for another reason; it is sent again in another form.
-    `refused`: the model or its policy declined, which ends the run.
-    `fatal`: a bad key or a lack of credit is final. Put the remedy in the message.
+    - `transient`: an overload, a rate limit or a broken stream is retried for as long as allowed.
+      With a `retry_after` of over two minutes it is a spent quota, and the whole run pauses.
+    - `unreachable`: a failed connection is retried likewise, once the server has ever answered.
+    - `garbled`: an answer that makes no sense is retried a few times.
+    - `overflow`: the prompt is too long; the history is cut.
+    - `image`: an image was rejected; notes take the images' place.
+    - `echo`: echoed reasoning was rejected; it is left out.
+    - `invalid`: the request was rejected for another reason; it is sent again in another form.
+    - `refused`: the model or its policy declined, which ends the run.
+    - `fatal`: a bad key or a lack of credit is final. Put the remedy in the message.
 
     Keep the server's own words in the message, since the engine looks there for what to change.
     `remedy` is what the user is told to do, should nothing that the engine tries help.
 
-    `unanswered` says that the server may have taken the request, but never said how it ended.
-    Such a request is paid for. One that was turned away is not.
+    `unanswered` says that the server may have taken the request, but never said how it ended. Such
+    a request is paid for. One that was turned away is not. `stream_events` and `http_request` set
+    it themselves.
 
     `status` is the HTTP status with which the server turned a stream down, or else None.
     """

@@ -34,10 +34,13 @@ class ToolSpec:
     name: str
     target: Target
     description: str | Path = ""
+    """The text for the model, or the path of a file that holds it."""
     parameters: Mapping[str, Any] = field(
         default_factory=lambda: {"type": "object", "properties": {}}
     )
-    """The JSON Schema of the arguments. The first required string titles the call on screen."""
+    """The JSON Schema that each call must fit. A key that `properties` lacks is refused unless the
+    schema allows others, and an optional null is dropped unless it allows that. The first required
+    string titles the call on screen."""
     writes: bool = False
     """Whether the tool changes the project. A read-only agent is never offered such a tool."""
     parallel: bool = False
@@ -86,7 +89,8 @@ class CheckSpec:
     """A function from the step's options to whether the check ranks the copies of a fan-out. If no
     check selects among them, the best that passed its own checks comes back."""
     find_command: Callable[[Path, Path], str | None] | None = None
-    """A function from a project's root to its likely test command, for when none is set."""
+    """A function from a project's root and the working folder to the likely test command, which
+    runs at the root. It is asked if the check needs `test_command` and none is set."""
 
 
 @record(eq=False)
@@ -103,7 +107,11 @@ class PickerSpec:
 
 @record(eq=False)
 class DockRendererSpec:
-    """A `DockRenderer` for the rows of one `kind`. The kind `*` gets those that no other takes."""
+    """A `DockRenderer` for the rows of one `kind`. The kind `*` gets those that no other takes.
+
+    The built-in kinds are `agent`, `workflow`, `queued`, `command`, `monitor`, `loop` and
+    `schedule`. Your own jobs may have others.
+    """
 
     kind: str
     target: Target
@@ -122,7 +130,12 @@ class CommandSpec:
 
 @record(eq=False)
 class SubcommandSpec:
-    """A command of the command line, such as `oceancode review`. The target is a click command."""
+    """A command of the command line, such as `oceancode review`. The target is a click command.
+
+    The command is a plain function, so it starts async work with `asyncio.run`. An integer that it
+    returns is the exit code, and `CannotRun` prints its message and exits with 2. It is started
+    even if the settings are broken.
+    """
 
     name: str
     """One word for a top-level command, or two for one in a built-in group: `sessions report`."""
@@ -209,7 +222,9 @@ class WorkspaceSpec:
     """Another machine, or a container, in which a copy's commands can run.
 
     The target is a function of the `Project`, the id, and arguments for Python. It returns the
-    words of a command that runs Python there with them, and passes stdin and stdout through.
+    words of a command that runs Python 3.11 or newer there with them, and passes stdin and stdout
+    through. That command is run once for each copy, without the user's keys. If it exits, the last
+    lines of its stderr are shown as the cause.
     """
 
     id: str

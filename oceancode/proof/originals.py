@@ -47,6 +47,8 @@ class SuiteChange:
 
 @record
 class OriginalRun:
+    """How the original tests fared on the changed code."""
+
     outcome: Outcome
     """This is `not-run` if there were no tests at the start, or if there is a `doubt`."""
     code: int = 0

@@ -6,6 +6,8 @@ from oceancode.protocol.events import Result
 
 
 class ProofLine(NamedTuple):
+    """What a result's closing line says about its proof."""
+
     words: str
     """Such as `tests passed`. This is empty for a result that version 0.1 stored."""
     mark: str

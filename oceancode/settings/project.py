@@ -17,13 +17,16 @@ if TYPE_CHECKING:
 
 @record
 class Project:
+    """A project's folders and settings."""
+
     root: Path
     """The top folder of the repository, or the working folder if there is no repository."""
     cwd: Path
     settings: Settings = field(default_factory=Settings)
     """The keys of `oceancode.json` as attributes, with flags and variables applied."""
     sections: Sections = field(default_factory=Sections)
-    """The plugins' validated sections. `sections[key]` gives the defaults if no file sets it."""
+    """The plugins' validated sections. `sections[key]` gives the defaults if no file sets it, or a
+    `KeyError` if it has a required key. `in` and `get` see only what is set."""
     trusted: bool = False
     """Whether the user has trusted the project's settings and mode files, as they now are."""
     _subagent_ceiling: SubagentSettings = field(default_factory=SubagentSettings)

@@ -31,7 +31,10 @@ class Rule:
 
 @record
 class SetupFile:
-    """One file or folder that a plugin has read, and what it made of it."""
+    """One file or folder that a plugin has read, and what it made of it.
+
+    A reader leaves other agents' files alone if `project.settings.other_agents` is false.
+    """
 
     path: Path
     taken: Sequence[str] = ()

@@ -37,6 +37,7 @@ _READ = {
 
 
 def user(*parts: Content | str) -> Message:
+    """Make a user's message."""
     return Message("user", tuple(Text(part) if isinstance(part, str) else part for part in parts))
 
 
@@ -48,6 +49,8 @@ def _with_valid_arguments(part: Content) -> Content:
 
 @dataclass
 class Caller:
+    """Sends requests to a provider under test, with no engine."""
+
     provider: Provider
     server: ScriptedServer
     blank: Request

@@ -29,6 +29,8 @@ AnyEvent = dict[str, Any]
 
 @dataclass
 class Run:
+    """A finished run: the `result` that `--output json` prints, and what led to it."""
+
     result: AnyEvent
     events: list[AnyEvent]
     requests: list[Seen]

@@ -27,6 +27,8 @@ Fault = Literal[
 
 @dataclass
 class Reply:
+    """A scripted answer, where a text or a list of calls is not enough."""
+
     text: str = ""
     calls: Sequence[ToolCall] = ()
     thinking: str = ""

@@ -40,6 +40,8 @@ class Check(Protocol):
 
 
 class AgentReply(NamedTuple):
+    """What an agent that a check started has said. `failure` is why it did not finish."""
+
     text: str
     conclusion: Json | None = None
     """What the agent passed to `ToolContext.conclude`, if it did."""

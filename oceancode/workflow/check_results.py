@@ -10,6 +10,8 @@ from oceancode.records import record
 
 @record
 class CheckResult:
+    """A check's verdict."""
+
     passed: bool
     gaps: Sequence[str] = ()
     """What is still wrong, a line each. A loop goes round with these. Those of a check that passes

@@ -34,6 +34,8 @@ _CLEAN_UP_SECONDS = 1
 
 @record
 class Pick:
+    """A picker's choice of a mode."""
+
     mode: str
     """The id of one of `PickContext.modes`."""
     label: str = ""
@@ -44,6 +46,8 @@ class Pick:
 
 @record
 class PickContext:
+    """What a picker is told about one prompt."""
+
     prompt: str
     modes: Mapping[str, str]
     """The modes that can run here, by id, each with the tasks that it suits."""

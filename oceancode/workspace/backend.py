@@ -19,6 +19,8 @@ Fate = Literal["added", "changed", "deleted"]
 
 
 class FileInfo(NamedTuple):
+    """What is at a path."""
+
     path: Path
     """The absolute path, with links followed."""
     kind: FileKind
@@ -71,6 +73,8 @@ class ChangedFile(NamedTuple):
 
 
 class GitChange(NamedTuple):
+    """How the working tree differs from a commit."""
+
     commit: str
     """What the files were compared with. Before the first commit, this is git's empty tree."""
     files: list[ChangedFile]

@@ -61,6 +61,8 @@ class Access(Protocol):
 
 
 class FileChange(NamedTuple):
+    """What a write or an edit did to a file."""
+
     path: Path
     before: bytes | None
     """The old content, or None if the file is new."""
@@ -71,7 +73,9 @@ class FileChange(NamedTuple):
 class Workspace:
     """An agent's working tree, behind the user's rules.
 
-    A path is taken from the working folder. Whatever is refused or fails raises `ToolError`.
+    Each call applies the permission rules, shows a card where they say so, refuses a read-only
+    agent's writes, and has undo record the change. A path is taken from the working folder.
+    Whatever is refused or fails raises `ToolError`.
     """
 
     def __init__(self, backend: Backend, access: Access) -> None:
@@ -274,7 +278,10 @@ class Workspace:
         return await self._backend.changes(since, await self.snapshot())
 
     async def read_snapshot(self, snapshot: str, path: str) -> bytes | None:
-        """Read a file in a snapshot, by its path from the tree's top. None means it is absent."""
+        """Read a file in a snapshot, by its path from the tree's top. None means it is absent.
+
+        A snapshot ignores the read rules, so ask `may_read` before you show this to a model.
+        """
         return await self._backend.read_snapshot(snapshot, path)
 
     async def _as_the_rules_see(self, path: str | Path) -> str:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -22,19 +23,32 @@ def blocks(page, language):
     )
 
 
-def test_the_plugin_guide_shows_each_example_whole_and_as_it_is():
+def test_the_plugin_guide_links_each_example_and_shows_files_as_they_are():
     guide = (ROOT / "docs/plugins.md").read_text()
     shown = dict(
         re.findall(r"\]\(\.\./(examples/\S+)\):\n\n```\w+\n(.*?)^```$", guide, re.S | re.M)
     )
-    patterns = ("*/oceancode_*/*.py", "*/oceancode_*/*.jsonc", "*/*.jsonc")
-    files = [file for pattern in patterns for file in (ROOT / "examples").glob(pattern)]
-    assert files
-    assert shown == {str(file.relative_to(ROOT)): file.read_text() for file in files}
+    assert shown
+    assert shown == {name: (ROOT / name).read_text() for name in shown}
+    for package in ROOT.glob("examples/*/pyproject.toml"):
+        assert f"](../examples/{package.parent.name}" in guide
 
 
-def test_the_testing_guides_tests_pass_when_set_up_as_it_says(tmp_path):
-    [settings], tests = blocks("testing.md", "toml"), blocks("testing.md", "python")
+async def test_the_plugin_guides_tool_reads_under_the_rules(project):
+    [code] = [block for block in blocks("plugins.md", "python") if "oceancode_tools" in block]
+    exec(code, vars(plugin := ModuleType("counting")))
+    project.write("a.txt", "one\ntwo\n")
+    project.write("b.txt", "one\n")
+    project.configure(permissions={"read": {"b.txt": "deny"}})
+    script = [[call("count_lines", path=name) for name in ("a.txt", "b.txt")], "Counted."]
+    run = await project.run("Count", script, plugins={"counting": plugin})
+    allowed, denied = run.requests[1].results
+    assert (allowed.text, denied.is_error) == ("2 lines", True)
+
+
+def test_the_plugin_guides_tests_pass_when_set_up_as_it_says(tmp_path):
+    [settings] = blocks("plugins.md", "toml")
+    tests = [block for block in blocks("plugins.md", "python") if "def test_" in block]
     (tmp_path / "pyproject.toml").write_text(settings)
     (tmp_path / "test_guide.py").write_text("\n".join(tests))
     command = [sys.executable, "-m", "pytest", "-q", "--basetemp", tmp_path / "temp"]

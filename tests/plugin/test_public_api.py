@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import re
+import runpy
 import subprocess
 import sys
 from importlib import import_module
@@ -11,30 +12,16 @@ from pathlib import Path
 import pytest
 
 import oceancode
-from oceancode.plugin.hooks import API_VERSION, Hooks
+from oceancode.plugin.hooks import HOOK_NAMES, Hooks
 from oceancode_scaffolds.scaffold import KINDS, Scaffold
 
 ROOT = Path(__file__).parents[2]
-PAGES = {
-    "oceancode": "api.md",
-    "oceancode.testing": "testing.md",
-    "oceancode.testing.conformance": "testing.md",
-    "oceancode.testing.server": "testing.md",
-}
+MODULES = ["oceancode", *(f"oceancode.testing{each}" for each in ("", ".conformance", ".server"))]
 PACKAGES = sorted(
     file.parent
     for folder in ("modes", "plugins", "examples")
     for file in ROOT.glob(f"{folder}/*/pyproject.toml")
 )
-
-
-def page(name):
-    return (ROOT / "docs" / name).read_text()
-
-
-def words_in_code(text):
-    prose = re.sub(r"```.*?```", "", text, flags=re.S)
-    return set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", prose))))
 
 
 def dotted_names(file):
@@ -55,7 +42,7 @@ def trespasses(folder):
     [own] = [file.parent.name for file in folder.glob("*/py.typed")]
     found = []
     for file in [*(folder / own).rglob("*.py"), *folder.glob("tests/*.py")]:
-        modules = PAGES if file.parent.name == "tests" else ["oceancode"]
+        modules = MODULES if file.parent.name == "tests" else ["oceancode"]
         public = {
             f"{module}.{name}" for module in modules for name in import_module(module).__all__
         }
@@ -96,22 +83,39 @@ def test_a_trespass_is_noticed(line, tmp_path):
     assert len(trespasses(tmp_path / "mine")) == 1
 
 
-@pytest.mark.parametrize("module", PAGES)
-def test_every_public_name_is_documented(module):
-    assert set(import_module(module).__all__) - words_in_code(page(PAGES[module])) == set()
+@pytest.fixture(scope="module")
+def script():
+    return runpy.run_path(ROOT / "scripts" / "api.py")
 
 
-def test_every_field_of_a_spec_is_documented_in_its_section():
-    sections = [words_in_code(section) for section in page("api.md").split("\n## ")]
-    for name in (name for name in oceancode.__all__ if name.endswith("Spec")):
-        fields = {each.name for each in dataclasses.fields(getattr(oceancode, name))}
-        assert min(({name, *fields} - words for words in sections), key=len) == set(), name
+@pytest.fixture(scope="module")
+def page(script):
+    return script["page"]()
 
 
-def test_every_hook_is_documented_with_its_time_its_result_and_its_faults():
-    rows = re.findall(r"^\| `(oceancode_\w+)\(\w*\)`(?: \| [^|]+){3} \|$", page("api.md"), re.M)
-    assert sorted(rows) == sorted(name for name in vars(Hooks) if name.startswith("oceancode_"))
-    assert f"The API's version is {API_VERSION}," in page("api.md")
+def test_the_page_of_the_api_is_fresh(page):
+    written = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert written == page, "run `python scripts/api.py`"
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_every_public_name_is_on_the_page(module, page):
+    for name in import_module(module).__all__:
+        assert re.search(rf"^### {name}$|`(async )?(with )?{name}\b", page, re.M), name
+
+
+def test_every_field_of_a_public_dataclass_is_in_its_section(page):
+    for name in oceancode.__all__:
+        if dataclasses.is_dataclass(kind := getattr(oceancode, name)):
+            section = page.partition(f"\n### {name}\n")[2].partition("\n#")[0]
+            for field in dataclasses.fields(kind):
+                assert field.name.startswith("_") or f"`{field.name}: " in section, name
+
+
+def test_every_hook_is_documented_with_its_result_and_its_time(page):
+    for name in HOOK_NAMES:
+        assert f"\n- `{name}(" in page
+        assert re.match(r"Returns .*It is called", getattr(Hooks, name).__doc__, re.S), name
 
 
 WRONG_CLASSES = """

@@ -23,6 +23,8 @@ _PAGE_TOKENS = 50_000
 
 @record
 class SearchResult:
+    """What `ToolContext.search_web` found."""
+
     text: str
     """What the model made of the pages. It is left out if the rules deny one of them."""
     sources: list[Source]

@@ -30,6 +30,8 @@ REST_LEFT_OUT = "\n[The rest is left out; read the file for it.]"
 
 @record
 class Instructions:
+    """One text for agents. It is sent again if a cut has dropped it, or if it has changed."""
+
     path: Path
     """The file that the text is from. An agent is given each file once."""
     text: str
@@ -37,6 +39,8 @@ class Instructions:
 
 @record
 class InstructionContext:
+    """What an `InstructionSource` is made with."""
+
     project: Project
     warn: Callable[[str], None]
     is_denied: Callable[[Path], bool]

@@ -48,7 +48,10 @@ class JobRequest:
 
 
 class Job:
-    """A piece of background work, which its `id`, `kind`, `title` and `state` describe."""
+    """A piece of background work, which its `id`, `kind`, `title` and `state` describe.
+
+    Once its run has ended, a job is read-only and can start no agent.
+    """
 
     def __init__(
         self,
