@@ -36,6 +36,8 @@ class Ruling:
 
 @record
 class HookedAgent:
+    """An agent, as a hook sees it."""
+
     id: str
     type: str
     """The main agent's name for the lead, and otherwise the agent's type or name in its diagram."""
@@ -58,6 +60,8 @@ class HookedAgent:
 
 @record
 class HookedCall:
+    """A tool call, as a hook sees it."""
+
     agent: HookedAgent
     id: str
     """The id of the model's call, or empty if the user named a file or used the tool directly."""

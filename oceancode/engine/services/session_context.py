@@ -42,6 +42,8 @@ class _Placed(Protocol):
 
 
 class SessionContext:
+    """The open session, as tool sources, hooks and watchers see it."""
+
     def __init__(
         self,
         session: Session,
