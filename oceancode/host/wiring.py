@@ -169,7 +169,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     toolbox, hooks = Toolbox(registry, for_plugins), Hooks(registry, for_plugins)
     bearings = Bearings(session, project, clock, gate, mail, keep_warm)
     instructions = InstructionSources(registry, InstructionContext.of(project, session.warn))
-    prompts = SystemPrompts(bearings, instructions)
+    prompts = SystemPrompts(bearings, instructions, assume_yes=launch.assume_yes)
 
     # An agent's steps
     dialects = Dialects(session)
@@ -186,10 +186,10 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         from oceancode.engine.agent.tool_context import ToolContext
         from oceancode.engine.agent.web_search import WebSearch
 
-        search = WebSearch(models, exchange, gate)
+        search = WebSearch(models, exchange, gate, project)
         return ToolContext(session, project, clock, gate, cards, jobs, models, search, use)
 
-    offering = Offering(session, project, toolbox, hooks)
+    offering = Offering(session, project, toolbox, hooks, interactive=interactive)
     call_hooks = partial(_call_hooks, session, gate, mail, hooks, offering)
     calls = ToolCalls(session, project, clock, toolbox, cards, offering, make_context, call_hooks)
     mentions = Mentions(session, gate, toolbox, calls)

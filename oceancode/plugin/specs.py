@@ -48,7 +48,8 @@ class ToolSpec:
     needs: str | None = None
     """The ability that an agent must have to be offered the tool: `lead`, `agents`, `workflows`,
     `jobs`, `plan`, `todo` (the agent keeps a plan), `original` (it is not in a copy), `search` (its
-    model can search the web), or one that a check grants."""
+    model can search the web), `user` (it is the lead, and someone can answer it), or one
+    that a check grants."""
     attaches: bool = False
     """Whether this tool reads the files that the user names with `@`. It gets the path as its first
     required argument, and lines as `offset` and `limit` if it has those."""

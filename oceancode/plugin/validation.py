@@ -25,7 +25,7 @@ CORE_SUBCOMMANDS = {
 """The commands that no plugin may take, each with those inside it. A test keeps this complete."""
 
 _CHECK_NEEDS = ("interactive", "git", "test_command")
-_ABILITIES = ("lead", "agents", "workflows", "jobs", "plan", "todo", "original")
+_ABILITIES = ("lead", "agents", "workflows", "jobs", "plan", "todo", "original", "search", "user")
 _ROW_KINDS = ("agent", "workflow", "queued", "command", "monitor", "loop", "schedule")
 
 

@@ -2,6 +2,9 @@
 
 import sys
 
+import pytest
+
+from oceancode import Tool, ToolSpec, hookimpl
 from oceancode.testing import FastClock, call
 
 SERVE = call("bash", command=f"{sys.executable} -m http.server -b 127.0.0.1 0", timeout=0.1)
@@ -41,3 +44,28 @@ async def test_a_silent_command_becomes_a_job_whatever_its_timeout(project):
         await clock.advance(1801)
         run = await user.finish()
     assert "Still running after 1800 s" in run.requests[1].last
+
+
+@pytest.mark.parametrize("shows_life", [False, True])
+async def test_a_plugins_tool_that_hangs_is_ended(project, shows_life):
+    clock = FastClock()
+
+    class Hangs(Tool):
+        async def run(self, ctx, arguments):
+            ctx.show_output(lambda: str(clock.now() * shows_life))
+            await clock.sleep(2 * 3600)
+            return "It is through."
+
+    class Plugin:
+        @hookimpl
+        def oceancode_tools(self):
+            return [ToolSpec("hangs", Hangs, "Takes its time.")]
+
+    script = [call("hangs"), "Done."]
+    async with project.open(script, clock=clock, plugins={"hangs": Plugin()}) as user:
+        user.prompt("Go")
+        await user.until("tool_output")
+        await clock.advance(2 * 3600, settle=0.01)
+        run = await user.finish()
+    assert ("It is through." if shows_life else "no sign of life for 1h") in run.requests[1].last
+    assert bool(run.result["warnings"]) != shows_life

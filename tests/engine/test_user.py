@@ -207,3 +207,12 @@ async def test_headless_the_plan_agent_is_held_to_the_parts_and_answers_with_the
     assert "path:line" in run.requests[2].last
     assert "mermaid" in run.requests[2].last
     assert (project.root / run.result["text"]).read_text() == PLAN
+
+
+async def test_a_model_is_told_of_no_user_and_no_sandbox_that_is_not_there(project):
+    alone = await project.run("go", [call("question", question="Which?"), "Done."], yes=True)
+    [watched] = (await project.run("go", ["Done."], interactive=True)).requests
+    first, second = alone.requests
+    assert ("question" in first.tools, "question" in watched.tools) == (False, True)
+    assert ("sandbox" in first.system, "sandbox" in watched.system) == (False, True)
+    assert "decide for yourself" in second.last

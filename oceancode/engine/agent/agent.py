@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
 from dataclasses import field
 from pathlib import Path
 from typing import Any, Protocol
@@ -146,3 +147,5 @@ class ToolUse:
     call: str | None = None
     """The id of the model's call, or None if the user is using the tool directly."""
     approver: Approver | None = None
+    vet: Callable[[str, bool], Awaitable[str]] | None = None
+    """This puts what the call's job prints later to the hooks."""

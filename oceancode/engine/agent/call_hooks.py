@@ -82,6 +82,12 @@ class CallHooks:
         notes = "".join(f"\n[From a hook] {clip(note, _LONGEST_NOTE)}" for note in self._notes)
         return replace(output, text=output.text + notes)
 
+    async def later(self, text: str, is_error: bool) -> str:
+        """Take a job's output through the hooks, since one of them may be there to mask it."""
+        parts = self._session, self._gate, self._mail, self._hooks, self._offering, self._use
+        output = ToolOutput(text, is_error=is_error)
+        return (await CallHooks(*parts).after(output, 0, was_made=True)).text
+
     async def _ask_before(self, id: str) -> Ruling:
         asking = partial(self._hooks.of_tools[id].before_call, self._call())
         self._refuse_if_vetoed(ruling := await self._hooks.ruling(id, asking, guards=True))

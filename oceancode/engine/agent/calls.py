@@ -14,6 +14,7 @@ from oceancode.engine.agent.agent import ToolUse
 from oceancode.engine.agent.guards import DoomLoopGuard
 from oceancode.engine.agent.local_instructions import visited_through
 from oceancode.engine.agent.offering import Offering
+from oceancode.engine.agent.stuck_calls import Stuck, ended_if_stuck
 from oceancode.engine.agent.turn import Turn
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.gate import NotPermitted
@@ -147,7 +148,7 @@ class ToolCalls:
             arguments = self._offering.checked_arguments(use, offered, written)
             if hooks:
                 arguments = await hooks.before(arguments)
-                use = replace(use, arguments=arguments, approver=hooks.approves)
+                use = replace(use, arguments=arguments, approver=hooks.approves, vet=hooks.later)
         except ToolError as error:
             output, was_made, began = _refusal(error), False, self._clock.now()
         else:
@@ -169,8 +170,12 @@ class ToolCalls:
             tool: Tool = self._toolbox.instance(use.tool)
             await self._session.secrets.source.prepare(all_text(arguments), ctx.root, ctx.cwd)
             with plugin_code(lambda: use.agent.run.stopped):
-                result = await tool.run(ctx, arguments)
+                async with ended_if_stuck(self._clock, ctx._sign_of_life):
+                    result = await tool.run(ctx, arguments)
             output = result if isinstance(result, ToolOutput) else ToolOutput(str(result))
+        except Stuck as stuck:
+            self._session.warn(f"the tool {use.tool} {stuck}, so its call was ended")
+            output = ToolOutput(f"It {stuck}. {INTERRUPTED}", is_error=True)
         except ToolError as error:
             output = _refusal(error)
         except Stop:

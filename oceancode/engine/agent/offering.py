@@ -19,7 +19,16 @@ from oceancode.text import headline
 
 
 class Offering:
-    def __init__(self, session: Session, project: Project, toolbox: Toolbox, hooks: Hooks) -> None:
+    def __init__(
+        self,
+        session: Session,
+        project: Project,
+        toolbox: Toolbox,
+        hooks: Hooks,
+        *,
+        interactive: bool,
+    ) -> None:
+        self._interactive = interactive
         self._session, self._project, self._toolbox, self._hooks = session, project, toolbox, hooks
 
     async def tools_for(self, agent: Agent, model: Model | None = None) -> dict[str, Json]:
@@ -27,6 +36,8 @@ class Offering:
         abilities = agent.abilities(workflows_enabled=self._project.settings.workflows.enabled)
         if model and model.info.searches:
             abilities.add("search")
+        if self._interactive and "lead" in abilities:
+            abilities.add("user")
         offered = self._toolbox.offered(writes=agent.profile.write, abilities=abilities)
         specs = self._toolbox.specs
         allowed = {
@@ -85,6 +96,8 @@ class Offering:
             return unknown("tool", use.tool, offered)
         if spec.writes and not agent.profile.write:
             why = "you are read-only"
+        elif spec.needs == "user" and not self._interactive:
+            why = "no user is here, so decide for yourself and state the choice in your answer"
         elif not self._hooks.offers(self.plain_name(use.tool)):
             why = "the user has switched it off"
         elif not agent.profile.takes(self.plain_name(use.tool)):

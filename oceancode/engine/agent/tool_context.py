@@ -61,6 +61,7 @@ class ToolContext:
         self._stand_ins = StandIns(session, use.arguments)
         self._access = CallAccess(gate, use.agent, use.call, self._stand_ins, approver=use.approver)
         self._output = LiveOutput(session, use.agent.id, use.call)
+        self._delegations = 0
         self.workspace: Workspace = self._access.workspace()
         """The agent's copy of the project. Read, write, search and run commands through this."""
         self.root: Path = self.workspace.root
@@ -150,7 +151,9 @@ class ToolContext:
         A run waits for a `task`, but not for a `service`. A `watch` reports as it goes, and a
         headless run waits for it only under a time bound. Killing the job kills `process`.
         """
-        return self._jobs.start(JobRequest(self._agent.id, kind, title, work, lifetime, process))
+        vet = self._use.vet if process else None
+        request = JobRequest(self._agent.id, kind, title, work, lifetime, process, vet=vet)
+        return self._jobs.start(request)
 
     @property
     def jobs(self) -> list[Job]:
@@ -229,8 +232,24 @@ class ToolContext:
     ) -> str:
         """Give a sub-agent a task. Return its report or, in the background, its id."""
         wanted = Delegation(task, type, background, resume, self._use.call)
-        return await self._agent.spawner.delegate(self._agent, wanted)
+        return await self._delegated(self._agent.spawner.delegate(self._agent, wanted))
 
     async def run_workflow(self, task: str, agents: Json, steps: list[Json]) -> str:
         """Check and run a diagram, and return its result."""
-        return await self._agent.spawner.run_workflow(self._agent, task, agents, steps)
+        agent = self._agent
+        return await self._delegated(agent.spawner.run_workflow(agent, task, agents, steps))
+
+    async def _delegated(self, work: Awaitable[str]) -> str:
+        self._delegations += 1
+        try:
+            return await work
+        finally:
+            self._delegations -= 1
+
+    def _sign_of_life(self) -> object:
+        """Return what changes as the call gets on, or None while something else bounds its wait."""
+        state, has_timeout = self._session.state, self._use.tool.startswith("mcp__")
+        asks = state.cards.keys() - state.parked  # It may be waiting for its turn at the cards.
+        if self._delegations or has_timeout or asks or state.pause:
+            return None
+        return self._output.so_far(), [each.output() for each in self._access.processes]

@@ -12,13 +12,12 @@ from oceancode.model.info import nearest_effort
 from oceancode.model.messages import Message, Text
 from oceancode.model.provider import ProviderError, Request, Source
 from oceancode.records import record
+from oceancode.settings.project import Project
 
 WEB_SEARCH = "web-search"
 """The `fetch` rules judge a search as they would a host of this name."""
 _SEARCHES = 2
 _OUTPUT = 4000
-_PAGE_TOKENS = 50_000
-"""What a search finds is billed as input, and no provider bounds it. This much is reserved."""
 
 
 @record
@@ -33,13 +32,14 @@ class SearchResult:
 
 
 class WebSearch:
-    def __init__(self, models: Models, exchange: Exchange, gate: Gate) -> None:
-        self._models, self._exchange, self._gate = models, exchange, gate
+    def __init__(self, models: Models, exchange: Exchange, gate: Gate, project: Project) -> None:
+        self._models, self._exchange, self._gate, self._project = models, exchange, gate, project
 
     async def search(self, agent: Agent, query: str, instructions: str) -> SearchResult:
         model = await self._models.ready(self._models.name_for(agent.profile))
         if not model.info.searches:
             raise ToolError(f"{model.name} has no web search.")
+        searches = _SEARCHES if self._project.settings.bounds.max_cost is None else 1
         request = Request(
             model.id,
             model.info,
@@ -48,10 +48,11 @@ class WebSearch:
             [Message("user", (Text(query),))],
             max_output=min(model.info.max_output, _OUTPUT),
             effort=nearest_effort(model.info, "low") if model.info.efforts else None,
-            searches=_SEARCHES,
+            searches=searches,
         )
         size = len(f"{instructions}{query}".encode(errors="replace"))
-        tokens = PromptSize(size, size + _SEARCHES * _PAGE_TOKENS)
+        # What a search finds is billed as input, and only the model's window bounds it.
+        tokens = PromptSize(size, size + searches * model.info.context)
         try:
             answer = await self._exchange.send_aside(agent, model, request, tokens, "search")
         except ProviderError as error:
@@ -59,7 +60,9 @@ class WebSearch:
         except Stop as stop:
             if stop.reason != "budget-exceeded":
                 raise
-            raise ToolError("Too little is left of the money cap for a search.") from None
+            raise ToolError(
+                "Too little is left of the money cap for a search. Use `fetch`."
+            ) from None
         text = "".join(part.text for part in answer.parts if isinstance(part, Text)).strip()
         # A server that ignores the search tool would pass off the model's memory as findings.
         if not (answer.sources or (answer.usage and answer.usage.searches)):

@@ -43,6 +43,7 @@ class CallAccess:
         self._place, self._run = actor.backend.place, actor.run
         self._consented: Permissions | None = None
         self._is_over = False
+        self.processes: list[Process] = []
         self._announced: dict[str, CommandChanges] = {}
         self._started: list[tuple[Process, CommandChanges]] = []
 
@@ -106,6 +107,7 @@ class CallAccess:
     def started(self, command: str, process: Process) -> None:
         witness, read_only = self._run.witness, bool(self._actor.write_refusal())
         witness.count_command()
+        self.processes.append(process)
         if (changes := self._announced.pop(command, None)) and not self._is_over:
             self._started.append((process, changes))
         if self._witnessed:

@@ -45,6 +45,8 @@ class JobRequest:
     process: Process | None = None
     quiet: bool = False
     """The job's reports start no turn."""
+    vet: Callable[[str, bool], Awaitable[str]] | None = None
+    """This puts the job's output to the hooks, and is told whether the job has failed."""
 
 
 class Job:
@@ -72,12 +74,13 @@ class Job:
         self._doubt: str | None = None
         """The id of the mail that asks the agent whether the job is worth waiting for."""
         self._owner, self._lifetime = request.owner, request.lifetime
-        self._process, self._quiet = request.process, request.quiet
+        self._process, self._quiet, self._vet = request.process, request.quiet, request.vet
         self._session, self._clock, self._mail, self._dock = session, clock, mail, dock
         self._started = clock.now()
         self._news: list[str] = []
         self._reported: deque[str] = deque(maxlen=_NEWS_LINES)
         self._skipped = 0
+        self._one_report = asyncio.Lock()
         self._reporter: asyncio.Task[None] | None = None
         session.record(
             {
@@ -110,12 +113,21 @@ class Job:
         """Return the command's output so far, or else the job's latest reports."""
         return self._process.output() if self._process else "\n".join(self._reported)
 
+    async def shown_output(self) -> str:
+        """Return `output()` as a model may see it, which is after the hooks of the job's call."""
+        return await self._vetted(self.output())
+
     def kill(self) -> None:
         if self.state == "running":
             self._end("stopped")
 
-    def _tell_ending(self, text: str) -> None:
-        self._send("\n".join(filter(None, [self._take_news(), text])), "ended")
+    async def _vetted(self, text: str) -> str:
+        return await self._vet(text, self._has_failed) if self._vet and text else text
+
+    @property
+    def _has_failed(self) -> bool:
+        exited = self._process.exited if self._process else None
+        return bool(exited and exited.done() and exited.result())
 
     def keep_waiting(self) -> None:
         """The agent was asked whether this job will ever end, and says that it will."""
@@ -136,17 +148,18 @@ class Job:
 
     async def _do(self, work: Callable[[Job], Awaitable[str]]) -> str:
         with plugin_code():
-            return await work(self)
+            ending = await work(self)
+        async with self._one_report:
+            return await self._vetted("\n".join(filter(None, [self._take_news(), ending])))
 
     def _on_done(self, task: asyncio.Future[str]) -> None:
         error = None if task.cancelled() else task.exception()
         if self.state != "running" or task.cancelled():
             return
-        self._tell_ending(f"It failed: {describe_fault(error)}" if error else task.result())
-        exited = self._process.exited if self._process else None
-        self._end(
-            "failed" if error or (exited and exited.done() and exited.result()) else "completed"
-        )
+        news = "" if self._vet else self._take_news()
+        ending = f"{news}\nIt failed: {describe_fault(error)}".lstrip() if error else task.result()
+        self._send(ending, "ended")
+        self._end("failed" if error or self._has_failed else "completed")
 
     def _end(self, state: WorkState) -> None:
         self.state = state
@@ -162,8 +175,9 @@ class Job:
         """One report waits at a time, so that a busy or stopped agent finds no flood."""
         waiting = ""
         while self._news or waiting in self._session.state.mail:
-            if waiting not in self._session.state.mail:
-                waiting = self._send(self._take_news(), "reports")
+            if self._news and waiting not in self._session.state.mail:
+                async with self._one_report:
+                    waiting = self._send(await self._vetted(self._take_news()), "reports")
                 self._show()
             await self._clock.sleep(REPORT_GAP_SECONDS)
 

@@ -20,6 +20,8 @@ ROOMY_OUTPUT = 8000
 """A lower limit than this is taken only when no request in flight could give money back."""
 LEAST_OUTPUT = 1000
 _ROUNDING = 1e-9
+_MOST_QUERIES = 50
+"""Gemini takes no limit on the queries of a search, so the fees for this many are reserved."""
 
 
 @record
@@ -212,7 +214,9 @@ def _worst_case(listed: Price, request: Request, tokens: PromptSize) -> tuple[fl
     """Return the most dollars that the prompt can cost, and the price of a million tokens out."""
     price = price_at(listed, tokens.most)
     dearest = max(price.input, read_rate(price), write_rate(price, long=request.long_cache))
-    return tokens.most * dearest / 1e6 + request.searches * listed.search, price.output
+    return tokens.most * dearest / 1e6 + bool(
+        request.searches
+    ) * _MOST_QUERIES * listed.search, price.output
 
 
 def _tokens(usage: Usage) -> Tokens:

@@ -13,7 +13,10 @@ from oceancode.workspace.place import Place
 
 
 class SystemPrompts:
-    def __init__(self, bearings: Bearings, instructions: InstructionSources) -> None:
+    def __init__(
+        self, bearings: Bearings, instructions: InstructionSources, *, assume_yes: bool
+    ) -> None:
+        self._assume_yes = assume_yes
         self._bearings, self._instructions = bearings, instructions
 
     def instructions(self, window: int) -> dict[Path, str]:
@@ -28,6 +31,8 @@ class SystemPrompts:
         window: int,
     ) -> str:
         facts = [f"Working folder: {place.cwd} ({'linux' if place.elsewhere else sys.platform})."]
+        if not self._assume_yes:
+            facts.append(prompt_text("sandbox"))
         if place.original:
             facts.append("It is your own copy of the project; the original is out of bounds.")
         if place.elsewhere:

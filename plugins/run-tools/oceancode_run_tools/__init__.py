@@ -15,7 +15,7 @@ def oceancode_tools() -> list[ToolSpec]:
     row = _object({"id": {"type": ["string", "integer"]}}, {"text": _TEXT, "status": status})
     return [
         _tool("steering:Todo", {"rows": _list(row)}, {}, needs="todo"),
-        _tool("steering:Question", {"question": _TEXT}, {"options": _list(_TEXT)}, needs="lead"),
+        _tool("steering:Question", {"question": _TEXT}, {"options": _list(_TEXT)}, needs="user"),
         _tool(
             "delegating:Agent",
             {"task": _TEXT},

@@ -15,7 +15,7 @@ class Job(Tool):
             fault = f"there is no job {wanted[:40]!r}" if wanted else "`id` is required"
             raise ToolError(f"{fault}.\n{listing}")
         if arguments["action"] == "output":
-            return f"{_line(job)}\n{job.output() or '[No output]'}"
+            return f"{_line(job)}\n{await job.shown_output() or '[No output]'}"
         if job.state != "running":
             return f"Job {job.id} had ended already ({job.state})."
         if arguments["action"] == "wait":

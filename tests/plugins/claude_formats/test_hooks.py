@@ -457,3 +457,21 @@ def test_which_hooks_may_run_the_projects_code(project, line, script, way):
     handler = Handler(EVENTS["Stop"], Matcher.of(""), Command(line), "", project.root, 1)
     site = Site(project.root, project.root, project.root)
     assert way_in(handler, site, f"{project.root}/bin:/usr/bin:/bin") == way
+
+
+@pytest.mark.parametrize("tool", ["bash", "monitor"])
+async def test_what_a_job_prints_passes_the_hooks_of_its_call(project, tool):
+    mask = f"grep -q 12-34 && {says('PostToolUse', updatedToolOutput='masked')}; true"
+    project.configure(hooks={"PostToolUse": [on(mask, matcher="Bash")]})
+    more = {"background": True} if tool == "bash" else {}
+    start = call(tool, command="echo 12-$((34))", **more)
+    replies = [start]
+    async with project.open(lambda _: replies.pop() if replies else "ok", yes=True) as user:
+        user.prompt("go")
+        await user.until("job_ended")
+        replies.append(call("job", action="output", id="j1"))
+        user.prompt("look")
+        looked = await user.until("tool_result", lambda event: event["name"] == "job")
+    reports = [e["text"] for e in user.events if e["type"] == "queued" and e["sender"] == "report"]
+    assert "masked" in reports[0] and "masked" in looked["text"]
+    assert "12-34" not in repr([reports, looked])

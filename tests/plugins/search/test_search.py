@@ -21,7 +21,7 @@ async def test_a_search_is_a_side_request_on_the_ledger(project, monkeypatch, wi
     with ScriptedServer([SEARCH, FOUND, "Done."]) as server:
         for name, value in server.env(wire).items():
             monkeypatch.setenv(name, value)
-        run = await project.run("A private task", model=server.model(wire), max_cost=5)
+        run = await project.run("A private task", model=server.model(wire), max_cost=50)
     first, side, last = server.requests
     assert [seen.may_search for seen in server.requests] == [False, True, False]
     assert ("search" in first.tools, side.text, side.tools) == (True, "latest version", [])
@@ -76,3 +76,16 @@ async def test_a_search_that_fails_does_not_end_the_run(project, reply, words):
 async def test_a_search_that_the_cap_cannot_cover_is_not_made(project):
     run = await project.run("go", searcher(SEARCH, "Done."), yes=True, max_cost=0.1)
     assert ("money cap" in run.requests[-1].last, run.result["reason"]) == (True, "done")
+
+
+@pytest.mark.parametrize("cap", [0.15, 0.3, 0.6, 1])
+async def test_a_search_whose_pages_fill_the_window_stays_under_the_cap(project, cap):
+    def answer(seen):
+        if seen.may_search:
+            return Reply("4.2", sources=PAGES, usage=Usage(128_000, 100, searches=20))
+        return "Done." if seen.results else SEARCH
+
+    info = ModelInfo(price=Price(1, 5, search=0.01), searches=True)
+    run = await project.run("go", ScriptedModel(answer, info), yes=True, max_cost=cap)
+    assert run.result["cost"] <= cap
+    assert ("search" in run.result["spend"]) == (cap == 1)
