@@ -94,7 +94,7 @@ class SideCommands:
                 return ended(await process.wait())
             except asyncio.CancelledError:
                 if job.state == "stopped":  # Otherwise the session is closing.
-                    job._tell_ending(ended(_INTERRUPTED))
+                    job._send(ended(_INTERRUPTED), "ended")
                 raise
             finally:
                 live.close()
