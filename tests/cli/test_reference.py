@@ -49,6 +49,6 @@ def test_the_reference_has_every_reason_and_the_commands_and_tools_of_plugins_to
 
 
 def test_the_manual_has_every_key_of_the_result():
-    manual = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "headless.md").read_text(encoding="utf-8")
     for key in result(None, Stop("done")):
         assert f'"{key}":' in manual

@@ -67,7 +67,7 @@ def test_the_recipe_for_ci_succeeds_only_with_proof(project, tmp_path, file, cod
     project.write("Makefile", "test:\n\ttest -f a\n")
     project.write("oceancode.json", '{"test_command": "true"}')
     project.commit()
-    [recipe] = [block for block in blocks("ci.md", "sh") if block.startswith("#!")]
+    [recipe] = [block for block in blocks("headless.md", "sh") if block.startswith("#!")]
     out, task = tmp_path / "out", "--Write `a`, for $5"
     env = {"OUT": str(out), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     with ScriptedServer(script) as server:
