@@ -1,9 +1,11 @@
-"""Says where Ocean Code keeps its files, and replaces a file without leaving it half written."""
+"""Says where Ocean Code keeps its files, and makes temporaries that no kill leaves for good."""
 
+import fcntl
 import hashlib
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -13,6 +15,8 @@ from oceancode.errors import CannotRun
 SETTINGS_FILE = "oceancode.json"
 PROJECT_FOLDER = ".oceancode"
 MAIN_TREE_FILE = "main-tree"
+_TOKEN = 12
+"""A temporary's name has this many random letters at its end, before any suffix."""
 
 
 def config_dir() -> Path:
@@ -99,12 +103,93 @@ def remove_tree(folder: Path) -> None:
 def replace_file(path: Path, content: bytes) -> None:
     """Write the file atomically. A link is followed, a mode is kept, and a new file is private."""
     path = path.resolve()
-    draft = private_dir(path.parent) / f".{path.name}.{os.getpid()}.tmp"
-    try:
+    with temporary(private_dir(path.parent), ".oceancode-", ".tmp") as draft:
         draft.touch(mode=0o600)
         draft.write_bytes(content)
         if path.exists():
             draft.chmod(stat.S_IMODE(path.stat().st_mode))
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def temporary(folder: Path, prefix: str = "", suffix: str = "") -> Iterator[Path]:
+    """Yield a new name in `folder`. Whatever has that name is removed when the block ends.
+
+    Meanwhile a locked note names it, so that `clear_leftovers` can do that after a kill.
+    """
+    token = os.urandom(_TOKEN // 2).hex()
+    path, note = folder.absolute() / f"{prefix}{token}{suffix}", _notes() / token
+    with ExitStack() as afterwards:
+        with suppress(OSError):  # The work matters more than the note.
+            descriptor = _new_note(note)
+            afterwards.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_SH)
+            os.write(descriptor, os.fsencode(path))
+        afterwards.callback(_remove_temporary, path, note)
+        yield path
+
+
+@contextmanager
+def temporary_folder(parent: Path | None = None, prefix: str = "oceancode-") -> Iterator[Path]:
+    """Yield a private `temporary` folder, by default in the system's folder for such things."""
+    with temporary(parent or system_temp_dir(), prefix) as folder:
+        folder.mkdir(mode=0o700)
+        yield folder
+
+
+def system_temp_dir() -> Path:
+    """`tempfile` is the last resort, since it tests a folder with a file that a kill can leave."""
+    import tempfile
+
+    for name in (tempfile.tempdir, *map(os.environ.get, ("TMPDIR", "TEMP", "TMP")), "/tmp"):
+        if name and Path(name).is_dir() and os.access(name, os.W_OK | os.X_OK):
+            return resolved(name)
+    return resolved(tempfile.gettempdir())
+
+
+@contextmanager
+def holding(path: Path) -> Iterator[list[int]]:
+    """Yield the descriptors with which a child keeps a `temporary`, even after we have died."""
+    with ExitStack() as afterwards:
+        held = []
+        with suppress(OSError):
+            note = afterwards.enter_context((_notes() / path.stem[-_TOKEN:]).open("rb"))
+            fcntl.flock(note, fcntl.LOCK_SH)
+            held.append(note.fileno())
+        yield held
+
+
+def clear_leftovers() -> None:
+    """Remove the temporaries of the processes that were killed."""
+    with suppress(OSError):
+        for note in _notes().iterdir():
+            with suppress(OSError, ValueError), note.open("r+b") as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                path = Path(os.fsdecode(file.read()))
+                if len(note.name) == _TOKEN and path.stem.endswith(note.name):
+                    _remove_temporary(path, note)
+                else:  # It was cut short, and may name a folder above the temporary.
+                    note.unlink()
+
+
+def _notes() -> Path:
+    return data_dir() / "temporaries"
+
+
+def _new_note(note: Path) -> int:
+    flags = os.O_RDWR | os.O_CREAT | os.O_EXCL
+    try:
+        return os.open(note, flags, 0o600)
+    except FileNotFoundError:
+        note.parent.mkdir(mode=0o700, exist_ok=True)  # A remote machine gets no data folder.
+        return os.open(note, flags, 0o600)
+
+
+def _remove_temporary(path: Path, note: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError:
+        remove_tree(path)
+    if not os.path.lexists(path):  # Otherwise a later process tries again.
+        with suppress(OSError):
+            note.unlink()

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 import shutil
-import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from oceancode.errors import CannotRun
-from oceancode.paths import private_dir
+from oceancode.paths import private_dir, temporary_folder
 from oceancode.protocol.events import LEAD, StoredEvent
 from oceancode.records import record
 from oceancode.session import checkpoint
@@ -40,9 +39,8 @@ class Fork:
     def store(self, folder: Path) -> Path:
         """Make the session in `folder`, where it appears whole or not at all."""
         try:
-            # A draft that a kill leaves is deleted with the parent, whose words it holds.
-            with tempfile.TemporaryDirectory(prefix="fork-", dir=self.parent) as scratch:
-                draft = private_dir(Path(scratch, folder.name))
+            with temporary_folder(self.parent, "fork-") as scratch:
+                draft = private_dir(scratch / folder.name)
                 self._fill(draft)
                 private_dir(folder.parent)
                 return draft.rename(folder)

@@ -23,11 +23,12 @@ def socket_path(session: str, pid: int) -> Path:
 
 
 def announce(folder: Path) -> None:
-    """List a session that this process holds."""
+    """List a session that this process holds, and clear away what the dead have left."""
     link = link_path(folder.name, os.getpid())
     with suppress(OSError):
         private_dir(link.parent)
         link.symlink_to(folder)
+        open_sessions()
 
 
 def withdraw(session: str, pid: int) -> None:

@@ -11,7 +11,7 @@ from typing import cast
 
 from oceancode.clock import Clock
 from oceancode.errors import CannotRun, Stop
-from oceancode.paths import private_dir
+from oceancode.paths import clear_leftovers, private_dir
 from oceancode.protocol.events import FORMAT_VERSION, Refusal, StoredEvent
 from oceancode.protocol.live import Event
 from oceancode.redaction import Secrets, all_text
@@ -61,6 +61,7 @@ class Session:
                 {"type": "session", "version": FORMAT_VERSION, "id": self.id, "root": str(root)}
             )
         live.announce(folder)
+        clear_leftovers()
 
     @property
     def output_folders(self) -> list[Path]:
@@ -142,6 +143,7 @@ class Session:
             shutil.rmtree(self.folder, ignore_errors=True)
         live.withdraw(self.id, os.getpid())
         self._lock.close()
+        clear_leftovers()  # A killed process's children may have held some until now.
 
     def _redacted(self, event: StoredEvent) -> StoredEvent:
         shown = self.secrets.redact_data(event)

@@ -10,11 +10,11 @@ import asyncio
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from oceancode.paths import temporary_folder
 from oceancode.workspace.backend import ChangedFile, Fate, GitChange
 from oceancode.workspace.local.git import GitError, Repository, disk_errors, git, join, split
 
@@ -31,8 +31,8 @@ async def git_change(root: Path, base: str | None) -> GitChange:
     if not (repository := Repository.at(root)):
         raise GitError(f"{root} is not a git project; run `git init` there")
     commit = await _starting_point(repository, base)
-    with disk_errors(), tempfile.TemporaryDirectory(prefix="oceancode-") as folder:
-        scratch = _Scratch(repository, Path(folder))
+    with disk_errors(), temporary_folder() as folder:
+        scratch = _Scratch(repository, folder)
         await scratch.prepare()
         left_out = await scratch.stage_everything()
         files = {file.path: file for file in await scratch.compare(commit)}

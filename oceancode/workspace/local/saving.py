@@ -7,13 +7,14 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from oceancode.paths import temporary
+
 _CANNOT_REPLACE = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.EXDEV, errno.EROFS, errno.ENOTSUP)
 
 
 def save(path: Path, before: bytes | None, after: bytes) -> None:
     """Save a file whose links are resolved. `before` is its content, or None if it is new."""
-    staged = path.with_name(f".oceancode-{os.urandom(6).hex()}.tmp")
-    try:
+    with temporary(path.parent, ".oceancode-", ".tmp") as staged:
         if before is None:
             with suppress(FileExistsError):  # Staging then gives the plainer "Not a directory".
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -22,11 +23,15 @@ def save(path: Path, before: bytes | None, after: bytes) -> None:
         elif not os.access(path, os.W_OK):  # A rename would get round the file's own mode.
             raise PermissionError(errno.EACCES, "the file is read-only")
         elif not _replace(path, staged, after):
-            # Should this be killed, the staged file is left, with the whole of the new content.
-            _overwrite(path, before, after)
-    finally:
-        with suppress(OSError):
-            staged.unlink()
+            # A kill can tear this file, so the whole new content must outlast the clearing up.
+            spare = path.with_name(f".oceancode-{os.urandom(6).hex()}.tmp")
+            try:
+                with suppress(OSError):
+                    staged.rename(spare)
+                _overwrite(path, before, after)
+            finally:
+                with suppress(OSError):
+                    spare.unlink()
 
 
 def _stage(staged: Path, data: bytes, mode: int) -> None:

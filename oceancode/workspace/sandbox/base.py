@@ -44,6 +44,9 @@ class Neighbours(Protocol):
     def end(self, session: int) -> None:
         """End all that is left of the command that leads this Unix session."""
 
+    def end_daemons(self, sandbox: str) -> None:
+        """End all that was started in the sandbox of this name, whichever session it is in."""
+
 
 class Sandbox(ABC):
     direct = "localhost,127.0.0.1,::1"
@@ -51,7 +54,7 @@ class Sandbox(ABC):
 
     def __init__(self, fence: Fence, neighbours: Neighbours) -> None:
         self.fence, self._neighbours = fence, neighbours
-        self.alive = False
+        self.name, self.alive = os.urandom(4).hex(), False
         self._doors = relay.Doors()
         self._password = os.urandom(12).hex()
         self._proxy_port = 0

@@ -5,10 +5,10 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import get_args
 
 from oceancode.errors import CannotRun, unknown
+from oceancode.paths import temporary_folder
 from oceancode.workspace.place import Mechanism, Place, Support
 
 _MECHANISMS: tuple[Mechanism, ...] = get_args(Mechanism)
@@ -80,8 +80,6 @@ def _remedy() -> str:
 
 def _stops_a_write(mechanism: Mechanism) -> bool:
     """Try a real command, since containers and AppArmor often break an installed sandbox."""
-    import tempfile
-
     from oceancode.workspace.sandbox.fence import Fence
 
     def write_both(*prefix: str) -> None:
@@ -89,8 +87,7 @@ def _stops_a_write(mechanism: Mechanism) -> bool:
         subprocess.run(list(map(str, argv)), input=b"", capture_output=True, timeout=_PATIENCE)
 
     try:
-        with tempfile.TemporaryDirectory(prefix="oceancode-trial-") as name:
-            folder = Path(name).resolve()
+        with temporary_folder(prefix="oceancode-trial-") as folder:
             allowed, refused = folder / "open" / "file", folder / "file"
             allowed.parent.mkdir()
             fence = Fence(folder, (allowed.parent,), closed=True)

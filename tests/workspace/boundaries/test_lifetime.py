@@ -76,14 +76,20 @@ async def test_a_command_cannot_read_our_environment(shell):
     assert result.is_error
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
-async def test_even_a_daemon_ends_with_us(project, ending):
-    command = "(setsid sleep 300 > /dev/null 2>&1 &); touch up; sleep 300"
+@pytest.mark.parametrize(
+    ("ending", "with_runner"),
+    [(signal.SIGKILL, False), (signal.SIGTERM, False), (signal.SIGKILL, True)],
+)
+async def test_even_a_daemon_ends_with_us(project, ending, with_runner):
+    command = "(setsid sh -c 'touch up; sleep 300' > /dev/null 2>&1 &); sleep 300"
     with ScriptedServer([call("bash", command=command), "ok"]) as server:
         arguments = ("-p", "go", "--model", "openai-compatible/m")
         with project.start(*arguments, env=server.env("openai-compatible")) as engine:
             engine.stdin.close()
             await until((project.root / "up").exists)
+            if with_runner:
+                engine.send_signal(signal.SIGSTOP)  # It gets no chance to notice.
+                runner().kill()
             engine.send_signal(ending)
     await until(lambda: not living_in(project.root))
 

@@ -123,6 +123,9 @@ class Processes:
         if process := self._sessions.get(session):
             process.kill()
 
+    def end_daemons(self, sandbox: str) -> None:
+        reaper.end(reaper.marked_sessions(f"{self._orphan_guard.mark}-{sandbox}"))
+
     async def end_all(self) -> None:
         """End every process, including those that finished commands left behind."""
         processes, killed = [*self._sessions.values(), *self._detached], reaper.end(self._sessions)
@@ -154,8 +157,8 @@ class Processes:
             await self.end_all()
         finally:
             self._orphan_guard.close()
-            if self.temp_folder:
-                shutil.rmtree(self.temp_folder, ignore_errors=True)
+            if self._confiner:
+                self._confiner.remove_temp()
 
     def _start(
         self, command: str, place: Place, start: Callable[[Command, LocalProcess], int]

@@ -1,14 +1,13 @@
 """Readies a sandbox for a command, with the private folders that it may write."""
 
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from oceancode.errors import ToolError
-from oceancode.paths import private_dir
+from oceancode.paths import private_dir, temporary_folder
 from oceancode.workspace.backend import Network, Rights
-from oceancode.workspace.local.processes import environment
+from oceancode.workspace.local.processes import environment, reaper
 from oceancode.workspace.local.processes.orphan_guard import OrphanGuard
 from oceancode.workspace.local.processes.process import LocalProcess
 from oceancode.workspace.place import Place
@@ -27,14 +26,19 @@ class Confiner:
         self._shares_temp = False
         self._attributes: dict[tuple[Path, tuple[str, ...]], Path] = {}
         self.sandboxes = Sandboxes(others)
-        self.temp = Path(tempfile.mkdtemp(prefix="oceancode-")).resolve()
+        self._folders = ExitStack()
+        self.temp = self._folders.enter_context(temporary_folder())
+
+    def remove_temp(self) -> None:
+        self._folders.close()
 
     async def prepare(
         self, place: Place, rights: Rights, network: Network | None
     ) -> Callable[[Command, LocalProcess], int]:
         """Return what starts the command. Call that before the next `await`."""
         if not self.temp.is_dir():  # Another user may take a name that was once ours.
-            self.temp = Path(tempfile.mkdtemp(prefix="oceancode-")).resolve()
+            self.remove_temp()
+            self.temp = self._folders.enter_context(temporary_folder())
         own, sandbox = OwnFolders(self.temp, self._cache, self._output), None
         is_private = rights.sandboxed or rights.read_only
         if is_private:
@@ -62,6 +66,7 @@ class Confiner:
             if not sandbox:
                 return start_shell(command)
             process.sandbox = sandbox
+            command.env[reaper.MARK_VARIABLE] += f"-{sandbox.name}"
             session, process.passage, process.forget = sandbox.start(command, network)
             return session
 

@@ -10,16 +10,18 @@ from oceancode.workspace.local.processes import reaper
 
 # Only we hold the other end of the script's stdin, so its loop ends exactly when we do.
 _SCRIPT = """
-sessions= mark= folder=
+mark=$1 only_sandboxed=- sessions= folder=
+shift
 while read -r message value; do
     case $message in
-        starting) mark=$value ;;
-        started) mark= sessions="$sessions $value" ;;
+        starting) only_sandboxed= ;;
+        started) only_sandboxed=- sessions="$sessions $value" ;;
         only) sessions=$value ;;
         folder) folder=$value ;;
     esac
 done
-"$@" "$mark" "$folder" $sessions || for each in $sessions; do kill -s KILL -- "-$each"; done
+"$@" "$mark$only_sandboxed" "$folder" $sessions ||
+    for each in $sessions; do kill -s KILL -- "-$each"; done
 """
 
 
@@ -28,7 +30,8 @@ class OrphanGuard:
         self.mark = os.urandom(8).hex()
         """Every command has this value in its environment.
 
-        The guard uses it to find a command that started just before we died, whose id it never got.
+        The guard uses it to find a command that started just before we died, whose id it never
+        got, and the daemons of a sandbox whose runner died with us.
         """
         self._shell: subprocess.Popen[bytes] | None = None
         self._pipe: tuple[int, int] | None = None
@@ -44,8 +47,9 @@ class OrphanGuard:
 
     def start(self, env: Mapping[str, str]) -> None:
         self.stop()
+        program = (sys.executable, "-P", reaper.__file__)
         self._shell = subprocess.Popen(
-            ["/bin/sh", "-c", _SCRIPT, "oceancode-watcher", sys.executable, "-P", reaper.__file__],
+            ["/bin/sh", "-c", _SCRIPT, "oceancode-watcher", self.mark, *program],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -57,7 +61,7 @@ class OrphanGuard:
         )
 
     def starting(self) -> None:
-        self._send(f"starting {self.mark}")
+        self._send("starting")
 
     def started(self, session: int | None) -> None:
         self._send(f"started {session or ''}")

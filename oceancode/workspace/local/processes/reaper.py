@@ -12,11 +12,12 @@ import signal
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 MARK_VARIABLE = "OCEANCODE_SHELL"
+"""It holds the guard's mark. In a sandbox, a dash and that sandbox's name follow."""
 DYING_SECONDS = 5.0
 _ROUNDS = 20
 
@@ -96,11 +97,12 @@ def _parent_of(pid: int) -> int | None:
 def _has_mark(pid: int, mark: str) -> bool:
     if sys.platform == "linux":
         variables = Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
-        return f"{MARK_VARIABLE}={mark}".encode() in variables
+        wanted = f"{MARK_VARIABLE}={mark}".encode()
+        return any(each.startswith(wanted) for each in variables)
     import psutil
 
     with suppress(psutil.Error):
-        return bool(psutil.Process(pid).environ().get(MARK_VARIABLE) == mark)
+        return bool(psutil.Process(pid).environ().get(MARK_VARIABLE, "").startswith(mark))
     return False
 
 
@@ -114,15 +116,18 @@ def _with_descendants(pids: Collection[int]) -> set[int]:
     return set(family)
 
 
-def _marked_sessions(mark: str) -> Iterator[int]:
+def marked_sessions(mark: str) -> set[int]:
+    """Return the sessions of the processes whose mark begins with `mark`."""
+    found = set()
     for pid in all_pids():
         with suppress(OSError):
             if _has_mark(pid, mark):
-                yield os.getsid(pid)
+                found.add(os.getsid(pid))
+    return found
 
 
 def _clean_up(mark: str, folder: str, *sessions: str) -> None:
-    killed = end({*map(int, sessions), *(_marked_sessions(mark) if mark else ())})
+    killed = end({*map(int, sessions), *marked_sessions(mark)})
     # Whoever waits for this process assumes that no command writes after it exits.
     deadline = time.monotonic() + DYING_SECONDS
     while any(map(is_alive, killed)) and time.monotonic() < deadline:

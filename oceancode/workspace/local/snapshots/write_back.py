@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from oceancode.paths import holding
 from oceancode.text import clip, name_files
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.snapshots import Snapshots, applying
@@ -124,14 +125,15 @@ async def write_atomically(
 
 
 async def _run_applier(plan: Path, lock: BinaryIO) -> None:
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-IS", applying.__file__, plan),
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.PIPE,
-        pass_fds=[lock.fileno()],
-        start_new_session=True,
-    )
+    with holding(plan.parent) as scratch:
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-IS", applying.__file__, plan),
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+            pass_fds=[lock.fileno(), *scratch],
+            start_new_session=True,
+        )
     output, errors = await process.communicate()
     code = await process.wait()
     if code == applying.CONFLICT:

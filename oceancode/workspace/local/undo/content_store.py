@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from oceancode.paths import private_dir
+from oceancode.paths import private_dir, temporary
 from oceancode.workspace.local.git import GitError, git_environment
 from oceancode.workspace.local.reflinks import reflink
 from oceancode.workspace.local.snapshots.applying import LINKED, Version, blob_id, size_and_time
@@ -130,8 +130,11 @@ class ContentStore:
         file, kept = self.root / path, private_dir(self._bulky) / version.content
         if self.source(version) == kept:
             return size_of(version)
-        draft, size = self.folder / "scratch" / os.urandom(8).hex(), size_of(version)
-        try:
+        size = size_of(version)
+        with (
+            temporary(self.folder / "scratch") as draft,
+            suppress(FileNotFoundError, PermissionError),
+        ):
             if reflink(file, draft):
                 size = 0
             elif size <= room:
@@ -141,11 +144,8 @@ class ContentStore:
             if not version.content.startswith(size_and_time(file.lstat())):
                 return None  # The file was being written while we copied it.
             draft.replace(kept)
-        except (FileNotFoundError, PermissionError):
-            return None
-        finally:
-            draft.unlink(missing_ok=True)
-        return size
+            return size
+        return None
 
     def link(self, path: str, version: Version, folder: Path | None = None) -> bool:
         """Keep a bulky file as a hard link. A link made in `folder` counts only after `claim`."""

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from oceancode.errors import describe
+from oceancode.paths import clear_leftovers
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.locks import locked
 from oceancode.workspace.local.snapshots.applying import Change, same_content
@@ -82,6 +83,7 @@ async def end_dead_run(contents: ContentStore, run_id: str, *, just_died: bool) 
 
     `just_died` is true for the finisher, and false if the death is only discovered later.
     """
+    await asyncio.to_thread(clear_leftovers)  # A half-saved file would keep undo from its folder.
     file, work = contents.journal_file(run_id), contents.work_folder(run_id)
     if file.exists() and not ((journal := UndoJournal.load(file)).ended or journal.failure):
         try:

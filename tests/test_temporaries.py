@@ -1,0 +1,102 @@
+"""What a killed process was making is cleared away, and nothing else is."""
+
+import signal
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from oceancode.paths import clear_leftovers, data_dir, holding, private_dir, temporary_folder
+from oceancode.session import live
+
+PRELUDE = """
+import os, sys
+from pathlib import Path
+from oceancode.paths import holding, replace_file, temporary_folder
+from oceancode.workspace.local.saving import save
+here = Path(sys.argv[1])
+def die(*_): os.kill(os.getpid(), 9)
+"""
+
+
+@pytest.fixture
+def folder(home, tmp_path):
+    private_dir(data_dir())
+    return private_dir(tmp_path / "folder")
+
+
+def killed(folder, source, **options):
+    program = PRELUDE + textwrap.dedent(source)
+    ended = subprocess.run([sys.executable, "-c", program, folder], check=False, **options)
+    assert ended.returncode == -signal.SIGKILL
+
+
+def names(folder):
+    return sorted(each.name for each in folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "os.replace = Path.replace = die; replace_file(here / 'file', b'new')",
+        "os.fsync = die; save(here / 'file', b'old', b'new')",
+        "with temporary_folder(here) as made: (made / 'in').touch(); made.chmod(0o500); die()",
+    ],
+)
+def test_what_a_kill_left_is_cleared(folder, source):
+    (folder / "file").write_text("old")
+    killed(folder, source)
+    assert len(names(folder)) == 2
+    clear_leftovers()
+    assert (names(folder), (folder / "file").read_text()) == (["file"], "old")
+    assert names(data_dir() / "temporaries") == []
+
+
+def test_the_new_content_of_a_file_that_may_be_torn_is_kept(folder):
+    (folder / "file").write_text("old")
+    (folder / "twin").hardlink_to(folder / "file")
+    killed(folder, "os.ftruncate = die; save(here / 'file', b'old', b'n')")
+    clear_leftovers()
+    assert [each.read_text() for each in folder.glob(".*")] == ["n"]
+
+
+def test_a_temporary_in_use_is_left_alone(folder):
+    with temporary_folder(folder) as made, holding(made) as held:
+        clear_leftovers()
+        assert made.is_dir() and held
+    assert names(folder) == names(data_dir() / "temporaries") == []
+
+
+def test_a_child_keeps_a_temporary_after_its_parent_has_died(folder):
+    source = """
+        import subprocess
+        with temporary_folder(here) as made, holding(made) as held:
+            subprocess.Popen(["cat"], pass_fds=held)
+            die()
+    """
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as feeder:
+        killed(folder, source, stdin=feeder.stdout)
+        clear_leftovers()
+        assert len(names(folder)) == 1
+    while names(folder):
+        clear_leftovers()
+
+
+@pytest.mark.parametrize("content", ["", "{folder}", "{folder}/file", "\0"])
+def test_a_note_that_was_cut_short_removes_nothing(folder, content):
+    (folder / "file").touch()
+    note = private_dir(data_dir() / "temporaries") / "0123456789ab"
+    note.write_text(content.format(folder=folder))
+    clear_leftovers()
+    assert names(folder) == ["file"] and not note.exists()
+
+
+async def test_opening_a_session_clears_what_the_dead_have_left(project, folder):
+    killed(folder, "with temporary_folder(here): die()")
+    link, socket = live.link_path("gone", 1), live.socket_path("gone", 1)
+    private_dir(link.parent)
+    link.symlink_to(folder)
+    socket.touch()
+    async with project.open([]):
+        assert names(folder) == [] and not (link.is_symlink() or socket.exists())
