@@ -87,6 +87,20 @@ class Document:
         value = self.get(key).lower()
         return value in ("true", "yes", "on", "1") if value else default
 
+    def has_mislaid(self, key: str) -> bool:
+        """Whether the key is no entry only through a slip, which must not lift a restriction.
+
+        Its line may be indented under a value, or the dashes around the front matter may be amiss.
+        """
+        if key in self.entries:
+            return False
+        # Nothing can lie beneath a value that starts on its key's line, unless that is a block.
+        plain = (each for each in self.entries.values() if re.match(r" *+[^\s|>#]", each))
+        below = "\n".join(each.partition("\n")[2] for each in plain)
+        text = below if self.entries else self.body.partition("\n\n")[0]
+        spellings = "[-_]?".join(key.replace("-", ""))
+        return bool(re.search(rf"(?im)^(?:[^\S\n]|\ufeff)*+{spellings}\s*+:", text))
+
     @property
     def description(self) -> str:
         first_line = self.body.partition("\n")[0].lstrip("# ")

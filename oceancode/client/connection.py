@@ -7,7 +7,7 @@ import json
 import socket
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from oceancode.host.serving import wire
 
@@ -86,7 +86,7 @@ class Connection:
             return None
         text, self._scanned = self._unread[:end], 0
         del self._unread[: end + 1]
-        with suppress(ValueError):
-            if isinstance(message := json.loads(text), dict):
-                return message
+        with suppress(ValueError, RecursionError):
+            if wire.is_from_a_host(message := json.loads(text)):
+                return cast(Message, message)
         raise ConnectionError("its answer makes no sense")

@@ -19,7 +19,7 @@ from oceancode.plugin.registry import Registry
 from oceancode.plugin.specs import CommandSpec
 from oceancode.protocol.commands import Command
 from oceancode.protocol.live import Event
-from oceancode.protocol.shapes import require_command
+from oceancode.protocol.shapes import fits, require_command
 from oceancode.session import live
 from oceancode.session.holder import holder
 from oceancode.session.log import Log
@@ -78,7 +78,7 @@ class RemoteHost:
     """History and settings are read from the disk, since both processes are the same user's."""
 
     def __init__(self, connection: Connection, reply: Message) -> None:
-        greeting = reply["ok"]
+        greeting = _result(reply, wire.Greeting)
         self.session_id: str = greeting["session"]
         self.opened_at: int = greeting["offset"]
         self._folder, self._pid = Path(greeting["folder"]), greeting["pid"]
@@ -112,7 +112,7 @@ class RemoteHost:
         revision = self._now.settings_revision
         if not (self._commands and self._commands[0] == revision):
             with suppress(CannotRun):  # They run in the host, so a spec here has no target.
-                found = self._ask_now("commands").items()
+                found = self._ask_now("commands", dict[str, tuple[str, str]]).items()
                 self._commands = revision, {n: CommandSpec(n, "", *words) for n, words in found}
         return self._commands[1] if self._commands else {}
 
@@ -139,7 +139,7 @@ class RemoteHost:
     def subscribe(self) -> RemoteEvents:
         with self._explaining():
             connection = self._connect("subscribe")
-            offset = self._outcome(connection.read_now())["offset"]
+            offset = self._outcome(connection.read_now(), wire.Greeting)["offset"]
         self._readers.add(
             events := RemoteEvents(connection, offset, self._note, self._explain_loss)
         )
@@ -174,9 +174,9 @@ class RemoteHost:
             self._setup = revision, setup
         return self._setup[1]
 
-    def _ask_now(self, do: str, **keys: Any) -> Any:
+    def _ask_now(self, do: str, shape: Any = Any, **keys: Any) -> Any:
         with self._asking(do, **keys) as connection:
-            return self._outcome(connection.read_now())
+            return self._outcome(connection.read_now(), shape)
 
     @contextmanager
     def _asking(self, do: str, **keys: Any) -> Iterator[Connection]:
@@ -197,19 +197,19 @@ class RemoteHost:
         except OSError:
             raise _Lost(self._explain_loss()) from None
 
-    def _outcome(self, reply: Message) -> Any:
+    def _outcome(self, reply: Message, shape: Any = Any) -> Any:
         self._note(reply)
         if "error" in reply:
             raise CannotRun(reply["error"])
-        return reply["ok"]
+        return _result(reply, shape)
 
     def _note(self, message: Message) -> None:
-        self._now = max(self._now, wire.Standing(*message["now"]))
+        self._now = max(self._now, wire.Standing(*message.get("now", self._now)))
 
     def _explain_loss(self) -> str:
         session = self.session_id
         time.sleep(0.05)  # The kernel may close a dying process's socket before its lock.
-        if (held := holder(self._folder)) and held.pid == self._pid:
+        if self._folder.exists() and (held := holder(self._folder)) and held.pid == self._pid:
             return (
                 f"the connection to session {session} was lost, as happens to a front end that "
                 f"stops reading; the work goes on, so use `oceancode attach {session}`"
@@ -217,6 +217,12 @@ class RemoteHost:
         if not self._folder.exists():  # Nothing was said in it.
             return f"the process of session {session} has ended; use `oceancode` for a new one"
         return f"the process of session {session} has ended; use `oceancode --resume {session}`"
+
+
+def _result(reply: Message, shape: Any) -> Any:
+    if not ("ok" in reply and fits(shape, reply["ok"])):
+        raise ConnectionError("its answer makes no sense")
+    return reply["ok"]
 
 
 def unanswering(session: str, pid: int) -> CannotRun:

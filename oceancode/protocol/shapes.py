@@ -42,6 +42,11 @@ def is_well_formed(event: object) -> bool:
     return _test(float, False)(event.get("t", 0))
 
 
+def fits(hint: Any, value: object) -> bool:
+    """Whether plain data has this shape. A list may stand for a tuple."""
+    return _test(hint, True)(value)
+
+
 def require_command(command: object) -> None:
     """Raise `CannotRun`, naming the key at fault, unless this is a well-formed command."""
     if not (isinstance(command, dict) and isinstance(name := command.get("type"), str)):
@@ -110,12 +115,20 @@ def _test(hint: Any, strict: bool) -> Test:
             and all(tests[key](each) for key, each in value.items() if key in tests)
         )
     if origin is list:
-        fits = _test(members[0], strict)
-        return lambda value: isinstance(value, list | tuple) and all(map(fits, value))
-    if origin is dict:
-        key_fits, fits = _test(members[0], strict), _test(members[1], strict)
+        item_fits = _test(members[0], strict)
+        return lambda value: isinstance(value, list | tuple) and all(map(item_fits, value))
+    if origin is tuple:
         return lambda value: (
-            isinstance(value, dict) and all(map(key_fits, value)) and all(map(fits, value.values()))
+            isinstance(value, list | tuple)
+            and len(value) == len(members)
+            and all(map(fits, members, value))
+        )
+    if origin is dict:
+        key_fits, item_fits = _test(members[0], strict), _test(members[1], strict)
+        return lambda value: (
+            isinstance(value, dict)
+            and all(map(key_fits, value))
+            and all(map(item_fits, value.values()))
         )
     if origin in (Union, UnionType):
         return lambda value: any(_test(member, strict)(value) for member in members)

@@ -20,11 +20,12 @@ class _Member:
     """`first` and `last` are the indexes of the tokens that begin and end the member's value."""
 
 
-def save_setting(path: Path, keys: Sequence[str], value: object) -> None:
-    text = ""
+def save_setting(path: Path, keys: Sequence[str], value: object) -> bytes | None:
+    """Return what the file held before, if there was one."""
+    before, text = None, ""
     if path.exists():
         check_text(jsonc.read_text(path), path)
-        text = path.read_bytes().decode()
+        text = (before := path.read_bytes()).decode()
     mark = "\ufeff" if text.startswith("\ufeff") else ""
     changed = with_setting(text.removeprefix(mark), keys, value)
     check_text(changed, path)
@@ -32,6 +33,7 @@ def save_setting(path: Path, keys: Sequence[str], value: object) -> None:
         replace_file(path, (mark + changed).encode())
     except OSError as error:
         raise CannotRun(f"{path}: cannot be saved: {error.strerror}") from None
+    return before
 
 
 def with_setting(text: str, keys: Sequence[str], value: object) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ from oceancode.settings.schema import Settings, SubagentSettings
 from oceancode.settings.sections import Sections
 
 if TYPE_CHECKING:
+    from oceancode.settings.claude import ClaudeSettings
     from oceancode.settings.setup_files import Rule, SetupFile
 
 
@@ -45,6 +47,38 @@ class Project:
         if self._trusted_claims is None:
             self._trusted_claims = claims.trusted(self.root)
         return claims.digest(claims.claim(self.root, path, name, content)) in self._trusted_claims
+
+    @property
+    def claude_settings_files(self) -> list[Path]:
+        """Where Claude Code's settings may be: the user's, then from the root down to `cwd`."""
+        return list(self._claude_places())
+
+    def claude_settings(self) -> list[ClaudeSettings]:
+        """Read those that exist. Where they disagree on a switch, the last one wins."""
+        found = []
+        for number, (path, top) in enumerate(self._claude_places().items()):
+            if os.path.lexists(path):
+                from oceancode.settings.claude import read
+
+                found.append(read(path, top, is_users=number == 0))
+        return found
+
+    def _claude_places(self) -> dict[Path, Path]:
+        """Map each file to the folder that it is about."""
+        if not self.settings.other_agents:
+            return {}
+        users = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+        places, main = {users / "settings.json": users}, self.main_tree
+        home = Path(os.path.realpath(Path.home()))
+        for folder in (*reversed(self.cwd.parents), self.cwd):
+            for name in ("settings.json", "settings.local.json"):
+                if folder.is_relative_to(self.root) and folder != home:
+                    path = folder / ".claude" / name
+                    # A worktree lacks the files that git ignores.
+                    if main and not os.path.lexists(path):
+                        places.setdefault(main / path.relative_to(self.root), folder)
+                    places.setdefault(path, folder)
+        return places
 
     @property
     def _all_setup_files(self) -> list[SetupFile]:

@@ -11,14 +11,33 @@ pytest.register_assert_rewrite("tests.campaigns.ordeal", "tests.campaigns.campai
 @pytest.fixture
 def reachable(monkeypatch):
     """The addresses to which this process may connect. Damaged input must reach no other."""
-    allowed, connect = set(), socket.socket.connect
+    allowed, connect, look_up = set(), socket.socket.connect, socket.getaddrinfo
 
     def guarded(self, address):
         assert address in allowed, f"a connection to {address}"
         connect(self, address)
 
+    def guarded_look_up(host, *rest, **more):
+        assert host == "127.0.0.1", f"a look-up of {host}"
+        return look_up(host, *rest, **more)
+
     monkeypatch.setattr(socket.socket, "connect", guarded)
+    monkeypatch.setattr(socket, "getaddrinfo", guarded_look_up)
     return allowed
+
+
+@pytest.fixture
+async def assert_no_stray_fault():
+    """Finds the exceptions of tasks and callbacks, which the loop would print as tracebacks."""
+    strays = []
+    asyncio.get_running_loop().set_exception_handler(lambda _, fault: strays.append(fault))
+
+    def check():
+        found, strays[:] = strays[:], []
+        if found:
+            raise found[0].get("exception") or AssertionError(found[0]["message"])
+
+    return check
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
 """Seeded damage to bytes and to JSON values, and a loop that names each case that fails."""
 
 import copy
+import json
 import random
+import re
 import time
 import traceback
 from contextlib import contextmanager
@@ -59,6 +61,19 @@ def damaged_value(chance, value):
         alike = [each for each in VALUES if _kind(each) == _kind(holder[key])]
         holder[key] = chance.choice(alike if how < 0.7 else VALUES)
     return value
+
+
+def damaged_message(chance, value):
+    """One line of JSON, without its end, in which a value or some bytes are damaged."""
+    if chance.random() < 0.25:
+        return damaged_bytes(chance, json.dumps(value).encode())
+    return json.dumps(damaged_value(chance, value)).encode()
+
+
+def assert_plain_words(text):
+    """An error gives its cause in words, and not as Python would."""
+    assert text.strip(), "it failed without a word"
+    assert not re.search(r"Traceback|[Ii]nternal error|\b[A-Z]\w+(Error|Exception)\b", text), text
 
 
 def _kind(value):

@@ -11,7 +11,7 @@ from oceancode.host.reloading import SettingsReloader
 from oceancode.host.setup import Setup
 from oceancode.host.setup_reading import waiting_claims
 from oceancode.model.messages import Json
-from oceancode.paths import SETTINGS_FILE
+from oceancode.paths import SETTINGS_FILE, replace_file
 from oceancode.redaction import SHORTEST_KEY
 from oceancode.session.session import Session
 from oceancode.settings import claims, trust
@@ -33,8 +33,14 @@ class SettingsQueries:
         from oceancode.settings.edit import save_setting
 
         path = self._project.root / SETTINGS_FILE if in_project else user_settings_path()
-        save_setting(path, key.split("."), value)
-        await self._reloader.reload(saved=key)
+        before = save_setting(path, key.split("."), value)
+        try:
+            await self._reloader.reload(saved=key)
+        except (
+            CannotRun
+        ):  # Only now are the plugins' keys judged. A bad one would stop every start.
+            path.unlink() if before is None else replace_file(path, before)
+            raise
         return str(path)
 
     async def use_key(self, *, variable: str, key: str) -> None:

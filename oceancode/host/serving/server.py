@@ -14,6 +14,7 @@ from oceancode.host.host import Host
 from oceancode.host.launch import Launch
 from oceancode.host.serving import wire
 from oceancode.protocol.shapes import require_command, require_keys
+from oceancode.text import printable
 from oceancode.version import __version__
 
 PATIENCE = 10
@@ -78,7 +79,8 @@ class Server:
                 return
         except Exception as error:
             fault = f"the session's process failed at that: {describe(error)}"
-            self._write(writer, error=str(error) if isinstance(error, CannotRun) else fault)
+            words = str(error) if isinstance(error, CannotRun) else fault
+            self._write(writer, error=printable(words))
             return
         finally:
             dealt_with.set_result(None)

@@ -12,9 +12,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from oceancode.host.launch import Launch
+from oceancode.protocol.shapes import fits
 from oceancode.text import headline
 
 LONGEST_REQUEST = 2**26
@@ -28,6 +29,29 @@ class Standing(NamedTuple):
     log_end: int
     settings_revision: int
     running: bool
+
+
+class Greeting(TypedDict):
+    """The part of the reply to `attach` or `subscribe` without which no client can work."""
+
+    session: str
+    root: str
+    cwd: str
+    folder: str
+    offset: int
+    pid: int
+
+
+def is_from_a_host(message: object) -> bool:
+    match message:
+        case {"error": str(), **rest} if not rest:  # It could not open its session.
+            return True
+        case {"now": [int(), int(), bool()], "error": str()}:
+            return True
+        case {"now": [int(), int(), bool()], **rest} if len(rest) == 1:
+            is_event = isinstance(event := rest.get("event"), dict) and fits(str, event.get("type"))
+            return is_event or "ok" in rest or "closed" in rest
+    return False
 
 
 def line(message: dict[str, Any]) -> bytes:

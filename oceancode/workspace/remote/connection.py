@@ -16,6 +16,7 @@ from oceancode.workspace.local.copies import Copy, preparing
 from oceancode.workspace.local.processes import Processes
 from oceancode.workspace.place import Elsewhere, Support
 from oceancode.workspace.remote.commands import RemoteCommands
+from oceancode.workspace.remote.expected import is_expected
 from oceancode.workspace.remote.line import BEAT_SECONDS, CLOSED, Line, LineDropped
 from oceancode.workspace.remote.mirror import Mirror
 from oceancode.workspace.remote.translation import Translation, in_command
@@ -45,7 +46,9 @@ class Connection:
         return Elsewhere(self.name, Support(*self._facts["support"]), Path(self._facts["scratch"]))
 
     async def begin(self) -> None:
-        self.line.open({**self.commands.handlers, "secrets": self._learn}, BEAT_SECONDS)
+        self.line.open(
+            {**self.commands.handlers, "secrets": self._learn}, BEAT_SECONDS, is_expected
+        )
         hidden, limit = list(self.processes.hidden_variables), self._settings.sandbox.max_memory
         self._facts = await self.line.call("begin", hidden_variables=hidden, max_memory=limit)
 

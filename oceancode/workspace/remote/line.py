@@ -10,19 +10,24 @@ from itertools import count
 from typing import IO, Any
 
 from oceancode.errors import ToolError, describe
+from oceancode.text import printable
 
 GREETING = b"Ocean Code is ready.\n"
 """The far side's first words. Whatever a login script prints before them is skipped."""
 CLOSED = "the line closed"
+GARBLED = "something else wrote on the line, or a message on it made no sense"
 BEAT_SECONDS = 5.0
 BEATS_MISSED = 9
 """A line that is silent for this many beats counts as dropped, at both of its ends."""
 
 Handlers = Mapping[str, Callable[..., Any]]
 Message = dict[str, Any]
+Judge = Callable[[str, Any], bool]
+"""Takes a name, and the result of that request or the arguments of that notice."""
 _HEAD = struct.Struct("!II")
 _LARGEST = 128 << 20
 _FULL = 1 << 20
+_OF_NONSENSE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
 class LineDropped(ToolError):
@@ -57,14 +62,15 @@ class Line:
         """This is set to the cause."""
         self._reader, self._writer = reader, writer
         self._handlers: Handlers = {}
+        self._is_expected: Judge | None = None
         self._ids = count(1)
         self._asked: dict[int, asyncio.Future[tuple[Message, bytes]]] = {}
         self._answering: dict[int, asyncio.Task[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._silent_beats = 0
 
-    def open(self, handlers: Handlers, beat: float) -> None:
-        self._handlers = handlers
+    def open(self, handlers: Handlers, beat: float, is_expected: Judge | None = None) -> None:
+        self._handlers, self._is_expected = handlers, is_expected
         self.start(self._listen())
         self.start(self._beat(beat))
 
@@ -81,11 +87,16 @@ class Line:
             raise
         finally:
             del self._asked[number]
-        if "os_error" in reply:
-            raise OSError(*reply["os_error"])
-        if "error" in reply:
-            raise ToolError(str(reply["error"]))
-        return content if reply.get("data") else reply.get("result")
+        match reply:
+            case {"os_error": [int() | None as code, str(words)]}:
+                raise OSError(code, printable(words))
+            case {"error": str(words)}:
+                raise ToolError(printable(words))
+            case {"result": result, "data": bool(is_data)}:
+                if self._accepts(name, result := content if is_data else result):
+                    return result
+        self.drop(GARBLED)
+        raise LineDropped(self.dropped.result())
 
     def tell(self, name: str, /, data: bytes | None = None, **arguments: Any) -> None:
         self._send({"do": name, "with": arguments}, data)
@@ -109,7 +120,7 @@ class Line:
     def drop(self, cause: str) -> None:
         if self.dropped.done():
             return
-        self.dropped.set_result(cause)
+        self.dropped.set_result(cause := printable(cause))
         self._writer.close()
         for task in self._tasks:
             task.cancel()
@@ -140,7 +151,14 @@ class Line:
             sizes = _HEAD.unpack(await self._read(_HEAD.size))
             if sum(sizes) > _LARGEST:
                 raise ToolError("something else wrote on the line, or a message was too long")
-            self._take(json.loads(await self._read(sizes[0])), await self._read(sizes[1]))
+            text, data = await self._read(sizes[0]), await self._read(sizes[1])
+            try:
+                self._take(json.loads(text), data)
+            except _OF_NONSENSE:
+                raise ToolError(GARBLED) from None
+
+    def _accepts(self, name: str, value: object) -> bool:
+        return self._is_expected is None or self._is_expected(name, value)
 
     async def _read(self, size: int) -> bytes:
         data = bytearray()
@@ -155,15 +173,17 @@ class Line:
         return bytes(data)
 
     def _take(self, message: Message, data: bytes) -> None:
-        if "do" in message:
+        if "do" in message or "with" in message:
             handler = self._handlers[message["do"]]
             arguments = message["with"] | ({"data": data} if message["data"] else {})
             if number := message.get("id"):
                 task = self.start(self._answer(number, handler, arguments))
                 self._answering[number] = task
                 task.add_done_callback(lambda _: self._answering.pop(number, None))
-            else:
+            elif self._accepts(message["do"], arguments):
                 handler(**arguments)
+            else:
+                raise ToolError(GARBLED)
         elif answering := self._answering.get(message.get("cancel", 0)):
             answering.cancel()
         elif (waiting := self._asked.get(message.get("id", 0))) and not waiting.done():
@@ -177,6 +197,8 @@ class Line:
             self._send({"id": number, "os_error": [error.errno, error.strerror or str(error)]})
         except ToolError as error:
             self._send({"id": number, "error": str(error)})
+        except _OF_NONSENSE as error:
+            raise ToolError(f"a request made no sense: {error}") from None
         else:
             is_data = isinstance(result, bytes)
             reply = {"id": number, "result": None if is_data else result}

@@ -93,7 +93,9 @@ class Mirror:
                     raise LineDropped(self._line.dropped.result()) from None
 
         # Half a transfer would leave the ends at odds, so it goes on if its caller is stopped.
-        await asyncio.shield(whole())
+        task = asyncio.create_task(whole())
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())  # Nobody may wait.
+        await asyncio.shield(task)
 
     async def _send_history(self) -> None:
         if repository := Repository.at(self._tree.root):

@@ -4,6 +4,7 @@ Neither end trusts what lies in the folder, or what the other sends. No link is 
 nothing is written outside the folder, or into a `.git`.
 """
 
+import errno
 import hashlib
 import os
 import stat
@@ -97,9 +98,12 @@ class Tree:
     def apply(self, batch: bytes) -> None:
         at = 0
         while at < len(batch):
-            length, mode, size, is_last = _PIECE.unpack_from(batch, at)
+            head = batch[at : at + _PIECE.size].ljust(_PIECE.size, b"\0")
+            length, mode, size, is_last = _PIECE.unpack(head)
             start = at + _PIECE.size + length
             path, at = os.fsdecode(batch[start - length : start]), start + size
+            if at > len(batch):  # Half of a file must not take the place of a whole one.
+                raise OSError(errno.EIO, "a transfer was cut short")
             try:
                 self._write(path, mode, batch[start:at], is_last)
             except OSError as error:

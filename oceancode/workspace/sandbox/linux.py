@@ -30,6 +30,7 @@ _PROGRAM = (
 _RUNNER_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
 _PATIENCE = 30
 _DYING_SECONDS = 5
+_GONE = "the sandbox died; the next command starts a new one"
 _DIED = "The sandbox died, and its commands with it. The next command starts a new one."
 
 
@@ -70,7 +71,7 @@ class LinuxSandbox(Sandbox):
             self._hang_up()
             self._process.kill()
             words = self._process.communicate()[1].decode(errors="replace").strip()
-            cause = words.rpartition("\n")[2] or "it gave no reason"
+            cause = re.sub(r"^\w+Error: ", "", words.rpartition("\n")[2]) or "it gave no reason"
             raise ToolError(f"the sandbox could not start, so nothing was run: {cause}") from None
         self._loop.add_reader(self._events, self._hear)
         await super().open()
@@ -81,7 +82,7 @@ class LinuxSandbox(Sandbox):
 
     def is_busy(self) -> bool:
         with suppress(OSError):
-            return bool(self._ask({"do": "is_busy"})[0]["busy"] or self._exits)
+            return bool(self._ask({"do": "is_busy"})[0].get("busy", True) or self._exits)
         return False
 
     def is_outdated(self) -> bool:
@@ -132,7 +133,11 @@ class LinuxSandbox(Sandbox):
         request = {"do": "spawn", "args": command.argv, "env": command.env, "cwd": str(command.cwd)}
         reply, descriptors = self._ask(request, command.output)
         pid = self._meet(descriptors)
-        self._exits[reply["pid"]], self._commands[reply["pid"]] = command.exited, (pid, passage)
+        if not isinstance(inside := reply.get("pid"), int):
+            self._neighbours.end(pid)
+            self._die()
+            raise OSError(_GONE)
+        self._exits[inside], self._commands[inside] = command.exited, (pid, passage)
         return pid
 
     def _forget(self, number: int) -> None:
@@ -165,7 +170,7 @@ class LinuxSandbox(Sandbox):
             reply, received = line.receive(self._requests) if replied else ({}, [])
         except OSError:
             self._die()
-            raise OSError("the sandbox died; the next command starts a new one") from None
+            raise OSError(_GONE) from None
         if "error" in reply:
             raise OSError(*reply["error"])
         return reply, received
@@ -181,20 +186,27 @@ class LinuxSandbox(Sandbox):
         try:
             event, _ = line.receive(self._events)
         except OSError:
-            self._die()
-            return
-        passage = self._commands.get(event["session"], (0, self._strays))[1]
+            event = {}
+        match event:
+            case {"session": int(session), "exited": int(code)} if session in self._exits:
+                self.published()
+                self._exits.pop(session)(code)
+            case {"session": int(session), "stopped": str(reason)}:
+                self._passage_for(session).stops.append(reason)
+            case {"session": int(session), "wants": [str(host), int(port)], "call": int(call)}:
+                passage = self._passage_for(session)
+                self._doors.start(self._decide(call, host, port, passage=passage))
+            case {"session": int(session), "listens": True}:
+                self._last_to_listen = self._passage_for(session)
+                if self._bridge:
+                    self._bridge.expect_server()
+            case _:  # A command whose end we may have missed would be waited for without end.
+                self._die()
+
+    def _passage_for(self, session: int) -> Passage:
+        passage = self._commands.get(session, (0, self._strays))[1]
         assert passage
-        if "exited" in event:
-            self.published()
-            self._exits.pop(event["session"])(event["exited"])
-        elif "stopped" in event:
-            passage.stops.append(event["stopped"])
-        elif "wants" in event:
-            self._doors.start(self._decide(event["call"], *event["wants"], passage=passage))
-        elif self._bridge:
-            self._last_to_listen = passage
-            self._bridge.expect_server()
+        return passage
 
     async def _decide(self, call: int, host: str, port: int, *, passage: Passage) -> None:
         """Answer a connection to a port that is none of the sandbox's own."""

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import ipaddress
+import re
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -18,6 +19,13 @@ from oceancode.workspace.sandbox.passage import Passage
 _LONGEST_HEAD = 2**16
 _CONNECT_SECONDS = 10
 _OURS_ALONE = ("proxy-authorization", "proxy-connection", "connection", "host")
+_HEAD = re.compile(
+    r"(CONNECT [^\0- \x7f/?#]++|(?!CONNECT )[A-Z][\w-]*+ [^\0- \x7f]++) HTTP/1\.\d"
+    r"(\r\n[!-9;-~]++:[^\0\r\n]*+)*+",
+    re.ASCII,
+)
+"""A server could read anything looser as another request than the one that was permitted."""
+_HOST = re.compile(r"(?:[\w-]{1,63}+\.?)(?:(?<=\.)[\w-]{1,63}+\.?)*+|[\da-f.]*:[\w:.%]*", re.ASCII)
 
 DialLocal = Callable[[str, int, Passage, str, bool], Awaitable[socket.socket]]
 """Takes a loopback address, a port, who asks, the URL and whether it is a tunnel."""
@@ -43,6 +51,11 @@ class _Request(NamedTuple):
     def port(self) -> int:
         return self.address.port or (443 if self.tunnel else 80)
 
+    @property
+    def upgrades(self) -> bool:
+        """Only to a WebSocket, since HTTP/2 would carry requests that no rule has seen."""
+        return self.header("upgrade").lower() == "websocket"
+
     def header(self, name: str) -> str:
         return next((value for key, value in self.headers if key.lower() == name), "")
 
@@ -62,21 +75,33 @@ async def serve(
         return
     with server:
         await loop.sock_sendall(server, opening)
-        if not request.tunnel:
+        if request.tunnel:
+            if not opening:
+                await loop.sock_sendall(client, b"HTTP/1.1 200 Connection established\r\n\r\n")
+        elif not request.upgrades:
             await loop.sock_sendall(server, request.rest)
             await relay.join(client, server, partial(_closing_answer, server, client))
             return
-        if not opening:
-            await loop.sock_sendall(client, b"HTTP/1.1 200 Connection established\r\n\r\n")
+        elif not await _closing_answer(server, client):
+            # The server has declined, and would take whatever follows for a new request.
+            server.shutdown(socket.SHUT_WR)
+            await relay.pump(server, client)
+            return
         await loop.sock_sendall(server, request.rest)
         await relay.join(client, server)
 
 
-async def _closing_answer(server: socket.socket, client: socket.socket) -> None:
-    """Pass on the answer's head, and say there that the client must not use this line again."""
+async def _closing_answer(server: socket.socket, client: socket.socket) -> bool:
+    """Pass on the answer's head, and say there that the client must not use this line again.
+
+    Return whether the server has switched protocols.
+    """
     data, interim = b"", True
     while interim:
-        head, data = await _read_head(server, data)
+        try:
+            head, data = await _read_head(server, data)
+        except Refused:
+            raise ConnectionError("the server does not speak HTTP") from None
         first, *lines = head.split("\r\n")
         status = first.partition(" ")[2]
         interim = status.startswith("1") and not status.startswith("101")
@@ -85,6 +110,7 @@ async def _closing_answer(server: socket.socket, client: socket.socket) -> None:
             lines = [*kept, "Connection: close"]
         passed = "\r\n".join([first, *lines, "", ""]).encode("latin-1") + (b"" if interim else data)
         await asyncio.get_running_loop().sock_sendall(client, passed)
+    return status.startswith("101")
 
 
 async def _connect(
@@ -146,6 +172,8 @@ async def _read_head(line: socket.socket, data: bytes = b"") -> tuple[str, bytes
 
 
 def _parsed(head: str, rest: bytes) -> _Request:
+    if not _HEAD.fullmatch(head):
+        raise Refused(400, "the request's first line, or one of its headers, is malformed")
     first, *lines = head.split("\r\n")
     headers = [(key, value.strip()) for key, _, value in (each.partition(":") for each in lines)]
     with suppress(ValueError):
@@ -153,7 +181,8 @@ def _parsed(head: str, rest: bytes) -> _Request:
         tunnel = method == "CONNECT"
         address = urlsplit(f"https://{target.removesuffix(':443')}/" if tunnel else target)
         address = address._replace(netloc=address.netloc.rpartition("@")[2], fragment="")
-        if address.hostname and address.port != 0 and (tunnel or address.scheme == "http"):
+        is_host = _HOST.fullmatch(address.hostname or "")
+        if is_host and address.port != 0 and (tunnel or address.scheme == "http"):
             return _Request(method, address, headers, rest)
     raise Refused(400, "this is a proxy; ask it for an http:// address, or use CONNECT")
 
@@ -174,7 +203,7 @@ def _head(request: _Request, upstream: SplitResult | None) -> bytes:
     else:
         target = address if upstream else address._replace(scheme="", netloc="")
         # One request a connection, since the next might be for another address.
-        ending = "upgrade" if request.header("upgrade") else "close"
+        ending = "upgrade" if request.upgrades else "close"
         lines = [f"{request.method} {target.geturl() or '/'} HTTP/1.1", f"Host: {address.netloc}"]
         kept = (each for each in request.headers if each[0].lower() not in _OURS_ALONE)
         lines += [*map(": ".join, kept), f"Connection: {ending}"]

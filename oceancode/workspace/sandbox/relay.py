@@ -8,7 +8,7 @@ from contextlib import suppress
 _CHUNK = 2**16
 _BACKLOG = 1024
 _REST_SECONDS = 0.1
-_Step = Callable[[], Awaitable[None]]
+_Step = Callable[[], Awaitable[object]]
 
 
 class Doors:
@@ -95,11 +95,11 @@ async def join(client: socket.socket, server: socket.socket, first: _Step | None
     """
     with server, suppress(ExceptionGroup):
         async with asyncio.TaskGroup() as both:
-            both.create_task(_pump(client, server, None))
-            both.create_task(_pump(server, client, first))
+            both.create_task(pump(client, server))
+            both.create_task(pump(server, client, first))
 
 
-async def _pump(source: socket.socket, sink: socket.socket, first: _Step | None) -> None:
+async def pump(source: socket.socket, sink: socket.socket, first: _Step | None = None) -> None:
     loop = asyncio.get_running_loop()
     if first:
         await first()

@@ -103,7 +103,9 @@ class Tasks:
             raise CannotRun(f'{self.path} has no task; a line is {{"id": "a", "prompt": "…"}}')
 
     def _lines(self, file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-        for number, raw in enumerate(iter(lambda: file.readline(LONGEST_LINE + 1), b""), 1):
+        pieces = iter(lambda: file.readline(LONGEST_LINE + 1), b"")
+        lines = (line for piece in pieces for line in _split_at_returns(piece))
+        for number, raw in enumerate(lines, 1):
             if len(raw) > LONGEST_LINE:
                 raise CannotRun(f"{self.path}: line {number}: it is over 4 MB; shorten it")
             if raw.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -121,9 +123,15 @@ class Tasks:
         self._spool.write(line + b"\n")
 
 
+def _split_at_returns(piece: bytes) -> list[bytes]:
+    """A piece that is too long may end in the middle of a line, so it stays whole."""
+    return [piece] if len(piece) > LONGEST_LINE else piece.splitlines()
+
+
 def _parsed(line: bytes) -> Task:
+    line = re.sub(rb"(?:,\s*+)?\},?\Z", b"}", line)  # A comma after the last item is a slip.
     try:
-        raw = json.loads(line.decode(), object_pairs_hook=_without_repeats)
+        raw = json.loads(line.decode(), object_pairs_hook=_without_repeats, parse_int=_number)
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8; save the file as UTF-8") from None
     except json.JSONDecodeError as error:
@@ -143,6 +151,11 @@ def _parsed(line: bytes) -> Task:
         if raw.get(key) is None:
             raise ValueError(f'"{key}" is missing; every task needs an id and a prompt')
     return Task(**raw)
+
+
+def _number(digits: str) -> int:
+    """Only an id may be a number, and one this long is refused all the same."""
+    return int(digits[:300])
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

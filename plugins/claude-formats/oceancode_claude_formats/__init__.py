@@ -21,7 +21,6 @@ from oceancode_claude_formats.places import (
     contents,
     handlers,
     own_settings,
-    settings_files,
 )
 
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ def oceancode_settings() -> list[SettingsSpec]:
 
 @hookimpl
 def oceancode_setup_readers(project: Project) -> list[SetupReaderSpec]:
-    files = [each.path for each in settings_files(project)]
+    files = project.claude_settings_files
     own = [each.path for each in own_settings(project) if "hooks" in project.sections]
     folders = [each.path for each in agent_folders(project)]
     return [

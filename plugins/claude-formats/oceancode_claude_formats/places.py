@@ -35,20 +35,6 @@ def project_folders(project: Project) -> list[Path]:
     return [each for each in folders if each.is_relative_to(project.root) and each != home]
 
 
-def settings_files(project: Project) -> list[SettingsFile]:
-    """Return the files that may exist. Where they disagree on a switch, the last one wins."""
-    if not project.settings.other_agents:
-        return []
-    files = [SettingsFile(users_folder() / "settings.json", users_folder(), is_users=True)]
-    for folder in project_folders(project):
-        local = folder / ".claude" / "settings.local.json"
-        if (main := project.main_tree) and not local.exists():  # A worktree lacks what git ignores.
-            local = main / local.relative_to(project.root)
-        for path in (folder / ".claude" / "settings.json", local):
-            files.append(SettingsFile(path, folder, is_users=False))
-    return files
-
-
 def agent_folders(project: Project) -> list[SettingsFile]:
     """Return the folders that may exist. Of two agents with one name, the first wins."""
     names = (".oceancode", ".claude") if project.settings.other_agents else (".oceancode",)

@@ -31,7 +31,6 @@ class Places:
     def __init__(self, project: Project) -> None:
         home, moved = Path.home(), os.environ.get("CLAUDE_CONFIG_DIR")
         self.claude_state = Path(moved or home).absolute() / ".claude.json"
-        self.claude_user = Path(moved or home / ".claude").absolute() / "settings.json"
         codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")
         self.codex_user = codex.absolute() / "config.toml"
         above = (*reversed(project.cwd.parents), project.cwd)
@@ -66,8 +65,7 @@ def oceancode_setup_readers(project: Project) -> list[SetupReaderSpec]:
     files = [places.claude_state, places.codex_user]
     files += [file for _, file in places.in_project(".mcp.json", ".codex/config.toml", *UNREAD)]
     if any(map(os.path.lexists, files)):  # Claude Code's settings name no server of their own.
-        settings = places.in_project(".claude/settings.json", ".claude/settings.local.json")
-        files += [places.claude_user, *(file for _, file in settings)]
+        files += project.claude_settings_files
     return [own, SetupReaderSpec(OTHERS, f"{__name__}.others.reading:read", files)]
 
 

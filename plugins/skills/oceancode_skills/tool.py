@@ -27,6 +27,7 @@ _LONGEST_DESCRIPTION = 1024
 _LISTING = 24_000
 """The most characters for all descriptions together. Each is cut to the same length to fit."""
 _MOST_FILES = 50
+_USERS_ONLY = "disable-model-invocation"
 
 
 class Source(ToolSource):
@@ -47,7 +48,12 @@ class Source(ToolSource):
             except CannotRun as error:
                 self._ctx.warn(f"the skill {name} is left out: {error}")
                 continue
-            if not document.flag("disable-model-invocation", default=False):
+            if document.has_mislaid(_USERS_ONLY):
+                self._ctx.warn(
+                    f"{skill.path}: the model is not shown this skill; write {_USERS_ONLY} at the "
+                    "start of a line, between two lines of ---"
+                )
+            elif not document.flag(_USERS_ONLY, default=False):
                 about = f"{document.description} {document.get('when-to-use')}".strip()
                 descriptions[name] = about[:_LONGEST_DESCRIPTION]
                 has_some = "$ARGUMENTS" in document.body or "arguments" in document.entries

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 Message = dict[str, Any]
@@ -19,12 +20,15 @@ def send(line: socket.socket, message: Message, descriptors: Sequence[int] = ())
 
 
 def receive(line: socket.socket) -> tuple[Message, list[int]]:
-    """Raises `ConnectionError` once the other end has closed."""
+    """Raises `ConnectionError` once the other end has closed, or if it makes no sense."""
     head, descriptors, _, _ = socket.recv_fds(line, _HEAD, 1)
     for each in descriptors:
         os.set_inheritable(each, False)
     size = int.from_bytes(_filled(line, head, _HEAD))
-    return json.loads(_filled(line, b"", size)), descriptors
+    with suppress(ValueError, RecursionError):
+        if isinstance(message := json.loads(_filled(line, b"", size)), dict):
+            return message, descriptors
+    raise ConnectionError("a message made no sense")
 
 
 def _filled(line: socket.socket, data: bytes, size: int) -> bytes:

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from oceancode.workspace.sandbox.runner import kernel, landlock, line, orphans
 from oceancode.workspace.sandbox.runner.line import Message
-from oceancode.workspace.sandbox.runner.orders import Orders
+from oceancode.workspace.sandbox.runner.orders import Orders, orders_in
 from oceancode.workspace.sandbox.runner.supervisor import Supervisor
 
 
@@ -27,7 +27,7 @@ class Runner:
         threading.Thread(target=self._keep_telling, daemon=True).start()
         self._nothing = os.open(os.devnull, os.O_RDWR)
         self._commands: set[int] = set()
-        orders = Orders(**line.receive(self._requests)[0])
+        orders = orders_in(line.receive(self._requests)[0])
         kernel.become_runner()
         self._supervisor = Supervisor(orders, self._tell)
         self._restrict(orders)
@@ -128,7 +128,8 @@ class Runner:
 
 def main() -> None:
     runner = Runner()
-    with suppress(ConnectionError):
+    try:
         runner.serve()
-    runner.end_children()
-    os._exit(0)
+    finally:  # The line has closed, or a request made no sense. Either way no command may stay.
+        runner.end_children()
+        os._exit(0)

@@ -1,6 +1,6 @@
 """What a runner is told at its start."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_origin
 
 
 class Orders(NamedTuple):
@@ -22,3 +22,11 @@ class Orders(NamedTuple):
     private: bool
     """The runner has a network and mounts of its own."""
     supervised: bool
+
+
+def orders_in(message: dict[str, Any]) -> Orders:
+    """Raises `ValueError` unless they are whole, since a part of a fence would be a looser one."""
+    for key, kind in Orders.__annotations__.items():
+        if not isinstance(message.get(key), get_origin(kind) or kind):
+            raise ValueError(f"its orders lack {key}")
+    return Orders(*map(message.__getitem__, Orders._fields))

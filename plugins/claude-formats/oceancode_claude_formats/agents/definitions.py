@@ -93,6 +93,9 @@ class Definition:
         for key in ("tools", "allowedtools", _WITHOUT, "hooks"):
             if len(document.entries.get(key, "")) > _LONGEST_ENTRY:
                 raise Unusable(f"{key} is longer than {_LONGEST_ENTRY} characters")
+        for key in ("tools", "allowedtools", _WITHOUT, "hooks", "permissionmode"):
+            if document.has_mislaid(key):
+                raise Unusable(f"{key} is indented, which makes it a part of the entry above")
         self._name_the_rest()
         models, effort, handlers = self._models(), self._effort(), self._handlers(switch)
         if handlers is None:

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 
-from oceancode import CannotRun, Json, Project, SetupFile, read_json
-from oceancode_claude_formats.places import SettingsFile, settings_files
+from oceancode import Json, Project, SetupFile
+from oceancode_claude_formats.places import SettingsFile
 
 _SWITCH = "disableAllHooks"
 
 
 def claude_settings(project: Project) -> dict[SettingsFile, Json]:
     """Return the files that can be read. The reader of the rules names the others."""
-    found = {}
-    for file in settings_files(project):
-        with suppress(CannotRun):
-            found[file] = read_json(file.path)
-    return found
+    found = (each for each in project.claude_settings() if not each.fault)
+    return {SettingsFile(each.path, each.top, is_users=each.is_users): each.data for each in found}
 
 
 class Switch:

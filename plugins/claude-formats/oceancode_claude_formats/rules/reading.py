@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import get_args
 
-from oceancode import CannotRun, Json, Project, Rule, SetupFile, clip, read_json
-from oceancode_claude_formats.places import SettingsFile, settings_files
+from oceancode import Json, Project, Rule, SetupFile, clip
+from oceancode_claude_formats.places import SettingsFile
 from oceancode_claude_formats.rules.meaning import CallRule, Level, meaning
 from oceancode_claude_formats.wording import few_warnings
 
@@ -37,17 +37,19 @@ _MAY_PROTECT = re.compile(
 
 def read(project: Project) -> Iterator[SetupFile]:
     files: dict[SettingsFile, Json] = {}
-    for file in settings_files(project):
-        try:
-            if os.path.lexists(file.path):
-                files[file] = read_json(file.path)
-        except CannotRun as error:
-            warning = f"{error.detail}; what it now says is not in force"
-            yield SetupFile(file.path, warnings=[warning], is_broken=True)
+    repeated: dict[SettingsFile, list[str]] = {}
+    for found in project.claude_settings():
+        if found.fault:
+            warning = f"{found.fault}; what it now says is not in force"
+            yield SetupFile(found.path, warnings=[warning], is_broken=True)
+        else:
+            file = SettingsFile(found.path, found.top, is_users=found.is_users)
+            files[file], repeated[file] = found.data, found.repeated_keys()
     is_sandboxed = any(_section(each, "sandbox").get("enabled") is True for each in files.values())
     modes = [file for file, data in files.items() if "defaultMode" in _section(data, "permissions")]
     for file, data in files.items():
         reading = _Reading(project, file, keeps_the_sandbox=is_sandboxed)
+        reading.name_repeats(repeated[file])
         reading.take(data, decides_the_mode=file.is_users or file in modes[-1:])
         yield reading.outcome()
 
@@ -62,6 +64,10 @@ class _Reading:
         self._warnings: list[str] = []
         self._unused: list[str] = []
 
+    def name_repeats(self, keys: list[str]) -> None:
+        for key in dict.fromkeys(keys):
+            self._warnings.append(f"{clip(key, 50)} is there twice, and only the last counts")
+
     def take(self, data: Json, *, decides_the_mode: bool) -> None:
         permissions = _section(data, "permissions")
         if not isinstance(data.get("permissions", {}), dict):
@@ -71,6 +77,8 @@ class _Reading:
             for index, entry in enumerate(listed if isinstance(listed, list) else [listed]):
                 self._take_entry(key, f"permissions.{key}[{index}]", entry)
         mode = permissions.get("defaultMode") if decides_the_mode else None
+        known = {each.lower(): each for each in (NEVER_ASK, "acceptEdits", *_INSTEAD)}
+        mode = known.get(str(mode).strip().lower(), mode)
         if mode == NEVER_ASK:
             self._of_calls.append(NEVER_ASK)
         elif mode not in (None, "acceptEdits"):

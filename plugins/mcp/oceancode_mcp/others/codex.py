@@ -79,7 +79,11 @@ def rules(name: str, table: Table, origin: str) -> tuple[list[Rule], list[str]]:
     keys = {f"{name}/*": (table, "default_tools_approval_mode")}
     for tool in tools.names():
         keys[f"{name}/{glob.escape(tool)}"] = tools.table(tool), "approval_mode"
-    modes = {pattern: holder.text(key) for pattern, (holder, key) in keys.items() if key in holder}
+    modes = {
+        pattern: holder.text(key).strip().lower()
+        for pattern, (holder, key) in keys.items()
+        if key in holder
+    }
     if unknown := [mode for mode in modes.values() if mode not in _APPROVALS]:
         raise ValueError(f'the approval mode "{unknown[0][:40]}" is unknown')
     # Every call asks by default, so a rule is needed for that only as an exception.

@@ -74,7 +74,8 @@ class _Reading:
 
     def notes(self) -> dict[Path, _Notes]:
         if servers := list(self._from_weakest_to_strongest()):
-            self._read_settings()
+            found = self._project.claude_settings()
+            self._settings += [(each.path, each.data, not each.is_users) for each in found]
         for written in reversed(servers):
             try:
                 self._take(written)
@@ -137,15 +138,6 @@ class _Reading:
             self._notes[file].warnings.append(f"{error.detail}; its MCP servers are left out")
             return {}
 
-    def _read_settings(self) -> None:
-        users = self._places.claude_user
-        shared = self._places.in_project(".claude/settings.json", ".claude/settings.local.json")
-        for file in dict.fromkeys([users, *(file for _, file in shared)]):
-            try:
-                self._settings.append((file, read_json(file), file != users))
-            except CannotRun:  # It is missing, or the reader of its rules names the fault.
-                continue
-
     def _take(self, written: _Written) -> None:
         notes, name = self._notes[written.file], written.name
         if name in self._winners:
@@ -193,7 +185,7 @@ class _Reading:
     def _switched_off(self, written: _Written, key: str) -> str:
         """Return the list that names the server. The project needs trust to name the user's."""
         for file, data, is_projects in self._settings if written.format == "claude" else ():
-            items = data[key] if isinstance(data.get(key), list) else ()
+            items = listed if isinstance(listed := data.get(key, []), list) else [listed]
             if any(_names(item, written) for item in items):
                 is_free = written.is_projects or not is_projects
                 if is_free or self._is_trusted(file, key, written.name):

@@ -61,7 +61,8 @@ class Table:
         """Return a number of some unit as our own settings write it, or "" if it is not given."""
         if key not in self._left:
             return ""
-        number = self._left.pop(key)
+        if isinstance(number := self._left.pop(key), str) and number.strip().isdecimal():
+            number = float(number)
         if type(number) not in (int, float) or not number > 0:
             raise ValueError(f"{self._place}{key} must be a number above 0")
         seconds = min(number, _LONGEST_SECONDS / seconds_each) * seconds_each
