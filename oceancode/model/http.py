@@ -1,9 +1,10 @@
-"""This module gives plugins HTTP and server-sent events. No other module knows httpx."""
+"""This module gives plugins HTTP and server-sent events, so that none of them knows httpx."""
 
 from __future__ import annotations
 
 import asyncio
 import json
+import ssl
 import sys
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
@@ -22,8 +23,9 @@ from oceancode.records import record
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 import httpx  # noqa: E402
-import sniffio  # noqa: E402, F401 (httpcore tries this import at each request, and a miss is slow)
 from httpx_sse import EventSource  # noqa: E402
+
+from oceancode.model.connections import IDLE_SECONDS, DirectTransport  # noqa: E402
 
 MAX_BODY = 10_000_000
 _HEADERS = {"accept": "*/*", "accept-encoding": "gzip", "user-agent": "oceancode"}
@@ -36,7 +38,7 @@ _parsed_url = lru_cache(maxsize=16)(httpx.URL)
 """Every step sends to the same address, which is slow to parse."""
 DONE: Json = {"type": "[DONE]"}
 """This event stands for the `[DONE]` with which some servers close a stream."""
-_pools: WeakKeyDictionary[object, dict[tuple[bool, str], httpx.AsyncHTTPTransport]] = (
+_pools: WeakKeyDictionary[object, dict[tuple[bool, str], httpx.AsyncBaseTransport]] = (
     WeakKeyDictionary()
 )
 
@@ -164,7 +166,7 @@ async def close_connections() -> None:
         await pool.aclose()
 
 
-def _pool(url: httpx.URL) -> httpx.AsyncHTTPTransport:
+def _pool(url: httpx.URL) -> httpx.AsyncBaseTransport:
     """Return the pool of connections that serves an address.
 
     A full client's cookies and redirects are unwanted, and would cost a tenth of each step.
@@ -173,14 +175,9 @@ def _pool(url: httpx.URL) -> httpx.AsyncHTTPTransport:
     secure, proxy = url.scheme == "https", proxy_for(str(url))
     pools = _pools.setdefault(asyncio.get_running_loop(), {})
     if (secure, proxy) not in pools:
-        limits = httpx.Limits(max_connections=None, keepalive_expiry=60)
         try:
-            proxy_trust = trusted_authorities() if proxy.startswith("https://") else None
-            transport = httpx.AsyncHTTPTransport(
-                verify=trusted_authorities() if secure else False,
-                proxy=httpx.Proxy(proxy, ssl_context=proxy_trust) if proxy else None,
-                limits=limits,
-            )
+            trust = trusted_authorities() if secure else None
+            transport = _through(proxy, trust) if proxy else DirectTransport(trust)
         except (ImportError, ValueError, httpx.InvalidURL) as error:
             remedy = "name an http:// one in HTTPS_PROXY, or install socksio for socks5://"
             message = f"the proxy {_origin(proxy)} cannot be used; {remedy}"
@@ -190,6 +187,15 @@ def _pool(url: httpx.URL) -> httpx.AsyncHTTPTransport:
             raise ProviderError("fatal", message) from error
         pools[secure, proxy] = transport
     return pools[secure, proxy]
+
+
+def _through(proxy: str, trust: ssl.SSLContext | None) -> httpx.AsyncBaseTransport:
+    proxy_trust = trusted_authorities() if proxy.startswith("https://") else None
+    return httpx.AsyncHTTPTransport(
+        verify=trust or False,
+        proxy=httpx.Proxy(proxy, ssl_context=proxy_trust),
+        limits=httpx.Limits(max_connections=None, keepalive_expiry=IDLE_SECONDS),
+    )
 
 
 async def _send(wanted: HttpRequest, timeout: float) -> httpx.Response:

@@ -80,6 +80,8 @@ class Log:
             self._descriptor = None
 
     def read(self, offsets: list[int]) -> list[StoredEvent]:
+        if not offsets:
+            return []
         with self._reader() as file:
             lines = [(file.seek(at), file.readline()) for at in offsets]
         return [event for at, line in lines if (event := self._decode(line, at))]

@@ -143,8 +143,10 @@ def _named_in(command: str, cwd: Path) -> Iterator[Path]:
 
 def _place(folder: Path, word: str) -> Path | None:
     """Return the path that a word names, or else the nearest folder on the way to it."""
-    path = Path(os.path.normpath(folder / word.removeprefix("$PWD/")))
+    path = os.path.normpath(os.path.join(folder, word.removeprefix("$PWD/")))  # noqa: PTH118
     if os.path.exists(path):  # noqa: PTH110 (This one never raises.)
-        return path
-    above = islice(path.parents, min(word.rstrip("/").count("/"), 20))
+        return Path(path)
+    if not (depth := word.rstrip("/").count("/")):
+        return None
+    above = islice(Path(path).parents, min(depth, 20))
     return next(filter(os.path.isdir, above), None)

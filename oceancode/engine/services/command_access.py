@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -69,10 +70,15 @@ class CommandAccess:
 
 def unfit(project: Project) -> str:
     """Say why the sandbox cannot serve this project, and how to mend that, if it cannot."""
-    if resolved(Path.home()).is_relative_to(project.root):
+    if _holds(project.root, Path.home()):
         return "the project holds your home folder; start in a project's own folder"
     for action in ("read", "edit"):
         stated = getattr(project.settings.permissions, action)
         if (stated if isinstance(stated, str) else stated.get("*")) == "ask":
             return f"permissions.{action} asks about every file; name the files that it is for"
     return ""
+
+
+@cache
+def _holds(root: Path, home: Path) -> bool:
+    return resolved(home).is_relative_to(root)

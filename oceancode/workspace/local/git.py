@@ -47,20 +47,19 @@ def git_environment(*, user_settings: bool = False) -> dict[str, str]:
     return inherited | _QUIET | ({} if user_settings else _NO_SETTINGS)
 
 
-async def git(
+async def start_git(
     *args: str | Path,
     cwd: Path,
-    stdin: bytes = b"",
+    reads_stdin: bool = True,
     env: Mapping[str, str] | None = None,
-    ok: Container[int] = (0,),
     user_settings: bool = False,
-) -> bytes:
+) -> asyncio.subprocess.Process:
     try:
-        process = await asyncio.create_subprocess_exec(
+        return await asyncio.create_subprocess_exec(
             *("git", *_OPTIONS, *args),
             cwd=cwd,
             env=git_environment(user_settings=user_settings) | dict(env or {}),
-            stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,
+            stdin=asyncio.subprocess.PIPE if reads_stdin else asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
             process_group=0,
@@ -69,6 +68,19 @@ async def git(
         if error.filename == "git":
             raise GitError("the git program was not found; install git") from error
         raise GitError(f"git could not start ({error}); check that {cwd} exists") from error
+
+
+async def git(
+    *args: str | Path,
+    cwd: Path,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    ok: Container[int] = (0,),
+    user_settings: bool = False,
+) -> bytes:
+    process = await start_git(
+        *args, cwd=cwd, reads_stdin=bool(stdin), env=env, user_settings=user_settings
+    )
     try:
         if (event := urgent.get()) and not event.is_set():
             with suppress(OSError):
@@ -124,10 +136,17 @@ class Repository:
     async def git(
         self, *args: str, stdin: bytes = b"", ok: Container[int] = (0,), user_settings: bool = False
     ) -> bytes:
-        where = (f"--git-dir={self.folder}", "--work-tree=.")
         return await git(
-            *where, *args, cwd=self.root, stdin=stdin, ok=ok, user_settings=user_settings
+            *self._where, *args, cwd=self.root, stdin=stdin, ok=ok, user_settings=user_settings
         )
+
+    async def start(self, *args: str, user_settings: bool = False) -> asyncio.subprocess.Process:
+        """Start a git that answers on its stdout for as long as its stdin is open."""
+        return await start_git(*self._where, *args, cwd=self.root, user_settings=user_settings)
+
+    @property
+    def _where(self) -> tuple[str, str]:
+        return f"--git-dir={self.folder}", "--work-tree=."
 
     async def head(self) -> str:
         """Return the commit that is checked out, or "" if there is no commit yet."""

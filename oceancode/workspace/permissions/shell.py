@@ -1,6 +1,7 @@
 """Parses a command line into the list of things that it would do."""
 
 import re
+from functools import lru_cache
 
 from oceancode.workspace.permissions.shell_line import Command, Line, TooComplex
 from oceancode.workspace.permissions.words import read_word
@@ -13,7 +14,9 @@ _RESERVED = re.compile(
 )
 
 
+@lru_cache(maxsize=8)
 def parse(text: str) -> Line:
+    """A line is judged several times before it runs, so do not change what this returns."""
     if len(text) > LONGEST_LINE:
         raise TooComplex(f"longer than {LONGEST_LINE:,} characters")
     # A plain line is split here, which avoids loading tree-sitter.

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import dropwhile, pairwise
 
 from oceancode.workspace.permissions.shell import parse
@@ -101,7 +101,7 @@ def layers(command: Command, depth: int = 0) -> Iterator[Command | Line]:
     for script in _scripts(command):
         line = parse(" ".join(word.text for word in script))
         if any(word.computed for word in script):
-            line.doubt = "the script is only known when it runs"
+            line = replace(line, doubt="the script is only known when it runs")
         yield line
         inner += [step for step in (*line.steps, *line.guesses) if isinstance(step, Command)]
     for each in inner:

@@ -8,7 +8,7 @@ from functools import cache
 from oceancode import Client, Launch, load_project
 
 _MODULES = """
-    anyio._backends._asyncio concurrent.futures.thread httpcore httpx httpx_sse
+    concurrent.futures.thread h11 httpx httpx_sse
     oceancode.settings.spellings oceancode.workspace.lookalikes tree_sitter tree_sitter_bash
 """
 _WHOLE_PACKAGES = """

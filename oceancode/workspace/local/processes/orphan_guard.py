@@ -35,6 +35,7 @@ class OrphanGuard:
         """
         self._shell: subprocess.Popen[bytes] | None = None
         self._pipe: tuple[int, int] | None = None
+        self._folder: Path | None = None
 
     @property
     def lifeline(self) -> int:
@@ -70,13 +71,15 @@ class OrphanGuard:
         self._send(f"only {' '.join(map(str, sessions))}")
 
     def remove_afterwards(self, folder: Path) -> None:
-        self._send(f"folder {os.fsencode(folder).hex()}")
+        if folder != self._folder:
+            self._folder = folder
+            self._send(f"folder {os.fsencode(folder).hex()}")
 
     def stop(self) -> None:
         if self._shell:
             with self._shell:
                 self._shell.kill()
-            self._shell = None
+            self._shell = self._folder = None
 
     def close(self) -> None:
         self.stop()

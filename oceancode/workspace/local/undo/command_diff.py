@@ -158,7 +158,8 @@ async def _read(store: SnapshotStore, blobs: Collection[str]) -> dict[str, bytes
             (store.objects / blob[:2] / blob[2:]).open("rb") as file,
         ):
             inflater = zlib.decompressobj()
-            stored = inflater.decompress(file.read(2 * LARGEST), LARGEST)
+            size = min(os.fstat(file.fileno()).st_size, 2 * LARGEST)
+            stored = inflater.decompress(file.read(size), LARGEST)
             elsewhere.remove(blob)
             if inflater.eof:
                 contents[blob] = stored.partition(b"\0")[2]

@@ -1,8 +1,10 @@
 """Removes from a run's steps what other sessions did while one of its commands was running."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.snapshots.applying import Change
@@ -25,11 +27,22 @@ def own_steps(run: UndoJournal) -> list[Step]:
     return [own for step in run.steps for own in _without(step, others)] if others else run.steps
 
 
+def has_company(run: UndoJournal) -> bool:
+    """Whether another run, an undo or a redo has written anything since this run began."""
+    return any(_files_of_others(run))
+
+
+def _files_of_others(run: UndoJournal) -> Iterator[Path]:
+    own, since = f"{run.id}.", began(run.id) - 1
+    for entry in list(os.scandir(run.file.parent)):
+        with suppress(OSError):
+            if not entry.name.startswith(own) and entry.stat().st_mtime >= since:
+                yield Path(entry)
+
+
 def _steps_of_others(run: UndoJournal) -> Iterator[Step]:
-    for file in run.file.parent.iterdir():
+    for file in _files_of_others(run):
         with suppress(OSError, GitError):
-            if file.stem == run.id or file.stat().st_mtime < began(run.id) - 1:
-                continue
             if file.suffix in (".undone", ".redone"):
                 receipt = Receipt.load(file)
                 yield Step(receipt.time, receipt.time, receipt.changes, exact=True)
