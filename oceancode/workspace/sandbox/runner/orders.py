@@ -27,6 +27,7 @@ class Orders(NamedTuple):
 def orders_in(message: dict[str, Any]) -> Orders:
     """Raises `ValueError` unless they are whole, since a part of a fence would be a looser one."""
     for key, kind in Orders.__annotations__.items():
-        if not isinstance(message.get(key), get_origin(kind) or kind):
+        plain: Any = get_origin(kind) or kind
+        if not isinstance(message.get(key), plain):
             raise ValueError(f"its orders lack {key}")
     return Orders(*map(message.__getitem__, Orders._fields))
