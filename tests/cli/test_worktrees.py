@@ -179,7 +179,11 @@ def test_a_file_in_an_ignored_build_folder_outlasts_the_worktree(project, ocean,
     )
 
 
-def test_what_both_sides_have_is_not_work(project, ocean, made):
+@pytest.mark.parametrize("hashes", ["sha1", "sha256"])
+def test_what_both_sides_have_is_not_work(project, ocean, made, hashes):
+    shutil.rmtree(project.root / ".git")
+    project.git("init", "-q", "-b", "main", f"--object-format={hashes}")
+    project.commit()
     project.write("draft.txt", "the user's")
     moved = project.write("moved.txt", "only there")
     tree = made()

@@ -7,10 +7,8 @@ from oceancode.workspace.local.snapshots import Snapshots
 from oceancode.workspace.local.snapshots.merging import Merge
 from oceancode.workspace.local.snapshots.store import FileEntry
 from oceancode.workspace.local.worktrees.branches import users_git
+from oceancode.workspace.local.worktrees.commits import as_committed
 from oceancode.workspace.local.worktrees.worktree import Worktree
-
-SHA1_LENGTH = 40
-"""A snapshot store cannot read the commits of a repository that has another format."""
 
 
 async def note_carried(tree: Worktree) -> None:
@@ -27,8 +25,6 @@ class Carried:
         self._commit, note = tree.start.commit, tree.facts / "carried.json"
         self._root = tree.root
         self._carried: set[str] = set(json.loads(note.read_bytes())) if note.exists() else set()
-        self._names = self._carried if len(self._commit) == SHA1_LENGTH else set()
-        """Those of the files that can be compared with the commit here, without the user's git."""
 
     async def reverted(self, now: str) -> dict[str, FileEntry | None]:
         """Return the files that the worktree has put back as they were committed."""
@@ -51,12 +47,15 @@ class Carried:
 
     async def overwritten(self, now: str) -> set[str]:
         """Return the files in which the worktree no longer has those changes whole."""
-        if not self._names:
+        if not self._carried:
             return set()
-        merge = Merge(self._store, self._commit, now, self._base)
+        merge = Merge(self._store, await self._start(), now, self._base)
         lacking = await self._store.edits(now, await merge.run())
-        return self._names & {*lacking, *merge.conflicts}
+        return self._carried & {*lacking, *merge.conflicts}
 
     async def _as_committed(self) -> dict[str, FileEntry | None]:
-        edits = await self._store.edits(self._commit, self._base) if self._names else {}
-        return {path: edit.old for path, edit in edits.items() if path in self._names}
+        edits = await self._store.edits(await self._start(), self._base) if self._carried else {}
+        return {path: edit.old for path, edit in edits.items() if path in self._carried}
+
+    async def _start(self) -> str:
+        return await as_committed(self._store, self._root, self._commit, self._carried, self._base)

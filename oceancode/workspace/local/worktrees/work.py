@@ -17,8 +17,9 @@ from oceancode.workspace.local.locks import locked
 from oceancode.workspace.local.snapshots.merging import Merge
 from oceancode.workspace.local.snapshots.store import SnapshotStore
 from oceancode.workspace.local.snapshots.write_back import merge_and_write
-from oceancode.workspace.local.worktrees.branches import shared_commit
-from oceancode.workspace.local.worktrees.carried import SHA1_LENGTH, Carried
+from oceancode.workspace.local.worktrees.branches import shared_commit, users_git
+from oceancode.workspace.local.worktrees.carried import Carried
+from oceancode.workspace.local.worktrees.commits import as_committed
 from oceancode.workspace.local.worktrees.making import head_of, new_commits
 from oceancode.workspace.local.worktrees.worktree import Worktree
 from oceancode.workspace.place import Place
@@ -116,10 +117,24 @@ async def _in_common(tree: Worktree, store: SnapshotStore, base: str, head: str)
     """Add to `base` the commits that both sides have gained, as by a merge or a rebase."""
     before = tree.start.shared_commit
     shared = head and await shared_commit(tree.main, "HEAD", head)
-    if len(before) != SHA1_LENGTH or shared in ("", before):
+    if not before or shared in ("", before):
         return base
     if await shared_commit(tree.main, before, shared) != before:  # One side has gone back.
         return base
+    diff = (
+        "diff-tree",
+        "-r",
+        "-z",
+        "--name-only",
+        "--no-renames",
+        "--ignore-submodules",
+        before,
+        shared,
+    )
+    paths = set(filter(None, (await users_git(tree.main, *diff)).split("\0")))
+    before, shared = [
+        await as_committed(store, tree.main, c, paths, base) for c in (before, shared)
+    ]
     gained, merge = await store.edits(before, shared), Merge(store, before, base, shared)
     merged = await merge.run()
     theirs = {path: gained[path].new for path in merge.conflicts & gained.keys()}
