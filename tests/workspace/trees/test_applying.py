@@ -95,3 +95,15 @@ def test_so_is_one_saved_after_the_check(folder, plan, monkeypatch, path):
     with pytest.raises(applying.Unexpected, match=path):
         run(folder, *plan)
     assert folder.files() == files
+
+
+def test_a_file_that_is_replaced_keeps_its_extended_attributes(folder, at, tmp_path):
+    folder.write("tagged", "now")
+    try:
+        os.setxattr(folder.root / "tagged", "user.tag", b"kept")
+    except (AttributeError, OSError):
+        pytest.skip("this system has no extended attributes")
+    (wanted := at(tmp_path / "wanted")).write("tagged", "then")
+    run(folder, wanted, {"tagged": changes(folder, wanted)["tagged"]})
+    assert (folder.root / "tagged").read_text() == "then"
+    assert os.getxattr(folder.root / "tagged", "user.tag") == b"kept"

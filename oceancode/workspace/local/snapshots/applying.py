@@ -103,7 +103,18 @@ def _status_if_holds(file: Path, version: Version) -> os.stat_result | None:
     return status if blob_id(content) == version.content else None
 
 
-def _draft(draft: Path, source: Path, version: Version, replaced: os.stat_result | None) -> None:
+def _keep_attributes(file: Path, draft: Path) -> None:
+    """Extended attributes include access control lists and security labels."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            for name in os.listxattr(file, follow_symlinks=False):
+                with suppress(OSError):
+                    os.setxattr(draft, name, os.getxattr(file, name), follow_symlinks=False)
+
+
+def _draft(
+    draft: Path, source: Path, version: Version, file: Path, replaced: os.stat_result | None
+) -> None:
     if stat.S_ISLNK(version.mode):
         draft.symlink_to(os.fsdecode(source.read_bytes()))
         return
@@ -115,6 +126,8 @@ def _draft(draft: Path, source: Path, version: Version, replaced: os.stat_result
     if replaced:
         with suppress(PermissionError):
             os.chown(draft, replaced.st_uid, replaced.st_gid)
+        if stat.S_ISREG(replaced.st_mode):
+            _keep_attributes(file, draft)
     if version.is_bulky:  # A bulky file is identified by its modification time.
         os.utime(draft, ns=(int(version.content.split("_")[1]),) * 2)
     draft.chmod(stat.S_IMODE(version.mode))
@@ -252,7 +265,7 @@ def apply(root: Path, sources: Mapping[str, str], changes: Mapping[str, Change])
     for number, (path, (old, new)) in enumerate(changes.items()):
         if new and is_file(new) and not same_content(old, new):
             drafts[path] = stage / f"new-{number}"
-            _draft(drafts[path], Path(sources[new.content]), new, seen.get(path))
+            _draft(drafts[path], Path(sources[new.content]), new, root / path, seen.get(path))
     transaction = Transaction(root, seen)
     try:
         _swap(transaction, sorted(changes.items()), drafts)
