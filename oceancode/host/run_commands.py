@@ -58,6 +58,7 @@ class RunCommands:
             raise CannotRun(
                 f"the prompt is over {MAX_PROMPT:,} characters; put it in a file instead"
             )
+        self._session.secrets.source.before_words(text)
         images = [self._image(path) for path in command.get("images", ())]
         if (run := self._runs.current) is None:
             self._runs.start(RunRequest(text, images, mode))

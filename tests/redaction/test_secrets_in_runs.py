@@ -337,3 +337,22 @@ async def test_a_credential_in_a_folder_that_xdg_has_moved(project, tmp_path, mo
     show = call("bash", command="sort $XDG_CONFIG_HOME/gh/*")
     run = await project.run("go", [show, "ok"], yes=True)
     assert run.requests[-1].last == "oauth_token: [key hidden]\nuser: me\n"
+
+
+@pytest.fixture
+def far_down(project):
+    for number in range(300):
+        (project.root / f"services/{number}/app").mkdir(parents=True)
+    return "services/299/app/deep/.env"
+
+
+async def test_a_pasted_secret_is_hidden_however_far_down_its_file_is(project, home, far_down):
+    project.write(far_down, f"API_TOKEN={SECRET}")
+    run = await project.run(f"Why is {SECRET} refused?", ["It is old."])
+    assert SECRET not in everything(run, home)
+
+
+async def test_a_file_that_a_script_makes_far_down_is_found_in_time(project, shown, far_down):
+    file = far_down.replace("deep/", "")
+    project.write("make.sh", f"echo API_TOKEN={SECRET} > {file}; sleep 0.2; echo {SECRET}")
+    assert await shown(bash("sh make.sh")) == HIDDEN

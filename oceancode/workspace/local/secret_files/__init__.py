@@ -1,7 +1,7 @@
 """Finds a project's secrets: in the environment, its files, its history and the home folder.
 
-The first request waits only for what is near at hand. The rest is read while the model thinks, and
-before any tool runs.
+Unless its prompt may hold a secret, the first request waits only for what is near at hand. The rest
+is read while the model thinks, and before any tool runs.
 """
 
 from __future__ import annotations
@@ -29,6 +29,8 @@ _REQUEST_HEAD_START = 0.5
 _SEARCH_SECONDS = 3
 _MOST_EXPECTED = 20
 _MOST_NAMED = 50
+_MAY_BE_PASTED = r"[\n=]|(?=\S{8})\S{0,7}\d|\S{7}\d|\S{20}"
+"""Plain words hold no secret, so they do not wait for the search."""
 _FOLDER_CHANGE = r"""(?:\bcd|\s-C) +["']?([\w./~@+-]+)"""
 
 
@@ -87,6 +89,11 @@ class SecretFinder(SecretSource):
             await asyncio.shield(self._reading_history())
         self._files.check()  # The act may print a file and then remove it.
         self._read(named)
+
+    def before_words(self, text: str) -> None:
+        if re.search(_MAY_BE_PASTED, text):
+            self.refresh(text)
+            self.search_now()
 
     def learn_from_command(self, command: str) -> None:
         if command:

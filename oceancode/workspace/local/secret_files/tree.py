@@ -49,11 +49,10 @@ class Tree:
         # Those that a search is about to reach can wait for it.
         left_to_search = _UNLISTED if self._pending else ()
         due = deque(each for each in self._rota.due() if self._stamps[each] != left_to_search)
-        self._work(due)
+        self._work(due, _SHARE + len(due))
         self._pending += (folder for folder in due if self._stamps[folder] == _UNLISTED)
 
-    def _work(self, queue: deque[str]) -> None:
-        left = _SHARE
+    def _work(self, queue: deque[str], left: int = _SHARE) -> None:
         while queue and left > 0:
             folder = queue.popleft()
             try:
