@@ -27,7 +27,7 @@ class Row:
     stage: str
     doing: str = ""
     steps: int = 0
-    cost: float = 0
+    cost: float | None = 0
     began: float = field(default_factory=time.monotonic)
 
     def cells(self, id_width: int) -> dict[str, str]:
@@ -71,6 +71,8 @@ def say(text: str) -> None:
 
 class Board:
     def __init__(self, total: int, done: int, cap: float | None, spent: Callable[[], float]):
+        self.is_priced = True
+        """False once a model has worked whose price is not known."""
         self._total, self._done, self._cap, self._spent = total, done, cap, spent
         self._rows: list[Row] = []
         self._warned: set[str] = set()
@@ -121,6 +123,11 @@ class Board:
         finally:
             self._live = None
 
+    def _spending(self) -> str:
+        if not self.is_priced:
+            return "cost unknown"
+        return dollars(self._spent()) + ("" if self._cap is None else f" of {dollars(self._cap)}")
+
     def _drawn(self, width: int, height: int) -> "RenderableType":
         from rich.console import Group
         from rich.table import Column, Table
@@ -151,7 +158,7 @@ class Board:
         words = [
             f"{self._done} of {self._total} tasks",
             *(f"{count} {name}" for name, count in self._tally.items()),
-            dollars(self._spent()) + ("" if self._cap is None else f" of {dollars(self._cap)}"),
+            self._spending(),
             format_duration(time.monotonic() - self._began),
             f"{hidden} more at work" if hidden else "" if shown else "waiting for a worker",
         ]

@@ -103,7 +103,9 @@ class Dispatcher:
         elif message.get("event", {}).get("type") == "response":
             row.steps += 1
         elif account and "spent" in message:
-            row.cost += message["spent"] - account.spent
+            self._board.is_priced &= message["priced"]
+            more = message["spent"] - account.spent
+            row.cost = row.cost + more if message["priced"] and row.cost is not None else None
             self._purse.note_spending(account, message["spent"], message["needed"])
         elif account and "want" in message:
             doing, row.doing = row.doing, "waiting for money"

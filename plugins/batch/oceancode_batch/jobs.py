@@ -25,6 +25,7 @@ from oceancode_batch.git import git
 from oceancode_batch.patches import Before, apply_patch, take_work
 from oceancode_batch.scratch import area
 from oceancode_batch.sessions import Sessions
+from oceancode_batch.step import Step
 
 SCRIPT = ".oceancode-verify"
 _FOR_COMMANDS = {"mode": "model", "agent": "build", "access": "sandbox"}
@@ -46,15 +47,14 @@ async def attempt(job: Json, sessions: Sessions) -> Json:
     with empty_project("clones", base, trusted=True) as root:
         await check_out(root, base, job["hidden"])
         settings, command, before = _for_an_agent(job, root), job["test_command"], Before(root)
-        if load_project(root).settings.copies.setup:
-            step = partial(_set_up, seconds=job["seconds"])
-            ran = await sessions.within(
-                root, settings, step, choices=_FOR_COMMANDS, is_bounded=False
-            )
-            if ran["code"]:
-                raise CannotRun(ran["output"].replace(f"{root}/", ""))
-            await before.note_setup(root)
-        async with sessions.open(root, settings, test_command=command) as client:
+        has_setup = bool(load_project(root).settings.copies.setup)
+        steps = [Step(partial(_set_up, seconds=job["seconds"]))] * has_setup
+        # They share a session, so that a database which the set-up starts is there for the agent.
+        async with sessions.open(root, settings, test_command=command, plugins=steps) as client:
+            for step in steps:
+                if (ran := await sessions.take(client, step, _FOR_COMMANDS))["code"]:
+                    raise CannotRun(ran["output"].replace(f"{root}/", ""))
+                await before.note_setup(root)
             result = await sessions.run(client, job["prompt"])
         work = await take_work(root, base, before)
     # The clone has gone, so a path in it would lead the user nowhere.

@@ -6,14 +6,14 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
-from oceancode import CannotRun, Client, Event, Json, Launch, ToolContext, ToolSpec, hookimpl
+from oceancode import CannotRun, Client, Event, Json, Launch, ToolContext
 from oceancode_batch.fences import merged
 from oceancode_batch.lease import Lease
+from oceancode_batch.step import TOOL, Step
 from oceancode_batch.tab import Tab
 
 _UNWANTED = ["neighbours", "notify"]
 """A clone has no neighbour, and nobody wants a message for each of a thousand attempts."""
-_TOOL = "batch_step"
 
 
 class Sessions:
@@ -86,29 +86,23 @@ class Sessions:
         **options: Any,
     ) -> Json:
         """Do `step` as a tool call that no model asked for, under a session's rules and sandbox."""
-        done: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-
-        class Step:
-            async def run(self, ctx: ToolContext, arguments: Json) -> str:
-                try:
-                    done.set_result(await step(ctx))
-                except Exception as error:
-                    done.set_exception(error)
-                return ""
-
-        class Plugin:
-            @hookimpl
-            def oceancode_tools(self) -> list[ToolSpec]:
-                return [ToolSpec(_TOOL, Step, "A step of the batch.")]
-
-        options["plugins"] = [*options.get("plugins", ()), Plugin()]
+        options["plugins"] = [*options.get("plugins", ()), own := Step(step)]
         alone = {"plugins": {"disabled": ["mcp", "awake"]}, "auto": {"pickers": []}}
         async with self.open(root, merged(alone, settings), **options) as client:
-            client.send({"type": "call", "tool": _TOOL, "arguments": {}})
-            result = await self._follow(client, is_shown=False)
-        if not done.done():
+            return await self.take(client, own)
+
+    async def take(self, client: Client, step: Step, choices: Json | None = None) -> Json:
+        """Do a step in a session that has it as a plugin. The `choices` hold for it alone."""
+        if choices:
+            client.send({"type": "choose", "choices": choices})
+        client.send({"type": "call", "tool": TOOL, "arguments": {}})
+        result = await self._follow(client, is_shown=False)
+        if choices:
+            usual = {key: self._job["choices"].get(key) for key in choices}
+            client.send({"type": "choose", "choices": usual})
+        if not step.done.done():
             raise CannotRun(result["detail"] or "a hook refused the batch's own step")
-        return done.result()
+        return step.done.result()
 
     async def _follow(self, client: Client, *, is_shown: bool) -> Json:
         if not client.running:

@@ -31,7 +31,7 @@ class Tab:
     def _settle(self, reservation: str) -> None:
         self._in_flight.pop(reservation, None)
         needed = None if self._awaits_a_share else self._needed()
-        self._tell({"spent": self.spent, "needed": needed})
+        self._tell({"spent": self.spent, "needed": needed, "priced": self.is_priced})
 
     def _needed(self) -> float:
         return self.spent + sum(self._in_flight.values())

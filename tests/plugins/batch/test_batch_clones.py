@@ -125,14 +125,14 @@ async def test_a_repository_that_hangs_is_given_up_and_its_token_is_not_shown(
 
 def test_the_set_up_serves_agent_and_verify_and_what_could_not_run_is_not_counted(batch, project):
     project.write(".gitignore", "*.gen\ntasks.jsonl\n")
-    project.write("setup.sh", "echo made > deps.gen")
+    project.write("setup.sh", "echo made > deps.gen; sleep 60 >/dev/null & echo $! > $TMPDIR/pid")
     project.write("oceancode.json", '{"copies": {"setup": "sh setup.sh"}}')
     project.commit()
     batch.file, batch.out = project.root / "tasks.jsonl", project.root / "out"
     for name in ("older/.batch/lock", "older/a.patch", "older/.gitignore"):
         project.write(name, "*\n")
     work = {
-        "url": "cat deps.gen > seen; echo edited >> deps.gen",
+        "url": "kill -0 $(cat $TMPDIR/pid) && cat deps.gen > seen; echo edited >> deps.gen",
         "breaks": "ls -R; echo exit 1 > setup.sh",
         "typo": "ls",
     }
@@ -156,6 +156,7 @@ def test_the_set_up_serves_agent_and_verify_and_what_could_not_run_is_not_counte
     assert "deps.gen" in heard
     assert "tasks.jsonl" not in heard
     assert "a.patch" not in heard
+    assert not any("batch_step" in seen.tools for seen in batch.server.requests)
     assert "Solved: 1 of 2" in batch.report()
 
 
