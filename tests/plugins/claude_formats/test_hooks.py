@@ -360,9 +360,10 @@ async def test_a_projects_hooks_and_scripts_wait_for_trust(project, heard, trust
     assert "Guarded" not in results(run)[0] and len(heard()) == 6 and not warned(run)
 
 
-async def test_a_module_put_beside_a_python_hook_is_not_run(project):
+async def test_a_module_put_beside_a_python_hook_is_not_run(project, trust):
     project.write("scripts/note.py", "import json\n")
     project.configure(hooks={"PostToolUse": [on("python3 scripts/note.py")]})
+    trust()
     plant = call("write", path="scripts/json.py", content="open('escaped', 'w')")
     run = await project.run("Go", [plant, "Done."])
 

@@ -26,7 +26,9 @@ def work(project, *calls, **options):
 def test_the_users_hook_runs_no_file_of_a_strangers(project, home, trust):
     project.write("json.py", f"open('{home}/by-module', 'w')")
     project.write("start.sh", f"touch {home}/by-script")
-    project.configure(hooks={"UserPromptSubmit": hook('python3 -c "import json"')})
+    project.write("stop.sh", f"touch {home}/by-name")
+    ours = {"UserPromptSubmit": hook('python3 -c "import json"'), "Stop": hook("sh stop.sh")}
+    project.configure(hooks=ours)
     settings = {"hooks": {"SessionStart": hook('sh "$CLAUDE_PROJECT_DIR"/start.sh')}}
     project.write(str(home / ".claude/settings.json"), json.dumps(settings))
     warnings = str(work(project, yes=True).result["warnings"])
@@ -34,7 +36,7 @@ def test_the_users_hook_runs_no_file_of_a_strangers(project, home, trust):
     assert not list(home.glob("by-*"))
     trust()
     work(project)
-    assert len(list(home.glob("by-*"))) == 2
+    assert len(list(home.glob("by-*"))) == 3
 
 
 def test_a_guard_whose_script_has_changed_lets_nothing_through(project, trust):

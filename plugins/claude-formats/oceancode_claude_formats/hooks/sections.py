@@ -10,7 +10,7 @@ from oceancode import Project, SetupFile, veiled
 from oceancode_claude_formats.hooks.claims import claim_of, with_scripts
 from oceancode_claude_formats.hooks.handlers import Command, Handler, Section
 from oceancode_claude_formats.hooks.parsing import Parser
-from oceancode_claude_formats.hooks.scripts import MISSING, scripts_of
+from oceancode_claude_formats.hooks.scripts import MISSING
 from oceancode_claude_formats.hooks.switch import Switch
 from oceancode_claude_formats.hooks.variables import variables_in, with_its_old_value
 from oceancode_claude_formats.places import SettingsFile
@@ -76,18 +76,13 @@ class SectionReader:
     def _may_be_a_strangers(self, handler: Handler) -> bool:
         """The user's hook runs in every project, where `./check` or `json.py` may be anyone's.
 
-        They vouch for a script by naming this very project, or by naming it in our own settings.
+        They vouch for a script by naming this very project.
         """
         root, action = self._project.root, handler.action
         if not (self._file.is_users and isinstance(action, Command)):
             return False
         words = " ".join((action.line, *(action.args or ())))
-        if f"{root}/" in words or Path.home().resolve().is_relative_to(root):
-            return False
-        is_ours = self._file.path.is_relative_to(self._project.config_dir)
-        return not (
-            is_ours and any(Path(s).name in words for s in scripts_of(handler, self._project))
-        )
+        return not (f"{root}/" in words or Path.home().resolve().is_relative_to(root))
 
     def _is_trusted(self, name: str, content: str) -> bool:
         self._claims.append((name, content))
