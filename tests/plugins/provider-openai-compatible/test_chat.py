@@ -196,3 +196,12 @@ async def test_ollamas_silent_cut_is_an_overflow(serving):
         assert (await caller.ask("word " * 6000)).text == "Hi"
         failure = await caller.failure(messages="word " * 6000)
     assert (failure.kind, "OLLAMA_CONTEXT_LENGTH" in failure.remedy) == ("overflow", True)
+
+
+async def test_ollama_is_asked_for_the_window_that_it_really_has(serving):
+    async with serving(prefix="ollama") as caller:
+        assert (await prepared(caller, "qwen"))[1] == ModelInfo()
+        loaded = [{"name": "qwen:latest", "context_length": 4096}]
+        caller.server.documents["/api/ps"] = {"models": loaded}
+        _, info = await prepared(caller, "qwen")
+    assert (info.context, info.max_output) == (4096, 1024)
