@@ -27,6 +27,8 @@ PLUGIN_FAULTS = (Exception, SystemExit)
 class Stop(Exception):
     """Ends an agent's work or a whole run, as a normal outcome with a reason."""
 
+    _is_final = False
+
     def __init__(self, reason: Reason, detail: str = "") -> None:
         super().__init__(detail or reason)
         self.reason: Reason = reason

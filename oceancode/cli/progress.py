@@ -52,7 +52,7 @@ class Progress:
         )
         if ending["session"] and ending["steps"]:
             again = shlex.join(["oceancode", "-p", *flags, "--resume", ending["session"]])
-            facts.append(f"go on with: {again}")
+            facts += [f"go on with: {again}"] * ending.get("resumable", True)
             self.line(" ", " · ".join(facts), "dim")
 
     def line(self, mark: str, text: str, style: str) -> None:
@@ -134,7 +134,7 @@ def _named(name: str, title: str) -> str:
 def _check_lines(check: Checked) -> list[tuple[str, str, str]]:
     words = [
         f"{check['name']} {'passed' if check['passed'] else 'failed'}",
-        f"branch {check['branch']}" if "branch" in check else "",
+        f"branch {check['branch']}" if "branch" in check and "attempt" not in check else "",
         headline(check.get("summary", "")),
     ]
     gaps = [] if check["passed"] else [headline(gap, 160) for gap in check["gaps"]]

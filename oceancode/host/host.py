@@ -79,10 +79,10 @@ class Host:
         runs, side = self._run_commands, self._side_commands
         match command["type"]:
             case "prompt":
-                self._settings.catch_up()
+                self._settings.before_a_run()
                 runs.prompt(command)
             case "resume":
-                self._settings.catch_up()
+                self._settings.before_a_run()
                 runs.resume()
             case "interrupt":
                 runs.interrupt()

@@ -22,6 +22,7 @@ from oceancode.session.session import Session
 from oceancode.settings.load import user_settings_path
 from oceancode.settings.project import Project
 
+_UNTIL_TRUSTED = "until you run `oceancode trust`"
 _LOOK_SECONDS = 1
 
 
@@ -43,7 +44,21 @@ class SettingsReloader:
         self._hooks, self._afterwards = hooks, afterwards
         self._files = (user_settings_path(), setup.project.root / SETTINGS_FILE)
         self._loaded = self._stamps()
+        self._untrusted: list[str] = []
         self._watch = asyncio.create_task(self._keep_looking()) if launch.interactive else None
+
+    def give_first_warnings(self) -> None:
+        """If someone is there, what waits for trust is a card first, and a warning only later."""
+        for warning in (*self._launch.warnings, *self._setup.registry.warnings):
+            if self._launch.interactive and warning.endswith(_UNTIL_TRUSTED):
+                self._untrusted.append(warning)
+            else:
+                self._session.warn(warning)
+
+    def before_a_run(self) -> None:
+        self.catch_up()
+        while self._untrusted:
+            self._session.warn(self._untrusted.pop(0))
 
     async def reload(self, saved: str = "") -> None:
         """Call this after trust was given, or the setting with the key `saved` was saved."""
@@ -97,6 +112,8 @@ class SettingsReloader:
             self._watchers.replace(self._setup.registry.watchers(project).values())
             self._toolbox.outdated = self._hooks.outdated = True
         self._tell_the_parts()
+        if self._untrusted:
+            self._untrusted = [w for w in fresh.registry.warnings if w.endswith(_UNTIL_TRUSTED)]
         return fresh.registry.warnings
 
     def _keep_what_broke(self, fresh: Project) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -50,6 +51,8 @@ class SideCommands:
         tree = self._runs.current and self._runs.current.tree
         if row in self._session.state.mail:
             self._session.record({"type": "unqueued", "id": row})
+        elif re.fullmatch(r"q\d+", row):  # Whoever takes a prompt back may send it once more.
+            raise CannotRun("that prompt no longer waits: it was sent, or taken back")
         elif not ((tree and tree.stop_for_user(row)) or self._jobs.stop_for_user(row)):
             self._workflows().stop_for_user(row)
 

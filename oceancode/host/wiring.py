@@ -199,7 +199,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
 
     # Modes and workflows
     modes = ModeCatalog(registry, project)
-    needs = Needs(project, registry, choices, gate, interactive)
+    needs = Needs(project, registry, choices, gate, interactive, shows_card=launch.preflight_card)
 
     def pickers() -> Pickers:
         from oceancode.workflow.picking import Pickers
@@ -359,8 +359,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
             await http.close_connections()
 
     registry.warn = session.warn
-    for warning in (*launch.warnings, *registry.warnings):
-        session.warn(warning)
+    reloader.give_first_warnings()
     status.announce()
     if interactive:
         status.try_the_sandbox()

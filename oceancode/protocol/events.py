@@ -587,6 +587,8 @@ class Checked(Stamped):
     workflow: NotRequired[str]
     branch: NotRequired[str]
     """The number of the check's branch, inside a fan-out."""
+    attempt: NotRequired[str]
+    """The letter by which the user knows that branch, if only one branch comes back."""
 
 
 class CommandRan(Stamped):
@@ -654,6 +656,8 @@ class Result(Stamped):
     refused: NotRequired[list[Refusal]]
     proof: NotRequired[Proof]
     """Only a result that an earlier version stored lacks this, or `refused`."""
+    resumable: NotRequired[bool]
+    """This is there only if it is false: a script has ended, and only a new prompt can follow."""
     output: NotRequired[Any]
     """Under an output schema: the answer, which fits it. It is null unless the run is `done`."""
 

@@ -155,4 +155,6 @@ def _event(context: WorkflowContext, call: CheckCall, result: CheckResult) -> Ch
         event["summary"] = summary
     if call.scope.branch:
         event["branch"] = call.scope.branch
+    if call.titles.attempt:
+        event["attempt"] = call.titles.attempt
     return event

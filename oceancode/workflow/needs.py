@@ -18,8 +18,16 @@ from oceancode.workspace.place import Place
 
 class Needs:
     def __init__(
-        self, project: Project, registry: Registry, choices: Choices, gate: Gate, interactive: bool
+        self,
+        project: Project,
+        registry: Registry,
+        choices: Choices,
+        gate: Gate,
+        interactive: bool,
+        *,
+        shows_card: bool,
     ) -> None:
+        self._shows_card = interactive and shows_card
         self._project, self._registry, self._choices = project, registry, choices
         self._gate, self._interactive = gate, interactive
 
@@ -37,20 +45,28 @@ class Needs:
                 self._registry.warn(f"the {step.check} check failed: {describe_fault(error)}")
         return None
 
-    def unmet(self, diagram: Diagram, test_command: str | None = None) -> list[str]:
-        """Give a sentence for each need that is not met, such as `race needs a git project`."""
+    def unmet(
+        self, diagram: Diagram, test_command: str | None = None, *, may_ask: bool = False
+    ) -> list[str]:
+        """Give a sentence for each need that is not met, such as `race needs a git project`.
+
+        If it `may_ask`, a script's first card can still get the test command from the user.
+        """
         needed = facts.needs(diagram, self._registry.checks)
         if not needed:
             return []
         test_command = test_command or self.test_command(diagram)
         from oceancode.workspace.local.git import is_git_project  # Most runs need nothing.
 
+        asks = (
+            may_ask and self._shows_card and diagram.flow == "script" and facts.has_writer(diagram)
+        )
         known = {
             "build": ("the build agent", self._choices.agent == "build"),
             "workflows": ("workflows.enabled", self._project.settings.workflows.enabled),
             "interactive": ("an interactive session", self._interactive),
             "git": ("a git project", is_git_project(self._project.root)),
-            "test_command": ("a test_command", bool(test_command)),
+            "test_command": ("a test_command", bool(test_command or asks)),
         }
         unmet = [words for need, (words, met) in known.items() if need in needed and not met]
         unmet += [f'"{need}", which this version lacks' for need in sorted(needed - known.keys())]

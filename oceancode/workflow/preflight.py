@@ -63,6 +63,7 @@ class Preflight:
         self._card = PreflightCard(project, models, gate, checks)
         self._memory = PreflightMemory(project.data_dir)
         self._testers = facts.users_of_test_command(self._diagram, checks)
+        self._needs_tests = "test_command" in facts.needs(self._diagram, checks)
         self._declined: set[str] = set()
         asker = self._diagram.name if self._journal.mode else "a workflow"
         self._actor = EngineActor(asker, context.caller.backend, context.caller.run)
@@ -136,7 +137,10 @@ class Preflight:
         """Show the card until the user starts, and keep in `agreed` what they change."""
         objection, rounds = "", count()
         while True:
-            options = [_START, *[_OTHER_COMMAND] * bool(self._testers), *self._races(), _CANCEL]
+            lacks_tests = self._needs_tests and not (agreed.test_command or agreed.instead_of)
+            options = [_START] * (not lacks_tests) + [_OTHER_COMMAND] * bool(self._testers)
+            options += [*self._races(), _CANCEL]
+            objection = objection or f"{self._diagram.name} needs a test command." * lacks_tests
             is_own = agreed.test_command or self._project.settings.test_command
             words = body(
                 self._rows(agreed),

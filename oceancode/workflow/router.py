@@ -110,7 +110,7 @@ class ModeRouter:
             pick = await self._pickers().pick(prompt)
             policy = await self._new_policy(self._modes.get(pick.mode), prompt, main)
             return replace(policy, badge=f"{diagram.id} → {pick.mode} · {pick.label}")
-        if unmet := self._needs.unmet(diagram):
+        if unmet := self._needs.unmet(diagram, may_ask=True):
             raise CannotRun("\n".join(unmet))
         if warning := shown_only_warning(diagram):
             self._session.warn(warning)

@@ -84,6 +84,8 @@ class StepFailed(Stop):
 class FinalStop(Stop):
     """An ending that a resume could not change."""
 
+    _is_final = True
+
 
 def bullets(lines: Iterable[str]) -> str:
     return "".join(f"\n- {line}" for line in lines)

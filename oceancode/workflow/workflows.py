@@ -75,7 +75,7 @@ class Workflows:
         diagram = diagram_from(journal.facts["diagram"], stopped.mode, checks)
         if self._choices.agent != "build" and "build" in facts.needs(diagram, checks):
             return None  # The user is asking a question on the side.
-        if unmet := self._needs.unmet(diagram, journal.test_command):
+        if unmet := self._needs.unmet(diagram, journal.test_command, may_ask=True):
             raise CannotRun("\n".join(unmet))
         self._require_models(diagram)
         stopped_at = (journal.get("stopped") or {}).get("at")

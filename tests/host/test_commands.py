@@ -106,3 +106,14 @@ def test_the_declared_queries_are_those_that_are_answered():
     groups = (getattr(queries, name) for name in queries.__all__ if name.endswith("Queries"))
     methods = {name: each for group in groups for name, each in vars(group).items()}
     assert declared == {name: shape(each) for name, each in methods.items() if name[0] != "_"}
+
+
+async def test_only_one_front_end_can_take_a_queued_prompt_back(project):
+    async with project.open([call("question", question="Well?")]) as user:
+        user.prompt("Go")
+        await user.until("ask")
+        user.prompt("And then this")
+        take_back = {"type": "stop", "id": (await user.until("queued"))["id"]}
+        user.send(take_back)
+        with pytest.raises(CannotRun, match="no longer waits"):
+            user.send(take_back)

@@ -42,3 +42,14 @@ async def test_an_edit_during_a_run_waits_for_its_end_and_lifts_no_cap(project):
         await user.until("notice", lambda event: "in force" in event["text"])
         settings = user.client.project.settings
     assert (settings.effort, settings.bounds.max_steps) == ("low", 5)
+
+
+@pytest.mark.parametrize("trusts", [False, True])
+async def test_nothing_is_said_to_be_ignored_once_it_is_trusted(project, trusts):
+    project.write("oceancode.json", '{"permissions": {"bash": {"make": "allow"}}}')
+    async with project.open(["Done."]) as user:
+        if trusts:
+            await user.client.query("trust")
+        user.prompt("Go")
+        run = await user.finish()
+    assert len(run.of("warning")) == len(run.result["warnings"]) == (not trusts)

@@ -184,3 +184,16 @@ def test_the_tests_of_the_package_in_which_one_starts_come_first(project):
     project.write("docs/Makefile", "test:\n\ttrue\n")
     found = [nearest_test_command(project.root, project.root / each) for each in ("a b/c", "docs")]
     assert found == ["cd './a b' && make test", "make test"]
+
+
+async def test_a_race_with_no_test_command_asks_for_one(project, script):
+    project.commit()
+    async with project.open(script, preflight_card=True, yes=True) as user:
+        await user.client.submit("/race make it right")
+        card = await choose(user, "Use this test command", "true")
+        assert "Start" not in [each["label"] for each in card["options"]]
+        await choose(user, "Start")
+        await choose(user, "None of them")
+        run = await user.finish()
+    assert sorted(each["attempt"] for each in run.of("check") if "branch" in each) == list("ABC")
+    assert run.result["resumable"] is False

@@ -58,6 +58,8 @@ def result(
         "refused": list(state.refused),
         "proof": proof or unseen,
     }
+    if stop._is_final:
+        summary["resumable"] = False
     if run.output_schema:
         summary["output"] = output if stop.reason == "done" else None
     return summary

@@ -92,7 +92,7 @@ class ChoiceQueries:
             "description": diagram.description if diagram else "",
             "pick_for": diagram.pick_for if diagram else "",
             "cost": diagram.cost if diagram else "",
-            "unmet": self._needs.unmet(diagram) if diagram else [],
+            "unmet": self._needs.unmet(diagram, may_ask=True) if diagram else [],
             "picture": self._picture(diagram, width) if diagram else [],
         }
 

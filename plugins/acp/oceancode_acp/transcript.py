@@ -153,7 +153,7 @@ class Transcript:
     async def _on_check(self, event: Json) -> None:
         words = [
             f"Check {event['name']} {'passed' if event['passed'] else 'failed'}",
-            f"branch {event['branch']}" if "branch" in event else "",
+            f"branch {event['branch']}" if "branch" in event and "attempt" not in event else "",
             event.get("summary", ""),
         ]
         row = Row(self._thread, f"check-{event['at']}", " · ".join(filter(None, words)))

@@ -118,7 +118,11 @@ class Facts:
                     said = "".join(p["text"] for p in event["parts"] if p["kind"] == "text")
                     run.last_words = said.strip() or run.last_words
             case "check":
-                name = event["name"] + (f", branch {event['branch']}" if "branch" in event else "")
+                name = event["name"]
+                if "attempt" in event:
+                    name += f", attempt {event['attempt']}"
+                elif "branch" in event:
+                    name += f", branch {event['branch']}"
                 earlier = self.checks.get(name)
                 outcomes = [*(earlier.outcomes if earlier else ()), event["passed"]]
                 self.checks[name] = CheckHistory(event, run, outcomes)

@@ -21,7 +21,7 @@ def closing_line(result: Any) -> Block:
     if reason == "done":
         words = " · ".join(filter(None, ["Done", seen.words]))
         return Block(lambda w, _: _with_facts((seen.mark, colour), (words, colour), facts, w), True)
-    if reason != "cannot-run":
+    if reason != "cannot-run" and result.get("resumable", True):
         facts.append("type guidance, or /continue" if reason == "paused" else "/continue")
     mark, *cause = _cause(result)
     has_begun = reason != "cannot-run" or result["steps"] or files

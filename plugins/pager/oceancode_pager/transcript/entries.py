@@ -235,7 +235,8 @@ def _workflow_step(event: Any) -> list[Block]:
 def _check(event: Any) -> list[Block]:
     colour, outcome = ("green", "passed") if event["passed"] else ("yellow", "did not pass")
     words: list[Piece] = [(event["name"], "bold"), (f" {outcome}", colour)]
-    notes = [event.get("branch") and f"branch {event['branch']}", event.get("summary")]
+    branch = "attempt" not in event and event.get("branch")  # The summary names an attempt.
+    notes = [branch and f"branch {branch}", event.get("summary")]
     words += [(f" · {note}", "quiet") for note in notes if note]
     gaps = event["gaps"]
     more = "\n".join([*gaps[5:], event["evidence"]]).strip()
