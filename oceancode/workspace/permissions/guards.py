@@ -50,7 +50,7 @@ def credentials_beneath(folder: Path) -> list[Path]:
 def home_setting(path: Path, root: Path) -> Guard | None:
     """Return the guard of a dotfile, if the project is the home folder or holds it."""
     home = _real_home(_home())
-    if not (home.is_relative_to(root) and path.is_relative_to(home)):
+    if not (lies_in(home, root) and lies_in(path, home)):
         return None
     name = str(path.relative_to(home)).lower()
     top = (
@@ -72,6 +72,11 @@ def hook_file(path: Path, folders: Iterable[Path]) -> Guard | None:
             ):
                 return Guard("a file that other programs take commands from", re.escape(name))
     return None
+
+
+def lies_in(path: Path | str, folder: Path | str) -> bool:
+    """`Path.is_relative_to` for absolute paths, which is slow for the dozens of calls in a step."""
+    return f"{path}/".startswith(f"{str(folder).rstrip('/')}/")
 
 
 def _home() -> str:

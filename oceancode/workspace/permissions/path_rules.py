@@ -10,7 +10,7 @@ from typing import Literal
 
 from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, config_dir, data_dir, main_tree, resolved
 from oceancode.workspace.permissions import guards
-from oceancode.workspace.permissions.guards import Guard
+from oceancode.workspace.permissions.guards import Guard, lies_in
 from oceancode.workspace.permissions.private_keys import is_private_key
 from oceancode.workspace.permissions.verdict import RuleSet, Verdict
 from oceancode.workspace.permissions.wildcards import fnmatchcase
@@ -71,15 +71,15 @@ class PathRules:
         if not _can_exist(path):
             return Verdict("deny", "not a valid path")
         real, typed = resolved(path), Path(os.path.normpath(path))
-        given = use != "edit" and any(real.is_relative_to(each) for each in self._readable_folders)
+        given = use != "edit" and any(lies_in(real, each) for each in self._readable_folders)
         if not given and self._in_original(real):
             return Verdict("deny", IN_ORIGINAL)
         names = () if given or use == "list" else dict.fromkeys((real, typed))
         guard = next(filter(None, (self._guard(use, each) for each in names)), None)
-        inside = real.is_relative_to(self.root)
+        inside = lies_in(real, self.root)
         # The dot keeps consent to one file from covering its namesakes in other folders.
         exact = glob.escape(f"./{self._shown(real)}" if inside else str(real))
-        in_main = self._main is not None and real.is_relative_to(self._main)
+        in_main = self._main is not None and lies_in(real, self._main)
         spellings = {real, typed, _moved(real, self._main, self.root)}
 
         def touches(pattern: str) -> bool:
@@ -131,20 +131,21 @@ class PathRules:
 
     def _in_original(self, real: Path) -> bool:
         original = self.place.original
-        if original is None or real.is_relative_to(self.root):
+        if original is None or lies_in(real, self.root):
             return False
-        return Path(str(real).lower()).is_relative_to(str(resolved(original)).lower())
+        return lies_in(str(real).lower(), str(resolved(original)).lower())
 
     @cached_property
     def _readable_folders(self) -> list[Path]:
         return [resolved(folder) for folder in self._readable]
 
     @cached_property
-    def _own_files(self) -> list[Path]:
+    def _own_files(self) -> list[str]:
         """The real paths of Ocean Code's own files, any of which may be a link into the project."""
-        named = [self.root / SETTINGS_FILE, self.root / PROJECT_FOLDER / "modes"]
-        named += [config_dir(), config_dir() / SETTINGS_FILE, config_dir() / "modes", data_dir()]
-        return [real for real in map(resolved, named) if not self.root.is_relative_to(real)]
+        root, config = self.root, config_dir()
+        named = [f"{root}/{SETTINGS_FILE}", f"{root}/{PROJECT_FOLDER}/modes", str(data_dir())]
+        named += [str(config), f"{config}/{SETTINGS_FILE}", f"{config}/modes"]
+        return [real for real in map(os.path.realpath, named) if not lies_in(root, real)]
 
     def _guard(self, use: Use, path: Path) -> Guard | None:
         shown = f"/{self._shown(path).lower()}/"
@@ -155,9 +156,9 @@ class PathRules:
             return guards.ENV
         if name == SETTINGS_FILE or f"/{PROJECT_FOLDER}/modes/" in shown:
             return guards.OWN
-        if any(path.is_relative_to(each) for each in self._own_files):
+        if any(lies_in(path, each) for each in self._own_files):
             return guards.OWN
-        if self._main and not path.is_relative_to(self.root) and _is_our_data(path):
+        if self._main and not lies_in(path, self.root) and _is_our_data(path):
             return guards.OWN
         if guard := guards.credential(path, self.root):
             return guard
@@ -167,7 +168,9 @@ class PathRules:
         return guards.hook_file(path, folders) or guards.home_setting(path, self.root)
 
     def _shown(self, path: Path) -> str:
-        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+        if not lies_in(path, self.root):
+            return str(path)
+        return str(path).removeprefix(str(self.root)).lstrip("/") or "."
 
     def _matches(self, pattern: str, path: Path, *, fold: bool = False) -> bool:
         """Return whether `pattern` matches `path` or a folder above it.
@@ -199,13 +202,13 @@ class PathRules:
 
 def _moved(path: Path, source: Path | None, target: Path | None) -> Path:
     """Return the same file in another tree, or `path` itself if it does not lie in `source`."""
-    if source and target and path.is_relative_to(source):
+    if source and target and lies_in(path, source):
         return target / path.relative_to(source)
     return path
 
 
 def _is_our_data(path: Path) -> bool:
-    return path.is_relative_to(resolved(data_dir()))
+    return lies_in(path, resolved(data_dir()))
 
 
 def _at_first_wildcard(pattern: str) -> tuple[Path, Path]:
