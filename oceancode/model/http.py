@@ -143,7 +143,8 @@ async def events_of(
                     error.unanswered |= whole.status in _GATEWAY_GAVE_UP
                     raise error
                 raise _garbled(request.url, whole.text)
-            response.encoding = "utf-8"  # An event stream always is, whatever its header says.
+            # An event stream is UTF-8, whatever its header says, and may begin with a BOM.
+            response.encoding = "utf-8-sig"
             events, now = EventSource(response).aiter_sse(), asyncio.get_running_loop().time
             deadline = (last_news := now()) + timeout
             while True:

@@ -63,17 +63,19 @@ class Answer:
         self._grounding: Json = {}
 
     def take(self, chunk: Json) -> Iterator[Part]:
-        if (counts := chunk.get("usageMetadata", {})).get("promptTokenCount"):
+        # A gateway may send null where Google leaves the field out.
+        counts = {name: n for name, n in (chunk.get("usageMetadata") or {}).items() if n}
+        if counts.get("promptTokenCount"):
             self._usage = Usage(
                 input=counts["promptTokenCount"],
                 output=counts.get("candidatesTokenCount", 0) + counts.get("thoughtsTokenCount", 0),
                 cached=counts.get("cachedContentTokenCount", 0),
             )
             yield self._usage
-        if reason := chunk.get("promptFeedback", {}).get("blockReason"):
+        if reason := (chunk.get("promptFeedback") or {}).get("blockReason"):
             raise _refusal(f"the prompt was blocked ({reason})")
-        for candidate in chunk.get("candidates", ())[:1]:
-            for part in candidate.get("content", {}).get("parts", ()):
+        for candidate in (chunk.get("candidates") or ())[:1]:
+            for part in (candidate.get("content") or {}).get("parts") or ():
                 yield from self._add(part)
             self._grounding |= candidate.get("groundingMetadata") or {}
             if candidate.get("finishReason"):
@@ -100,7 +102,7 @@ class Answer:
             echo = {"thoughtSignature": signature} if signature else None
             self._parts.append(ToolCall(call_id, call["name"], arguments, echo))
             yield CallDelta(arguments)
-        elif (text := part.get("text", "")) or signature:
+        elif (text := part.get("text") or "") or signature:
             thought = bool(part.get("thought"))
             passage = self._parts[-1] if self._parts else None
             if not isinstance(passage, _Passage) or passage.thought != thought:

@@ -78,9 +78,10 @@ class Chat(Provider):
             async for chunk in chunks:
                 if chunk.get("type") == "[DONE]":
                     answer.close()
-                if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
-                    yield read_usage(usage)
                 choice = (chunk.get("choices") or [{}])[0]
+                usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage")
+                if usage := usage or choice.get("usage"):
+                    yield read_usage(usage)
                 if error := chunk.get("error") or choice.get("error"):
                     raise errors.from_event(error, endpoint)
                 for part in answer.take(choice):

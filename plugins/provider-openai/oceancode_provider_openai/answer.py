@@ -35,11 +35,11 @@ def read_usage(counts: Json) -> Usage:
 class Answer:
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._items: list[Json] = []
+        self._done: list[Json] = []
 
     def take(self, event: Json) -> Iterator[Part]:
         match event.get("type"):
-            case "response.output_item.added" if not self._items:
+            case "response.output_item.added" if not self._done:
                 # Counts come only at the end. This says that the bill has begun, even if unseen
                 # reasoning is all that there is when the stream drops.
                 yield Usage()
@@ -52,7 +52,7 @@ class Answer:
             case "response.reasoning_summary_part.added" if event.get("summary_index"):
                 yield ThinkingDelta("\n\n")
             case "response.output_item.done":
-                self._items.append(event["item"])
+                self._done.append(event)
             case "response.completed" | "response.incomplete" | "response.failed":
                 yield from self._finish(event["type"].removeprefix("response."), event["response"])
             case kind if event.get("error") or kind in ("error", "server_error"):
@@ -60,7 +60,9 @@ class Answer:
 
     def _finish(self, status: str, response: Json) -> Iterator[Part]:
         usage = read_usage(response.get("usage") or {})
-        items = self._items or response.get("output") or []
+        done = sorted(self._done, key=lambda event: event.get("output_index") or 0)
+        # A gateway may leave items out of either place.
+        items = max([event["item"] for event in done], response.get("output") or [], key=len)
         usage.searches = sum(map(_is_search, items))
         if response.get("usage") or usage.searches:
             yield usage

@@ -79,7 +79,7 @@ async def _syntax_note(ctx: ToolContext, done: FileChange) -> str:
     from oceancode_tools import syntax
 
     # A file that this agent broke is compared with its last sound content until it is mended.
-    sound: dict[Path, bytes | None] = ctx.memory.setdefault("tools.sound", {})
+    sound: dict[Path, bytes | None] = ctx.cache.setdefault("tools.sound", {})
     again = done.path in sound
     before = sound.pop(done.path, done.before)
     if not (fault := await asyncio.to_thread(syntax.new_fault, done.path, before, done.after)):

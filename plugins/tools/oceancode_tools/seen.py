@@ -19,7 +19,7 @@ _TARGET = re.compile(r"""(?:>|\btee (?:-a )?) *["']?([\w./-]{1,200})""")
 class Seen:
     def __init__(self, ctx: ToolContext) -> None:
         self._ctx = ctx
-        self._digests: dict[Path, bytes | None] = ctx.memory.setdefault("tools.seen", {})
+        self._digests: dict[Path, bytes | None] = ctx.cache.setdefault("tools.seen", {})
 
     def remember(self, path: Path, content: bytes | None) -> None:
         """Note a file's content. None stands for a file that is too large to hold."""

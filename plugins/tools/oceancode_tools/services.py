@@ -47,5 +47,5 @@ def _starting(ctx: ToolContext) -> list[tuple[Process, float]]:
 
 
 def _latest(ctx: ToolContext) -> list[tuple[Process, float]]:
-    latest: list[tuple[Process, float]] = ctx.memory.setdefault("tools.services", [])
+    latest: list[tuple[Process, float]] = ctx.cache.setdefault("tools.services", [])
     return latest
