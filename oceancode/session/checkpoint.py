@@ -82,5 +82,5 @@ def _checksum(saved: bytes) -> bytes:
 @cache
 def _state_version() -> int:
     """Return a checksum of the state's code. Its date would not do: some installers keep that."""
-    files = (Path(__file__).with_name(name) for name in ("state.py", "records.py"))
+    files = (Path(__file__).with_name(name) for name in ("state.py", "records.py", "roster.py"))
     return zlib.crc32(b"".join(map(Path.read_bytes, files)))

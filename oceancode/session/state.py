@@ -13,13 +13,13 @@ from oceancode.protocol.events import LEAD, PlanRow, StoredEvent
 from oceancode.records import record
 from oceancode.redaction import KEY_HIDDEN
 from oceancode.session.records import (
-    AgentState,
     Answered,
     PromptState,
     RunState,
     Totals,
     WorkflowState,
 )
+from oceancode.session.roster import Roster
 from oceancode.text import headline
 
 OPEN = ("open", "active")
@@ -52,7 +52,7 @@ class State:
     """Those of the runs that this branch of the conversation goes without."""
     may_hold_stand_ins: bool = False
     """A key has been hidden from a model, which may therefore repeat what stood in for it."""
-    agents: dict[str, AgentState] = field(default_factory=lambda: {LEAD: AgentState(LEAD)})
+    agents: Roster = field(default_factory=Roster)
     mail: dict[str, events.MailSent] = field(default_factory=dict)
     """The mail that waits to be read, by id."""
     cards: dict[str, events.Card] = field(default_factory=dict)
@@ -140,6 +140,7 @@ class State:
         self.may_hold_stand_ins |= "key_hidden" in event
         self.counts[event["type"]] += 1
         if handler := getattr(self, f"_on_{event['type']}", None):
+            self.agents.unpack(str(event.get("agent")))
             handler(event)
 
     def _on_session(self, event: events.SessionStarted) -> None:
@@ -389,7 +390,7 @@ class State:
         self.workarounds.setdefault(event["model"], []).extend(found)
 
     def _on_agent_started(self, event: events.AgentStarted) -> None:
-        agent = self.agents.setdefault(event["agent"], AgentState(event["agent"]))
+        agent = self.agents.start(event["agent"])
         agent.parent, agent.name, agent.title = event["parent"], event["name"], event["title"]
         agent.background, agent.state = event["background"], "running"
         agent.started, agent.ended = event["t"], None
@@ -398,7 +399,7 @@ class State:
             self.last_script = workflow.mode
 
     def _on_agent_ended(self, event: events.AgentEnded) -> None:
-        agent = self.agents[event["agent"]]
+        agent = self.agents.end(event["agent"])
         agent.state, agent.ended = event["state"], event["t"]
 
     def _on_job_started(self, event: events.JobStarted) -> None:

@@ -22,6 +22,7 @@ class Memory:
     """What is kept for an agent from run to run, while the session is open."""
 
     for_tools: dict[str, Any] = field(default_factory=dict)
+    cache: dict[str, Any] = field(default_factory=dict)
     loadable_tools: dict[str, str] = field(default_factory=dict)
     """The description of each tool that this agent may have on demand, by its name."""
     cut_wanted: bool = False

@@ -196,7 +196,8 @@ class ToolCalls:
             use.agent.visited += visited_through(ctx.workspace)
         await ctx._access.settle()
         if running and not output.diff and (diff := await ctx._access.diff_of_commands()):
-            return replace(output, diff=diff)
+            output = replace(output, diff=diff)
+        ctx._access.forget_commands()
         return output
 
     async def _run_one(self, step: _Step, call: ToolCall) -> None:

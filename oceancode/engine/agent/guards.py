@@ -16,6 +16,8 @@ _IDLE_TURNS = 2
 _MOST_POOR_ANSWERS = 3
 _SIGHTINGS = 2
 """A second look at the same thing is news, since a cut may have taken the first away."""
+_MOST_REMEMBERED = 2000
+"""A call that was last made this many different calls ago is news again."""
 _WARN_AFTER_STEPS = 25
 _STOP_AFTER_STEPS = 40
 _REPEATED = (
@@ -58,7 +60,9 @@ class DoomLoopGuard:
         # The same failing tests take a little more or less time at each run.
         key = hash((*seen[:2], result[:-8000], _DURATION.sub("", result[-8000:])))
         self._has_news |= not refused and (is_slow or self._seen[key] < _SIGHTINGS)
-        self._seen[key] += 1
+        self._seen[key] = self._seen.pop(key, 0) + 1
+        if len(self._seen) > _MOST_REMEMBERED:
+            del self._seen[next(iter(self._seen))]
         if self._count == _REPEATS:
             return _REPEATED
         is_due = self._fruitless_steps == _WARN_AFTER_STEPS - 1 and not self._has_news

@@ -71,6 +71,8 @@ class ToolContext:
         """Use its `now()`, `sleep(seconds)` and `finishes(future, seconds)`, so that tests can."""
         self.memory: dict[str, Any] = use.agent.memory.for_tools
         """This is kept for the agent while the session is open, and shared by its tools."""
+        self.cache: dict[str, Any] = use.agent.memory.cache
+        """This is like `memory`, but is dropped for a sub-agent that ended long ago."""
 
     # Permissions, files and commands
 

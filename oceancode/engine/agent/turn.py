@@ -17,6 +17,7 @@ from oceancode.protocol.events import Cut, PrefixChanged, StoredEvent, Withheld
 from oceancode.session import tideline
 from oceancode.session.context import Context
 from oceancode.session.log import Log
+from oceancode.session.roster import Roster
 from oceancode.session.state import State
 from oceancode.settings.project import Project
 
@@ -129,7 +130,7 @@ class Turn:
         self.on_trial = changes
         for change in map(copy, changes):
             change["at"] = self._log.end
-            State(agents={state.id: self.state}).apply(change)
+            State(agents=Roster(self.state)).apply(change)
 
     @contextmanager
     def staying_under(self, tokens: int) -> Iterator[None]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import field
 from typing import Any
@@ -80,7 +80,7 @@ class AgentTree:
         types: AgentTypes,
         attachments: Attachments,
         workflow_tool: WorkflowTool,
-        memories: Mapping[str, Memory],
+        memories: dict[str, Memory],
         home: Backend,
         run: RunControl,
         lineup: Lineup,
@@ -314,6 +314,13 @@ class AgentTree:
             quiet = report.state == "stopped"
             self._mail.send(agent.parent.id, "report", str(report), quiet=quiet, keep="report")
         self._session.record({"type": "agent_ended", "agent": agent.id, "state": report.state})
+        self._thin_out_memories()
+
+    def _thin_out_memories(self) -> None:
+        """Of an agent that ended long ago, only what tools were promised is kept."""
+        for agent_id in list(filter(self._session.state.agents.is_packed, self._memories)):
+            if for_tools := self._memories.pop(agent_id).for_tools:
+                self._memories[agent_id] = Memory(for_tools)
 
     async def _wait_for(self, child: Child, *give_up: asyncio.Future[Any]) -> None:
         """If a future in `give_up` is done first, the agent goes on in the background."""

@@ -110,6 +110,8 @@ class CallAccess:
         self.processes.append(process)
         if (changes := self._announced.pop(command, None)) and not self._is_over:
             self._started.append((process, changes))
+        elif changes:
+            changes.close()
         if self._witnessed:
             witness.watch(self._actor.backend, command, process, read_only=read_only)
 
@@ -122,6 +124,11 @@ class CallAccess:
         ended = [each for process, each in self._started if interrupted or process.exited.done()]
         tests = self._run.witness.test_command
         return "".join([await each.diff(self._is_private, tests) for each in ended])
+
+    def forget_commands(self) -> None:
+        """No diff will be asked for any more, so the commands that go on as jobs need no trace."""
+        for _, changes in self._started:
+            changes.close()
 
     def close(self) -> None:
         """The call or check is over. From now on, changes to the files it edited are the user's."""

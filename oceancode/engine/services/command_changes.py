@@ -49,6 +49,9 @@ class CommandChanges:
             return diff
         return ""
 
+    def close(self) -> None:
+        self._trace.close()
+
     def _sorted_out(
         self, seen: list[Changes], seconds: float, test_command: str | None
     ) -> tuple[list[Changes], list[str]]:

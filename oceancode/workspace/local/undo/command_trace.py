@@ -29,10 +29,20 @@ class CommandTrace:
     """The commands that were running at the same time."""
     surely_changed: set[str] = field(default_factory=set)
     """The files that changed while no other command was running."""
+    is_closed: bool = False
 
     def meet(self, other: "CommandTrace") -> None:
-        self.rivals.append(other)
-        other.rivals.append(self)
+        for one, rival in ((self, other), (other, self)):
+            if not one.is_closed:
+                one.rivals.append(rival)
+
+    def add(self, steps: list[Step]) -> None:
+        if not self.is_closed:
+            self.steps += steps
+
+    def close(self) -> None:
+        """Nobody will ask what the command changed. As a job, it may yet run for days."""
+        self.is_closed, self.steps, self.rivals = True, [], []
 
     def names(self, root: Path, cwd: Path) -> Callable[[str], int]:
         """Return a measure of how the line names a file.

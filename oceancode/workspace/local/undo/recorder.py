@@ -94,6 +94,7 @@ class Recorder:
         self._polling: asyncio.Task[None] | None = None
         self._held = ExitStack()
         self._journal: UndoJournal | None = None
+        """Until the run ends, its steps are on the disk alone. A long run makes thousands."""
         self._inventory: Inventory | None = None
         self._writes: list[Write] = []
         self._off = False
@@ -175,7 +176,7 @@ class Recorder:
 
         async def compare() -> None:
             nonlocal changed
-            net = overall(layers(self._journal.steps)) if self._journal else {}
+            net = overall(layers(await _steps(self._journal))) if self._journal else {}
             fresh = {
                 p
                 for p in net | self._changes_at_last_check
@@ -194,9 +195,9 @@ class Recorder:
         Bulky files are left out. None means that it is unknown.
         """
         await self.catch_up()
-        own = [self._journal] if self._journal else []
-        others = (id for id in earlier if not (own and id == self._id))
-        journals = [*(UndoJournal.load(self._contents.journal_file(id)) for id in others), *own]
+        own = [self._id] if self._journal else []
+        ids = [*(id for id in earlier if id not in own), *own]
+        journals = [UndoJournal.load(self._contents.journal_file(id)) for id in ids]
         standing = (each for each in journals if not each.receipt.exists())
         net = overall(layers(step for each in standing for step in each.steps))
         entries = {
@@ -369,17 +370,18 @@ class Recorder:
     ) -> None:
         """Record what running commands have changed, skipping the files recorded as edits."""
         journal, inventory = self._journal, self._inventory
+        if journal:
+            journal.steps.clear()
         if not (journal and inventory and journal.commands_since):
             return
         changes = await inventory.sweep(by_run=True)
         if edits := {p: changes.pop(p).new for p in {*but, *journal.editing} if p in changes}:
             journal.append("seen", edits)
         goes_on = any(not write.paths for write in self._writes)
-        known = len(journal.steps)
         await ending.record_commands(journal, self._root, inventory, changes, goes_on=goes_on)
         traces = [write.trace for write in (*ended, *self._writes) if write.trace]
         for trace in traces:
-            trace.steps += journal.steps[known:]
+            trace.add(journal.steps)
             trace.surely_changed.update(() if traces[1:] else changes)
 
     async def _poll(self) -> None:
@@ -400,6 +402,7 @@ class Recorder:
                 write.is_over = lambda: True
             await self._settle()
             unfollowed = self._inventory.unfollowed if self._inventory else ()
+            self._journal.steps = await _steps(self._journal)
             await ending.end(self._journal, self._contents, unfollowed)
 
     async def _close(self) -> None:
@@ -408,3 +411,10 @@ class Recorder:
             await asyncio.to_thread(self._held.close)
             with suppress(GitError, OSError):
                 await self._history.tidy()
+
+
+async def _steps(journal: UndoJournal) -> list[Step]:
+    stored = await asyncio.to_thread(UndoJournal.load, journal.file)
+    if stored.failure:
+        raise GitError(stored.failure)
+    return stored.steps
