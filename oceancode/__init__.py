@@ -48,7 +48,7 @@ else:
         "Request Source TextDelta ThinkingDelta Usage",
         "model.sending": "open_stream send_request",
         "model.spec": "ProviderSpec",
-        "paths": "remove_tree",
+        "paths": "remove_tree temporary_folder",
         "plugin.hooks": "API_VERSION hookimpl",
         "plugin.specs": "AgentTypeSpec InstructionsSpec RunHookSpec SetupReaderSpec ToolHookSpec "
         "CheckSpec CommandSpec DockRendererSpec FrontEndSpec PickerSpec "

@@ -51,7 +51,7 @@ from oceancode.model.provider import (
 )
 from oceancode.model.sending import open_stream, send_request
 from oceancode.model.spec import ProviderSpec
-from oceancode.paths import remove_tree
+from oceancode.paths import remove_tree, temporary_folder
 from oceancode.plugin.hooks import API_VERSION, hookimpl
 from oceancode.plugin.specs import (
     AgentTypeSpec,
@@ -258,6 +258,7 @@ __all__ = [
     "small_ignored_files",
     "stored_sessions",
     "stream_events",
+    "temporary_folder",
     "terminal_notice",
     "terminal_text",
     "throwaway_project",

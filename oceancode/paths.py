@@ -131,7 +131,10 @@ def temporary(folder: Path, prefix: str = "", suffix: str = "") -> Iterator[Path
 
 @contextmanager
 def temporary_folder(parent: Path | None = None, prefix: str = "oceancode-") -> Iterator[Path]:
-    """Yield a private `temporary` folder, by default in the system's folder for such things."""
+    """Yield a private folder that goes when the block ends, or after a kill with the next session.
+
+    By default it lies in the system's temp folder.
+    """
     with temporary(parent or system_temp_dir(), prefix) as folder:
         folder.mkdir(mode=0o700)
         yield folder

@@ -16,7 +16,7 @@ from pathlib import Path
 from oceancode.paths import holding, replace_file, temporary_folder
 from oceancode.workspace.local.saving import save
 here = Path(sys.argv[1])
-def die(*_): os.kill(os.getpid(), 9)
+def die(*_, **__): os.kill(os.getpid(), 9)
 """
 
 
@@ -51,6 +51,21 @@ def test_what_a_kill_left_is_cleared(folder, source):
     clear_leftovers()
     assert (names(folder), (folder / "file").read_text()) == (["file"], "old")
     assert names(data_dir() / "temporaries") == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "Path.rename = die; store.create()",
+        "store.create(); Path.replace = os.replace = die; store.put(b'new')",
+        "store.git = die; asyncio.run(store.overlay('tree', {'file': None}))",
+    ],
+)
+def test_a_kill_leaves_nothing_in_a_store_of_snapshots(folder, source):
+    opening = "import asyncio; from oceancode.workspace.local.snapshots.store import SnapshotStore"
+    killed(folder, f"{opening}; store = SnapshotStore(here, here / 'store'); {source}")
+    clear_leftovers()
+    assert names(folder) in ([], ["store"]) and not list(folder.glob("store/scratch/*"))
 
 
 def test_the_new_content_of_a_file_that_may_be_torn_is_kept(folder):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import os
 import shutil
-import tempfile
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AsyncExitStack, ExitStack
 from dataclasses import field, replace
@@ -19,6 +18,7 @@ from oceancode.host.launch import Launch
 from oceancode.host.setup import Setup
 from oceancode.host.wiring import wire_host
 from oceancode.model.messages import Json
+from oceancode.paths import temporary_folder
 from oceancode.plugin.hooks import hookimpl
 from oceancode.plugin.registry import Registry
 from oceancode.plugin.specs import ToolSpec
@@ -100,7 +100,7 @@ async def _try(setup: Setup, name: str, stack: AsyncExitStack) -> Trial:
 
 def _open(setup: Setup, name: str, clean_up: ExitStack) -> Host:
     """Open a session in an empty folder, with the user's providers and no other plugin."""
-    scratch = Path(clean_up.enter_context(tempfile.TemporaryDirectory())).resolve()
+    scratch = clean_up.enter_context(temporary_folder())
     (root := scratch / "empty").mkdir()
     project = _ScratchProject(root, root, _settings(setup.project.settings, name))
     clean_up.callback(shutil.rmtree, project.data_dir, ignore_errors=True)

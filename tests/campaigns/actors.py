@@ -15,6 +15,7 @@ from oceancode.testing import Reply, call
 CALL_ID = re.compile(r"(?P<part>[a-z0-9]+)_(?P<step>\d+)_(?P<index>\d+)_\d+")
 _TASK = re.compile(r"^Do part (\w+)", re.M)
 _LOST = re.compile(r'\[agent (a\d+) "Do part (\w+)" was lost')
+SANDBOX_DIED = "The sandbox died"
 _BODY = "a line that the user wrote\n" * 20_000
 
 
@@ -42,15 +43,31 @@ def looking():
     ]
 
 
+def _rearranging(part):
+    """Changes modes and folders, which undo must put back. It can be run twice."""
+    return f"mkdir -p out/{part}; echo new > out/{part}/file; chmod +x tool.sh; rm -rf old"
+
+
+def flooding(part):
+    """One step: a command that leaves daemons, and is always in the middle of its writes."""
+    daemons = "(setsid sleep 600 &); (trap '' TERM HUP; sleep 600 &)"
+    flood = f"for n in $(seq 12); do echo $n | tee -a tool.sh > {part}/$n; sleep 0.01; done"
+    return [command(f"{daemons}; mkdir -p {part}; {flood}")]
+
+
 def building(part, version):
     """Takes `notes.txt` to `version`, with commands that are hard to be rid of."""
     edit = {"old_string": f"version {version - 1}\n", "new_string": f"version {version}\n"}
     return [
         [command("sleep 600 & sleep 600", service=True), call("read", path="notes.txt", limit=500)],
-        [call("edit", path="notes.txt", **edit), command("seq 5000")],
+        [call("edit", path="notes.txt", **edit), command(f"seq 5000; {_rearranging(part)}")],
         [call("write", path=f"{part}.txt", content=made(part))],
         [command("trap '' TERM HUP; (sleep 600 &); sleep 0.05"), command()],
     ]
+
+
+def is_cut_off(result):
+    return INTERRUPTED in result or SANDBOX_DIED.lower() in result.lower()
 
 
 class Actors:
@@ -92,7 +109,7 @@ class Actors:
     def _mending(self, step, seen):
         """After a kill: the calls whose outcome is unknown, and the agents that were lost."""
         lost = {part: agent for agent, part in _LOST.findall(seen.last)}
-        unknown = {each.call_id for each in seen.messages[-1].results if INTERRUPTED in each.text}
+        unknown = {each.call_id for each in seen.messages[-1].results if is_cut_off(each.text)}
         calls = {}
         for each in seen.messages[-2].calls if unknown else ():
             index = int(CALL_ID.fullmatch(each.id)["index"])

@@ -12,15 +12,26 @@ MARK = "CAMPAIGN_MARK"
 """Inherited by all that a run starts, so it finds a process even after its parent has died."""
 
 
+def some_access(chance):
+    """Return "yes", or the sandbox to use. Where one does not work, the next is taken."""
+    return chance.choice(["yes", "yes", "bubblewrap", "bubblewrap", "landlock"])
+
+
 def new_mark():
     return {MARK: os.urandom(8).hex()}
+
+
+def with_mark(env, mark):
+    """The sandbox's runner inherits few variables, so the mark goes into `PATH` too."""
+    return env | mark | {"PATH": f"{env['PATH']}:/{mark[MARK]}"}
 
 
 def marked(mark):
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if process.environ().get(MARK) == mark[MARK]:
+            env = process.environ()
+            if env.get(MARK) == mark[MARK] or env.get("PATH", "").endswith(mark[MARK]):
                 found.append(process)
     return found
 

@@ -1,6 +1,7 @@
-"""The least interactive front end: `front_end.py MODEL MODE PROMPT`, or `--continue` for PROMPT.
+"""The least interactive front end: `front_end.py MODEL MODE [--yes] PROMPT`.
 
-It prints each event, takes the first option of each card, and ends with the run.
+PROMPT may be `--continue`. It prints each event, takes the first option of each card, and ends
+with the run.
 """
 
 import asyncio
@@ -10,9 +11,10 @@ import sys
 from oceancode import Client, Launch
 
 
-async def main(model, mode, prompt):
+async def main(model, mode, *words):
+    prompt, yes = words[-1], "--yes" in words
     resume = "last" if prompt == "--continue" else None
-    launch = Launch(choices={"model": model, "mode": mode}, resume=resume, assume_yes=True)
+    launch = Launch(choices={"model": model, "mode": mode}, resume=resume, assume_yes=yes)
     async with Client(launch) as client:
         if not client.running:  # lost work is taken up without being asked for
             client.send({"type": "resume"} if resume else {"type": "prompt", "text": prompt})

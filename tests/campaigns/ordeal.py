@@ -9,11 +9,13 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from oceancode.engine.agent.calls import INTERRUPTED
-from oceancode.paths import project_data_dir
+import psutil
 
-from .actors import CALL_ID, made, notes
-from .campaign import assert_none_left, new_mark
+from oceancode.paths import private_dir, project_data_dir, sandbox_cache_dir
+
+from .actors import CALL_ID, SANDBOX_DIED, is_cut_off, made, notes
+from .aftermath import Aftermath
+from .campaign import assert_none_left, new_mark, with_mark
 
 _PROMPT = b'"sender":"user"'
 
@@ -21,22 +23,27 @@ _PROMPT = b'"sender":"user"'
 class Ordeal:
     stores_all = True
 
-    def __init__(self, project, random, env, mishaps):
-        self.project, self.mishaps, self.litter, self._planned = project, 0, set(), mishaps
+    def __init__(self, project, random, env, mishaps, access):
+        self.project, self.mishaps, self._planned = project, 0, mishaps
         self._random, self._mark, self._start_up = random, new_mark(), 0.5
-        outside = project.root.with_name(f"{project.root.name}-outside")
-        outside.mkdir()
-        self._journal = outside / "journal"
+        # Outside the project, this is the one lasting place that the sandbox lets commands write.
+        self._journal = private_dir(sandbox_cache_dir(project.root)) / "journal"
         self._journal.touch()
-        self._env = env | self._mark | {"CAMPAIGN_JOURNAL": str(self._journal)}
+        self._env = with_mark(env, self._mark) | {"CAMPAIGN_JOURNAL": str(self._journal)}
+        self._flags = ["--yes"] if access == "yes" else []
+        self._env |= {} if self._flags else {"OCEANCODE_SANDBOX": access}
         self._logged = b""
         project.write("notes.txt", notes(0))
         project.write("staged.txt", "committed\n")
+        project.write("tool.sh", "true\n").chmod(0o640)
+        project.write("old/deep/file", "old\n").parent.chmod(0o750)
         project.commit()
+        (project.root / "empty").mkdir()
         project.write("staged.txt", "staged\n")
         project.git("add", "staged.txt")
         project.write("staged.txt", "staged, then changed\n")
-        self._git = self._git_state()
+        self._git, self.aftermath = self._git_state(), Aftermath(project)
+        self._env |= self.aftermath.env
 
     def run(self, argv, prompt, length, at_rest=lambda: None):
         """Live and die until the session finishes, and return its result.
@@ -46,7 +53,7 @@ class Ordeal:
         self._stride = int(length * min(0.6, 1.7 / self._planned))
         while True:
             words = ["--continue"] if _PROMPT in self._logged else [prompt]
-            code, events, errors = self._live([*argv, *words])
+            code, events, errors = self._live([*argv, *self._flags, *words])
             assert "Traceback" not in errors and "internal error" not in errors, errors
             self._check_log(events)
             self._check_files()
@@ -58,6 +65,8 @@ class Ordeal:
                 assert_none_left(self._mark)
                 at_rest()
         assert code in (0, -signal.SIGKILL), errors
+        self.was_killed = code != 0
+        assert not done[0]["refused"]
         assert_none_left(self._mark)
         at_rest()
         self._check_calls()
@@ -75,6 +84,12 @@ class Ordeal:
         wanted = {(part, step) for part, steps in parts.items() for step in range(len(steps))}
         assert not wanted - played, f"never played: {sorted(wanted - played)}"
 
+    def _afflict(self, process):
+        """Return the lines that were read meanwhile."""
+        lines = self._until_the_moment(process)
+        self._strike(process)
+        return lines
+
     def _strike(self, process):
         process.kill()
 
@@ -91,8 +106,7 @@ class Ordeal:
             errors = reader.submit(process.stderr.read)
             try:
                 if self.mishaps < self._planned:
-                    lines += self._until_the_moment(process)
-                    self._strike(process)
+                    lines += self._afflict(process)
                 lines += process.stdout
                 process.wait()
             finally:
@@ -139,7 +153,6 @@ class Ordeal:
         assert self.project.read("staged.txt") == "staged, then changed\n"
         for file in set(root.glob("*.txt")) - {root / "notes.txt", root / "staged.txt"}:
             assert file.read_text() == made(file.stem), f"{file.name} is torn"
-        self.litter |= {file.name for file in root.glob(".*") if file.name != ".git"}
         assert self._git_state() == self._git, "the user's index or refs changed"
 
     def _check_calls(self):
@@ -151,7 +164,7 @@ class Ordeal:
         signed = Counter(self._journal.read_text().split())
         assert max(signed.values()) == 1, f"ran twice: {signed.most_common(1)}"
         assert signed.keys() <= calls.keys(), "a command ran that is not in the log"
-        known = [each for each in results if not str(each["text"]).startswith(INTERRUPTED)]
+        known = [each for each in results if not is_cut_off(str(each["text"]))]
         for result in known:
             arguments = str(calls[result["id"]]["arguments"])
             if "CAMPAIGN_JOURNAL" in arguments and not str(result["text"]).startswith(
@@ -174,6 +187,46 @@ class Ordeal:
 
     def _git_state(self):
         return [self.project.git(*each) for each in (["ls-files", "-s"], ["for-each-ref"])]
+
+
+class RunnerKills(Ordeal):
+    """The sandbox's runner is killed in mid-command. Now and then its host dies with it."""
+
+    floods = (1, 3, 6)
+    """The steps at which the lead's part floods the project."""
+
+    def _afflict(self, process):
+        lines, struck = [], None
+        while self.mishaps < self._planned and (line := process.stdout.readline()):
+            lines.append(line)
+            event = json.loads(line)
+            if event["type"] == "tool_result" and event["id"] == struck:
+                # A kill that came after the command's end is not counted.
+                self.mishaps += SANDBOX_DIED in event["text"]
+                struck = None
+            elif event["type"] == "tool_started" and not struck and self._is_next(event["id"]):
+                struck = event["id"]
+                self._kill_the_runner(process, struck)
+                if self._random.random() < 0.2:
+                    time.sleep(self._random.choice([0, 0.01]) * self._random.random())
+                    process.kill()
+                    break
+        return lines
+
+    def _is_next(self, call_id):
+        """Only the floods last long enough to be hit. The last of them takes what kills remain."""
+        step = int(CALL_ID.fullmatch(call_id)["step"])
+        return step == self.floods[-1] or (step in self.floods and self._random.random() < 0.7)
+
+    def _kill_the_runner(self, process, call_id):
+        while call_id not in self._journal.read_text().split():
+            assert process.poll() is None
+            time.sleep(0.001)
+        time.sleep(self._random.choice([0, 0.06]) * self._random.random())
+        for each in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                if each.name().startswith("oceancode-runne"):  # The kernel keeps 15 letters.
+                    each.kill()
 
 
 class FullDisk(Ordeal):

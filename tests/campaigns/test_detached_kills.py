@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,8 @@ from oceancode.paths import data_dir
 from oceancode.testing import call
 from oceancode.testing.server import ScriptedServer
 
-from .campaign import LONG, SEED, assert_none_left, new_mark
+from .aftermath import CAP, PRICE, Aftermath, Bills
+from .campaign import LONG, SEED, assert_none_left, new_mark, with_mark
 
 KILLS_A_SESSION = 5 if LONG else 3
 TASKS = 10 if LONG else 4
@@ -28,7 +30,7 @@ GATED = """{"name": "Gated", "summary": "Works between two approvals", "flow": "
 pytestmark = pytest.mark.timeout(300)
 
 
-def model(seen):
+def model(seen, sandboxed):
     """Takes turns at a question and a command that asks, and knows only what it has been told."""
     told = "\n".join("".join(each.text for each in m.results) + m.text for m in seen.messages)
     if "write" not in seen.tools:
@@ -40,7 +42,8 @@ def model(seen):
         if is_question and f"answer {n}." not in told:
             return call("question", question=f"question {n}.")
         if not is_question and f"ran {n}." not in told:
-            return call("bash", command=f"touch step{n}; printf 'ran %s.' {n}")
+            leaves = {"outside": "It must."} if sandboxed and n % 4 != 2 else {}
+            return call("bash", command=f"touch step{n}; printf 'ran %s.' {n}", **leaves)
     return "All done."
 
 
@@ -69,14 +72,21 @@ def test_no_card_step_or_answer_is_lost(project, number):
     )
     project.write(".oceancode/modes/gated.jsonc", GATED)
     project.commit()
-    heard, victims = [], []
-    with ScriptedServer(model) as server:
-        project.configure(model=server.model("openai"), access="ask", away={"park_after": "0.1s"})
+    heard, victims, aftermath = [], [], Aftermath(project)
+    access, capped = ["sandbox", "ask", "ask", "sandbox"][number % 4], chance.random() < 0.6
+    with ScriptedServer(bills := Bills(partial(model, sandboxed=access == "sandbox"))) as server:
+        project.configure(
+            model=server.model("openai"),
+            models={server.model("openai"): {"price": PRICE}},
+            bounds={"max_cost": CAP} if capped else {},
+            access=access,
+            away={"park_after": "0.1s"},
+        )
         for turn in range(KILLS_A_SESSION + 1):
             with subprocess.Popen(
                 [sys.executable, "-P", Path(__file__).with_name("attached.py"), mode, str(turn)],
                 cwd=project.root,
-                env=os.environ | server.env("openai") | mark,
+                env=with_mark(os.environ | server.env("openai") | aftermath.env, mark),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
             ) as front_end:
@@ -107,3 +117,5 @@ def test_no_card_step_or_answer_is_lost(project, number):
         kinds = Counter(each["kind"] for each in cards.values())
         assert (kinds["preflight"], kinds["approval"]) == (1, 2)
     assert len(list(project.root.glob("step*"))) == TASKS // (2 if mode == "solo" else 1)
+    aftermath.check(bills, capped=capped)
+    print(f"\n{mode} {number}: {access}, {capped=}, {victims}, {aftermath.money}", end="")

@@ -1,4 +1,7 @@
-"""SIGKILL at random moments: 200 times in the long campaign, and a few times in the short."""
+"""SIGKILL at random moments: 800 times in the long campaign, and a few times in the short.
+
+`test_detached_kills.py` has 200 more.
+"""
 
 import os
 import random
@@ -11,12 +14,13 @@ import pytest
 from oceancode.testing import TempProject, call
 from oceancode.testing.server import WIRES, ScriptedServer
 
-from .actors import Actors, GoalActors, RaceActors, ask, building, command, looking, notes
-from .campaign import LONG, SEED
-from .ordeal import FullDisk, Ordeal
+from .actors import Actors, GoalActors, RaceActors, ask, building, command, flooding, looking, notes
+from .aftermath import CAP, PRICE, Bills
+from .campaign import LONG, SEED, some_access
+from .ordeal import FullDisk, Ordeal, RunnerKills
 
-HEADLESS = [sys.executable, "-P", "-m", "oceancode", "-p", "--yes", "--output", "jsonl"]
-MISHAPS_A_SESSION = 5
+HEADLESS = [sys.executable, "-P", "-m", "oceancode", "-p", "--output", "jsonl"]
+KILLS_A_PIECE, MISHAPS_A_SESSION = 40, 10
 pytestmark = pytest.mark.timeout(3600 if LONG else 300)
 
 
@@ -82,51 +86,78 @@ LEAD_MODES = {
 }
 
 
+def pieces(count):
+    """The long form comes in pieces of `KILLS_A_PIECE`, so that one can be run again by itself."""
+    return pytest.mark.parametrize("piece", range(count if LONG else 1))
+
+
 @pytest.fixture
-def campaign(project):
+def campaign(project, piece):
     """Plays `session` in one new project after another, until there have been enough mishaps."""
 
-    def play(name, mishaps, actors, session, kind=Ordeal):
-        done, litter = 0, 0
+    def play(name, few, actors, session, kind=Ordeal, many=KILLS_A_PIECE):
+        done, mishaps = 0, many if LONG else few
         for number in count():
-            chance = random.Random(f"{SEED} {name} {number}")
-            wire = chance.choice(WIRES)
-            project.configure(tideline={"tokens": chance.choice([20_000, 120_000])})
+            chance = random.Random(f"{SEED} {name} {piece} {number}")
+            wire, access, capped = chance.choice(WIRES), some_access(chance), chance.random() < 0.6
+            while access == "yes" and kind is RunnerKills:
+                access = some_access(chance)
             fresh = TempProject(project.root.with_name(f"session-{number}"))
-            with ScriptedServer(script := actors(fresh), keep_requests=False) as server:
+            bills = Bills(script := actors(fresh))
+            with ScriptedServer(bills, keep_requests=False) as server:
+                project.configure(
+                    tideline={"tokens": chance.choice([20_000, 120_000])},
+                    models={server.model(wire): {"price": PRICE}},
+                    bounds={"max_cost": CAP} if capped else {},
+                )
                 planned = min(MISHAPS_A_SESSION, mishaps - done)
-                ordeal = kind(fresh, chance, os.environ | server.env(wire), planned)
+                ordeal = kind(fresh, chance, os.environ | server.env(wire), planned, access)
+                print(f"\n{name} {piece}.{number}: {wire}, {access}, {capped=}", end="")
                 session(ordeal, server.model(wire))
             assert not server.rejections
             ordeal.assert_played(script.parts)
-            done, litter = done + ordeal.mishaps, litter + len(ordeal.litter)
-            if done == mishaps:
-                print(f"\n{name}: {done} times in {number + 1} sessions, {litter} stray files")
+            ordeal.aftermath.check(bills, capped=capped, was_killed=ordeal.was_killed)
+            print(f", {ordeal.mishaps} times, {ordeal.aftermath.money}", end="")
+            if (done := done + ordeal.mishaps) == mishaps:
                 return
 
     return play
 
 
-def leading(mode):
+def leading(mode, parts=None):
     def session(ordeal, model):
         argv = [*HEADLESS, "--model", model, "--mode", mode]
         result = ordeal.run(argv, "Do part lead", length=50 if mode == "solo" else 100)
         assert (result["text"], result["plan"]) == ("Finished part lead.", {"done": 1, "open": 0})
         assert ordeal.project.read("notes.txt") == notes(2)
 
-    return lambda _: Actors(LEAD_MODES[mode]), session
+    return lambda _: Actors(parts or LEAD_MODES[mode]), session
 
 
-@pytest.mark.parametrize("mode", LEAD_MODES)
+@pieces(2)
+@pytest.mark.parametrize("mode", [each for each in LEAD_MODES if LONG or each != "solo"])
 def test_a_lead_mode_survives_kills(campaign, mode):
-    campaign(mode, 20 if LONG else 1, *leading(mode))
+    """In the short form, the next two tests stand in for Solo."""
+    campaign(mode, 1, *leading(mode))
 
 
+@pieces(3)
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a runner")
+def test_a_run_survives_kills_of_the_sandboxs_runner(campaign):
+    serve, edit, write, stubborn = building("lead", 2)
+    early, middle, late = map(flooding, ("early", "middle", "late"))
+    first = building("lead", 1)[1]
+    steps = planned(early, serve, middle, first, edit, late, write, stubborn)
+    campaign("runner", 2, *leading("solo", {"lead": steps}), RunnerKills)
+
+
+@pieces(1)
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit a running process")
 def test_a_run_survives_a_disk_that_fills(campaign):
-    campaign("full disk", 30 if LONG else 1, *leading("model"), FullDisk)
+    campaign("full disk", 1, *leading("model" if LONG else "solo"), FullDisk, many=30)
 
 
+@pieces(3)
 def test_goal_survives_kills(project, campaign):
     def session(ordeal, model):
         ordeal.run([*HEADLESS, "--model", model, "--mode", "goal"], "Reach version 2", length=170)
@@ -141,9 +172,10 @@ def test_goal_survives_kills(project, campaign):
         assert sum("work" in each for each in noted) == 3 + 6
 
     project.configure(test_command="sleep 0.03; grep -q 'version 2' notes.txt")
-    campaign("goal", 50 if LONG else 2, lambda fresh: GoalActors(fresh.root), session)
+    campaign("goal", 2, lambda fresh: GoalActors(fresh.root), session)
 
 
+@pieces(4)
 def test_race_survives_kills(project, campaign):
     def session(ordeal, model):
         def changes():
@@ -160,4 +192,4 @@ def test_race_survives_kills(project, campaign):
         assert changes() == winner
 
     project.configure(test_command="grep -q 'version 1' notes.txt", copies={"setup": "sleep 0.02"})
-    campaign("race", 50 if LONG else 2, lambda _: RaceActors(), session)
+    campaign("race", 2, lambda _: RaceActors(), session)

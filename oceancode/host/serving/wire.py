@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 from oceancode.host.launch import Launch
+from oceancode.paths import system_temp_dir, temporary_folder
 from oceancode.protocol.shapes import fits
 from oceancode.text import headline
 
@@ -76,7 +76,7 @@ def address(socket_file: Path) -> Iterator[str]:
     if len(os.fsencode(socket_file)) <= _LONGEST_ADDRESS:
         yield str(socket_file)
         return
-    has_room = len(os.fsencode(tempfile.gettempdir()) + socket_file.name.encode()) < 80
-    with tempfile.TemporaryDirectory(prefix="oc-", dir=None if has_room else "/tmp") as folder:
+    has_room = len(os.fsencode(system_temp_dir()) + socket_file.name.encode()) < 80
+    with temporary_folder(None if has_room else Path("/tmp"), "oc-") as folder:
         Path(folder, "s").symlink_to(socket_file.parent)
         yield f"{folder}/s/{socket_file.name}"

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from oceancode.errors import ToolError
+from oceancode.paths import temporary_folder
 from oceancode.text import format_size
 from oceancode.workspace.local.git import GitError, Repository
 from oceancode.workspace.local.snapshots import MOST_NEW_BYTES
@@ -99,8 +100,8 @@ class Mirror:
 
     async def _send_history(self) -> None:
         if repository := Repository.at(self._tree.root):
-            with tempfile.TemporaryDirectory(dir=self._tree.root.parents[1]) as folder:
-                packed = Tree(await history.pack(repository, Path(folder)))
+            with temporary_folder(self._tree.root.parents[1]) as folder:
+                packed = Tree(await history.pack(repository, folder))
                 await self._send(packed, packed.scan().changed)
 
     async def _push(self) -> None:

@@ -236,6 +236,7 @@ class LinuxSandbox(Sandbox):
                 if inside in self._exits:
                     passage.remark(_DIED)
                 self._neighbours.end(pid)
+            self._neighbours.end_daemons(self.name)
             self._process.kill()
             self._hang_up()
 

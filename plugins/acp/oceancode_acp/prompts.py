@@ -2,7 +2,6 @@
 
 import base64
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from acp import schema
 
+from oceancode import temporary_folder
 from oceancode_acp.endings import INVALID, failure
 from oceancode_acp.markup import fenced, one_line
 
@@ -34,8 +34,8 @@ class Prompt:
         if not self.images:
             yield []
             return
-        with tempfile.TemporaryDirectory(prefix="oceancode-") as folder:
-            paths = [Path(folder, f"image-{n}") for n in range(1, len(self.images) + 1)]
+        with temporary_folder() as folder:
+            paths = [folder / f"image-{n}" for n in range(1, len(self.images) + 1)]
             for path, data in zip(paths, self.images, strict=True):
                 path.write_bytes(data)
             yield [str(path) for path in paths]

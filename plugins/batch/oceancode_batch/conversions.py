@@ -3,9 +3,8 @@
 import os
 import re
 from collections import defaultdict
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from oceancode import temporary_folder
 from oceancode_batch.indexes import Entries, own_index
 from oceancode_batch.origins import Origin
 
@@ -16,8 +15,8 @@ async def converted(
     origin: Origin, tree: str, entries: Entries, is_on_disk: bool
 ) -> tuple[Entries, Entries]:
     """Return the files to which a checkout only gives CRLF, and all that it converts or filters."""
-    with own_index(origin) as env, TemporaryDirectory(dir=origin.objects) as empty:
-        top = origin.files if is_on_disk and origin.files else Path(empty)
+    with own_index(origin) as env, temporary_folder(origin.objects) as empty:
+        top = origin.files if is_on_disk and origin.files else empty
         env |= {"GIT_DIR": str(origin.git_dir), "GIT_WORK_TREE": str(top)}
         await origin.word("read-tree", tree, **env)
         files = b"\0".join(path for path, (mode, _) in entries.items() if mode in _FILES)

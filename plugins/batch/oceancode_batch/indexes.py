@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from oceancode import temporary_folder
 from oceancode_batch.origins import Origin
 
 SUBMODULE = b"160000"
@@ -56,5 +56,5 @@ async def _put(origin: Origin, entries: Entries, env: dict[str, str]) -> None:
 
 @contextmanager
 def own_index(origin: Origin) -> Iterator[dict[str, str]]:
-    with TemporaryDirectory(dir=origin.objects) as folder:
+    with temporary_folder(origin.objects) as folder:
         yield {"GIT_INDEX_FILE": f"{folder}/index"}

@@ -1,12 +1,11 @@
 """The terms on which a batch runs: its bounds, and the settings that every job is given."""
 
 import os
-import tempfile
 from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from oceancode import Json, Launch, Project, load_project, parse_duration
+from oceancode import Json, Launch, Project, load_project, parse_duration, temporary_folder
 
 _ABOUT_MODELS = ("model", "effort", "models", "roles")
 """These are taken from the project in which the batch is started, whatever a task's `repo`."""
@@ -43,9 +42,9 @@ def common_part(options: Options, project: Project, out: Path, max_steps: int | 
     names = [*_ABOUT_MODELS, *["providers"] * (not is_remote)]
     settings = {name: _plain(getattr(project.settings, name)) for name in names}
     if is_remote:
-        with tempfile.TemporaryDirectory() as nowhere:
-            Path(nowhere, ".git").mkdir()
-            users = load_project(Path(nowhere)).settings
+        with temporary_folder() as nowhere:
+            (nowhere / ".git").mkdir()
+            users = load_project(nowhere).settings
         settings |= {name: _plain(getattr(users, name)) for name in _THE_USERS.split()}
     tasks = [os.path.realpath(options.tasks)] if options.tasks.is_file() else []
     return {

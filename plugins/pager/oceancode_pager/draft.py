@@ -2,16 +2,16 @@
 
 import re
 import shlex
+import weakref
 from base64 import b64decode
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from secrets import token_hex
-from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
-from oceancode import printable
+from oceancode import printable, temporary_folder
 from oceancode_pager.drawing import figures
 
 TOKEN = re.compile(r"\[(?:Pasted|Image) #\d+[^\]\n]*\]")
@@ -37,7 +37,7 @@ class Attachments:
         self._numbers = count(1)
         self._texts: dict[str, str] = {}
         self._images: dict[str, Path] = {}
-        self._scratch: TemporaryDirectory[str] | None = None
+        self._scratch: Path | None = None
 
     def pasted(self, text: str) -> str:
         """Return the text or the tokens that stand for this paste in the draft."""
@@ -93,8 +93,11 @@ class Attachments:
 
     def scratch_file(self, suffix: str) -> Path:
         """Return a new path in a private folder that is deleted when the pager exits."""
-        self._scratch = self._scratch or TemporaryDirectory(prefix="oceancode-")
-        return Path(self._scratch.name, f"{token_hex(4)}{suffix}")
+        if not self._scratch:
+            afterwards = ExitStack()
+            weakref.finalize(self, afterwards.close)
+            self._scratch = afterwards.enter_context(temporary_folder())
+        return self._scratch / f"{token_hex(4)}{suffix}"
 
     def _images_named_by(self, text: str) -> list[Path]:
         """Return the images whose paths make up the whole text, however a terminal quoted them."""

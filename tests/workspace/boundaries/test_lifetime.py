@@ -28,7 +28,8 @@ async def until(condition):
 
 
 async def test_a_sandbox_that_dies_fails_the_call_and_is_started_again(project, tmp_path):
-    commands = ["touch up; sleep 300", "touch again", "touch ../beside"]
+    daemon = "(setsid sh -c 'touch up; exec sleep 300' > /dev/null 2>&1 &)"
+    commands = [f"{daemon}; sleep 300", "touch again", "touch ../beside"]
     async with project.open([[call("bash", command=each) for each in commands], "ok"]) as user:
         user.prompt("go")
         await until((project.root / "up").exists)

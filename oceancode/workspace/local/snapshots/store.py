@@ -7,7 +7,6 @@ import asyncio
 import os
 import shutil
 import stat
-import tempfile
 import time
 import zlib
 from collections.abc import AsyncIterator, Collection, Container, Iterable, Mapping, Sequence
@@ -16,7 +15,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from oceancode.paths import private_dir
+from oceancode.paths import private_dir, remove_tree, temporary, temporary_folder
 from oceancode.workspace.backend import StoredFile, StoredFiles
 from oceancode.workspace.local.git import GitError, Repository, git, join, split
 from oceancode.workspace.local.snapshots.applying import blob_id
@@ -90,15 +89,14 @@ class SnapshotStore:
         """Create the store if it is missing. The store appears complete or not at all."""
         if self.objects.is_dir():
             return
-        draft = Path(tempfile.mkdtemp(dir=private_dir(self.folder.parent)))
         try:
-            for name in ("objects", "refs", "info", "scratch"):
-                (draft / name).mkdir()
-            for name, text in _LAYOUT.items():
-                (draft / name).write_text(text)
-            draft.rename(self.folder)
+            with temporary_folder(private_dir(self.folder.parent), "tmp") as draft:
+                for name in ("objects", "refs", "info", "scratch"):
+                    (draft / name).mkdir()
+                for name, text in _LAYOUT.items():
+                    (draft / name).write_text(text)
+                draft.rename(self.folder)
         except OSError:
-            shutil.rmtree(draft, ignore_errors=True)
             if not self.objects.is_dir():
                 raise
 
@@ -109,11 +107,11 @@ class SnapshotStore:
         Each operation keeps its own index there, so operations need no lock.
         """
         self.create()
-        folder = Path(tempfile.mkdtemp(dir=self.folder / "scratch"))
-        try:
-            yield folder
-        finally:
-            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+        with temporary_folder(self.folder / "scratch", "") as folder:
+            try:
+                yield folder
+            finally:
+                await asyncio.to_thread(remove_tree, folder)  # It may hold many files.
 
     async def git(
         self,
@@ -162,16 +160,15 @@ class SnapshotStore:
             return blob
         # A blob that we did not write ourselves is written again, since a power cut may have
         # damaged it.
-        draft = f"{self.folder}/scratch/{os.urandom(8).hex()}"
         compressed = zlib.compress(b"blob %d\0%b" % (len(content), content), 1)
         if not self._written:
             self.create()
-        with open(draft, "xb") as file:  # noqa: PTH123
-            file.write(compressed)
-        try:
-            os.replace(draft, f"{self.objects}/{blob[:2]}/{blob[2:]}")  # noqa: PTH105
-        except FileNotFoundError:
-            Path(draft).replace(private_dir(self.objects / blob[:2]) / blob[2:])
+        with temporary(self.folder / "scratch") as draft:
+            draft.write_bytes(compressed)
+            try:
+                draft.replace(f"{self.objects}/{blob[:2]}/{blob[2:]}")
+            except FileNotFoundError:
+                draft.replace(private_dir(self.objects / blob[:2]) / blob[2:])
         self._written.add(blob)
         return blob
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-import tempfile
 from asyncio.subprocess import Process
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -12,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oceancode import SessionContext
+from oceancode import SessionContext, temporary_folder
 
 MOST_OUTPUT = 4_000_000
 _PIPE_SECONDS = 2
@@ -45,8 +44,8 @@ class Programs:
     @asynccontextmanager
     async def folder(self) -> AsyncIterator[Path]:
         """Make a folder that the hook can write."""
-        with tempfile.TemporaryDirectory(prefix="oceancode-hook-") as folder:
-            yield Path(folder)
+        with temporary_folder(prefix="oceancode-hook-") as folder:
+            yield folder
 
     async def run(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, stdin: bytes, timeout: float
