@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 from oceancode.engine.services import command_changes
 from oceancode.testing import call
@@ -97,3 +98,20 @@ async def test_what_others_change_meanwhile_is_not_pinned_on_a_command(project, 
     assert long.endswith("[Changed meanwhile, perhaps not by this command: users.txt]\n")
     assert started == "" and "+more\n" in beside and "job" not in beside
     assert beside.endswith("+more\n[Changed meanwhile, perhaps not by this command: vague.txt]\n")
+
+
+async def test_a_diff_follows_ignore_rules_that_change_during_the_run(project):
+    script = [
+        bash("mkdir d; echo 1 >a.out; echo 1 >d/b.tmp; echo 1 >c.bak"),
+        bash("echo '*.out' >.gitignore; echo 2 >a.out"),
+        bash("echo '*.tmp' >d/.gitignore; echo 2 >d/b.tmp"),
+        bash("echo '*.bak' >>.git/info/exclude; echo 2 >c.bak; echo 1 >:e"),
+        "Done.",
+    ]
+    run = await project.run("go", script, yes=True)
+    assert [re.findall(r"(?m)^diff --git a/(\S+)", each) for each in diffs(run)] == [
+        ["a.out", "c.bak", "d/b.tmp"],
+        [".gitignore"],
+        ["d/.gitignore"],
+        [":e"],
+    ]

@@ -34,6 +34,7 @@ from oceancode.workspace.local.undo.command_trace import CommandTrace
 from oceancode.workspace.local.undo.feed import open_feed
 from oceancode.workspace.local.undo.history import UndoHistory
 from oceancode.workspace.local.undo.identity import project_marks
+from oceancode.workspace.local.undo.ignore_screen import IgnoreScreen
 from oceancode.workspace.local.undo.ignoring import ignored
 from oceancode.workspace.local.undo.inventory import Inventory
 from oceancode.workspace.local.undo.journal import (
@@ -45,7 +46,7 @@ from oceancode.workspace.local.undo.journal import (
     layers,
     overall,
 )
-from oceancode.workspace.local.undo.other_sessions import own_steps
+from oceancode.workspace.local.undo.other_sessions import has_company, own_steps
 from oceancode.workspace.local.undo.wording import changed_files, remarks
 
 # The finisher is a shell that completes the journal if we are killed. Its stdin ends once this
@@ -100,6 +101,7 @@ class Recorder:
         self._off = False
         self._named: set[str] = set()
         self._ignored: set[str] = set()
+        self._screen = IgnoreScreen(self._root)
         self._wrote_since_check = False
         self._changes_at_last_check: Changes = {}
 
@@ -144,11 +146,15 @@ class Recorder:
             await self.catch_up()
         if self._off or not (self._journal and trace.steps):
             return []
+        if not has_company(self._journal):
+            return [*trace.steps]
         return await asyncio.to_thread(own_steps, replace(self._journal, steps=[*trace.steps]))
 
     async def ignored(self, paths: set[str]) -> set[str]:
         """Return the `paths` that git ignores. Tests and builds write the same ones each time."""
-        self._ignored |= await ignored(self.store, paths - self._ignored)
+        unknown = paths - self._ignored
+        unknown -= await self._screen.surely_not_ignored(unknown)
+        self._ignored |= await ignored(self.store, unknown)
         return paths & self._ignored
 
     async def settle(self) -> None:
@@ -406,6 +412,7 @@ class Recorder:
             await ending.end(self._journal, self._contents, unfollowed)
 
     async def _close(self) -> None:
+        await self._screen.close()
         if self._opening:
             await asyncio.gather(self._opening, return_exceptions=True)
             await asyncio.to_thread(self._held.close)
