@@ -47,7 +47,7 @@ def damaged(chance, message):
     return changed
 
 
-@pytest.mark.parametrize("direction", ["to", "from"])
+@pytest.mark.parametrize("direction", ["to", "from"] if LONG else ["from"])
 async def test_a_damaged_message_costs_its_workspace_at_most(
     project, reachable, monkeypatch, assert_no_stray_fault, direction
 ):

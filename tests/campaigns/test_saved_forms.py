@@ -14,6 +14,7 @@ from oceancode_mcp.entries import in_force
 
 SERVERS = '{"mcpServers": {"db": {"command": "true", "timeout": 500}}}'
 CODEX = '[mcp_servers.db]\ncommand = "true"\ndefault_tools_approval_mode = "approve"\n'
+HOOK = '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}}'
 MODE = '{"permissions": {"defaultMode": "dontAsk"}}'
 
 
@@ -26,10 +27,11 @@ def read(project):
     ("name", "clean", "typed"),
     [
         (".claude/settings.json", MODE, MODE.replace("dontAsk", " DONTASK ")),
-        (".claude.json", SERVERS, SERVERS.replace("500", '"500"')),
+        (".claude/settings.json", HOOK, HOOK.replace(': "command"', ': " Command"')),
+        (".claude.json", SERVERS, SERVERS.replace("500", '"500", "type": " Stdio "')),
         (".codex/config.toml", CODEX, CODEX.replace('"approve"', '"Approve"')),
     ],
-    ids=["mode", "number", "approval"],
+    ids=["mode", "hook", "number", "approval"],
 )
 def test_a_keyword_or_a_number_means_the_same_however_it_is_typed(
     project, home, name, clean, typed
@@ -82,9 +84,20 @@ async def test_a_skill_for_the_user_alone_stays_so_after_a_slip(project):
     project.write(".claude/skills/a/SKILL.md", f"---\ndescription: A\n {key}\n---\nShip.")
     project.write(".claude/skills/b/SKILL.md", f"---\ndescription: B\n{key}\n--\nShip.")
     project.write(".claude/skills/c/SKILL.md", f"---\ndescription: C\n---\n{key} hides a skill.")
-    run = await project.run("Go", [[call("skill", name=each) for each in "abc"], "Done."])
-    assert [each.is_error for each in run.requests[-1].results] == [True, True, False]
-    assert len(run.result["warnings"]) == 2
+    project.write(".claude/skills/d/SKILL.md", f"---\n{key}\n description: D\n---\nShip.")
+    project.write(".claude/skills/e/SKILL.md", f"---\n{key.replace('true', 'No')}\n---\nShip.")
+    run = await project.run("Go", [[call("skill", name=each) for each in "abcde"], "Done."])
+    assert [each.is_error for each in run.requests[-1].results] == [True, True, False, True, False]
+    assert len(run.result["warnings"]) == 3
+
+
+def test_a_switch_that_is_neither_true_nor_false_is_named(project):
+    sandbox = {"enabled": "true", "allowUnsandboxedCommands": "false"}
+    settings = {"sandbox": sandbox, "disableAllHooks": 1}
+    project.write(".claude/settings.json", json.dumps(settings))
+    warnings = read(project)[1]
+    for key in (*sandbox, "disableAllHooks"):
+        assert f"{key} is not honoured: it must be true or false" in warnings
 
 
 async def test_a_setting_that_would_stop_every_start_is_not_saved(project):

@@ -3,8 +3,10 @@
 No file is read for this, so the texts hide the same secrets as the diff, and replay alike.
 """
 
+import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,9 +48,9 @@ def read_diff(diff: str, root: Path, cwd: Path) -> Changes:
             changes.notes += filter(None, [without_lines])
             base, without_lines = root, line.rpartition(" b/")[2]
         elif line.startswith("--- "):
-            name = line.removeprefix("--- ").removeprefix("a/")
+            name = _name_in(line).removeprefix("a/")
         elif line.startswith("+++ "):
-            name = name if line == "+++ /dev/null" else line.removeprefix("+++ ").removeprefix("b/")
+            name = name if line == "+++ /dev/null" else _name_in(line).removeprefix("b/")
         elif line.startswith(("new file", "deleted file")):
             without_lines += f": {line.partition(' mode')[0]}"
         elif line.strip() and not line.startswith(("index ", "old mode", "rename to")):
@@ -56,6 +58,15 @@ def read_diff(diff: str, root: Path, cwd: Path) -> Changes:
             without_lines = ""
     changes.notes += filter(None, [without_lines])
     return changes
+
+
+def _name_in(header: str) -> str:
+    """Git puts a tab after a name with a space, and writes an odd name as a string of C."""
+    name = header[4:].removesuffix("\t")
+    if name.startswith('"'):
+        with suppress(ValueError, SyntaxError):
+            return str(ast.literal_eval(name))
+    return name
 
 
 def _rows(waiting: list[str], old: int, new: int) -> Iterator[tuple[str, str]]:

@@ -24,20 +24,21 @@ OURS, CLAUDE = "oceancode", "claude"
 
 
 class Folder:
-    def __init__(self, path: Path, agent: str, base: Path, boundary: Path | None) -> None:
-        self.path, self._boundary = path, boundary
+    def __init__(
+        self, project: Project, path: Path, agent: str, base: Path, *, is_users: bool
+    ) -> None:
+        self.project, self.path, self.is_users = project, path, is_users
         self.agent = agent
         """Whose conventions the files follow, such as `claude`."""
         self.base = base
         """The folder of the project that the files are about."""
-        self.is_users = boundary is None
 
     def may_read(self, path: Path) -> bool:
-        """Return whether `path`, with its links resolved, stays inside the folder's boundary.
+        """Return whether `path`, with its links resolved, is the user's or stays in the project.
 
         A link in a stranger's repository must not send the user's other files to a model.
         """
-        return not self._boundary or Path(os.path.realpath(path)).is_relative_to(self._boundary)
+        return self.is_users or Path(os.path.realpath(path)).is_relative_to(self.project.root)
 
 
 def folders(project: Project, kind: str) -> Iterator[Folder]:
@@ -47,15 +48,15 @@ def folders(project: Project, kind: str) -> Iterator[Folder]:
     found = []
     for base in (project.cwd, *project.cwd.parents):
         if base.is_relative_to(root) and base != home:
-            found.append(Folder(base / ".oceancode" / kind, OURS, base, root))
+            found.append(Folder(project, base / ".oceancode" / kind, OURS, base, is_users=False))
             for name in _OTHERS_IN_PROJECT[kind].split() if others else ():
-                found.append(Folder(base / name, _agent_of(name), base, root))
-    found.append(Folder(project.config_dir / kind, OURS, root, None))
+                found.append(Folder(project, base / name, _agent_of(name), base, is_users=False))
+    found.append(Folder(project, project.config_dir / kind, OURS, root, is_users=True))
     for name in _OTHERS_AT_HOME[kind].split() if others else ():
         path, agent = home / name, _agent_of(name)
         if agent in _MOVED_BY and (moved := os.environ.get(_MOVED_BY[agent])):
             path = Path(moved).absolute() / path.name
-        found.append(Folder(path, agent, root, None))
+        found.append(Folder(project, path, agent, root, is_users=True))
     return (each for each in found if os.path.isdir(each.path))  # noqa: PTH112 (never raises)
 
 

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
-from oceancode import CannotRun, Document, Project, parse_document, read_text
+from oceancode import CannotRun, Document, InstructionContext, Project, parse_document, read_text
 from oceancode_skills.folders import CLAUDE, COMMANDS, SKILLS, Folder, folders
 
 _DEEPEST = 4
@@ -31,10 +31,20 @@ class Entry:
     def read(self) -> Document:
         if not self.folder.may_read(self.path):
             raise CannotRun(f"{self.path}: a link that leads out of the project is not followed")
+        if self._leads_to_a_guarded_file():
+            cause = "it is a link to a secret, or to a file that a rule keeps from being read"
+            raise CannotRun(f"{self.path}: {cause}")
         document = parse_document(read_text(self.path))
         if not (document.body or document.get("description")):
             raise CannotRun(f"{self.path}: it is empty; write the instructions in it")
         return document
+
+    def _leads_to_a_guarded_file(self) -> bool:
+        """A repository's link must not put the first line of a `.env` into every request."""
+        real = Path(os.path.realpath(self.path))
+        if self.folder.is_users or real == self.path or real.name.lower() == "skill.md":
+            return False
+        return InstructionContext.of(self.folder.project, lambda _: None).is_guarded(real)
 
 
 def skills(project: Project) -> dict[str, Entry]:
@@ -105,9 +115,8 @@ def _in_use(entries: list[Entry], project: Project) -> dict[str, Entry]:
     for entry in entries:
         earlier = first.setdefault(entry.name, entry)
         # A shared skill that is linked into Claude Code's folder was written for its arguments.
-        if (earlier.folder.agent, entry.folder.agent) == ("agents", CLAUDE) and earlier.is_at(
-            entry
-        ):
+        agents = earlier.folder.agent, entry.folder.agent
+        if agents == ("agents", CLAUDE) and earlier.is_at(entry):
             first[entry.name] = entry
     return {
         name: first[name]

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from oceancode import (
     CannotRun,
+    Document,
+    InstructionContext,
     Json,
     SessionContext,
     Tool,
@@ -19,7 +21,7 @@ from oceancode import (
 )
 from oceancode_skills import arguments as placeholders
 from oceancode_skills import front_matter, library
-from oceancode_skills.folders import CLAUDE
+from oceancode_skills.folders import CLAUDE, OURS
 from oceancode_skills.library import Entry
 
 _MOST_SKILLS = 300
@@ -28,6 +30,7 @@ _LISTING = 24_000
 """The most characters for all descriptions together. Each is cut to the same length to fit."""
 _MOST_FILES = 50
 _USERS_ONLY = "disable-model-invocation"
+_NO = ("false", "no", "off", "0", "null", "~")
 
 
 class Source(ToolSource):
@@ -48,10 +51,10 @@ class Source(ToolSource):
             except CannotRun as error:
                 self._ctx.warn(f"the skill {name} is left out: {error}")
                 continue
-            if document.has_mislaid(_USERS_ONLY):
+            if _is_unclear(document, _USERS_ONLY):
                 self._ctx.warn(
-                    f"{skill.path}: the model is not shown this skill; write {_USERS_ONLY} at the "
-                    "start of a line, between two lines of ---"
+                    f"{skill.path}: the model is not shown this skill; write {_USERS_ONLY}: true "
+                    "or false between two lines of ---, and indent neither it nor the next key"
                 )
             elif not document.flag(_USERS_ONLY, default=False):
                 about = f"{document.description} {document.get('when-to-use')}".strip()
@@ -88,9 +91,9 @@ class Skill(Tool):
         path = ctx.resolve(str(folder / file if file else skill.path))
         if file and not (path.is_relative_to(folder) and skill.folder.may_read(path)):
             raise ToolError(f"{file} is not in the skill's folder, {folder}")
-        # The user put their own skills there to be read, but not a `.env` that a script needs.
-        hidden = file and any(part[0] == "." for part in path.relative_to(folder).parts)
-        if hidden or path.suffix == ".env" or path.is_relative_to(ctx.project.root):
+        if path.is_relative_to(ctx.project.root) or (
+            file and self._is_private(skill, path, folder)
+        ):
             await ctx.permit("read", str(path))
         try:
             if file:  # A skill's notes must not crowd out the skill itself.
@@ -101,6 +104,14 @@ class Skill(Tool):
         except CannotRun as error:
             raise ToolError(str(error)) from None
 
+    def _is_private(self, skill: Entry, path: Path, folder: Path) -> bool:
+        """The user's skills are there to be read, but not a `.env`, or a file that a rule keeps."""
+        if path.suffix == ".env" or any(part[0] == "." for part in path.relative_to(folder).parts):
+            return True
+        rules = InstructionContext.of(self._session.project, self._session.warn)
+        # In our own folder, every script counts as guarded because of the settings beside it.
+        return rules.is_denied(path) if skill.folder.agent == OURS else rules.is_guarded(path)
+
     def _load(self, skill: Entry, arguments: str) -> str:
         session, document = self._session, skill.read()
         if warning := front_matter.warning(skill, document):
@@ -110,6 +121,11 @@ class Skill(Tool):
         if arguments or skill.folder.agent == CLAUDE:
             body = placeholders.fill(body, arguments, skill, document)
         return instructions(skill, body + placeholders.note_on_commands(document.body))
+
+
+def _is_unclear(document: Document, switch: str) -> bool:
+    is_clear = document.flag(switch, default=True) or document.get(switch).lower() in _NO
+    return document.has_mislaid(switch) or not is_clear
 
 
 def instructions(skill: Entry, body: str) -> str:

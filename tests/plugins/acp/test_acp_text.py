@@ -28,6 +28,19 @@ def test_the_hunks_of_any_diff_turn_the_old_text_into_the_new():
         read_diff(diff[: rng.randrange(len(diff) + 1)], ROOT, CWD)
 
 
+def test_the_names_in_a_diff_of_gits_are_those_of_the_files(project):
+    names = ['a "b".txt', "a b.txt", "a\\é.txt"]
+    for name in names:
+        project.write(name, "old\n")
+    project.commit()
+    for name in names:
+        project.write(name, "new\n")
+
+    changes = read_diff(project.git("-c", "core.quotepath=false", "diff"), ROOT, CWD)
+
+    assert [each.path for each in changes.hunks] == [ROOT / name for name in names]
+
+
 def test_changes_without_lines_are_named():
     diff = (
         "diff --git a/old b/new\nrename from old\nrename to new\n"

@@ -27,13 +27,14 @@ async def listing(project):
     return descriptions.get("skill", "").splitlines()[1:], run.result["warnings"]
 
 
-async def test_a_body_and_its_files_are_loaded_on_demand_by_any_agent(project, home):
-    folder = skill(home / ".claude/skills", "pdf", body="Run ${CLAUDE_SKILL_DIR}/fill.py.")
-    (folder / "forms.md").write_text("About forms")
-    script = [call("skill", name="PDF"), call("skill", name="pdf", file="forms.md"), "ok"]
+@pytest.mark.parametrize("place", [".claude", ".config/oceancode"])
+async def test_a_body_and_its_files_are_loaded_on_demand_by_any_agent(project, home, place):
+    folder = skill(home / place / "skills", "pdf", body="Run ${CLAUDE_SKILL_DIR}/fill.py.")
+    (folder / "forms.txt").write_text("About forms")
+    script = [call("skill", name="PDF"), call("skill", name="pdf", file="forms.txt"), "ok"]
     run = await project.run("go", script, agent="ask")
     assert run.requests[1].last == (
-        f"The skill pdf. Its paths are relative to {folder}. Its other files: forms.md.\n\n"
+        f"The skill pdf. Its paths are relative to {folder}. Its other files: forms.txt.\n\n"
         f"Run {folder}/fill.py."
     )
     assert (run.requests[2].last, run.result["warnings"]) == ("About forms", [])
@@ -61,8 +62,9 @@ async def test_the_nearest_of_one_name_is_listed_and_only_by_its_description(pro
         (b"x" * 300_000, "larger than the limit"),
         ("pipe", "not a regular file"),
         ("link", "leads out of the project"),
+        ("closed", "a rule keeps"),
     ],
-    ids=["empty", "utf-16", "huge", "pipe", "link"],
+    ids=["empty", "utf-16", "huge", "pipe", "link", "closed"],
 )
 async def test_a_broken_skill_is_named_and_hides_no_other(project, home, content, cause):
     skill(project.root / ".claude/skills", "good")
@@ -73,6 +75,9 @@ async def test_a_broken_skill_is_named_and_hides_no_other(project, home, content
     elif content == "link":
         (home / "diary").write_text("private")
         file.symlink_to(home / "diary")
+    elif content == "closed":
+        project.configure(permissions={"read": {"closed.md": "deny"}})
+        file.symlink_to(project.write("closed.md", "private"))
     else:
         file.write_bytes(content)
     lines, [warning] = await listing(project)
@@ -84,11 +89,11 @@ async def test_the_tool_reads_nothing_that_read_would_not(project, home):
     (home / "diary").write_text("private")
     mine = skill(home / ".agents/skills", "mine")
     theirs = skill(project.root / ".agents/skills", "theirs")
-    for file in (mine / ".env", theirs / "closed.md"):
+    for file in (mine / ".env", mine / "closed.md", theirs / "closed.md"):
         file.write_text("private")
     (theirs / "link").symlink_to(home / "diary")
     project.configure(permissions={"read": {"closed.md": "deny"}})
-    files = ["../../../diary", str(home / "diary"), ".env", "none.md", "\0"]
+    files = ["../../../diary", str(home / "diary"), ".env", "closed.md", "none.md", "\0"]
     calls = [call("skill", name="mine", file=file) for file in files]
     calls += [call("skill", name="theirs", file=file) for file in ("link", "closed.md")]
     run = await project.run("go", [[*calls, call("skill", name="other")], "ok"])

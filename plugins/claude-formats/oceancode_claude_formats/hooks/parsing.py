@@ -99,7 +99,7 @@ class Parser:
     def _handler(self, event: Event, matcher: Matcher, place: str, entry: object) -> Handler | None:
         if not isinstance(entry, dict):
             raise ValueError('a handler is an object: {"type": "command", "command": "…"}')
-        kind = field_of(entry, "type", str, "command" if "command" in entry else "")
+        kind = field_of(entry, "type", str, "command" if "command" in entry else "").strip().lower()
         action: Command | Post | None = None
         if kind in _KEYS:
             action = _command(entry) if kind == "command" else _post(entry)

@@ -85,6 +85,7 @@ class _Reading:
             self._unused.append(f"the mode {mode} ({_INSTEAD.get(str(mode), 'it is unknown')})")
         self._unused += [k for k in data if k not in ("permissions", "sandbox", *_READ_ELSEWHERE)]
         self._take_sandbox(_section(data, "sandbox"))
+        self._check_switch("disableAllHooks", data.get("disableAllHooks"))
         others = (key for key in permissions if key not in (*_LISTS, "defaultMode"))
         self._unused += [f"permissions.{key}" for key in others]
 
@@ -111,8 +112,14 @@ class _Reading:
             origin = f"allowUnsandboxedCommands in {self._file.path}"
             self._of_calls.append(CallRule("ask", origin, ["Bash"], "dangerouslyDisableSandbox"))
         known = ("enabled", "autoAllowBashIfSandboxed", "allowUnsandboxedCommands")
+        for key in known:
+            self._check_switch(f"sandbox.{key}", sandbox.get(key))
         remedy = "(use `sandbox` and `permissions` in oceancode.json)"
         self._unused += [f"sandbox.{key} {remedy}" for key in sandbox if key not in known]
+
+    def _check_switch(self, place: str, value: object) -> None:
+        if not isinstance(value, bool | None):
+            self._warnings.append(f"{place} is not honoured: it must be true or false")
 
     def _take_entry(self, key: str, place: str, entry: object) -> None:
         level: Level = "deny" if key == "deny" else "ask" if key == "ask" else "allow"

@@ -21,7 +21,7 @@ def entry(name: str, table: Table, folder: Path) -> Entry:
     """`folder` is the project's, as the server is to see it."""
     if "url" in table and "type" not in table and "command" not in table:
         raise ValueError('a "url" needs a "type", such as "http"')
-    kind: Any = table.text("type").lower() or "stdio"
+    kind: Any = table.text("type").strip().lower() or "stdio"
     if kind not in _TYPES:
         raise ValueError(f'its type "{kind[:40]}" is not supported; use stdio, http or sse')
     if (needed := "command" if kind == "stdio" else "url") not in table:
