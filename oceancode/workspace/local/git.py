@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import re
 import signal
-from collections.abc import Container, Iterable, Iterator, Mapping
+import subprocess
+from collections.abc import Awaitable, Callable, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -11,7 +13,7 @@ from pathlib import Path
 
 from oceancode.text import clip
 
-urgent: ContextVar[asyncio.Event | None] = ContextVar("awaited", default=None)
+urgent: ContextVar[asyncio.Event | None] = ContextVar("urgent", default=None)
 """A background task puts an event here. Its git processes have low priority until that is set."""
 
 _NO_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -23,6 +25,7 @@ _QUIET = {
     "LC_ALL": "C",
 }
 _OPTIONS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
+_BLOCKING_SECONDS = 5
 
 
 class GitError(Exception):
@@ -108,6 +111,25 @@ def join(fields: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{field}\0" for field in fields))
 
 
+async def small_blobs(
+    run: Callable[..., Awaitable[bytes]], ids: Iterable[str], largest: int, most: int | None = None
+) -> dict[str, bytes]:
+    """Read the first `most` of these blobs that exist and are small enough. `run` runs git."""
+    listed = await run("cat-file", "--batch-check", stdin=_lines(ids))
+    found = re.findall(r"(\w+) blob (\d+)", listed.decode())
+    sizes = dict([(id, int(size)) for id, size in found if int(size) <= largest][:most])
+    output = await run("cat-file", "--batch", stdin=_lines(sizes)) if sizes else b""
+    blobs, end = {}, 0
+    for id, size in sizes.items():  # Each is a line about the blob, its bytes, and a line end.
+        start = output.find(b"\n", end) + 1
+        blobs[id], end = output[start : start + size], start + size + 1
+    return blobs
+
+
+def _lines(ids: Iterable[str]) -> bytes:
+    return "".join(f"{id}\n" for id in ids).encode()
+
+
 @dataclass(frozen=True)
 class Repository:
     """A git repository and the folders that hold its data. The user's own is only ever read."""
@@ -143,6 +165,19 @@ class Repository:
     async def start(self, *args: str, user_settings: bool = False) -> asyncio.subprocess.Process:
         """Start a git that answers on its stdout for as long as its stdin is open."""
         return await start_git(*self._where, *args, cwd=self.root, user_settings=user_settings)
+
+    def git_blocking(self, *args: str) -> bytes:
+        """Put a quick question to git, for a caller that cannot await. A failure gives nothing."""
+        with suppress(OSError, subprocess.SubprocessError):
+            return subprocess.check_output(
+                ["git", *_OPTIONS, *self._where, *args],
+                cwd=self.root,
+                env=git_environment(),
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=_BLOCKING_SECONDS,
+            )
+        return b""
 
     @property
     def _where(self) -> tuple[str, str]:

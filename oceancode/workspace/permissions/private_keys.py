@@ -3,11 +3,10 @@
 import functools
 import os
 import re
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from oceancode.workspace.local.git import git_environment
+from oceancode.workspace.local.git import Repository, split
 from oceancode.workspace.sensitive import KEY_ENDINGS, KEY_STORES, is_named_like_a_key
 
 KEY_WORD = rf"\.({'|'.join(KEY_ENDINGS)})|id_(rsa|dsa|ecdsa|ed25519)"
@@ -37,26 +36,16 @@ def _holds_a_key(path: Path, ending: str) -> bool:
 
 def _is_tracked(path: Path, root: Path) -> bool:
     folders = (each for each in path.parents if each.is_relative_to(root))
-    with suppress(OSError, ValueError, StopIteration, subprocess.SubprocessError):
-        top = next(each for each in folders if os.path.lexists(each / ".git"))
-        folder = top / ".git"
-        if folder.is_file():
-            folder = top / folder.read_text().removeprefix("gitdir:").strip()
-        index = (folder / "index").stat()
-        return str(path.relative_to(top)) in _tracked_keys(top, (index.st_ino, index.st_mtime_ns))
+    if repository := next(filter(None, map(Repository.at, folders)), None):
+        with suppress(OSError):
+            index = (repository.folder / "index").stat()
+            tracked = _tracked_keys(repository, (index.st_ino, index.st_mtime_ns))
+            return str(path.relative_to(repository.root)) in tracked
     return False
 
 
 @functools.lru_cache(maxsize=16)
-def _tracked_keys(top: Path, _version: tuple[int, int]) -> frozenset[str]:
+def _tracked_keys(repository: Repository, _version: tuple[int, int]) -> frozenset[str]:
     """A search may meet hundreds of fixtures, so git is asked once for each state of its index."""
-    names = [f":(icase)*.{ending}" for ending in KEY_ENDINGS]
-    listed = subprocess.check_output(
-        ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--", *names, ":(icase)*id_*"],
-        cwd=top,
-        env=git_environment(),
-        stdin=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        timeout=5,
-    )
-    return frozenset(os.fsdecode(listed).split("\0"))
+    names = [*(f":(icase)*.{ending}" for ending in KEY_ENDINGS), ":(icase)*id_*"]
+    return frozenset(split(repository.git_blocking("ls-files", "-z", "--", *names)))

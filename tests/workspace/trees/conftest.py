@@ -115,6 +115,9 @@ def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "home/.config"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "Application Support"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # After a commit, a recent git goes on writing in the background.
+    for name, value in {"COUNT": "1", "KEY_0": "maintenance.auto", "VALUE_0": "false"}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -196,6 +197,23 @@ async def test_a_branch_that_was_checked_out_is_named_and_left_whole(repo):
     await command(repo, "git checkout -q other; echo run > text.txt")
     assert "checked out other, in place of main" in await notes_of_undo(repo.root)
     assert repo.git("status", "-sb") == "## other\n"
+
+
+@pytest.mark.parametrize("linked", [False, True])
+async def test_checkouts_and_commits_are_noticed_in_a_reftable(folder, at, linked):
+    try:
+        folder.git("init", "-qb", "top", "--ref-format=reftable")
+    except subprocess.CalledProcessError:
+        pytest.skip("reftables need git 2.45")
+    folder.commit()
+    repo = at(folder.root.parent / "linked") if linked else folder
+    shell(folder, "git worktree add -qb main ../linked" if linked else "git branch -m main")()
+    shell(repo, "git checkout -qb other; touch b; git add b; git commit -qm b; git checkout -q -")()
+    await command(repo, "git checkout -q other; echo run > text.txt")
+    assert "checked out other, in place of main" in await notes_of_undo(repo.root)
+    assert repo.git("status", "-sb") == "## other\n"
+    await command(repo, "git commit -q --allow-empty -m more")
+    assert "committed" in await notes_of_undo(repo.root)
 
 
 async def test_work_committed_on_a_new_branch_is_undone(repo):

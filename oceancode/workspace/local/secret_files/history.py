@@ -3,12 +3,11 @@
 import asyncio
 import os
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from oceancode.redaction.formats import decoded
-from oceancode.workspace.local.git import GitError, Repository
+from oceancode.workspace.local.git import GitError, Repository, small_blobs
 from oceancode.workspace.local.secret_files.files import Files
 from oceancode.workspace.local.secret_files.names import GIT_PATTERNS, kind_of
 
@@ -46,23 +45,14 @@ async def _learn(repository: Repository, files: Files) -> None:
 
 
 async def _read(repository: Repository, versions: list[tuple[bytes, bytes]], files: Files) -> None:
-    names = {id: os.fsdecode(path).rpartition("/")[2] for id, path in versions if id.strip(b"0")}
+    names = {
+        id.decode(): os.fsdecode(path).rpartition("/")[2] for id, path in versions if id.strip(b"0")
+    }
     if not names:
         return
     # A presentation may end in `.key` too, and a partial clone lacks some files.
-    listed = await repository.git("cat-file", "--batch-check", stdin=_lines(names))
-    sizes = {id: int(size) for id, size in re.findall(rb"(\w+) blob (\d+)", listed)}
-    wanted = [id for id, size in sizes.items() if size <= _LARGEST][:_MOST_VERSIONS]
-    output, at, found = await repository.git("cat-file", "--batch", stdin=_lines(wanted)), 0, []
-    for id in wanted:
-        start = output.find(b"\n", at) + 1
-        at = start + sizes[id] + 1
-        found.append((names[id], decoded(output[start : at - 1])))
-    for name, text in sorted(found, key=lambda each: kind_of(each[0]) != "sample"):
-        if file_kind := kind_of(name):
-            files.learn(file_kind, name, text)
+    blobs = await small_blobs(repository.git, names, _LARGEST, _MOST_VERSIONS)
+    for id in sorted(blobs, key=lambda id: kind_of(names[id]) != "sample"):
+        if kind := kind_of(names[id]):
+            files.learn(kind, names[id], decoded(blobs[id]))
             await asyncio.sleep(0)
-
-
-def _lines(ids: Iterable[bytes]) -> bytes:
-    return b"".join(id + b"\n" for id in ids)

@@ -3,12 +3,16 @@
 import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
 from oceancode.workspace.local.git import GitFailed, Repository, split
 from oceancode.workspace.local.snapshots.store import folders_above
 from oceancode.workspace.local.undo.journal import Checkout, Heads, UndoJournal
+
+_IN_A_REFTABLE = b"ref: refs/heads/.invalid\n"
+"""The file `HEAD` always holds this in a repository that keeps its refs in a reftable."""
 
 
 def read_heads(root: Path, folders: Iterable[str]) -> Heads:
@@ -23,11 +27,23 @@ def read_heads(root: Path, folders: Iterable[str]) -> Heads:
                 continue
             git = repository.folder
             head = (git / "HEAD").read_bytes()
+        if head == _IN_A_REFTABLE and (repository := Repository.at(root / folder)):
+            heads[folder] = _ask_for_head(repository, (git / "reftable/tables.list").read_bytes())
+            continue
         logged = 0
         with suppress(OSError):
             logged = (git / "logs/HEAD").stat().st_size
         heads[folder] = os.fsdecode(head).removeprefix("ref:").strip(), logged
     return heads
+
+
+@lru_cache(maxsize=64)
+def _ask_for_head(repository: Repository, _tables: bytes) -> tuple[str, int]:
+    """Only git reads a reftable. It is asked again only once the list of tables has changed."""
+    ask = repository.git_blocking
+    head = ask("symbolic-ref", "-q", "HEAD") or ask("rev-parse", "-q", "--verify", "HEAD")
+    logged = ask("rev-list", "--count", "--walk-reflogs", "HEAD", "--")
+    return os.fsdecode(head).strip(), int(logged or 0)
 
 
 async def record_moves(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from oceancode.text import count, name_files
 from oceancode.workspace.diffing import unified
+from oceancode.workspace.local.git import small_blobs
 from oceancode.workspace.local.secret_files.names import kind_of
 from oceancode.workspace.local.snapshots.applying import Version, is_file
 from oceancode.workspace.local.snapshots.store import SnapshotStore, git_mode
@@ -163,15 +164,6 @@ async def _read(store: SnapshotStore, blobs: Collection[str]) -> dict[str, bytes
             elsewhere.remove(blob)
             if inflater.eof:
                 contents[blob] = stored.partition(b"\0")[2]
-    if not elsewhere:
-        return contents
-    asked = "".join(f"{blob}\n" for blob in elsewhere).encode()
-    listed = await store.git("cat-file", "--batch-check", stdin=asked)
-    sizes = {blob: int(size) for blob, size in re.findall(rb"(\w+) blob (\d+)", listed)}
-    if small := [blob for blob, size in sizes.items() if size <= LARGEST]:
-        output, at = await store.git("cat-file", "--batch", stdin=b"\n".join(small) + b"\n"), 0
-        for name in small:
-            start = output.index(b"\n", at) + 1
-            at = start + sizes[name] + 1
-            contents[name.decode()] = output[start : at - 1]
+    if elsewhere:
+        contents |= await small_blobs(store.git, elsewhere, LARGEST)
     return contents
