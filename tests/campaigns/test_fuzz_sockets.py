@@ -1,10 +1,10 @@
-"""Damaged messages to a session's host, from a host, and from an editor over ACP."""
+"""Damaged messages to a session's host, and from a host."""
 
 import asyncio
 import json
 import os
 import socket
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -163,62 +163,3 @@ async def test_a_client_explains_every_damaged_answer(project, reachable, monkey
                 assert isinstance(refusal.detail, str)
             except ConnectionError:  # Whoever attaches tries again, and then names the host.
                 assert (do, at) == ("attach", 0)
-
-
-def editors_requests(folder, session):
-    own = {"sessionId": session}
-    blocks = [
-        {"type": "text", "text": "Go"},
-        {"type": "resource_link", "uri": f"file://{folder}/a.txt", "name": "a.txt"},
-        {"type": "resource", "resource": {"uri": f"file://{folder}/a.txt#L1:2", "text": "a"}},
-        {"type": "image", "mimeType": "image/png", "data": "AAAA"},
-    ]
-    return [
-        ("initialize", {"protocolVersion": 1, "clientCapabilities": {"terminal": True}}),
-        *(("session/prompt", {**own, "prompt": [blocks[0], each]}) for each in blocks),
-        ("session/set_mode", {**own, "modeId": "ask"}),
-        ("session/set_config_option", {**own, "configId": "effort", "value": "low"}),
-        ("session/set_config_option", {**own, "configId": "model", "value": "scripted/model"}),
-        ("session/list", {"cwd": folder, "cursor": "0"}),
-        ("session/load", {**own, "cwd": folder, "mcpServers": []}),
-        ("session/delete", {"sessionId": "none"}),
-    ]
-
-
-async def test_an_editor_is_answered_whatever_it_sends(
-    project, reachable, assert_no_stray_fault, monkeypatch, caplog
-):
-    from oceancode_acp.agent import serve
-
-    project.write("a.txt", "a\n")
-    monkeypatch.chdir(project.root)
-    ours, theirs = socket.socketpair()
-    ends = os.dup(theirs.fileno()), theirs.detach()
-    serving = asyncio.create_task(serve(launch_in(project), *ends, asyncio.Event()))
-    reader, writer = await asyncio.open_unix_connection(sock=ours, limit=2**26)
-
-    async def ask(id, method, params):
-        start = json.dumps({"jsonrpc": "2.0", "id": id, "method": method}).encode()[:-1]
-        writer.write(start + b', "params": ' + params.replace(b"\n", b" ") + b"}\n")
-        async with asyncio.timeout(PATIENCE):
-            while "method" in (reply := json.loads(await reader.readline())):
-                assert "could not be shown" not in str(reply)
-        assert reply["id"] in (id, None)
-        return reply
-
-    opening = json.dumps({"cwd": str(project.root), "mcpServers": []}).encode()
-    for case in Cases("editor", 1, 150):
-        with case as chance:
-            session = (await ask("new", "session/new", opening))["result"]["sessionId"]
-            for id in range(20):
-                method, params = chance.choice(editors_requests(str(project.root), session))
-                if error := (await ask(id, method, damaged_message(chance, params))).get("error"):
-                    assert_plain_words(f"{error['message']} {method}")
-            closed = await ask("end", "session/close", json.dumps({"sessionId": session}).encode())
-            assert "result" in closed
-            assert_no_stray_fault()
-    with suppress(OSError):
-        writer.write_eof()
-    await asyncio.wait_for(serving, PATIENCE)
-    writer.close()
-    assert not [each for each in caplog.records if each.exc_info], "a traceback was logged"

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
 from mcp import Client, MCPError, types
+from pydantic import ValidationError
 
 from oceancode import Image, Json, Tool, ToolContext, ToolError, ToolOutput, clip
 from oceancode_mcp.server import Server
@@ -73,7 +74,7 @@ async def _list_resources(client: Client) -> str:
             break
     else:
         lines.append("[There are more.]")
-    with suppress(MCPError):  # A server need not support templates.
+    with suppress(MCPError, ValidationError):  # A server need not support templates.
         templates = (await client.list_resource_templates()).resource_templates
         lines += [f"{each.uri_template}: {each.description or each.name}" for each in templates]
     return "\n".join(lines) or "(none)"
