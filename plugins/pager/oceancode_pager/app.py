@@ -118,7 +118,8 @@ class PagerApp(App[None], inherit_bindings=False):
         super().notify(text, title=title, severity=severity, timeout=timeout, markup=False)
 
     def copy_to_clipboard(self, text: str) -> None:
-        if text:
+        # An escape sequence would act on the terminal into which the text is pasted.
+        if text := printable(text):
             super().copy_to_clipboard(text)
             self.run_worker(partial(terminal.copy, text), thread=True)
             self.notify("Copied", timeout=1.5)

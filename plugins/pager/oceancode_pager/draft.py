@@ -72,21 +72,20 @@ class Attachments:
         new = {token: self.image(self.saved(each)).strip() for token, each in tokens.items()}
         draft = self.shortened(_IMAGE_TOKEN.sub(lambda old: new.get(old[0], old[0]), text))
         others = images[len(tokens) :]
-        if len(self.images(_IMAGE_TOKEN.sub("", draft))) >= len(others):
+        if len(self._images_mentioned_in(draft)) >= len(others):
             others = []
-        hidden = [token for token in new.values() if token not in draft]
         added = [self.image(self.saved(each)).strip() for each in others]
-        return " ".join([draft, *hidden, *added])
+        return " ".join([draft, *added])
 
     def expanded(self, draft: str) -> str:
         return TOKEN.sub(lambda token: self._texts.get(token[0], token[0]), draft)
 
     def images(self, draft: str) -> list[str]:
         """Return the images that were pasted, or that the draft names by `@` or by a full path."""
-        pasted = [self._images[token] for token in TOKEN.findall(draft) if token in self._images]
-        names = (each.removeprefix("@").rstrip(".,;:!?)]") for each in _MENTION.findall(draft))
-        named = map(self._images_named_by, names)
-        return list(dict.fromkeys(map(str, [*pasted, *(path for one in named for path in one)])))
+        # A long text that came back, as from the editor, has its images' tokens inside its own.
+        tokens = _IMAGE_TOKEN.findall(self.expanded(draft))
+        pasted = [self._images[token] for token in tokens if token in self._images]
+        return list(dict.fromkeys(map(str, [*pasted, *self._images_mentioned_in(draft)])))
 
     def forget_pastes(self) -> None:
         self._texts.clear()
@@ -98,6 +97,10 @@ class Attachments:
             weakref.finalize(self, afterwards.close)
             self._scratch = afterwards.enter_context(temporary_folder())
         return self._scratch / f"{token_hex(4)}{suffix}"
+
+    def _images_mentioned_in(self, draft: str) -> list[Path]:
+        names = (each.removeprefix("@").rstrip(".,;:!?)]") for each in _MENTION.findall(draft))
+        return list(dict.fromkeys(path for name in names for path in self._images_named_by(name)))
 
     def _images_named_by(self, text: str) -> list[Path]:
         """Return the images whose paths make up the whole text, however a terminal quoted them."""

@@ -106,6 +106,21 @@ async def test_the_clipboards_image_is_attached(pager, monkeypatch, by_key):
         await user.see("▣ 1 image", "Seen.")
 
 
+async def test_a_long_draft_keeps_its_image_through_the_editor(pager, project, monkeypatch):
+    async def edit(_, path):
+        path.write_text(path.read_text() + "\nand more" * 20)
+
+    monkeypatch.setattr(terminal.Terminal, "edit", edit)
+    Image.new("RGB", (8, 8)).save(project.root / "shot.png")
+    async with pager(["Seen."]) as user:
+        user.paste(str(project.root / "shot.png"))
+        user.press("ctrl+x")
+        await user.see("[Pasted #2: 21 lines]")
+        user.press("enter")
+        await user.see("Seen.")
+        assert "▣ 1 image" in user.screen
+
+
 async def test_a_prompt_that_cannot_be_sent_stays_in_the_draft(pager, project):
     project.write("broken.png", "not an image")
     async with pager() as user:

@@ -98,6 +98,16 @@ async def test_a_drag_selects_and_copies(pager):
         await user.until(lambda: user.app.clipboard.startswith("alpha beta\n\n```"))
 
 
+async def test_a_copied_answer_is_the_text_that_was_shown(pager):
+    async with pager(["half \ud83d\tand \x1b[201~ more"]) as user:
+        user.say("go")
+        await user.see("Worked for")
+        await user.idle()
+        user.say("/copy")
+        await user.until(lambda: "Copied" in user.screen or "error" in user.screen)
+        assert user.app.clipboard == "half \ufffd\tand  more"
+
+
 @pytest.mark.parametrize("no_colour", [False, True])
 async def test_escapes_markup_and_wide_characters_stay_text(pager, project, monkeypatch, no_colour):
     if no_colour:

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
+from pathlib import Path
 
 from oceancode import CannotRun, Client, DockRow
 from oceancode_pager import terminal
@@ -38,10 +39,6 @@ ALIASES = {
     "config": "settings",
     "models": "model",
 }
-_INIT = (
-    "Write or improve this project's AGENTS.md: how to build, test and lint it, its layout, and "
-    "the conventions that a newcomer would get wrong. Check each command. Stay under 60 lines."
-)
 
 
 @dataclass
@@ -152,7 +149,7 @@ async def _compact(ctx: Context) -> None:
 
 
 async def _init(ctx: Context) -> None:
-    await sending.task(ctx, _INIT)
+    await sending.task(ctx, Path(__file__).with_name("init.md").read_text("utf-8").strip())
 
 
 async def _copy(ctx: Context) -> None:

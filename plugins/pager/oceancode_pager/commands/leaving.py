@@ -17,6 +17,7 @@ from oceancode_pager.joining import Joined, join
 from oceancode_pager.session import Session
 
 Fate = Literal["stop", "stay", "detach", "idle"]
+"""What becomes of running work. With `stay` the user does not leave, and with `idle` none runs."""
 _CHOICES: tuple[Fate, ...] = ("stop", "stay", "detach")
 """The one that is not always offered comes last, so that each digit keeps its meaning."""
 _SECONDS_TO_ANSWER = 5

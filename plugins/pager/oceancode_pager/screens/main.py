@@ -99,7 +99,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def reset(self) -> None:
         """Drop the previous session's cards, and show the transcript of the one now open."""
         for card in (*self.cards.queue.aside, *reversed(self.cards.waiting)):
-            self.dismiss_card(card.content["id"])
+            self.dismiss_card(card.id)
         self.prompt.attachments.cwd = self._session.client.project.cwd
         self._unrouted_prompt, self.last_page = "", None
         self._show(LEAD)
@@ -138,7 +138,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """Take a card away. A command that waits at one of the pager's own hears a cancel."""
         if card := self.cards.queue.find(card_id):
             self.cards.withdraw(card_id)
-            if "agent" not in card.content:
+            if card.is_the_pagers:
                 card.answer({"choice": None, "text": ""})
 
     def _draw_frame(self) -> None:
@@ -201,7 +201,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
                 and not self.prompt.suggestions.items
             )
         # No prompt is sent past a card of the pager's own, such as the one about trust.
-        return any("agent" not in card.content for card in self.cards.waiting[:1])
+        return any(card.is_the_pagers for card in self.cards.waiting[:1])
 
     def action_enter_card(self, key: str) -> None:
         if key == "enter":
@@ -342,5 +342,5 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
 def _said(card: Card, answer: Answer) -> str:
     choice = answer["choice"]
-    label = "" if choice is None else card.content["options"][choice]["label"]
+    label = "" if choice is None else card.options[choice]["label"]
     return ": ".join(filter(None, [label, answer["text"]])) or "cancelled"

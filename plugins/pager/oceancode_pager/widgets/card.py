@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import Any
 
 from textual import events
 from textual.app import ComposeResult
@@ -15,12 +14,12 @@ from textual.message import Message
 from textual.timer import Timer
 from textual.widgets import Input
 
-from oceancode import Option
 from oceancode_pager.drawing import lines
 from oceancode_pager.transcript.blocks import Document
-from oceancode_pager.widgets import card_body
+from oceancode_pager.widgets import card_body, card_labels
+from oceancode_pager.widgets.answer_line import AnswerLine
 from oceancode_pager.widgets.card_queue import Card, CardQueue
-from oceancode_pager.widgets.line_input import LineInput
+from oceancode_pager.widgets.line_input import in_one_line
 from oceancode_pager.widgets.menu import Item, Menu
 from oceancode_pager.widgets.panel import Hints
 from oceancode_pager.widgets.reader import Reader
@@ -34,7 +33,6 @@ _EXTRA_LINES = 6
 """The border, the keys, the status bar and the gaps take this many lines."""
 _FRAME_COLUMNS = 4
 """The border and its padding take this many columns."""
-_TITLES = {"preflight": "Pre-flight"}
 
 
 class CardPane(Vertical, can_focus=True):
@@ -57,14 +55,12 @@ class CardPane(Vertical, can_focus=True):
         self.has_keys = False
         """This is false while the user goes on with a draft in the prompt, beside the card."""
         self.body, self._options, self._hints = Reader(), Menu(wraps=True), Hints()
-        self._input = LineInput()
-        self._input.select_on_focus = False
+        self._input = AnswerLine()
         self.overflows, self.rows, self._tallest = False, 0, 0
         self._guarded_until = 0.0
-        self._input_option: int | None = None
         self._file_version: tuple[int, ...] = ()
         self._file_watch: Timer | None = None
-        self.display = self._input.display = False
+        self.display = False
 
     def compose(self) -> ComposeResult:
         yield from (self.body, self._options, self._input, self._hints)
@@ -72,7 +68,8 @@ class CardPane(Vertical, can_focus=True):
     @property
     def file(self) -> Path | None:
         """Return the file that the user may edit, if the card that has the keys shows one."""
-        return Path(self._content["file"]) if self.has_keys and "file" in self._content else None
+        path = self._card.content.get("file") if self.has_keys else None
+        return Path(path) if path else None
 
     @property
     def words(self) -> str:
@@ -89,30 +86,30 @@ class CardPane(Vertical, can_focus=True):
         if self.queue.first is card:
             self.has_keys = first or not self._draft_lines()
             self._show_first()
-        self._update_title()
+        self._update_labels()
 
     def withdraw(self, card_id: str) -> None:
         shown = self.queue.first
         self.queue.withdraw(card_id)
         self._changed() if self.queue.first is shown else self._show_first()
-        self._update_title()
+        self._update_labels()
 
     def park(self, card_ids: Collection[str]) -> None:
         self.queue.park(card_ids)
-        self._update_title()
+        self._update_labels()
         self.fit()
 
     def put_aside(self) -> None:
         self.queue.put_aside()
         self._show_first()
-        self._update_title()
+        self._update_labels()
 
     def bring_back(self) -> None:
         was_empty = not self.waiting
         self.queue.bring_back()
         self.has_keys = bool(self.waiting)
         self._show_first() if was_empty else self._changed()
-        self._update_title()
+        self._update_labels()
         self.fit()
 
     def guard_keys(self) -> None:
@@ -132,8 +129,9 @@ class CardPane(Vertical, can_focus=True):
             return
         width, height = self.app.size
         self._options.max_lines = max(2, height // 3)
-        in_own_words = self._input.display and self._input_option is None
-        self._options.has_cursor = self.has_keys and not (in_own_words and self._typed() is None)
+        is_whole_answer = self._input.display and self._input.option is None
+        in_own_words = is_whole_answer and self._typed_number() is None
+        self._options.has_cursor = self.has_keys and not in_own_words
         self._options.redraw()
         around = len(self._options.lines) + self._input.display + _EXTRA_LINES
         around += 0 if self.has_keys else self._draft_lines()
@@ -145,11 +143,11 @@ class CardPane(Vertical, can_focus=True):
         self.body.styles.height = self._tallest
         self.rows = self._tallest + around
         self.set_class(not self.has_keys, "aside")
-        self._hints.show(*self._keys())
+        self._show_hints()
 
     def reread_file(self) -> bool:
         """Show the present text of the card's file, and return whether it had changed."""
-        if not self.waiting or card_body.file_version(self._content) == self._file_version:
+        if not self.waiting or card_body.file_version(self._card.content) == self._file_version:
             return False
         self._show_body(in_place=True)
         return True
@@ -161,16 +159,16 @@ class CardPane(Vertical, can_focus=True):
             self._pass_to_prompt(event.character if event.is_printable else None)
         elif event.key == "escape":
             self._escape()
-        elif event.key in ("left", "right") and self._can_turn:
+        elif event.key in ("left", "right") and self.queue.can_turn and not self._input.display:
             self._turn(1 if event.key == "right" else -1)
         elif event.key == "enter" and self._input.display:
             # The input's own message would come after the next keys of a burst.
             self._submit_words()
         elif event.key == "ctrl+y" and self.file:
             self.app.copy_to_clipboard(str(self.file))
-        elif event.key in ("up", "down") and (not self._input.value or self._typed() is not None):
-            self._show_input(None)
-            if self._all_options:
+        elif event.key in ("up", "down") and not self._holds_words:
+            self._hide_input()
+            if self._card.options:
                 self._options.move(1 if event.key == "down" else -1)
         elif self._input.display or not self._press(event):
             return
@@ -178,72 +176,59 @@ class CardPane(Vertical, can_focus=True):
         event.prevent_default()
 
     def on_paste(self, event: events.Paste) -> None:
-        words = " ".join(lines.clean(event.text.replace("\r", "\n")).split())
-        if not (self._is_listening and self._begin_words(words)):
+        if not (self._is_listening and self._begin_words(in_one_line(event.text))):
             self._pass_to_prompt(event.text)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
-        if self.waiting and (index := self._typed()) is not None:
+        if self.waiting and (index := self._typed_number()) is not None:
             self._highlight(index)
         self.fit()
 
     def on_menu_moved(self, event: Menu.Moved) -> None:
         event.stop()
-        if self.waiting and any(map(card_body.details, self._all_options)):
+        if self.waiting and any(map(card_body.details, self._card.options)):
             self._show_body()
 
     def on_menu_clicked(self, event: Menu.Clicked) -> None:
         event.stop()
         self.set_keys(True)
         index = self._options.index
-        if self._is_listening and (event.again or not self._is_compared(self._all_options[index])):
+        # The first click on an option with details only shows them.
+        is_meant = event.again or not card_body.is_compared(self._card.options[index])
+        if self._is_listening and is_meant:
             self._choose(index)
 
     @property
-    def _content(self) -> dict[str, Any]:
-        return self.waiting[0].content
-
-    @property
-    def _all_options(self) -> list[Option]:
-        options: list[Option] = self._content["options"]
-        return options
+    def _card(self) -> Card:
+        return self.waiting[0]
 
     @property
     def _is_listening(self) -> bool:
         return self.has_keys and monotonic() >= self._guarded_until
 
     @property
-    def _can_turn(self) -> bool:
-        """A card of the pager's own has no agent, and must be answered first."""
-        return len(self.waiting) > 1 and "agent" in self._content and not self._input.display
+    def _holds_words(self) -> bool:
+        """Return whether the input line has more in it than an option's number."""
+        return bool(self._input.value) and self._typed_number() is None
 
     def _turn(self, step: int) -> None:
         self.queue.turn(step)
         self._show_first()
-        self._update_title()
+        self._update_labels()
         # The user asked for this card, so their next key is meant for it.
         self._guarded_until = 0
 
     def _escape(self) -> None:
         if self._input.display:
-            self._show_input(None)
+            self._hide_input()
         elif self.queue.shows_parked:
             self.put_aside()
         else:
             self._answer(None)
 
-    def _is_compared(self, option: Option) -> bool:
-        return not option.get("takes_text") and bool(card_body.details(option))
-
-    def _numbered(self, text: str) -> int | None:
-        """Return the index of the option whose number is this text."""
-        numbers = [str(index + 1) for index in range(len(self._all_options))]
-        return numbers.index(text) if text in numbers else None
-
-    def _typed(self) -> int | None:
-        """Return the index of the option whose number is all that the user's own words say."""
-        return self._numbered(self._input.value.strip()) if self._input_option is None else None
+    def _typed_number(self) -> int | None:
+        return self._input.numbered_option(self._card)
 
     def _pass_to_prompt(self, text: str | None) -> None:
         """The prompt keeps the keys from here on, so no pause lets a later one answer the card."""
@@ -252,16 +237,16 @@ class CardPane(Vertical, can_focus=True):
             self.post_message(self.Typed(text))
 
     def _press(self, event: events.Key) -> bool:
-        numbered = self._numbered(event.key)
-        if numbered is not None and not self._content["free_text"]:
+        numbered = self._card.option_numbered(event.key)
+        if numbered is not None and not self._card.content["free_text"]:
             self._choose(numbered)
         elif numbered is not None:
             # The digit may be the start of a sentence, so it chooses only with Enter.
             self._show_input(event.key)
-        elif event.key == "enter" and self._all_options:
+        elif event.key == "enter" and self._card.options:
             self._choose(self._options.index)
         elif event.key == "tab":
-            self._open_input()
+            self._begin_words_on_tab()
         elif not event.is_printable:
             return False
         elif not self._begin_words(event.character or ""):
@@ -271,40 +256,40 @@ class CardPane(Vertical, can_focus=True):
     def _begin_words(self, text: str) -> bool:
         """Begin an answer with this text, and return whether the card takes one just now."""
         index = self._options.index
-        if self._content["free_text"]:
+        if self._card.content["free_text"]:
             self._show_input(text)
-        elif self._all_options and self._all_options[index].get("takes_text"):
+        elif self._card.options and self._card.options[index].get("takes_text"):
             self._show_input(text, index)
         return self._input.display
 
     def _submit_words(self) -> None:
-        if (index := self._typed()) is not None:
+        if (index := self._typed_number()) is not None:
             self._choose(index)
-        elif self._input.value.strip() or self._input_option is not None:
-            self._answer(self._input_option, self._input.value)
+        elif self._input.value.strip() or self._input.option is not None:
+            self._answer(self._input.option, self._input.value)
 
     def _choose(self, index: int) -> None:
         # The last option refuses, and its text is optional. Any other that takes text needs it.
-        if self._all_options[index].get("takes_text") and index < len(self._all_options) - 1:
+        if self._card.options[index].get("takes_text") and index < len(self._card.options) - 1:
             self._show_input("", index)
         else:
             self._answer(index)
 
-    def _open_input(self) -> None:
-        taking = [n for n, each in enumerate(self._all_options) if each.get("takes_text")]
+    def _begin_words_on_tab(self) -> None:
+        taking = [n for n, each in enumerate(self._card.options) if each.get("takes_text")]
         if taking:
             self._show_input(
                 "", self._options.index if self._options.index in taking else taking[0]
             )
-        elif self._content["free_text"]:
+        elif self._card.content["free_text"]:
             self._show_input("")
 
     def _answer(self, choice: int | None, text: str = "") -> None:
         if (choice is not None or text) and self.reread_file():
             self.app.notify("The file has just changed. Read it, and answer again")
             return
-        card, self._input.value = self.waiting[0], ""
-        self.withdraw(card.content["id"])
+        card, self._input.value = self._card, ""
+        self.withdraw(card.id)
         card.answer({"choice": choice, "text": text})
 
     def _show_first(self) -> None:
@@ -313,89 +298,55 @@ class CardPane(Vertical, can_focus=True):
             self.post_message(self.Typed(unsent))
         self.display = bool(self.waiting)
         self.has_keys &= self.display and not unsent
-        self._input.value, self._input.display, self._input_option = "", False, None
+        self._input.close()
         if self._file_watch:
             self._file_watch.stop()
             self._file_watch = None
         if self.waiting:
             self.guard_keys()
             self._tallest = 0
-            options = self._all_options
+            options = self._card.options
             labels = (lines.with_visible_escapes(option["label"]) for option in options)
             self._options.show(
                 [Item([(f"{n + 1}. ", "sky"), label], n) for n, label in enumerate(labels)],
                 next((n for n, each in enumerate(options) if each.get("preferred")), 0),
             )
             self._show_body()
-            if "file" in self._content:
+            if "file" in self._card.content:
                 self._file_watch = self.set_interval(FILE_POLL_SECONDS, self.reread_file)
         self._changed()
 
-    def _update_title(self) -> None:
+    def _update_labels(self) -> None:
         if self.waiting:
-            kind = self._content["kind"]
-            words = [_TITLES.get(kind, kind.capitalize())]
-            words += [self._content["who"]] if self._content.get("agent", "lead") != "lead" else []
-            words += ["parked"] if self.queue.shows_parked else []
-            words += [f"{len(self.waiting) - 1} more waiting"] if self.waiting[1:] else []
-            self.border_title = lines.styled(" · ".join(words).replace("\n", " "))
-            self._hints.show(*self._keys())
+            self.border_title = lines.styled(card_labels.title(self.queue))
+            self._show_hints()
+
+    def _show_hints(self) -> None:
+        state = {"has_keys": self.has_keys, "overflows": self.overflows}
+        self._hints.show(*card_labels.hints(self.queue, self._input, self._options.index, **state))
 
     def _highlight(self, index: int) -> None:
         self._options.show(self._options.items, index)
-        if any(map(card_body.details, self._all_options)):
+        if any(map(card_body.details, self._card.options)):
             self._show_body()
 
-    def _show_input(self, text: str | None, option: int | None = None) -> None:
-        """Show the input line with this text in it, or hide the line if `text` is None."""
-        self._input.display, self._input_option = text is not None, option
-        self._input.value = text or ""
-        self._input.placeholder = self._placeholder(option)
-        self._input.cursor_position = len(text or "")
+    def _show_input(self, text: str, option: int | None = None) -> None:
+        self._input.open(self._card, text, option)
         if option is not None:
             self._highlight(option)
         self.take_focus()
         self.fit()
 
-    def _placeholder(self, option: int | None) -> str:
-        if option is None:
-            return "Your answer"
-        if self._content["kind"] == "preflight":
-            return "Type it here, or leave it empty for the default"
-        return "What the model should know"
-
-    def _keys(self) -> list[tuple[str, str]]:
-        if not self.has_keys:
-            later = [("Esc", "put it aside")] if self.queue.shows_parked else []
-            return [("Tab", "answer this card; your draft is kept"), *later]
-        if (index := self._typed()) is not None:
-            return [("Enter", f"choose {index + 1}"), ("type", "go on in words"), ("Esc", "back")]
-        if self._input.display:
-            return [("Enter", "send"), ("Esc", "back")]
-        options, is_preflight = self._all_options, self._content["kind"] == "preflight"
-        digits = f"1–{min(9, len(options))}"
-        keys = [("Enter", "start")] if is_preflight and not self._options.index else []
-        if self._content["free_text"]:
-            keys += [(f"{digits} Enter", "answer")] if options else []
-            keys += [("type", "your own words" if options else "your answer")]
-        elif options:
-            keys += [(digits, "choose" if is_preflight else "answer")]
-            keys += [("Tab", "give a reason")] if options[-1].get("takes_text") else []
-        keys += [("↑↓", "compare")] if any(map(self._is_compared, options)) else []
-        keys += [("Ctrl+X", "edit")] if self.file else []
-        keys += [("PgUp/PgDn", "scroll")] if self.overflows else []
-        keys += [("Ctrl+Y", "copy path")] if self.file else []
-        keys += [("←→", "other cards")] if self._can_turn else []
-        # A narrow window drops the last hints, and this is the only way past a parked card.
-        return (
-            [("Esc", "put aside"), *keys] if self.queue.shows_parked else [*keys, ("Esc", "cancel")]
-        )
+    def _hide_input(self) -> None:
+        self._input.close()
+        self.take_focus()
+        self.fit()
 
     def _show_body(self, *, in_place: bool = False) -> None:
-        self._file_version = card_body.file_version(self._content)
-        option = self._all_options[self._options.index] if self._all_options else None
+        self._file_version = card_body.file_version(self._card.content)
+        option = self._card.options[self._options.index] if self._card.options else None
         details = card_body.details(option) if option else []
-        document = Document([*card_body.head_and_text(self._content), *details])
+        document = Document([*card_body.head_and_text(self._card.content), *details])
         self.body.replace(document) if in_place else self.body.load(document)
         # These details say what to type, so they must not be out of sight.
         if details and option and option.get("takes_text"):

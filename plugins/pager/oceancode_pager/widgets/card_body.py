@@ -33,6 +33,11 @@ def details(option: Option) -> list[Block]:
     return words + _formatted(option.get("diff", ""), "diff")
 
 
+def is_compared(option: Option) -> bool:
+    """Return whether the option has details to weigh against those of the others."""
+    return not option.get("takes_text") and bool(details(option))
+
+
 def file_version(card: dict[str, Any]) -> tuple[int, ...]:
     """Return a value that changes whenever the card's file is saved, replaced or deleted."""
     try:

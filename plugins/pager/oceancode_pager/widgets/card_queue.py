@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from oceancode import Answer
+from oceancode import Answer, Option
 
 
 @dataclass
@@ -14,6 +14,25 @@ class Card:
     answer: Callable[[Answer], None]
     is_parked: bool = False
     """Nothing waits for this card, so Esc puts it aside and does not say no."""
+
+    @property
+    def id(self) -> str:
+        return str(self.content["id"])
+
+    @property
+    def options(self) -> list[Option]:
+        options: list[Option] = self.content["options"]
+        return options
+
+    @property
+    def is_the_pagers(self) -> bool:
+        """Return whether the pager itself asks, as about trust, and not the session."""
+        return "agent" not in self.content
+
+    def option_numbered(self, text: str) -> int | None:
+        """Return the index of the option whose number is this text."""
+        numbers = [str(index + 1) for index in range(len(self.options))]
+        return numbers.index(text) if text in numbers else None
 
 
 class CardQueue:
@@ -30,9 +49,14 @@ class CardQueue:
     def shows_parked(self) -> bool:
         return bool(self.first and self.first.is_parked)
 
+    @property
+    def can_turn(self) -> bool:
+        """A card of the pager's own must be answered before any other is shown."""
+        return len(self.waiting) > 1 and not self.waiting[0].is_the_pagers
+
     def find(self, card_id: str) -> Card | None:
         cards = (*self.waiting, *self.aside)
-        return next((each for each in cards if each.content["id"] == card_id), None)
+        return next((each for each in cards if each.id == card_id), None)
 
     def put(self, card: Card, *, first: bool = False) -> None:
         place = len(self.waiting)
@@ -42,12 +66,12 @@ class CardQueue:
         self.waiting.insert(0 if first else place, card)
 
     def withdraw(self, card_id: str) -> None:
-        self.waiting = [each for each in self.waiting if each.content["id"] != card_id]
-        self.aside = [each for each in self.aside if each.content["id"] != card_id]
+        self.waiting = [each for each in self.waiting if each.id != card_id]
+        self.aside = [each for each in self.aside if each.id != card_id]
 
     def park(self, card_ids: Collection[str]) -> None:
         for card in self.waiting:
-            card.is_parked = card.content["id"] in card_ids
+            card.is_parked = card.id in card_ids
 
     def put_aside(self) -> None:
         """Put all parked cards aside at once. One Esc too many for each would interrupt the run."""

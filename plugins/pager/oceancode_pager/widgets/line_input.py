@@ -6,6 +6,10 @@ from textual.widgets import Input
 from oceancode_pager.drawing.lines import clean
 
 
+def in_one_line(pasted: str) -> str:
+    return " ".join(clean(pasted.replace("\r", "\n")).split())
+
+
 class LineInput(Input):
     def __init__(self, placeholder: str = "", value: str = "", *, secret: bool = False) -> None:
         super().__init__(clean(value), placeholder, password=secret, compact=True)
@@ -15,4 +19,4 @@ class LineInput(Input):
         """Paste as one clean line. Textual would keep only the first, with its escape codes."""
         event.stop()
         event.prevent_default()
-        self.replace(" ".join(clean(event.text.replace("\r", "\n")).split()), *self.selection)
+        self.replace(in_one_line(event.text), *self.selection)
