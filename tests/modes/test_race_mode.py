@@ -71,6 +71,15 @@ async def test_the_card_and_the_winner(project, race, copies, fingerprint):
     assert not copies()
 
 
+async def test_the_card_never_understates_a_change(project, race):
+    project.write("q.sql", "-- old\nSELECT 1;\n")
+    project.commit()
+    command = "printf '++ new\\nSELECT 1;\\n' > q.sql; [ $N = 2 ] || seq 50000 > big.txt"
+    card, _ = await finish(project, race(command))
+    assert card["options"][0]["label"].endswith("1 file, +1 −1")
+    assert "2 files, over +" in card["options"][1]["label"]
+
+
 async def test_a_fork_of_a_stopped_race_lands_the_winner_from_its_patch(project, race):
     async with project.open(race(), mode="race", yes=True) as user:
         user.prompt("solve it")

@@ -4,6 +4,8 @@ import re
 
 from oceancode import Attempt, Check, CheckContext, CheckResult, Option, excerpt
 
+_HUNK = re.compile(r"(?m)^@@ .*\n((?:[-+ \\].*\n?)*)")
+
 
 class Pick(Check):
     async def run(self, ctx: CheckContext) -> CheckResult:
@@ -66,6 +68,8 @@ def _cost(cost: float | None) -> str:
 def _size(attempt: Attempt) -> str:
     if not attempt.files:
         return "no change"
-    lines = [line for line in attempt.diff.split("\n") if not line.startswith(("+++ ", "--- "))]
+    lines = "".join(_HUNK.findall(attempt.diff)).split("\n")
     added, removed = (sum(line.startswith(mark) for line in lines) for mark in "+-")
-    return f"{len(attempt.files)} file{'s' * (len(attempt.files) > 1)}, +{added} −{removed}"
+    files = f"{len(attempt.files)} file{'s' * (len(attempt.files) > 1)}"
+    is_clipped = "\n[… " in attempt.diff
+    return f"{files}, {'over ' * is_clipped}+{added} −{removed}"

@@ -7,8 +7,6 @@ from pathlib import Path
 from oceancode import CheckContext, Json, Tool, ToolContext, ToolError, clip
 
 LONGEST_DIFF = 40_000
-_TOO_LONG = "The diff is too long to show whole. Read what it leaves out of these files:"
-_REMINDER = "You have given no verdict. Call `verdict` now; without it the work has not passed."
 
 
 class VerdictTool(Tool):
@@ -57,7 +55,7 @@ async def _changes(ctx: CheckContext) -> str:
         diff = await ctx.diff()
         if len(diff) > LONGEST_DIFF:
             files = "\n".join(f"{fate}: {path}" for path, fate in (await ctx.changes()).items())
-            diff = f"{_TOO_LONG}\n{clip(files, LONGEST_DIFF // 4)}\n\n{diff}"
+            diff = f"{prompt('too_long')}\n{clip(files, LONGEST_DIFF // 4)}\n\n{diff}"
     except ToolError as error:
         diff = f"No diff could be taken ({error}). Read the files."
     return section("The changes so far", clip(diff, LONGEST_DIFF))
@@ -66,7 +64,7 @@ async def _changes(ctx: CheckContext) -> str:
 async def ask_for_verdict(ctx: CheckContext, sections: Iterable[str]) -> Verdict:
     """A model that gives none has not passed the work."""
     instructions = "\n\n".join(filter(None, sections))
-    reply = await ctx.run_agent(instructions, abilities=["verdict"], reminder=_REMINDER)
+    reply = await ctx.run_agent(instructions, abilities=["verdict"], reminder=prompt("reminder"))
     if (said := reply.conclusion) is None:
         name = ctx.options["agent"]
         cause = reply.failure and f": {reply.failure.removeprefix(f'{name}: ')}"

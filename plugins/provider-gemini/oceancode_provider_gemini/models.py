@@ -1,15 +1,12 @@
 """This table holds the current models and their prices, as of December 2026."""
 
 import re
-import time
 from dataclasses import replace
 
 from oceancode import ModelInfo, Price
 
 OFFICIAL_URL = "https://generativelanguage.googleapis.com"
 _LEVELS = ("low", "medium", "high")
-_EVE_OF_2027 = 1_798_675_200
-"""A price doubles a day after this, and a run that begins now may last until then."""
 
 UNKNOWN = ModelInfo(
     context=1_048_576,
@@ -32,9 +29,7 @@ MODELS = {
     "gemini-4-hydrogen": _gemini(Price(1.5, 7.5, 0.075), (*_LEVELS, "xhigh")),
     "gemini-4-neon": _gemini(Price(3, 15, 0.15), (*_LEVELS, "xhigh"), "no free tier"),
     "gemini-4-carbon": _gemini(Price(4, 20, 0.2), note="no free tier"),
-    "gemini-3.8-flash": _gemini(
-        Price(0.75, 3.75, 0.075) if time.time() < _EVE_OF_2027 else Price(1.5, 7.5, 0.15)
-    ),
+    "gemini-3.8-flash": _gemini(Price(1.5, 7.5, 0.15)),
     "gemini-3.5-flash-lite": _gemini(Price(0.3, 2.5, 0.03), ("minimal", *_LEVELS)),
     "gemini-3.1-pro-preview": _gemini(Price(2, 12, 0.2, above=(200_000, Price(4, 18, 0.4)))),
 }

@@ -25,7 +25,8 @@ def edited(text: str, old: str, new: str, *, everywhere: bool) -> tuple[str, int
     shown, wanted = lines.as_shown(text), lines.as_shown(old)
     about_line_ends = wanted == lines.as_shown(new) or wanted not in shown
     if "\r" in old and old in text and about_line_ends:
-        return text.replace(old, new), len(_positions(text, old, new, everywhere))
+        count = len(_positions(text, old, new, everywhere))
+        return text.replace(old, new), count
     positions = _positions(shown, wanted, new, everywhere)
     folded = array("L", (found.start() - n for n, found in enumerate(re.finditer("\r\n", text))))
     pieces: list[str] = []

@@ -26,6 +26,7 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _HTML = ("text/html", "application/xhtml+xml")
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _THIS_MACHINE = r"(?:.+\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|::1?"
+_HEADING_OR_CODE = re.compile(r"(?m)^```(?s:.*?)(?:^```|\Z)|^#{1,6} (.+)")
 _HEADERS = {
     "accept": "text/markdown, text/html;q=0.9, text/plain;q=0.9, */*;q=0.5",
 }
@@ -58,16 +59,40 @@ class Fetch(Tool):
             raise ToolError(f"{url} is not text ({kind or 'no type given'}); download it with curl")
         notes = [f"[Redirected to {url}]"] if url != first else []
         if len(text) > MOST_CHARACTERS:
-            section = 0
-            if html and (fragment := unquote(urlsplit(url).fragment or urlsplit(first).fragment)):
-                section = await asyncio.to_thread(section_start, html, url, text, fragment)
-            end = min(len(text), section + MOST_CHARACTERS)
-            notes.append(
-                f"[Characters {section + 1:,} to {end:,} of {len(text):,}. For others, add a "
-                "section's #fragment, or download it with curl.]"
-            )
-            text = text[section:end]
+            fragment = unquote(urlsplit(url).fragment or urlsplit(first).fragment)
+            text, remarks = await asyncio.to_thread(_one_part, text, html, url, fragment)
+            notes += remarks
         return "\n".join([text.rstrip() or "[The page has no text.]", *notes])
+
+
+def _one_part(text: str, html: str, url: str, fragment: str) -> tuple[str, list[str]]:
+    """Return the part of a long page that `fragment` chooses, and the notes that go with it."""
+    headings, start, notes = _headings(text), 0, []
+    if fragment:
+        start = section_start(html, url, text, fragment) or headings.get(_bare(fragment), 0)
+        if not start and _bare(fragment) not in headings:
+            notes.append(f"[The page has no section #{fragment[:200]}.]")
+    end = min(len(text), start + MOST_CHARACTERS)
+    by_fragment = "add a section's #fragment, or " if html or headings else ""
+    notes.append(
+        f"[Characters {start + 1:,} to {end:,} of {len(text):,}. For others, {by_fragment}"
+        "download it with curl.]"
+    )
+    return text[start:end], notes
+
+
+def _headings(markdown: str) -> dict[str, int]:
+    """Return where each heading first stands. Markdown has no anchors, and some sites have none."""
+    found: dict[str, int] = {}
+    for each in _HEADING_OR_CODE.finditer(markdown):
+        if each[1]:
+            found.setdefault(_bare(each[1]), each.start())
+    return found
+
+
+def _bare(words: str) -> str:
+    """Keep only letters and digits, since sites differ in what a fragment keeps of the rest."""
+    return re.sub(r"[\W_]", "", words).casefold()
 
 
 def _decoded_page(response: HttpResponse) -> str:

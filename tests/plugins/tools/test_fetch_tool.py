@@ -98,6 +98,21 @@ async def test_a_fragment_starts_a_long_page_at_its_section(site, use):
     assert result.text.lstrip().startswith("## The end\n\nHere.\n[Characters")
 
 
+async def test_a_fragment_finds_a_heading_that_has_no_anchor(site, use):
+    filler = b"filler\n\n" * 6000
+    markdown = filler + b"```\n# The end\n```\n\n## The `end`!\n\nHere."
+    html = b"<pre>%b</pre><h2>The <code>end</code>!</h2><a id='user-content-the-end'></a><p>Here."
+    *found, lost, plain = await use(
+        fetch(site.page("/md", markdown, "text/markdown") + "#the-end"),
+        fetch(site.page("/html", html % filler, "text/html") + "#the-end"),
+        fetch(site.page("/md", markdown, "text/markdown") + "#nowhere"),
+        fetch(site.page("/log", filler)),
+    )
+    assert all(each.text.startswith("## The `end`!\n\nHere.\n[Characters") for each in found)
+    assert "[The page has no section #nowhere.]\n[Characters 1 to" in lost.text
+    assert plain.text.endswith("For others, download it with curl.]")
+
+
 async def test_a_redirect_to_another_origin_passes_the_rules_first(project, site, other, use):
     target = other.page("/there", b"arrived")
     away = fetch(site.page("/away", status=302, location=target))
