@@ -98,12 +98,12 @@ class RunCommands:
             text, images, queued = whole["text"], whole["images"], whole["queued"]
             self._runs.start(RunRequest(text, images, whole["mode"], mail_id=queued, resumes=True))
             return
-        if not (entries := state.agents[LEAD].entries):
+        if not (lead := state.agents[LEAD]).has_history:
             raise CannotRun("there is nothing to resume; give a prompt")
         request = RunRequest(mode=state.run.mode, badge=state.run.badge, resumes=True)
         # A script that was stopped before its workflow had begun starts again from its prompt.
         if request.mode and not any(each.mode for each in state.workflows.values()):
-            for last in self._session.log.messages(entries[-1:]):
+            for last in self._session.log.messages(lead.entries[-1:]):
                 if last["sender"] == "user" and self._modes.get(request.mode).flow == "script":
                     request.text, request.images = last["text"], last.get("images", ())
         self._runs.start(request)

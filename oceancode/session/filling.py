@@ -19,7 +19,7 @@ _PREFIX = {"system": "System prompt", "instructions": "Instruction files", "tool
 def filling(log: Log, state: State) -> tuple[int, list[ContextPart]]:
     """Return the tokens in the lead's context, as the tideline counts them, and their parts."""
     lead, sizes = state.agents[LEAD], defaultdict[str, Counter[str]](Counter)
-    if not lead.entries and lead.cut_at is None:
+    if not lead.has_history:
         return 0, []
     for key, name in _PREFIX.items():
         sizes[name].update(state.prefix_sizes.get(key, {}))

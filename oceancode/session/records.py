@@ -67,6 +67,11 @@ class AgentState:
             self.kept[keep] = [*self.kept.get(keep, ()), at][-_MOST_KEPT:]
 
     @property
+    def has_history(self) -> bool:
+        """Whether anything was ever said to the agent. A cut may leave it no entry at all."""
+        return bool(self.entries) or self.cut_at is not None
+
+    @property
     def label(self) -> str:
         """The words that name this agent to the user."""
         if self.id == LEAD:

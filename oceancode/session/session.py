@@ -139,7 +139,7 @@ class Session:
         self.log.close()
         if not self.state.is_empty:
             checkpoint.save(self.log, self.state)
-        else:  # nothing was said, so `--continue` should not find it
+        elif not self.log.damaged:  # What could not be read may be the whole conversation.
             shutil.rmtree(self.folder, ignore_errors=True)
         live.withdraw(self.id, os.getpid())
         self._lock.close()

@@ -109,7 +109,7 @@ class State:
     def is_empty(self) -> bool:
         """Whether nothing was said. A prompt that could not be run does not count."""
         holds_a_prompt = self.run.prompt and (self.run.reason is None or self.run.was_quit)
-        return not (self.agents[LEAD].entries or holds_a_prompt)
+        return not (self.agents[LEAD].has_history or holds_a_prompt)
 
     @property
     def open_rows(self) -> list[PlanRow]:

@@ -2,7 +2,7 @@
 
 import itertools
 
-from oceancode import ModelInfo, Price, ToolSpec, hookimpl
+from oceancode import ModelInfo, Price, ToolSpec, hookimpl, stored_sessions
 from oceancode.testing import FastClock, Reply, ScriptedModel, call
 
 RULE = "Never touch the payments module."
@@ -145,3 +145,14 @@ async def test_reasoning_is_not_sent_back_after_a_cut_or_a_change_of_model(proje
             user.prompt("go")
             await user.finish()
     assert [thoughts(seen) for seen in user.requests if seen.tools] == [0, 1, 0, 0]
+
+
+async def test_a_session_that_stops_after_a_cut_of_every_entry_is_kept_and_goes_on(project):
+    project.configure(tideline={"tokens": 10_000})
+    huge = call("write", path="big.txt", content="A long line.\n" * 5000)
+    script = emitting(30, 300, then=[huge, Reply(fault="bad-key")])
+    run = await project.run(RULE, script, plugins=PLUGINS)
+    assert run.of("cut")[-1]["keep_from"] > run.of("tool_result")[-1]["at"]
+    assert [each["id"] for each in stored_sessions(project.root)] == [run.result["session"]]
+    resumed = await project.run("", ["Done."], resume="last")
+    assert resumed.result["reason"] == "done" and RULE in resumed.requests[0].task

@@ -109,3 +109,12 @@ async def test_a_full_disk_stops_the_run_before_an_unlogged_call_and_loses_nothi
     (folder(project) / "checkpoint").unlink()
     run = await project.run("and now?", ["ok"], resume="last")
     assert run.requests[0].messages[1].calls[0].name == "write"
+
+
+async def test_a_log_that_cannot_be_read_is_not_deleted_as_empty(project):
+    session = (await project.run("one", ["ok"])).result["session"]
+    log = folder(project) / "log.jsonl"
+    log.write_bytes(damaged := log.read_bytes().replace(b'"', b"'"))
+    async with project.open([], resume=session):
+        pass
+    assert log.read_bytes().startswith(damaged)

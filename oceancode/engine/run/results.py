@@ -33,7 +33,7 @@ def result(
     summary: Result = {
         "type": "result",
         "version": RESULT_VERSION,
-        "session": session.id if session and state.agents[LEAD].entries else None,
+        "session": session.id if session and state.agents[LEAD].has_history else None,
         "reason": stop.reason,
         "detail": stop.detail,
         "text": text,
