@@ -7,6 +7,7 @@ seventh of the start-up.
 from __future__ import annotations
 
 import asyncio
+import select
 import ssl
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
@@ -115,8 +116,12 @@ class _Connection(asyncio.Protocol):
 
     def is_fresh(self) -> bool:
         # Whatever a server sends unasked, such as a 408, means that it is hanging up.
-        is_silent = self._http.trailing_data == (b"", False) and not self._socket.is_closing()
-        return is_silent and self._loop.time() < self._idle_since + IDLE_SECONDS
+        if self._http.trailing_data != (b"", False) or self._socket.is_closing():
+            return False
+        # The kernel may have news that the event loop has not yet fetched.
+        news = select.poll()
+        news.register(self._socket.get_extra_info("socket"), select.POLLIN)
+        return not news.poll(0) and self._loop.time() < self._idle_since + IDLE_SECONDS
 
     def close(self) -> None:
         self._socket.abort()

@@ -6,8 +6,8 @@ import asyncio
 import json
 import ssl
 import sys
-from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
-from contextlib import aclosing, contextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
@@ -38,9 +38,17 @@ _parsed_url = lru_cache(maxsize=16)(httpx.URL)
 """Every step sends to the same address, which is slow to parse."""
 DONE: Json = {"type": "[DONE]"}
 """This event stands for the `[DONE]` with which some servers close a stream."""
-_pools: WeakKeyDictionary[object, dict[tuple[bool, str], httpx.AsyncBaseTransport]] = (
-    WeakKeyDictionary()
-)
+
+
+@record
+class _Pool:
+    transport: httpx.AsyncBaseTransport
+    requests: int = 0
+    """This many requests are under way."""
+
+
+_pools = WeakKeyDictionary[object, dict[tuple[bool, str], _Pool]]()
+"""The pools of each event loop, by whether they use TLS and by their proxy."""
 
 
 @record
@@ -118,56 +126,62 @@ async def stream_events(
 
 
 async def response_to(request: HttpRequest, timeout: float) -> HttpResponse:
-    with _translated_errors(request.url, timeout):
-        response = await _send(request, timeout)
-        try:
-            return await _read(response)
-        finally:
-            await response.aclose()
+    async with _answer_to(request, timeout) as response:
+        return await _read(response)
 
 
 async def events_of(
     request: HttpRequest, classify: Callable[[HttpResponse], ProviderError], timeout: float
 ) -> AsyncGenerator[Json]:
-    with _translated_errors(request.url, timeout):
-        response = await _send(request, timeout)
-        try:
-            if not response.is_success or "event-stream" not in response.headers.get(
-                "content-type", ""
-            ):
-                async with asyncio.timeout(timeout):  # A server may send blank lines for ever.
-                    whole = await _read(response)
-                if not response.is_success or "error" in whole.json():
-                    error = classify(whole)
-                    error.status = whole.status
-                    error.unanswered |= whole.status in _GATEWAY_GAVE_UP
-                    raise error
-                raise _garbled(request.url, whole.text)
-            # An event stream is UTF-8, whatever its header says, and may begin with a BOM.
-            response.encoding = "utf-8-sig"
-            events, now = EventSource(response).aiter_sse(), asyncio.get_running_loop().time
-            deadline = (last_news := now()) + timeout
-            while True:
-                # Only data is a sign of life. A gateway sends comments while its model is dead.
-                async with asyncio.timeout_at(deadline):
-                    sent = await anext(events, None)
-                if sent is None:
-                    return
-                if not (data := sent.data.strip()):
-                    continue
-                yield (event := DONE if data == "[DONE]" else _event_object(request.url, data))
-                last_news = last_news if event.get("type") in _PINGS else now()
-                deadline = min(now() + timeout, last_news + timeout * _PATIENCE_FOR_PINGS)
-        finally:
-            await response.aclose()
+    async with _answer_to(request, timeout) as response:
+        is_a_stream = "event-stream" in response.headers.get("content-type", "")
+        if not (response.is_success and is_a_stream):
+            async with asyncio.timeout(timeout):  # A server may send blank lines for ever.
+                whole = await _read(response)
+            if not response.is_success or "error" in whole.json():
+                error = classify(whole)
+                error.status = whole.status
+                error.unanswered |= whole.status in _GATEWAY_GAVE_UP
+                raise error
+            raise _garbled(request.url, whole.text)
+        # An event stream is UTF-8, whatever its header says, and may begin with a BOM.
+        response.encoding = "utf-8-sig"
+        events, now = EventSource(response).aiter_sse(), asyncio.get_running_loop().time
+        deadline = (last_news := now()) + timeout
+        while True:
+            # Only data is a sign of life. A gateway sends comments while its model is dead.
+            async with asyncio.timeout_at(deadline):
+                sent = await anext(events, None)
+            if sent is None:
+                return
+            if not (data := sent.data.strip()):
+                continue
+            yield (event := DONE if data == "[DONE]" else _event_object(request.url, data))
+            last_news = last_news if event.get("type") in _PINGS else now()
+            deadline = min(now() + timeout, last_news + timeout * _PATIENCE_FOR_PINGS)
 
 
 async def close_connections() -> None:
-    for pool in _pools.pop(asyncio.get_running_loop(), {}).values():
-        await pool.aclose()
+    """A pool with a request under way stays, since that belongs to another session on this loop."""
+    pools = _pools.get(asyncio.get_running_loop(), {})
+    for pool in [pools.pop(key) for key in list(pools) if not pools[key].requests]:
+        await pool.transport.aclose()
 
 
-def _pool(url: httpx.URL) -> httpx.AsyncBaseTransport:
+@asynccontextmanager
+async def _answer_to(wanted: HttpRequest, timeout: float) -> AsyncIterator[httpx.Response]:
+    with _translated_errors(wanted.url, timeout):
+        request = _for_httpx(wanted, timeout)
+        pool = _pool(request.url)
+        pool.requests += 1
+        try:
+            async with aclosing(await pool.transport.handle_async_request(request)) as response:
+                yield response
+        finally:
+            pool.requests -= 1
+
+
+def _pool(url: httpx.URL) -> _Pool:
     """Return the pool of connections that serves an address.
 
     A full client's cookies and redirects are unwanted, and would cost a tenth of each step.
@@ -186,7 +200,7 @@ def _pool(url: httpx.URL) -> httpx.AsyncBaseTransport:
         except OSError as error:
             message = f"cannot load certificates ({error}); check SSL_CERT_FILE and SSL_CERT_DIR"
             raise ProviderError("fatal", message) from error
-        pools[secure, proxy] = transport
+        pools[secure, proxy] = _Pool(transport)
     return pools[secure, proxy]
 
 
@@ -199,7 +213,7 @@ def _through(proxy: str, trust: ssl.SSLContext | None) -> httpx.AsyncBaseTranspo
     )
 
 
-async def _send(wanted: HttpRequest, timeout: float) -> httpx.Response:
+def _for_httpx(wanted: HttpRequest, timeout: float) -> httpx.Request:
     has_body = wanted.body is not None
     request = httpx.Request(
         wanted.method,
@@ -211,7 +225,7 @@ async def _send(wanted: HttpRequest, timeout: float) -> httpx.Response:
     request.headers.update(wanted.headers)
     if request.url.userinfo:
         next(httpx.BasicAuth(request.url.username, request.url.password).auth_flow(request))
-    return await _pool(request.url).handle_async_request(request)
+    return request
 
 
 async def _read(response: httpx.Response) -> HttpResponse:

@@ -1,6 +1,7 @@
 """How connections are kept, and what becomes of a server that hangs up or says too little."""
 
 import asyncio
+import time
 
 import pytest
 
@@ -63,6 +64,20 @@ async def test_a_connection_that_the_server_gave_up_is_not_used_again(server, fa
     server.connections[0].write(farewell) if farewell else server.connections[0].close()
     await asyncio.sleep(0.05)
     assert ((await server.get(OK)).status, len(server.connections)) == (200, 2)
+
+
+async def test_a_hang_up_counts_before_the_event_loop_has_seen_it(server):
+    await server.get(OK)
+    server.connections[0].write_eof()
+    time.sleep(0.05)  # The event loop must not get a turn.
+    assert ((await server.get(OK)).status, len(server.connections)) == (200, 2)
+
+
+async def test_a_session_that_closes_leaves_the_requests_of_others_alone(server, project):
+    asking = asyncio.create_task(server.get(OK[:-1]))
+    await project.run("Go", ["Done."])
+    server.connections[0].write(b"k")
+    assert (await asking).text == "ok"
 
 
 async def test_a_connection_that_was_long_unused_is_not_used_again(server, monkeypatch):
