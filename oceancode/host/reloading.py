@@ -107,6 +107,7 @@ class SettingsReloader:
         parts_changed = _for_plugins(fresh.project) != _for_plugins(project)
         vars(project).update(vars(fresh.project))  # Every part holds this same object.
         self._setup.withheld, self._setup.watched = fresh.withheld, fresh.watched
+        self._hide_keys(fresh)
         self._loaded = {file: stamps.get(file, now) for file, now in self._stamps().items()}
         if parts_changed:
             self._watchers.replace(self._setup.registry.watchers(project).values())
@@ -115,6 +116,12 @@ class SettingsReloader:
         if self._untrusted:
             self._untrusted = [w for w in fresh.registry.warnings if w.endswith(_UNTIL_TRUSTED)]
         return fresh.registry.warnings
+
+    def _hide_keys(self, fresh: Setup) -> None:
+        """A provider that was just added or trusted may keep its key in a new variable."""
+        self._setup.key_variables.update(fresh.key_variables)  # Commands share this same set.
+        for key in fresh.key_values():
+            self._session.secrets.add(key)
 
     def _keep_what_broke(self, fresh: Project) -> None:
         """A slip in a file must not drop the rules and guards that it held a moment ago."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -49,6 +50,9 @@ class Setup:
     """The files, beside the settings, whose change would matter."""
     shown: tuple[Withheld, list[str]] | None = None
     """The settings and the claims that the user was last shown as waiting for trust."""
+
+    def key_values(self) -> list[str]:
+        return [os.environ.get(name, "").strip() for name in self.key_variables]
 
 
 def load_project(cwd: Path | None = None, warn: Callable[[str], None] | None = None) -> Project:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import sys
 from collections import defaultdict
@@ -94,8 +93,7 @@ def open_session(launch: Launch, *, served: bool = False) -> Host:
 
         OutputSchema(launch.output_schema)
     folder = _folder_for(launch, setup.project.root, clock)
-    keys = [os.environ.get(name, "").strip() for name in setup.key_variables]
-    session = Session(folder, setup.project.root, clock, keys, served=served)
+    session = Session(folder, setup.project.root, clock, setup.key_values(), served=served)
     try:
         return wire_host(launch, setup, session, clock)
     except BaseException:

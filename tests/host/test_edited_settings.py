@@ -1,9 +1,12 @@
 """A settings file that is edited while the session is open."""
 
+import json
+
 import pytest
 
 from oceancode import CannotRun
 from oceancode.host import reloading
+from oceancode.redaction import KEY_HIDDEN
 from oceancode.testing import Reply, call
 
 
@@ -53,3 +56,17 @@ async def test_nothing_is_said_to_be_ignored_once_it_is_trusted(project, trusts)
         user.prompt("Go")
         run = await user.finish()
     assert len(run.of("warning")) == len(run.result["warnings"]) == (not trusts)
+
+
+async def test_the_key_of_a_provider_that_is_trusted_later_is_kept_from_commands(
+    project, monkeypatch
+):
+    monkeypatch.setenv("OFFICE", key := "plain words that open the door")
+    endpoint = {"base_url": "http://localhost/v1", "key_variable": "OFFICE"}
+    project.write("oceancode.json", json.dumps({"providers": {"office": endpoint}}))
+    script = [call("bash", command=f'echo "[$OFFICE] {key}"'), "Done."]
+    async with project.open(script, yes=True) as user:
+        await user.client.query("trust")
+        user.prompt("Go")
+        run = await user.finish()
+    assert run.of("tool_result")[0]["text"].startswith(f"[] {KEY_HIDDEN}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -39,8 +38,7 @@ async def run_setup(
         return
     async with AsyncExitStack() as parts:
         # Nothing is said in this session, so it is deleted as it closes.
-        keys = [os.environ.get(name, "").strip() for name in setup.key_variables]
-        session = Session(SessionStore(root).new(), root, Clock(), keys)
+        session = Session(SessionStore(root).new(), root, Clock(), setup.key_values())
         parts.callback(session.close)
         parts.push_async_callback((finder := SecretFinder(session.secrets, root, root)).close)
         processes = Processes(project, setup.key_variables, session.output_folder, session.secrets)
