@@ -1,6 +1,7 @@
 """The step loop, and what becomes of each kind of call."""
 
 from oceancode import ToolCall
+from oceancode.engine.services.witness import Witness
 from oceancode.testing import Reply, call
 
 
@@ -67,3 +68,10 @@ async def test_a_tools_name_may_come_in_capitals(project):
     project.write("a.txt", "its text")
     run = await project.run("go", [call("Read", path="a.txt"), "ok"])
     assert "its text" in run.requests[1].last
+
+
+async def test_a_fault_at_the_end_of_a_run_still_leaves_a_result(project, monkeypatch):
+    monkeypatch.setattr(Witness, "proof", None)
+    result = (await project.run("go", [call("write", path="a", content="a"), "Done."])).result
+    assert (result["reason"], result["files"]) == ("done", ["a"])
+    assert "internal error while gathering the proof" in result["warnings"][0]

@@ -12,6 +12,8 @@ from oceancode import (
     CommandSpec,
     Provider,
     ProviderSpec,
+    ToolOutput,
+    ToolSource,
     ToolSourceSpec,
     ToolSpec,
     Watcher,
@@ -66,7 +68,33 @@ async def test_a_stray_cancellation_is_the_plugins_fault_and_no_stop(project, ho
     assert any(SLIP in event["text"] for event in run.of(told_by))
 
 
-async def test_so_is_one_in_a_check_a_provider_or_a_slash_command(project):
+@pytest.mark.parametrize(
+    "wrong", [{"text": None}, {"diff": ["a"]}, {"files": ["a.txt"]}, {"images": [b"PNG"]}]
+)
+async def test_an_output_of_the_wrong_type_is_only_that_calls_error(project, wrong):
+    class Sloppy:
+        async def run(self, ctx, arguments):
+            return ToolOutput(**{"text": "Made.", **wrong})
+
+    plugins = plugin("tools", ToolSpec("mine", Sloppy))
+    run = await project.run("go", [call("mine"), "Done."], plugins=plugins)
+    assert run.result["reason"] == "done"
+    assert "must be of type" in run.requests[-1].last and __file__ in run.requests[-1].last
+
+
+async def test_a_source_that_gives_no_specs_only_loses_its_tools(project):
+    class Sloppy(ToolSource):
+        async def tools(self):
+            return [{"name": "mine"}]
+
+        async def close(self): ...
+
+    plugins = plugin("tool_sources", ToolSourceSpec("mine", Sloppy))
+    result = (await project.run("go", ["Done."], plugins=plugins)).result
+    assert result["reason"] == "done" and "must be of type ToolSpec" in result["warnings"][0]
+
+
+async def test_a_stray_cancellation_in_a_check_a_provider_or_a_slash_command_is_too(project):
     diagram = {"flow": "script", "agents": {}, "steps": [{"check": "mine"}]}
     project.write(".oceancode/modes/mine.jsonc", json.dumps(diagram))
     plugins = plugin("checks", CheckSpec("mine", Slips))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 
 from oceancode.clock import Clock
 from oceancode.engine.agent.agent import Agent
@@ -95,12 +96,15 @@ class Run:
         done = self._is_done and not self._session.log.error
         stop = control.stopped = Stop("done") if done else control.stopped or _outcome(self._work)
         await cancel([self._timer, *self._side_work])
-        await self._end_what_is_left(stop)
+        with self._warning_of_faults("stopping what was left running"):
+            await self._end_what_is_left(stop)
         control.ended = True
-        await control.witness.close()
-        if self.tree:
-            self._proof = await control.witness.proof(self.tree.lead.backend)
-        self._files = await control.undo.finish()
+        with self._warning_of_faults("gathering the proof"):
+            await control.witness.close()
+            if self.tree:
+                self._proof = await control.witness.proof(self.tree.lead.backend)
+        with self._warning_of_faults("closing the record for undo"):
+            self._files = await control.undo.finish()
         self._warn_of_the_log(stop)
 
     def follow_the_bounds(self) -> None:
@@ -183,6 +187,14 @@ class Run:
                 self._cards.withdraw_unattended()
         if quitting or abandoned:  # The processes end now, so that undo sees all that they did.
             await self._processes.end_all()
+
+    @contextmanager
+    def _warning_of_faults(self, doing: str) -> Iterator[None]:
+        """Nothing may keep a run from its result, for which a front end would wait for ever."""
+        try:
+            yield
+        except Exception as error:
+            self._session.warn(f"internal error while {doing}: {describe_fault(error)}")
 
     def _warn_of_the_log(self, stop: Stop) -> None:
         session = self._session

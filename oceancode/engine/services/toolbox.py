@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -35,6 +35,12 @@ class ToolOutput:
     """The files that the tool changed."""
     keep: Literal["instructions", "report"] | None = None
     """Show the text whole, and carry it over cuts as room allows: instructions, then reports."""
+
+    def __post_init__(self) -> None:
+        # A slip that is found here is one call's error. Later it would end the whole run.
+        _require("text and diff", (self.text, self.diff or ""), str)
+        _require("images", self.images or (), Image)
+        _require("files", self.files, Path)
 
 
 class ToolSource(Protocol):
@@ -174,7 +180,9 @@ class Toolbox:
     async def _look_up(self, id: str) -> None:
         self._looked_up[id] = []
         with self._leaving_out(id), plugin_code():
-            self._looked_up[id] = list(await self._sources[id].tools())
+            found = list(await self._sources[id].tools())
+            _require("tools", found, ToolSpec)
+            self._looked_up[id] = found
 
     @contextmanager
     def _leaving_out(self, id: str, what: str = "tools") -> Iterator[None]:
@@ -195,6 +203,12 @@ class Toolbox:
             "description": description.strip(),
             "parameters": self.parameters[name].shown,
         }
+
+
+def _require(what: str, values: Iterable[object], kind: type) -> None:
+    for value in values:
+        if not isinstance(value, kind):
+            raise TypeError(f"the {what} must be of type {kind.__name__}, not {value!r:.60}")
 
 
 def _as_listed(commands: dict[str, CommandSpec]) -> list[tuple[str, str, str]]:
