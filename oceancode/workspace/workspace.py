@@ -85,6 +85,8 @@ class Workspace:
         self._paths: list[Path] = []
         self._commands: list[str] = []
         """These two tell where a call has worked, so that the instructions for there can follow."""
+        self._timed_waits = 0
+        """So many commands are being waited for under a timeout of their own."""
 
     # Paths
 
@@ -229,6 +231,7 @@ class Workspace:
                 process.kill()
 
         process.on_output = count
+        self._timed_waits += timeout is not None
         try:
             async with asyncio.timeout(timeout):
                 code = await process.wait()
@@ -240,6 +243,7 @@ class Workspace:
             waited = format_duration(timeout or 0)
             return TIMED_OUT, f"{process.output()}\nError: timed out after {waited}".lstrip()
         finally:
+            self._timed_waits -= timeout is not None
             process.on_output = None
             if not (keep_background and process.exited.done()):
                 process.kill()

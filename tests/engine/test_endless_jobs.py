@@ -69,3 +69,27 @@ async def test_a_plugins_tool_that_hangs_is_ended(project, shows_life):
         run = await user.finish()
     assert ("It is through." if shows_life else "no sign of life for 1h") in run.requests[1].last
     assert bool(run.result["warnings"]) != shows_life
+
+
+async def test_a_silent_command_of_a_plugin_gets_the_time_that_it_was_given(project):
+    clock = FastClock()
+
+    class Builds(Tool):
+        async def run(self, ctx, arguments):
+            ctx.show_output(lambda: "Building")
+            line = "until [ -e built ]; do sleep 0.02; done; echo through"
+            return (await ctx.workspace.run(line, timeout=3 * 3600))[1]
+
+    class Plugin:
+        @hookimpl
+        def oceancode_tools(self):
+            return [ToolSpec("builds", Builds, "Takes its time.")]
+
+    script = [call("builds"), "Done."]
+    async with project.open(script, clock=clock, plugins={"builds": Plugin()}, yes=True) as user:
+        user.prompt("Go")
+        await user.until("tool_output")
+        await clock.advance(2 * 3600, settle=0.01)
+        project.write("built", "")
+        run = await user.finish()
+    assert run.requests[1].last.strip() == "through"

@@ -250,7 +250,8 @@ class ToolContext:
 
     def _sign_of_life(self) -> object:
         """Return what changes as the call gets on, or None while something else bounds its wait."""
-        state, has_timeout = self._session.state, self._use.tool.startswith("mcp__")
+        state = self._session.state
+        has_timeout = self._use.tool.startswith("mcp__") or self.workspace._timed_waits
         asks = state.cards.keys() - state.parked  # It may be waiting for its turn at the cards.
         if self._delegations or has_timeout or asks or state.pause:
             return None
