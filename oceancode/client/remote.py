@@ -89,6 +89,8 @@ class RemoteHost:
         self.events = RemoteEvents(connection, self.opened_at, self._note, self._explain_loss)
         self._readers = weakref.WeakSet([self.events])
         self._is_closed = False
+        self._unanswered: Connection | None = None
+        """A ping to a host that has kept us waiting. Until it is answered, we do not wait again."""
 
     @property
     def project(self) -> Project:
@@ -150,6 +152,7 @@ class RemoteHost:
 
     async def close(self) -> None:
         self._is_closed = True
+        self._stop_pinging()
         for events in self._readers:
             events.close()
 
@@ -175,8 +178,21 @@ class RemoteHost:
         return self._setup[1]
 
     def _ask_now(self, do: str, shape: Any = Any, **keys: Any) -> Any:
+        """The caller's loop stands still meanwhile, so a stuck host must not cost each key 20 s."""
+        if self._unanswered and not self._unanswered.has_unread:
+            raise unanswering(self.session_id, self._pid)
+        self._stop_pinging()
         with self._asking(do, **keys) as connection:
-            return self._outcome(connection.read_now(), shape)
+            try:
+                return self._outcome(connection.read_now(), shape)
+            except TimeoutError:
+                self._unanswered = self._connect("ping")
+                raise
+
+    def _stop_pinging(self) -> None:
+        if self._unanswered:
+            self._unanswered.close()
+        self._unanswered = None
 
     @contextmanager
     def _asking(self, do: str, **keys: Any) -> Iterator[Connection]:

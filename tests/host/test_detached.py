@@ -12,7 +12,7 @@ import threading
 import pytest
 
 from oceancode import CannotRun, Launch, StoredSession, attach, live_sessions
-from oceancode.client import remote
+from oceancode.client import connection, remote
 from oceancode.host.serving import wire
 from oceancode.paths import data_dir
 from oceancode.session.live import socket_path
@@ -51,6 +51,30 @@ def say_to(path, words):
         raw.sendall(words)
         raw.shutdown(socket.SHUT_WR)
         return json.loads(raw.makefile().readline())
+
+
+async def test_a_stuck_host_is_waited_for_once_and_does_not_do_what_was_given_up(
+    project, serve, monkeypatch
+):
+    serve([ASK, "Done."])
+    user, card = await at_a_card(cwd=project.root)
+    client, pid = user.client, live_sessions()[0]["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        with monkeypatch.context() as patched:
+            patched.setattr(connection, "PATIENCE", 0.05)
+            with pytest.raises(CannotRun, match="has not answered"):
+                client.send({"type": "prompt", "text": "Given up"})
+            patched.setattr(connection.Connection, "read_now", pytest.fail)
+            with pytest.raises(CannotRun, match="has not answered"):
+                client.send({"type": "interrupt"})
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    assert not (await client.query("overview"))["queued"]
+    client.send({"type": "answer", "id": card["id"], "choice": 0})
+    assert (await user.until("result"))["text"] == "Done."
+    await client.close()
+    await nothing_is_left()
 
 
 def test_a_detached_run_is_listed_answered_and_waited_for(project, serve, tmp_path):

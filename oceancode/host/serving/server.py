@@ -74,6 +74,8 @@ class Server:
     ) -> None:
         try:
             do, request = await self._read_request(reader)
+            if do == "send" and _has_left(writer):
+                return  # It gave up waiting, and has told its user to try again.
             if do not in ("attach", "subscribe"):
                 self._write(writer, ok=await self._carry_out(do, request))
                 return
@@ -169,6 +171,15 @@ class Server:
     async def _drain(self, writer: asyncio.StreamWriter) -> None:
         async with asyncio.timeout(STALL_SECONDS):
             await writer.drain()
+
+
+def _has_left(writer: asyncio.StreamWriter) -> bool:
+    """Return whether the client has closed both ways, and so cannot hear an answer."""
+    try:
+        os.write(writer.get_extra_info("socket").fileno(), b"")
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)
+    return False
 
 
 async def _hang_up(reader: asyncio.StreamReader) -> None:
