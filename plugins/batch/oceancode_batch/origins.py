@@ -14,6 +14,7 @@ from pathlib import Path
 
 from oceancode import remove_tree
 from oceancode_batch.git import CACHES, UNCONVERTED, GitError, git, git_word
+from oceancode_batch.logins import address_of
 from oceancode_batch.tasks import is_url
 
 
@@ -42,7 +43,9 @@ class Origin:
         found = await self._resolved(ref or "HEAD")
         if not found and ref and self.url:  # A clone lacks such refs as a pull request's.
             kept = f"refs/batch/{name_for(ref)}"
-            await self.git("fetch", "--progress", "--", self.url, f"{ref}:{kept}")
+            url, options, env = address_of(self.url)
+            fetch = "fetch", "--progress", "--", url, f"{ref}:{kept}"
+            await self.git(*options, *fetch, stdin=b"", **env)
             found = await self._resolved(kept)
         if not found and (ref or not self.files):
             raise GitError("it has no such branch, tag or commit" if ref else "it has no commit")
@@ -84,8 +87,9 @@ class Origins:
         if not folder.exists():
             remove_tree(draft := folder.with_suffix(".tmp"))
             words = "clone", "--progress", "--bare", "--template=", "--origin=origin"
+            bare, options, env = address_of(url)
             try:
-                await git(self._folder, *words, "--", url, draft)
+                await git(self._folder, *options, *words, "--", bare, draft, env=env)
                 await git(draft, "--git-dir=.", "remote", "remove", "origin")
                 draft.rename(folder)
             finally:

@@ -1,5 +1,6 @@
 """A clone has what the user's checkout has, and its patch applies to that checkout."""
 
+import asyncio
 import os
 import socket
 import subprocess
@@ -121,6 +122,30 @@ async def test_a_repository_that_hangs_is_given_up_and_its_token_is_not_shown(
     assert not any(b"s3cret" in data for _, _, data in files_of(tmp_path).values())
     for url in ("https://me:s3/cret@host/a", "me:s3cret@host/a", "https://host/a?key=s3cret"):
         assert "cret" not in batch_git.without_login(url)
+
+
+@pytest.mark.parametrize(
+    ("login", "sent"), [("me:s3%2Fcret", "me:s3/cret"), ("s3cret" * 4, "s3cret" * 4 + ":")]
+)
+async def test_a_token_reaches_its_server_and_no_list_of_arguments(
+    home, tmp_path, monkeypatch, login, sent
+):
+    heard = b""
+
+    async def refuse(reader, writer):
+        nonlocal heard
+        heard += await reader.readuntil(b"\r\n\r\n")
+        writer.write(b'HTTP/1.0 401 No\r\nWWW-Authenticate: Basic realm="a"\r\n\r\n')
+        writer.close()
+
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("GIT_TRACE", str(trace := tmp_path / "commands"))
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as server:
+        port = server.sockets[0].getsockname()[1]
+        with pytest.raises(batch_git.GitError, match="Authentication failed"):
+            await base_of(tmp_path, repo=f"http://{login}@127.0.0.1:{port}/a.git")
+    assert b64encode(sent.encode()) in heard
+    assert "remote-http" in trace.read_text() and "cret" not in trace.read_text()
 
 
 def test_the_set_up_serves_agent_and_verify_and_what_could_not_run_is_not_counted(batch, project):
