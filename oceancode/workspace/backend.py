@@ -70,6 +70,8 @@ class ChangedFile(NamedTuple):
     """Such as `mode 100644 to 100755`."""
     not_shown: str = ""
     """Why there are no hunks although the content may differ, such as `binary`."""
+    is_only_staged: bool = False
+    """The hunks are those of git's index, and the file itself no longer has them."""
 
 
 class GitChange(NamedTuple):

@@ -23,7 +23,7 @@ MOST_BYTES = 100_000_000
 _SETTINGS = {"core.splitIndex": "false", "core.safecrlf": "false"}
 _NO_FILTER = {"clean": "", "smudge": "", "process": "", "required": "false"}
 _SHALLOW_SUBMODULES = "--ignore-submodules=dirty"
-"""To look inside a submodule, git would obey that repository's settings."""
+"""To look inside a submodule, git would obey its settings. So each is compared by itself."""
 _FATES: dict[str, Fate] = {"A": "added", "D": "deleted"}
 
 
@@ -34,12 +34,32 @@ async def git_change(root: Path, base: str | None) -> GitChange:
     with disk_errors(), temporary_folder() as folder:
         scratch = _Scratch(repository, folder)
         await scratch.prepare()
+        staged = await scratch.compare(await _starting_point(repository, None) if base else commit)
+        submodules = await scratch.submodules()
         left_out = await scratch.stage_everything()
         files = {file.path: file for file in await scratch.compare(commit)}
+        # A commit would take what is staged, even if the file has been put back since.
+        shown = {*files, *(file.old_path for file in files.values())}
+        files |= {f.path: f._replace(is_only_staged=True) for f in staged if f.path not in shown}
         for path in await scratch.filtered([*files]):
             files[path] = files[path]._replace(hunks="", not_shown="stored through a git filter")
     files |= {file.path: file for file in left_out}
+    for path in submodules:
+        files |= {file.path: file for file in await _uncommitted_in(root, path)}
     return GitChange(commit, [files[path] for path in sorted(files)])
+
+
+async def _uncommitted_in(root: Path, submodule: str) -> list[ChangedFile]:
+    folder = root.resolve() / submodule
+    if Path(os.path.realpath(folder)) != folder or not Repository.at(folder):
+        return []
+    return [
+        file._replace(
+            path=f"{submodule}/{file.path}",
+            old_path=file.old_path and f"{submodule}/{file.old_path}",
+        )
+        for file in (await git_change(folder, None)).files
+    ]
 
 
 async def _starting_point(repository: Repository, base: str | None) -> str:
@@ -97,6 +117,10 @@ class _Scratch:
         for n, (key, value) in enumerate(settings.items()):
             self._env |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
 
+    async def submodules(self) -> set[str]:
+        entries = split(await self._git("ls-files", "-z", "--stage"))
+        return {entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")}
+
     async def stage_everything(self) -> list[ChangedFile]:
         """Stage all that is not ignored, and return the files that had to be left out."""
         touched = split(await self._git("diff-files", "--name-only", "-z", _SHALLOW_SUBMODULES))
@@ -118,7 +142,7 @@ class _Scratch:
         output = await self._git(
             *("-c", f"core.bigFileThreshold={LARGEST_FILE}", "diff-index", "--cached", "-M"),
             *("--raw", "-z", "-p", "--no-ext-diff", "--no-textconv", _SHALLOW_SUBMODULES),
-            *(commit, "--"),
+            *("--diff-filter=u", commit, "--"),  # A path in conflict has no patch.
         )
         return await asyncio.to_thread(lambda: list(changed_files_in(output)))
 

@@ -28,7 +28,9 @@ def shown(files: Sequence[ChangedFile]) -> tuple[str, list[str]]:
 def _heading(file: ChangedFile) -> str:
     fate = f"renamed from {file.old_path}" if file.old_path else file.fate
     not_shown = file.not_shown and f"not shown: {file.not_shown}"
-    return f"### {file.path} ({'; '.join(filter(None, [fate, file.mode_change, not_shown]))})"
+    staged = "staged, and no longer in the file" if file.is_only_staged else ""
+    facts = filter(None, [fate, staged, file.mode_change, not_shown])
+    return f"### {file.path} ({'; '.join(facts)})"
 
 
 def _numbered(hunks: str) -> Iterator[str]:

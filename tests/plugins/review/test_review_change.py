@@ -144,3 +144,32 @@ async def test_a_huge_change_is_cut_and_the_result_says_so(project, review, monk
     assert run.result["warnings"][0].endswith("left for the sceptics to read: big.txt")
     monkeypatch.setattr(check, "MOST_FILES", 1)
     assert "2 files have changed" in (await review()).result["detail"]
+
+
+async def test_what_a_commit_would_take_is_shown_though_the_file_lacks_it(project, review):
+    project.write("calc.py", "right\n")
+    project.commit()
+    project.write("calc.py", "wrong\n")
+    project.git("add", "calc.py")
+    project.write("calc.py", "right\n")
+    task = (await review()).requests[0].task
+    assert "### calc.py (changed; staged, and no longer in the file)" in task
+    assert "1 +wrong" in task
+
+
+async def test_uncommitted_work_in_a_submodule_is_shown(project, review, tmp_path):
+    project.write("lib/calc.py", "right\n")
+    project.write("lib/.gitattributes", "* filter=own\n")
+    project.git("init", "-q", "lib")
+    project.git("-C", "lib", "add", ".")
+    project.git("-C", "lib", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "-qm", "a")
+    project.commit()
+    project.git("-C", "lib", "config", "filter.own.clean", f"touch {tmp_path}/ran; cat")
+    project.git("-C", "lib", "config", "core.fsmonitor", f"touch {tmp_path}/ran")
+    project.write("lib/.gitattributes", "calc.py filter=own\n")
+    project.write("lib/calc.py", "other\n")
+    project.write("lib/new.py", "wrong\n")
+    task = (await review()).requests[0].task
+    assert "### lib/new.py (added)\n@@ -0,0 +1 @@\n    1 +wrong" in task
+    assert "### lib/calc.py (changed; not shown: stored through a git filter)" in task
+    assert not (tmp_path / "ran").exists()
