@@ -133,6 +133,14 @@ def _draft(
     draft.chmod(stat.S_IMODE(version.mode))
 
 
+def _sameness(path: str, replaced: os.stat_result | None, new: Version) -> object:
+    """Return a key that is equal for the names of one file which are to stay one file."""
+    if not (replaced and replaced.st_nlink > 1 and stat.S_ISREG(new.mode)):
+        return path
+    content = new.content.rpartition("_")[0] or new.content  # A bulky name ends with its path's.
+    return replaced.st_dev, replaced.st_ino, new.mode, content
+
+
 class Transaction:
     def __init__(self, root: Path, seen: Mapping[str, os.stat_result]) -> None:
         self._root, self._seen = root, seen
@@ -261,11 +269,15 @@ def apply(root: Path, sources: Mapping[str, str], changes: Mapping[str, Change])
     stage = root / STAGE
     stage.mkdir(mode=0o700)
     (stage / ".gitignore").write_text("*\n")
-    drafts = {}
+    drafts: dict[str, Path] = {}
+    linked: dict[object, Path] = {}
     for number, (path, (old, new)) in enumerate(changes.items()):
         if new and is_file(new) and not same_content(old, new):
-            drafts[path] = stage / f"new-{number}"
-            _draft(drafts[path], Path(sources[new.content]), new, root / path, seen.get(path))
+            draft = drafts[path] = stage / f"new-{number}"
+            if (first := linked.setdefault(_sameness(path, seen.get(path), new), draft)) != draft:
+                draft.hardlink_to(first)
+            else:
+                _draft(draft, Path(sources[new.content]), new, root / path, seen.get(path))
     transaction = Transaction(root, seen)
     try:
         _swap(transaction, sorted(changes.items()), drafts)

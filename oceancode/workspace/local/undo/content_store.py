@@ -6,6 +6,7 @@ into the file.
 """
 
 import asyncio
+import filecmp
 import hashlib
 import os
 import shutil
@@ -146,6 +147,13 @@ class ContentStore:
             draft.replace(kept)
             return size
         return None
+
+    def differs(self, path: str, version: Version) -> bool:
+        """Compare a bulky file with the copy of it, if there is one, in all their bytes."""
+        with suppress(OSError):
+            filecmp.clear_cache()  # It, too, would go by the size and the time.
+            return not filecmp.cmp(self._bulky / version.content, self.root / path, shallow=False)
+        return False
 
     def link(self, path: str, version: Version, folder: Path | None = None) -> bool:
         """Keep a bulky file as a hard link. A link made in `folder` counts only after `claim`."""

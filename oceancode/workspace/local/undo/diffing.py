@@ -20,6 +20,12 @@ from oceancode.workspace.local.undo.journal import (
 )
 from oceancode.workspace.local.undo.reversal import Reversal, tree_of
 
+_LEFT_OUT = b"""diff --git a/%(name)b b/%(name)b
+index 0000000..0000000
+Binary files a/%(name)b and b/%(name)b differ
+"""
+"""At this `git apply` stops, whereas it would pass over a sentence, and apply only the rest."""
+
 
 @record
 class RunDiff:
@@ -57,7 +63,7 @@ class RunDiff:
 
     async def patch(self) -> bytes:
         names = (os.fsencode(path.replace("\n", "\\n")) for path in self.bulky)
-        bulky = b"".join(b"The large file %b differs\n" % name for name in names)
+        bulky = b"".join(_LEFT_OUT % {b"name": name} for name in names)
         return bulky + await self.store.git("diff-tree", "-p", "-M", *self.trees)
 
     async def files(self) -> list[ChangedFile]:

@@ -162,6 +162,8 @@ class Inventory:
                     now, content = self._contents.read(
                         path, status, like, bulky=status.st_size > room
                     )
+                    if now.is_bulky and like[0] and like[0].content == now.content:
+                        now = self._told_apart(path, now, status)
                 except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
                     walk.forget(path)
                     continue
@@ -174,6 +176,15 @@ class Inventory:
                 else:  # Undo does not need the content of a bulky file that the run itself made.
                     spent = 0 if by_run else self._keep_bulky(path, now)
                 room, self._room = room - spent, self._room - spent
+
+    def _told_apart(self, path: str, version: Version, status: os.stat_result) -> Version:
+        """A bulky file is known by its time, so one that changed and kept it gets a microsecond."""
+        file, differs = self._context.root / path, self._contents.differs(path, version)
+        if not (differs and file.lstat().st_mtime_ns == status.st_mtime_ns):
+            return version
+        with suppress(PermissionError):
+            os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns + 1000))
+        return self._contents.read(path, file.lstat(), bulky=True)[0]
 
     def _keep_bulky(self, path: str, version: Version) -> int:
         spent = self._contents.copy(path, version, self._room)

@@ -122,6 +122,8 @@ class Recorder:
         if name := self._name(file):
             self._named.add(name)
             self._wrote_since_check = True
+            if self._has_other_names(name):  # Only a walk can find them.
+                await self.before_command(is_over)
             await self._exclusively(lambda: self._start_edit(name, is_over))
         else:
             await self._exclusively(lambda: self._remark("outside", [str(file)]))
@@ -270,6 +272,13 @@ class Recorder:
         if not relative.parts or relative.parts[0] == ".git":
             return None
         return Speller(self._root).spell(str(relative))
+
+    def _has_other_names(self, name: str) -> bool:
+        """A home folder is never walked, and trying it would switch undo off."""
+        with suppress(OSError):
+            is_linked = (self._root / name).stat().st_nlink > 1 and (self._root / name).is_file()
+            return is_linked and not Path.home().resolve().is_relative_to(self._root)
+        return False
 
     async def _opened(self) -> None:
         self._opening = self._opening or asyncio.create_task(self._open())
