@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from oceancode import Json, format_duration, printable
 from oceancode_batch.tasks import Entry
+from oceancode_batch.wording import dollars, ending, one_line
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -43,27 +44,6 @@ class Row:
         }
 
 
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
-
-
-def one_line(text: str, width: int = 300) -> str:
-    line = " ".join(printable(text[: width * 4]).split())
-    return line if len(line) <= width else f"{line[: width - 1]}…"
-
-
-def verdict(result: Json) -> str:
-    if result.get("left"):
-        return f"left ({result['reason']})"
-    if result["verified"]:
-        return "solved"
-    if result["verified"] is False and result["reason"] == "done":
-        return 'false "done"'
-    return str(result["reason"])
-
-
 def say(text: str) -> None:
     with suppress(OSError):  # A closed terminal must not cost the results.
         print(printable(text), file=sys.stderr, flush=True)
@@ -90,8 +70,8 @@ class Board:
 
     def finished(self, result: Json) -> None:
         self._done += 1
-        self._tally[verdict(result).partition(" (")[0]] += 1
-        words = [verdict(result), dollars(result["cost"]), one_line(result["detail"])]
+        self._tally[ending(result).partition(" (")[0]] += 1
+        words = [ending(result), dollars(result["cost"]), one_line(result["detail"])]
         self.note(f"[{self._done}/{self._total}] {result['id']}: {' · '.join(filter(None, words))}")
         for warning in result["warnings"]:
             if warning not in self._warned and len(self._warned) < _MOST_WARNINGS:

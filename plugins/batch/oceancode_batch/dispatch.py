@@ -9,12 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from oceancode import Json
-from oceancode_batch.board import Board, Row, one_line
+from oceancode_batch.board import Board, Row
 from oceancode_batch.files import save
 from oceancode_batch.folder import Folder
 from oceancode_batch.lease import GRACE, LAPSED
 from oceancode_batch.purse import Account, Purse, Want
 from oceancode_batch.seats import Lost, Seat
+from oceancode_batch.wording import one_line
 
 LEASE = 60.0
 """The seconds for which either side goes on without hearing from the other."""

@@ -71,14 +71,14 @@ class Driver:
 
     async def run(self, seats: Seats, jobs: int) -> None:
         """Raises `CannotRun` for a fault that every task would share."""
-        posts = [
-            asyncio.create_task(self._post(seats, number * seats.between_starts))
+        holders = [
+            asyncio.create_task(self._hold_a_seat(seats, number * seats.between_starts))
             for number in range(min(jobs, len(self._queue)))
         ]
-        for post in posts:
-            post.add_done_callback(self._note_the_end)
+        for holder in holders:
+            holder.add_done_callback(self._note_the_end)
         try:
-            while not all(post.done() for post in posts) and not self._is_over():
+            while not all(holder.done() for holder in holders) and not self._is_over():
                 try:
                     async with asyncio.timeout(_PATIENCE):
                         await self._changed.wait()
@@ -86,9 +86,9 @@ class Driver:
                     if not (self._busy or self._dispatcher.has_jobs):
                         self._board.note("Waiting for a worker. On Ray, each needs one free CPU.")
         finally:
-            for post in posts:  # Some may still wait for a seat that will never come.
-                post.cancel()
-            endings = await asyncio.gather(*posts, return_exceptions=True)
+            for holder in holders:  # Some may still wait for a seat that will never come.
+                holder.cancel()
+            endings = await asyncio.gather(*holders, return_exceptions=True)
         for ending in endings:
             if isinstance(ending, Exception):
                 raise ending
@@ -98,8 +98,8 @@ class Driver:
             return self._is_abandoned or not self._dispatcher.has_jobs
         return not (self._queue or self._busy)
 
-    def _note_the_end(self, post: asyncio.Task[None]) -> None:
-        if not post.cancelled() and post.exception():
+    def _note_the_end(self, holder: asyncio.Task[None]) -> None:
+        if not holder.cancelled() and holder.exception():
             self.stop("failed")
         self._wake()
 
@@ -107,8 +107,8 @@ class Driver:
         self._changed.set()
         self._changed = asyncio.Event()
 
-    async def _post(self, seats: Seats, delay: float) -> None:
-        """Hold one seat, and find another whenever it is lost."""
+    async def _hold_a_seat(self, seats: Seats, delay: float) -> None:
+        """Work at one seat, and find another whenever it is lost."""
         failures = 0
         while not self._is_over():
             seat = None

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from oceancode import Json, format_duration
-from oceancode_batch.board import dollars, one_line, verdict
 from oceancode_batch.dispatch import OUT_OF_MONEY
 from oceancode_batch.ledger import Ledger
 from oceancode_batch.tasks import Entry
+from oceancode_batch.wording import dollars, ending, one_line
 
 _Z = 1.959964
 
@@ -105,7 +105,7 @@ def markdown(summary: Summary, results: Iterable[Json]) -> Iterator[str]:
     for result in results:
         cells = (
             _as_text(result["id"]),
-            _as_text(verdict(result)),
+            _as_text(ending(result)),
             str(result.get("steps", "")),
             format_duration(result.get("seconds", 0)),
             dollars(result.get("cost")),

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, suppress
 from itertools import islice
 
 from oceancode import CannotRun, Json, load_project, parse_duration, printable
-from oceancode_batch.board import Board, dollars, say
+from oceancode_batch.board import Board, say
 from oceancode_batch.dispatch import OUT_OF_MONEY, Dispatcher
 from oceancode_batch.driver import Driver
 from oceancode_batch.files import save
@@ -21,6 +21,7 @@ from oceancode_batch.task_work import Left, TaskWork
 from oceancode_batch.tasks import Entry, Tasks
 from oceancode_batch.terms import Options, bounds_now, common_part
 from oceancode_batch.trials import Trials
+from oceancode_batch.wording import dollars
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CLEAN_STOP = 3

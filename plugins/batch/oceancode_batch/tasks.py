@@ -41,7 +41,6 @@ class Entry(NamedTuple):
     digest: str
     """A result counts only for the task that has this digest."""
     offset: int
-    has_verify: bool
 
     @property
     def key(self) -> str:
@@ -119,7 +118,7 @@ class Tasks:
     def _keep(self, task: Task) -> None:
         line = json.dumps({key: value for key, value in asdict(task).items() if value}).encode()
         digest = hashlib.sha256(line).hexdigest()[:16]
-        self.entries.append(Entry(task.id, digest, self._spool.tell(), bool(task.verify)))
+        self.entries.append(Entry(task.id, digest, self._spool.tell()))
         self._spool.write(line + b"\n")
 
 

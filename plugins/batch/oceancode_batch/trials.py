@@ -25,7 +25,7 @@ class Trials:
 
     def expect(self, entry: Entry, task: Task) -> None:
         self._samples.setdefault((task.model, task.mode), entry)
-        self._verifies |= entry.has_verify
+        self._verifies |= bool(task.verify)
 
     async def require(self, seat: Seat) -> None:
         """Raise `CannotRun` unless the seat's node has passed."""

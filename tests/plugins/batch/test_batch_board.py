@@ -15,7 +15,7 @@ from oceancode_batch.tasks import Entry
 @pytest.mark.parametrize("width", [30, 45, 56, 70, 80])
 def test_a_row_keeps_the_end_of_its_id_and_its_cost_at_any_width(width):
     board, screen = Board(1, 0, None, lambda: 0), io.StringIO()
-    with board.row(Entry("a" * 150 + "-7", "", 0, False), "attempt 2") as row:
+    with board.row(Entry("a" * 150 + "-7", "", 0), "attempt 2") as row:
         row.cost, row.doing = 0.0123, "bash [/red] \x1b[2J\n" + "漢" * 200
         Console(file=screen, width=width).print(board._drawn(width, 24))
     line = screen.getvalue().splitlines()[1]
@@ -27,7 +27,7 @@ def test_a_row_keeps_the_end_of_its_id_and_its_cost_at_any_width(width):
 def test_work_with_no_price_is_not_shown_as_free():
     board, screen, purse = Board(1, 0, None, lambda: 0), io.StringIO(), Mock()
     dispatcher = Dispatcher({}, purse, Mock(), board)
-    with board.row(Entry("a", "", 0, False), "attempt") as row:
+    with board.row(Entry("a", "", 0), "attempt") as row:
         tab = Tab(lambda message: dispatcher._hear(Mock(), row, message, Mock(spent=0)))
         tab.note({"type": "spend", "cost": None})
         Console(file=screen, width=80).print(board._drawn(80, 24))

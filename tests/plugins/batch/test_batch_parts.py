@@ -6,12 +6,14 @@ import os
 import random
 import sys
 from contextlib import closing
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
 
 from oceancode import CannotRun
 from oceancode.testing.server import ScriptedServer
+from oceancode_batch import warm_up
 from oceancode_batch.folder import Folder
 from oceancode_batch.ledger import Ledger
 from oceancode_batch.on_ray import RaySeats, _actor_class
@@ -97,7 +99,7 @@ def test_a_ledger_that_is_cut_off_anywhere_counts_all_that_was_promised(tmp_path
 
 
 def test_results_that_are_cut_off_anywhere_keep_each_whole_line(tmp_path):
-    entries = [Entry(id, f"digest-{id}", 0, False) for id in "abc"]
+    entries = [Entry(id, f"digest-{id}", 0) for id in "abc"]
     lines = [{"id": e.id, "task": e.digest, "reason": "done", "verified": None} for e in entries]
     whole = "".join(json.dumps(line) + "\n" for line in lines)
     for cut in random.Random(3).sample(range(len(whole)), 15):
@@ -213,3 +215,9 @@ async def test_a_node_says_if_it_lacks_this_version_of_ocean_code(monkeypatch):
     assert (await seat.open("0.0.1"))[2].endswith(", and not 0.0.1")
     monkeypatch.setitem(sys.modules, "oceancode", None)
     assert (await seat.open("0.0.1"))[2].startswith("lacks Ocean Code")
+
+
+def test_the_modules_that_are_loaded_ahead_exist():
+    """The warm-up passes over a module that has moved, which would only slow every job."""
+    names = f"{warm_up._MODULES} {warm_up._WHOLE_PACKAGES}".split()
+    assert [name for name in names if not find_spec(name)] == []
