@@ -49,6 +49,17 @@ class Project:
         return claims.digest(claims.claim(self.root, path, name, content)) in self._trusted_claims
 
     @property
+    def folders(self) -> list[Path]:
+        """Each folder from `root` down to `cwd`."""
+        downwards = (*reversed(self.cwd.parents), self.cwd)
+        return [each for each in downwards if each.is_relative_to(self.root)]
+
+    @property
+    def claude_dir(self) -> Path:
+        """The user's own folder of Claude Code's files."""
+        return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+
+    @property
     def claude_settings_files(self) -> list[Path]:
         """Where Claude Code's settings may be: the user's, then from the root down to `cwd`."""
         return list(self._claude_places())
@@ -67,12 +78,11 @@ class Project:
         """Map each file to the folder that it is about."""
         if not self.settings.other_agents:
             return {}
-        users = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
-        places, main = {users / "settings.json": users}, self.main_tree
+        places, main = {self.claude_dir / "settings.json": self.claude_dir}, self.main_tree
         home = Path(os.path.realpath(Path.home()))
-        for folder in (*reversed(self.cwd.parents), self.cwd):
+        for folder in self.folders:
             for name in ("settings.json", "settings.local.json"):
-                if folder.is_relative_to(self.root) and folder != home:
+                if folder != home:
                     path = folder / ".claude" / name
                     # A worktree lacks the files that git ignores.
                     if main and not os.path.lexists(path):

@@ -24,27 +24,17 @@ class SettingsFile:
         """The user's own file needs no trust. A repository can hold even a `local` one."""
 
 
-def users_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
-
-
-def project_folders(project: Project) -> list[Path]:
-    """Return the folders from the root down to the working folder, without the user's own."""
-    folders = (*reversed(project.cwd.parents), project.cwd)
-    home = Path(os.path.realpath(Path.home()))
-    return [each for each in folders if each.is_relative_to(project.root) and each != home]
-
-
 def agent_folders(project: Project) -> list[SettingsFile]:
     """Return the folders that may exist. Of two agents with one name, the first wins."""
     names = (".oceancode", ".claude") if project.settings.other_agents else (".oceancode",)
-    nearest_first = reversed(project_folders(project))
+    home = Path(os.path.realpath(Path.home()))
     found = [
         SettingsFile(top / name / "agents", top, is_users=False)
-        for top in nearest_first
+        for top in reversed(project.folders)
+        if top != home
         for name in names
     ]
-    own = (project.config_dir, users_folder())[: len(names)]
+    own = (project.config_dir, project.claude_dir)[: len(names)]
     return [*found, *(SettingsFile(each / "agents", each, is_users=True) for each in own)]
 
 

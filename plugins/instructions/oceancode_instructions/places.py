@@ -61,7 +61,7 @@ class Folder:
 
     def _look_deeper(self, project: Project, names: set[str]) -> None:
         inner = [INNER_CLAUDE, CLAUDE_RULES, CURSOR_RULES]
-        if ".claude" in names and self.path / ".claude" == claude_folder():
+        if ".claude" in names and self.path / ".claude" == project.claude_dir:
             inner = inner[2:]  # In the home folder, those are the user's own.
         self._look_for({name: name for name in inner if name.partition("/")[0] in names})
         if LOCAL not in self.files and (main := project.main_tree):  # Git ignores this file.
@@ -76,23 +76,14 @@ class Folder:
                 self.files[key] = path
 
 
-def claude_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
-
-
-def down_to_cwd(project: Project) -> list[Path]:
-    folders = (*reversed(project.cwd.parents), project.cwd)
-    return [each for each in folders if each.is_relative_to(project.root)]
-
-
 def at_start(project: Project) -> Iterator[Folder]:
     """Yield the folders whose instructions hold everywhere, the most general first."""
     yield Folder(project, project.config_dir, "ours")
     if project.settings.other_agents:
-        yield Folder(project, claude_folder(), "claude")
+        yield Folder(project, project.claude_dir, "claude")
         for path in reversed((project.main_tree or project.root).parents):
             yield Folder(project, path, "above")
-    for path in down_to_cwd(project):
+    for path in project.folders:
         yield Folder(project, path, "project")
 
 

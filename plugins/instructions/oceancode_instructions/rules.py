@@ -21,10 +21,12 @@ _LONGEST_DESCRIPTION = 400
 
 
 class Rule:
-    def __init__(self, files: Files, text: Text, document: Document, always: str) -> None:
+    def __init__(
+        self, files: Files, text: Text, document: Document, always: str, *, is_cursors: bool
+    ) -> None:
         """`always` words when a rule without conditions applies."""
         self._files, self._text, self.path = files, text, text.path
-        self.is_cursors = bool(text.also_from)
+        self.is_cursors = is_cursors
         self.name = (
             self.path.parent if self.path.stem == "RULE" else self.path.with_suffix("")
         ).name
@@ -84,7 +86,9 @@ def rules_in(
         if text.lstrip().startswith("---\n") and document.body == text.strip():
             files.notes.warn(path, ": its front matter is taken as text; end it with a line `---`")
         if body := without_comments(document.body).strip():
-            yield Rule(files, Text(path, body, not top, also_from), document, always)
+            yield Rule(
+                files, Text(path, body, not top, also_from), document, always, is_cursors=cursors
+            )
 
 
 def _walk(files: Files, folder: Path, top: Path | None, endings: tuple[str, ...]) -> Iterator[Path]:

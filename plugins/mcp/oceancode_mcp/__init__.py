@@ -33,14 +33,16 @@ class Places:
         self.claude_state = Path(moved or home).absolute() / ".claude.json"
         codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")
         self.codex_user = codex.absolute() / "config.toml"
-        above = (*reversed(project.cwd.parents), project.cwd)
-        self.folders = [each for each in above if each.is_relative_to(project.root)]
-        self._root, self._main_tree = project.root, project.main_tree
+        self._root, self._main_tree, self._folders = (
+            project.root,
+            project.main_tree,
+            project.folders,
+        )
 
     def in_project(self, *names: str) -> list[tuple[Path, Path]]:
         """Return each folder from the root down to the working one, with each such file of it."""
         files = []
-        for folder in self.folders:
+        for folder in self._folders:
             for file in (folder / name for name in names):
                 # A worktree lacks the files that git ignores.
                 is_missing = self._main_tree and not os.path.lexists(file)

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 import oceancode
 from oceancode_mcp.http import Http
-from oceancode_mcp.mending import mend
+from oceancode_mcp.repairs import repair
 from oceancode_mcp.stdio import Stdio
 
 T = TypeVar("T")
@@ -111,7 +111,7 @@ class Connection:
             mode=mode,
             client_info=us,
             cache=None,
-            middleware=[mend, NotificationFilter(self._hear)],
+            middleware=[repair, NotificationFilter(self._hear)],
             validate_tool_results=False,
         ) as client:
             offers = client.server_capabilities

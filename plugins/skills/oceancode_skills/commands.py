@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from oceancode import CannotRun, Command, CommandContext, CommandSpec, Project, SlashCommand
+from oceancode import CannotRun, CommandContext, CommandSpec, Project, SlashCommand
 from oceancode_skills import front_matter, library
 from oceancode_skills.arguments import fill, note_on_commands, with_variables
 from oceancode_skills.attachments import Attachments
@@ -54,8 +54,7 @@ class SendFile(SlashCommand):
             mode = document.get("mode") if entry.folder.agent == OURS else ""
         if not (text := "\n\n".join(texts).strip() + attachments.text):
             raise CannotRun(f"/{ctx.name} says nothing without arguments; give some")
-        prompt: Command = {"type": "prompt", "text": text}
-        ctx.send({"type": "prompt", "text": text, "mode": mode} if mode else prompt)
+        ctx.send({"type": "prompt", "text": text, "mode": mode or None})
 
     def _stacked(self, arguments: str) -> tuple[list[Entry], str]:
         """In Claude Code, `/test /fix 12` sends both files, each with the argument 12."""

@@ -46,8 +46,8 @@ def folders(project: Project, kind: str) -> Iterator[Folder]:
     settings, root, home = project.sections.get("skills"), project.root, Path.home()
     others = project.settings.other_agents and (not settings or settings.other_agents)
     found = []
-    for base in (project.cwd, *project.cwd.parents):
-        if base.is_relative_to(root) and base != home:
+    for base in reversed(project.folders):
+        if base != home:
             found.append(Folder(project, base / ".oceancode" / kind, OURS, base, is_users=False))
             for name in _OTHERS_IN_PROJECT[kind].split() if others else ():
                 found.append(Folder(project, base / name, _agent_of(name), base, is_users=False))

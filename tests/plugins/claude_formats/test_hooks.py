@@ -15,7 +15,7 @@ from oceancode.testing import FastClock, call
 from oceancode_claude_formats.hooks.events import EVENTS
 from oceancode_claude_formats.hooks.handlers import Command, Handler
 from oceancode_claude_formats.hooks.matchers import Matcher
-from oceancode_claude_formats.hooks.project_code import way_in
+from oceancode_claude_formats.hooks.project_code import project_code_in
 from oceancode_claude_formats.hooks.scripts import Site
 
 
@@ -457,7 +457,7 @@ def test_which_hooks_may_run_the_projects_code(project, line, script, way):
     project.write("bin/linter", "true").chmod(0o755)
     handler = Handler(EVENTS["Stop"], Matcher.of(""), Command(line), "", project.root, 1)
     site = Site(project.root, project.root, project.root)
-    assert way_in(handler, site, f"{project.root}/bin:/usr/bin:/bin") == way
+    assert project_code_in(handler, site, f"{project.root}/bin:/usr/bin:/bin") == way
 
 
 @pytest.mark.parametrize("tool", ["bash", "monitor"])

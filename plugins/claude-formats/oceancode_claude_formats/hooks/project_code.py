@@ -44,7 +44,7 @@ _LONGEST = 200_000
 _MOST = 100
 
 
-def way_in(handler: Handler, site: Site, search_path: str | None) -> str:
+def project_code_in(handler: Handler, site: Site, search_path: str | None) -> str:
     """Name the program or file through which the hook may run such code, if there is one."""
     assert isinstance(handler.action, Command)
     named = named_by(handler.action, site)
@@ -95,7 +95,7 @@ def _read(script: Path, text: str, named: Named, site: Site) -> str:
 
 
 def _read_code(code: str, named: Named, site: Site) -> str:
-    """The same, for a language other than the shell's."""
+    """Add what code other than the shell's runs to `named`. Name what cannot be followed."""
     for package in _PACKAGE.findall(code):
         if os.path.lexists(site.root / "node_modules" / package):
             return str(package)

@@ -19,7 +19,7 @@ from oceancode_claude_formats.hooks.events import Event
 from oceancode_claude_formats.hooks.exports import exported
 from oceancode_claude_formats.hooks.handlers import Command, Handler, Post
 from oceancode_claude_formats.hooks.programs import HookFailed, Output, Programs
-from oceancode_claude_formats.hooks.project_code import way_in
+from oceancode_claude_formats.hooks.project_code import project_code_in
 from oceancode_claude_formats.hooks.sandboxed import Sandboxed
 
 LONGEST_TEXT = 10_000
@@ -227,7 +227,8 @@ class Runner:
     def _needs_the_sandbox(self, handler: Handler, command: Command, site: scripts.Site) -> bool:
         if self._ctx.assume_yes or command.sandbox is False:
             return False
-        wanted = command.sandbox or way_in(handler, site, self._ctx.environment().get("PATH"))
+        search_path = self._ctx.environment().get("PATH")
+        wanted = command.sandbox or project_code_in(handler, site, search_path)
         return bool(wanted) and self._ctx.has_sandbox
 
     def _say(self, text: str) -> None:

@@ -18,7 +18,7 @@ _LOOK_SECONDS = 0.05
 
 
 class Sandboxed:
-    """This stands in for `Programs`."""
+    """Has the methods of `Programs`, so that the runner can use either."""
 
     def __init__(self, ctx: SessionContext, agent: HookedAgent | None) -> None:
         self._ctx, self._agent = ctx, agent

@@ -107,7 +107,7 @@ class _Reading:
                 self._notes[file].warnings.append('it names no server, as it has no "mcpServers"')
             yield from self._servers(file, data, folder, "claude", is_projects=True)
         known = state["projects"] if isinstance(state.get("projects"), dict) else {}
-        for folder in places.folders:
+        for folder in self._project.folders:
             if isinstance(local := known.get(str(places.in_main_tree(folder))), dict):
                 self._settings.append((state_file, local, False))
                 for each in self._servers(state_file, local, folder, "claude", is_projects=False):

@@ -1,4 +1,4 @@
-"""Mends a server's answers before the SDK reads them, which would refuse all for one flaw."""
+"""Repairs a server's answers before the SDK reads them, which would refuse all for one flaw."""
 
 import json
 from typing import Any
@@ -13,7 +13,7 @@ _LONGEST_ODD_PIECE = 20_000
 _PIECE: TypeAdapter[types.ContentBlock] = TypeAdapter(types.ContentBlock)
 
 
-async def mend(message: MCPMessage[Any], call_next: SendNext) -> Any:
+async def repair(message: MCPMessage[Any], call_next: SendNext) -> Any:
     result = await call_next(message)
     if message.method == "tools/list" and isinstance(result.get("tools"), list):
         return {**result, "tools": [_tool(each) for each in result["tools"] if _is_named(each)]}
@@ -29,11 +29,14 @@ def _result(result: Json) -> Json:
         return result
     given = result.get("content") or []
     pieces = [{"type": "text", "text": given}] if isinstance(given, str) else given
-    mended = {**result, "content": list(map(_piece, pieces if type(pieces) is list else [pieces]))}
-    mended["isError"] = result.get("isError") is True
+    repaired = {
+        **result,
+        "content": list(map(_piece, pieces if type(pieces) is list else [pieces])),
+    }
+    repaired["isError"] = result.get("isError") is True
     if not isinstance(data := result.get("structuredContent"), dict | None):
-        mended["structuredContent"] = {"result": data}
-    return mended
+        repaired["structuredContent"] = {"result": data}
+    return repaired
 
 
 def _piece(piece: object) -> object:
