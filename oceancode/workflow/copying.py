@@ -169,7 +169,7 @@ class CopySet:
                 await run.undo.settle()
 
 
-async def clear_leftovers(session: Session, root: Path) -> None:
+async def clear_leftovers(session: Session, root: Path, *, old_too: bool) -> None:
     """Remove the copies of every workflow of this project that can no longer be resumed."""
 
     def resumable(owner: str) -> bool:
@@ -182,4 +182,4 @@ async def clear_leftovers(session: Session, root: Path) -> None:
                 return True  # A newer version wrote that session.
         return rest.partition(" ")[0] in state.workflows
 
-    await clear_stale_copies(root, resumable)
+    await clear_stale_copies(root, resumable, old_too=old_too)

@@ -74,6 +74,8 @@ class ModeRouter:
                 policy = talk_policy(mode, main)
             else:
                 policy = await self._new_policy(diagram, request.text, main)
+        if any(self._project.data_dir.glob("copies/*/")):
+            await self._workflows().clear_dead_copies()
         lineup = policy.lineup
         for profile in (lineup.lead, *lineup.team.values()):
             models.require(models.name_for(profile))

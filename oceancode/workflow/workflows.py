@@ -120,7 +120,11 @@ class Workflows:
         for stopped in self._stopped():
             if stopped.mode or stopped.data["caller"] != LEAD:
                 self._forget(stopped)
-        await clear_leftovers(self._session, self._project.root)
+        await clear_leftovers(self._session, self._project.root, old_too=True)
+
+    async def clear_dead_copies(self) -> None:
+        """Remove the copies that a kill left. Those of a stopped workflow stay, however old."""
+        await clear_leftovers(self._session, self._project.root, old_too=False)
 
     async def for_tool(
         self, tree: AgentTree, caller: Agent, task: str, agents: Json, steps: list[Json]

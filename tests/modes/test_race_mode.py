@@ -230,6 +230,21 @@ async def test_a_judge_that_fails_is_asked_again_on_resume(project, race, cast):
     assert (project.read("answer.txt"), len(script.seen["attempt"])) == ("3\n", 6)
 
 
+async def test_a_resume_clears_what_a_kill_left_and_keeps_its_own_copies(project, race, copies):
+    async with project.open(race(), mode="race", yes=True) as user:
+        user.prompt("solve it")
+        await user.answer(None)
+        await user.finish()
+        (own,) = copies()
+        os.utime(own / "key", (0, 0))
+        for name in ("half.discarded", "throwaway"):
+            own.with_name(name).mkdir()
+        (own.with_name("throwaway") / "key").write_text("throwaway 0")
+        user.send({"type": "resume"})
+        await user.until("ask")
+        assert copies() == [own] and len(list(own.glob("*/tree"))) == 3
+
+
 async def test_a_vanished_copy_whose_patch_no_longer_fits_changes_nothing(project, race, copies):
     async with project.open(race(), mode="race", yes=True) as user:
         user.prompt("solve it")

@@ -136,7 +136,9 @@ class Copies:
         return Place(root, cwd, self._original, env, needs, origin.main)
 
 
-async def clear_stale_copies(root: Path, keep: Callable[[str], bool]) -> None:
+async def clear_stale_copies(
+    root: Path, keep: Callable[[str], bool], *, old_too: bool = True
+) -> None:
     """Remove copies that are old or whose key `keep` rejects, unless a live process holds them."""
     data = project_data_dir(root)
     for folder in await asyncio.to_thread(lambda: list(data.glob("copies/*/"))):
@@ -147,7 +149,7 @@ async def clear_stale_copies(root: Path, keep: Callable[[str], bool]) -> None:
                     wanted = (
                         not folder.suffix
                         and key.exists()
-                        and _days_old(key) < COPY_DAYS
+                        and not (old_too and _days_old(key) >= COPY_DAYS)
                         and keep(key.read_bytes().decode(errors="surrogatepass"))
                     )
                     if not wanted:
