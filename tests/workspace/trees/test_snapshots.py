@@ -191,3 +191,31 @@ async def test_what_a_killed_save_left_is_no_change(repo):
     before = await store.take()
     repo.write(".oceancode-0a1b2c3d4e5f.tmp", "half")
     assert await store.take() == before
+
+
+async def test_a_snapshot_of_unchanged_files_only_lists_and_compares(repo, monkeypatch):
+    settle(repo)
+    store, started, start = Snapshots(repo.root), [], asyncio.create_subprocess_exec
+    before = await store.fingerprint()
+    await store.take()
+    monkeypatch.setattr(
+        asyncio, "create_subprocess_exec", lambda *a, **k: started.append(a) or start(*a, **k)
+    )
+    assert await store.fingerprint() == before
+    assert len(started) == 2
+
+
+async def test_what_is_remembered_of_an_index_ends_when_another_changes_the_store(repo):
+    settle(repo)
+    ours, theirs = Snapshots(repo.root), Snapshots(repo.root)
+    first, fingerprint = await ours.take(), await ours.fingerprint()
+    repo.write("new.txt", "new\n")
+    os.utime(repo / "new.txt", (1e9, 1e9))
+    second = await theirs.take()
+    assert await ours.take() == second != first
+    assert await ours.fingerprint() != fingerprint
+
+    (ours.store.objects / second[:2] / second[2:]).unlink()
+    assert await ours.read(await ours.take(), "new.txt") == b"new\n"
+    (repo / "new.txt").unlink()
+    assert await ours.fingerprint() == fingerprint

@@ -140,19 +140,33 @@ class FileCopier:
         Symlinks that would lead into the origin, or nowhere, are redirected. Returns the new target
         of each of those links.
         """
-        relinked, folders = {}, folders_above(files)
+        relinked = self._match_files(files)
+        self._make_empty_folders(folders_above(files), base)
+        return relinked
+
+    def _match_files(self, files: Iterable[str]) -> dict[str, str]:
+        relinked, modes_git_gives = {}, set()
         for path in files:
-            source, target = self._origin / path, self._root / path
-            # The origin's file may have gone since the base snapshot.
-            with suppress(FileNotFoundError, NotADirectoryError):
-                theirs, ours = source.lstat().st_mode, target.lstat().st_mode
+            try:
+                # This runs for every file of the project, and a Path would triple the time.
+                if (theirs := os.lstat(f"{self._origin}/{path}").st_mode) in modes_git_gives:
+                    continue
+                ours = os.lstat(f"{self._root}/{path}").st_mode
                 if stat.S_ISLNK(theirs) and stat.S_ISLNK(ours):
+                    source, target = self._origin / path, self._root / path
                     if (leads_to := self._link_target(source)) != source.readlink():
                         target.unlink()
                         target.symlink_to(leads_to)
                         relinked[path] = str(leads_to)
-                elif theirs != ours and not (theirs ^ ours) & ~0o7677:
-                    target.chmod(stat.S_IMODE(theirs))
+                elif theirs == ours:
+                    modes_git_gives.add(ours)
+                elif not (theirs ^ ours) & ~0o7677:
+                    (self._root / path).chmod(stat.S_IMODE(theirs))
+            except (FileNotFoundError, NotADirectoryError):
+                continue  # The origin's file has gone since the base snapshot.
+        return relinked
+
+    def _make_empty_folders(self, with_files: set[str], base: Baseline) -> None:
         for top, inner, _ in os.walk(self._origin):
             paths = {name: os.path.relpath(f"{top}/{name}", self._origin) for name in inner}
             inner[:] = [
@@ -161,11 +175,10 @@ class FileCopier:
                 if n != ".git"
                 and not (base.hides(f"{paths[n]}/") or has_generated_marker(Path(top, n)))
             ]
-            for path in {paths[name] for name in inner} - folders:
+            for path in {paths[name] for name in inner} - with_files:
                 if not ((self._origin / path).is_symlink() or os.path.lexists(self._root / path)):
                     with suppress(OSError):
                         (self._root / path).mkdir()
-        return relinked
 
     def _link_target(self, link: Path) -> Path:
         written = link.readlink()

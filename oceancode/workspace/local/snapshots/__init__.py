@@ -15,6 +15,7 @@ from oceancode.paths import project_data_dir
 from oceancode.workspace.generated import is_test_output
 from oceancode.workspace.local.git import GitError, GitFailed, disk_errors, join, split
 from oceancode.workspace.local.small_ignored import small_ignored
+from oceancode.workspace.local.snapshots.index_reader import IndexReader
 from oceancode.workspace.local.snapshots.listing import REMEDY, FileLister
 from oceancode.workspace.local.snapshots.store import FileEntry, SnapshotStore
 from oceancode.workspace.local.snapshots.user_index import copy_user_index, forget_lost_blobs
@@ -57,6 +58,8 @@ class Snapshots:
         self.store = SnapshotStore(root, folder or project_data_dir(root) / "snapshots", alternates)
         self.largest_file = largest_file
         self._listing = FileLister(self.store)
+        self._reader = IndexReader(self.store)
+        self._fingerprinted, self._fingerprint = "", ""
         self._checked_alternates = False
 
     async def take(self) -> str:
@@ -78,9 +81,12 @@ class Snapshots:
 
     async def fingerprint(self) -> str:
         """Digest the files as they are now, without those that running code leaves behind."""
-        rows = split(await self.store.git("ls-tree", "-r", "-z", await self.take()))
-        kept = (row for row in rows if not is_test_output(row.partition("\t")[2]))
-        return hashlib.sha256(join(kept)).hexdigest()[:20]
+        if (tree := await self.take()) != self._fingerprinted:
+            rows = split(await self.store.git("ls-tree", "-r", "-z", tree))
+            kept = (row for row in rows if not is_test_output(row.partition("\t")[2]))
+            self._fingerprint = hashlib.sha256(join(kept)).hexdigest()[:20]
+            self._fingerprinted = tree
+        return self._fingerprint
 
     async def baseline(self) -> Baseline:
         self._checked_alternates = False
@@ -130,7 +136,7 @@ class Snapshots:
                 files, nested = await self._listing.files()
                 await self._start_index(index)
                 unseen = await self._update_with_retries(index, files)
-                tree = await self.store.write_tree(index)
+                tree = await self._reader.tree(index)
                 if index.exists():
                     # Backdating the index makes git recheck whatever changed while we worked.
                     os.utime(index, ns=(started, started))
@@ -166,7 +172,7 @@ class Snapshots:
     async def _update(self, index: Path, files: set[str]) -> set[str]:
         """Make `index` match the disk, and return the files that had to be left out."""
         run = partial(self.store.git_in_project, index)
-        known = set(split(await run("ls-files", "-z")))
+        known = await self._reader.paths(index)
         touched = set(split(await run("diff-files", "--name-only", "-z")))
         doubtful = (files - known) | (files & touched)
         wanted, left_out = await asyncio.to_thread(self._wanted_and_left_out, doubtful)

@@ -5,6 +5,7 @@ index, without the entries whose blobs may differ from the bytes on disk.
 """
 
 import asyncio
+import os
 import shutil
 from pathlib import Path
 
@@ -25,8 +26,8 @@ async def copy_user_index(store: SnapshotStore, index: Path) -> None:
         staged = await store.git("diff-index", "--cached", "--name-only", "-z", head, index=index)
         converted = await repository.git("ls-files", "-z", "--", _CONVERTED)
         doubtful = await _untrusted_paths(store, index)
-        unwanted = doubtful.union(split(staged), split(converted))
-        await store.set_entries(index, dict.fromkeys(unwanted))
+        if unwanted := doubtful.union(split(staged), split(converted)):
+            await store.set_entries(index, dict.fromkeys(unwanted))
     except (GitFailed, FileNotFoundError):
         index.unlink(missing_ok=True)
 
@@ -61,8 +62,9 @@ async def _untrusted_paths(store: SnapshotStore, index: Path) -> set[str]:
     def trusted(line: str, size: str) -> bool:
         # Any tag but H is a file that git was told not to look at, or one in conflict.
         # Converted line ends and `$Id$` show in the size.
+        path = line.partition("\t")[2]
         try:
-            on_disk = (store.root / line.partition("\t")[2]).lstat().st_size
+            on_disk = os.lstat(f"{store.root}/{path}").st_size  # A Path would triple the time.
         except OSError:
             return False
         return line.startswith("H 1") and not line.startswith("H 16") and size == str(on_disk)
