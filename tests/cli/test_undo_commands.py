@@ -98,7 +98,7 @@ def test_a_run_stopped_in_the_middle_of_a_loop_is_undone_whole(project, ocean, w
         project.write(f"{number}.txt", "old\n")
     project.commit()
     shell(work, "touch earlier")
-    loop = "while :; do for f in *.txt; do sed -i s/$/x/ $f; done; done"
+    loop = "while :; do for f in *.txt; do perl -pi -e s/$/x/ $f; done; done"
     script = [call("bash", command=loop, background=stop == "terminate"), "Waiting."]
     with ScriptedServer(script) as server:
         flags = ("--yes", "--model", server.model("anthropic"))

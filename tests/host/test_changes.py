@@ -15,8 +15,8 @@ async def test_each_scope_has_its_own_changes(project):
     project.write("old.txt", "stays the same\n")
     project.write(".gitignore", ".env\n")
     project.commit()
-    first = "sed -i s/^1$/one/ a.txt; mv old.txt new.txt; echo TOKEN=x > .env"
-    second = r"sed -i s/^18$/++x/ a.txt; printf '\0' > b.bin"
+    first = "perl -pi -e s/^1$/one/ a.txt; mv old.txt new.txt; echo TOKEN=x > .env"
+    second = r"perl -pi -e s/^18$/++x/ a.txt; printf '\0' > b.bin"
     script = [call("bash", command=first), "Done.", call("bash", command=second), "Done."]
     async with project.open(script, yes=True) as user:
         query = user.client.query

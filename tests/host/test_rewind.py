@@ -157,7 +157,8 @@ async def test_the_conversation_alone_goes_back_and_undo_still_reaches_the_files
 async def test_a_later_edit_that_is_in_the_way_is_named_and_nothing_changes(project):
     project.write("long.txt", "".join(f"{n}\n" for n in range(20)))
     async with project.open(obey, yes=True) as user:
-        points = await say(user, *THREE, "fourth $ sed -i s/^2$/two/ long.txt; echo e > e.txt")
+        fourth = "fourth $ perl -pi -e s/^2$/two/ long.txt; echo e > e.txt"
+        points = await say(user, *THREE, fourth)
         project.write("long.txt", project.read("long.txt") + "mine\n")
         project.write("a.txt", "all mine\n")
         project.write("e.txt", "mine too\n")

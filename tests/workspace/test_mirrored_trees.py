@@ -5,6 +5,7 @@ import random
 import shutil
 import stat
 import subprocess
+import sys
 from itertools import pairwise
 
 import pytest
@@ -14,7 +15,8 @@ from oceancode.workspace.remote import history, tree
 from oceancode.workspace.remote.translation import Replacing
 from oceancode.workspace.remote.tree import Tree
 
-NAMES = ["a", "b", "with space", "é\n", os.fsdecode(b"\xff"), "-x"]
+# macOS takes only UTF-8 names.
+NAMES = ["a", "b", "with space", "é\n", "ÿ" if sys.platform == "darwin" else "\udcff", "-x"]
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ async def test_each_command_has_its_own_diff_which_the_model_never_sees(project)
     project.commit()
     project.git("gc", "-q")
     script = [
-        bash("sed -i s/second/changed/ a.py"),
+        bash("perl -pi -e s/second/changed/ a.py"),
         bash(
             "rm gone.txt; mv old.txt new.txt; chmod +x run.sh; mkdir d; printf 'x\\0' >d/b; false"
         ),

@@ -177,7 +177,8 @@ async def test_each_session_has_its_own_changes_even_at_the_same_time(repo):
     slow, over = start(repo, session="slow"), []
     await slow.before_command(lambda: over)
     repo.replace("text.txt", "line 2\n", "slow\n")
-    for line in ("echo 1 > quick", "echo 2 > quick; sed -i 's/line 20/quick/' text.txt", "rm link"):
+    edit = "echo 2 > quick; perl -pi -e 's/line 20/quick/' text.txt"
+    for line in ("echo 1 > quick", edit, "rm link"):
         await command(repo, line, session="quick")
     await Undo(repo.root, {}, "quick").undo()
     over.append(True)
