@@ -29,7 +29,7 @@ else:
         "errors": "CannotRun ToolError",
         "excerpts": "excerpt",
         "failure_lines": "is_failure",
-        "host.furnishing": "furnish_clone redactor_for small_ignored_files",
+        "host.clones": "prepare_clone redactor_for small_ignored_files",
         "host.launch": "Launch",
         "host.live_sessions": "LiveSession WaitingCard live_sessions",
         "host.plugin_list": "PluginInfo list_plugins",

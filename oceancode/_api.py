@@ -20,7 +20,7 @@ from oceancode.engine.services.toolbox import ToolOutput, ToolSource
 from oceancode.errors import CannotRun, ToolError
 from oceancode.excerpts import excerpt
 from oceancode.failure_lines import is_failure
-from oceancode.host.furnishing import furnish_clone, redactor_for, small_ignored_files
+from oceancode.host.clones import prepare_clone, redactor_for, small_ignored_files
 from oceancode.host.launch import Launch
 from oceancode.host.live_sessions import LiveSession, WaitingCard, live_sessions
 from oceancode.host.plugin_list import PluginInfo, list_plugins
@@ -233,7 +233,6 @@ __all__ = [
     "clip",
     "excerpt",
     "format_duration",
-    "furnish_clone",
     "hookimpl",
     "http_request",
     "is_failure",
@@ -243,6 +242,7 @@ __all__ = [
     "open_stream",
     "parse_document",
     "parse_duration",
+    "prepare_clone",
     "printable",
     "proof_line",
     "proxy_for",

@@ -13,31 +13,31 @@ from jsonschema import ValidationError
 from jsonschema.protocols import Validator
 
 _MOST_ROUNDS = 6
-"""A mended value may need mending inside, as does a list sent as text that holds `"2"`."""
+"""A value that was fixed may need fixes inside, as does a list sent as text that holds `"2"`."""
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 _TYPES = {bool: "boolean", list: "array", dict: "object", type(None): "null", float: "number"}
 _LEFT_OUT = object()
 
-Mends = dict[tuple[str | int, ...], Any]
+Fixes = dict[tuple[str | int, ...], Any]
 """The value to put at each path."""
 
 
 def take_as_meant(validator: Validator, arguments: dict[str, Any], written: str) -> None:
-    """Mend `arguments` in place. `written` is the JSON text that they came from, if any."""
+    """Fix `arguments` in place. `written` is the JSON text that they came from, if any."""
     reader = _Reader(written)
     for _ in range(_MOST_ROUNDS):
-        mends, _whole = reader.mends(validator.iter_errors(arguments), wrap=True)
-        if not mends:
+        fixes, _whole = reader.fixes(validator.iter_errors(arguments), wrap=True)
+        if not fixes:
             return
         # The deepest go first, so that no path leads through a value that was just replaced.
-        for path in sorted(mends, key=len, reverse=True):
+        for path in sorted(fixes, key=len, reverse=True):
             holder: Any = arguments
             for key in path[:-1]:
                 holder = holder[key]
-            if mends[path] is _LEFT_OUT:
+            if fixes[path] is _LEFT_OUT:
                 del holder[path[-1]]
             else:
-                holder[path[-1]] = mends[path]
+                holder[path[-1]] = fixes[path]
 
 
 class _Reader:
@@ -50,9 +50,9 @@ class _Reader:
     def _note(self, text: str) -> None:
         self._spellings.setdefault(float(text), set()).add(text)
 
-    def mends(self, errors: Iterable[ValidationError], wrap: bool) -> tuple[Mends, bool]:
-        """Return what would mend these errors, and whether it mends them all."""
-        mends: Mends = {}
+    def fixes(self, errors: Iterable[ValidationError], wrap: bool) -> tuple[Fixes, bool]:
+        """Return what would fix these errors, and whether it fixes them all."""
+        fixes: Fixes = {}
         whole = True
         for error in errors:
             path = tuple(error.absolute_path)
@@ -61,21 +61,21 @@ class _Reader:
                 found = {path: meanings[0]}
             if not found and _stands_for_nothing(error):
                 found = {path: _LEFT_OUT}
-            mends |= found
+            fixes |= found
             whole = whole and bool(found)
-        return mends, whole
+        return fixes, whole
 
-    def _of_union(self, error: ValidationError, wrap: bool) -> Mends:
-        """Mend for the branch that was meant, unless two branches would read the value apart."""
+    def _of_union(self, error: ValidationError, wrap: bool) -> Fixes:
+        """Return the fixes for the branch that was meant, unless two read the value apart."""
         branches: dict[object, list[ValidationError]] = {}
         for each in error.context:
             if each.relative_schema_path:  # The schema `false` has none, and nothing meets it.
                 branches.setdefault(each.relative_schema_path[0], []).append(each)
         for wrapping in (False, True) if wrap else (False,):
-            tried = [self.mends(each, wrapping) for each in branches.values()]
-            options = [mends for mends, whole in tried if whole]
-            # If no branch can be met, mending the likely one lets its true fault be reported.
-            options = options or [mends for mends, _ in tried if mends and wrapping == wrap]
+            tried = [self.fixes(each, wrapping) for each in branches.values()]
+            options = [fixes for fixes, whole in tried if whole]
+            # If no branch can be met, fixing the likely one lets its true fault be reported.
+            options = options or [fixes for fixes, _ in tried if fixes and wrapping == wrap]
             if options:
                 return options[0] if all(each == options[0] for each in options) else {}
         return {}

@@ -51,7 +51,7 @@ _OTHER_KEYWORDS = (
 _ANNOTATIONS = ("title", "description", "default", "examples", "example")
 
 
-class Misfit(ValueError):
+class DoesNotFit(ValueError):
     """An answer does not fit. The message is written for the model that gave it."""
 
 
@@ -91,7 +91,7 @@ class OutputSchema:
             raise CannotRun(f"{source} cannot be applied: {error}") from None
 
     def output_in(self, answer: str) -> Any:
-        """Return the answer's JSON value, or raise `Misfit`.
+        """Return the answer's JSON value, or raise `DoesNotFit`.
 
         A code fence is allowed, but no words beside it: they may say that it is only an example.
         """
@@ -104,13 +104,13 @@ class OutputSchema:
                 parse_constant=_number,
             )
         except (ValueError, RecursionError) as error:
-            raise Misfit(f"it is not one JSON value alone ({error})") from None
+            raise DoesNotFit(f"it is not one JSON value alone ({error})") from None
         try:
             errors = list(islice(self._validator.iter_errors(value), _MOST_FAULTS))
         except (RecursionError, TimeoutError, ArithmeticError) as error:
-            raise Misfit(f"it cannot be checked ({describe(error)})") from None
+            raise DoesNotFit(f"it cannot be checked ({describe(error)})") from None
         if errors:
-            raise Misfit("; ".join(_explain(best_match([each])) for each in errors))
+            raise DoesNotFit("; ".join(_explain(best_match([each])) for each in errors))
         return value
 
 

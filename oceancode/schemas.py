@@ -57,7 +57,7 @@ def fit_to_schema(
     return fault
 
 
-def mend_to_schema(schema: Schema, arguments: dict[str, Any], written: str) -> dict[str, Any]:
+def correct_to_schema(schema: Schema, arguments: dict[str, Any], written: str) -> dict[str, Any]:
     """Return a model's arguments as they were meant, such as `2` for `"2"`."""
     if _plainly_fits(schema, arguments):
         return arguments

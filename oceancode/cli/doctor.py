@@ -205,7 +205,7 @@ def _storage(_setup: Setup) -> Iterator[Finding]:
 
 def _plugins(setup: Setup) -> Iterator[Finding]:
     registry = setup.registry
-    registry.survey(setup.project)
+    registry.find_faults(setup.project)
     plugins, front_end = registry.plugins.values(), setup.project.settings.front_end
     loaded = count(sum(not (each.disabled or each.error) for each in plugins), "plugin")
     disabled = ", ".join(each.id for each in plugins if each.disabled)

@@ -9,7 +9,6 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -101,7 +100,7 @@ def rename(name: str, words: Sequence[str]) -> None:
     from oceancode.client.attaching import attach
 
     async def send() -> None:
-        async with attach(replace(session.launch(), carries_on=False)) as client:
+        async with attach(session.launch()) as client:
             client.send({"type": "rename", "title": " ".join(words)})
 
     session = NamedSession(name)

@@ -11,7 +11,7 @@ import click
 
 from oceancode.cli.named_session import NamedSession, id_argument
 from oceancode.cli.options import one_of
-from oceancode.cli.shared import say
+from oceancode.cli.shared import say, warn
 from oceancode.errors import CannotRun, Stop
 from oceancode.protocol.events import LEAD, Card, Result
 from oceancode.session.store import not_open
@@ -58,7 +58,7 @@ def send(name: str, words: tuple[str, ...]) -> None:
     from oceancode.cli.stdin import with_stdin
 
     session, prompt = NamedSession(name), " ".join(words)
-    if not (prompt := with_stdin(prompt, say) if prompt == "-" else prompt).strip():
+    if not (prompt := with_stdin(prompt, warn) if prompt == "-" else prompt).strip():
         raise CannotRun("the prompt is empty; say what to do")
     launch, was_detached = session.launch(prompt), session.state.is_detached
     if failure := asyncio.run(hand_over(launch, detaches=was_detached))[1]:

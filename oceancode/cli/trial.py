@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import shutil
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AsyncExitStack, ExitStack
@@ -12,6 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from oceancode.clock import Clock
+from oceancode.engine.tasks import cancel
 from oceancode.errors import Stop
 from oceancode.host.host import Host
 from oceancode.host.launch import Launch
@@ -67,13 +67,17 @@ class _ScratchProject(Project):
 
 async def try_models(setup: Setup, names: Sequence[str]) -> AsyncGenerator[Trial]:
     """Try all the models at once, and yield the outcomes in order."""
-    # Sessions share their connections, so none is closed until all have ended.
-    async with AsyncExitStack() as stack:
-        tasks = [asyncio.create_task(_try(setup, name, stack)) for name in names]
-        for task in tasks:
-            stack.callback(task.cancel)
+
+    async def try_one(name: str) -> Trial:
+        async with AsyncExitStack() as stack:
+            return await _try(setup, name, stack)
+
+    tasks = [asyncio.create_task(try_one(name)) for name in names]
+    try:
         for task in tasks:
             yield await task
+    finally:
+        await cancel(tasks)
 
 
 async def _try(setup: Setup, name: str, stack: AsyncExitStack) -> Trial:
@@ -111,8 +115,7 @@ def _open(setup: Setup, name: str, clean_up: ExitStack) -> Host:
     )
     registry, clock = Registry(), Clock()
     registry.add("doctor", plugin)
-    keys = [os.environ.get(variable, "").strip() for variable in setup.key_variables]
-    session = Session(scratch / "session", root, clock, keys)
+    session = Session(scratch / "session", root, clock, setup.key_values())
     try:
         bare = Setup(registry, project, Withheld(), setup.key_variables)
         return wire_host(Launch(interactive=False), bare, session, clock)

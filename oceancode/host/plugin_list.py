@@ -27,7 +27,7 @@ def list_plugins(cwd: Path | None = None) -> list[PluginInfo]:
     """
     setup = load_setup(cwd)
     registry = setup.registry
-    registry.survey(setup.project)
+    registry.find_faults(setup.project)
     modes = ModeCatalog(registry, setup.project).shipped()
     for mode in modes:
         if mode.error:

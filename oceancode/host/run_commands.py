@@ -14,6 +14,7 @@ from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.mail import Mail
 from oceancode.engine.services.models import Models
+from oceancode.engine.services.profiles import prompt_text
 from oceancode.errors import CannotRun, Stop, unknown
 from oceancode.host.vetting import Vetting
 from oceancode.model.catalog import ModelCatalog
@@ -147,11 +148,11 @@ class RunCommands:
         if decision == "approve":
             self.choose({"agent": "build"})
             self._session.record({"type": "plan", "rows": rows, "replace": True})
-            self._runs.start(RunRequest(plan_file.BUILD_PROMPT.format(path=path)))
+            self._runs.start(RunRequest(prompt_text("plan_approved").format(path=path)))
         elif decision == "revise":
             self.choose({"agent": "plan"})
             notes = command.get("notes") or "(none; ask what they want changed)"
-            self._runs.start(RunRequest(plan_file.REVISE_PROMPT.format(path=path, notes=notes)))
+            self._runs.start(RunRequest(prompt_text("plan_revise").format(path=path, notes=notes)))
 
     def _image(self, path: str) -> ImageData:
         from oceancode.model.images import fit_image, read_image

@@ -31,7 +31,6 @@ from oceancode.engine.run.reports import Attachments
 from oceancode.engine.run.run import Run
 from oceancode.engine.run.tree import AgentTree
 from oceancode.engine.services.agent_types import AgentTypes
-from oceancode.engine.services.bearings import Bearings
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.command_access import CommandAccess
@@ -40,6 +39,7 @@ from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.gate import Gate
 from oceancode.engine.services.hooks import Hooks
 from oceancode.engine.services.instructions import InstructionContext, InstructionSources
+from oceancode.engine.services.job_guard import JobGuard
 from oceancode.engine.services.jobs import Jobs
 from oceancode.engine.services.keep_warm import KeepWarm
 from oceancode.engine.services.ledger import Ledger
@@ -48,9 +48,9 @@ from oceancode.engine.services.models import Models
 from oceancode.engine.services.pause import Pause
 from oceancode.engine.services.rules import Rules
 from oceancode.engine.services.session_context import SessionContext
+from oceancode.engine.services.surveyor import Surveyor
 from oceancode.engine.services.system_prompt import SystemPrompts
 from oceancode.engine.services.toolbox import Toolbox
-from oceancode.engine.services.vigil import Vigil
 from oceancode.host.attendance import Attendance
 from oceancode.host.host import Host
 from oceancode.host.launch import Launch
@@ -165,9 +165,9 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         plugin_sandbox,
     )
     toolbox, hooks = Toolbox(registry, for_plugins), Hooks(registry, for_plugins)
-    bearings = Bearings(session, project, clock, gate, mail, keep_warm)
+    surveyor = Surveyor(session, project, clock, gate, mail, keep_warm)
     instructions = InstructionSources(registry, InstructionContext.of(project, session.warn))
-    prompts = SystemPrompts(bearings, instructions, assume_yes=launch.assume_yes)
+    prompts = SystemPrompts(surveyor, instructions, assume_yes=launch.assume_yes)
 
     # An agent's steps
     dialects = Dialects(session)
@@ -193,7 +193,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
     mentions = Mentions(session, gate, toolbox, calls)
     local = LocalInstructions(session, project, instructions)
     step_loop = StepLoop(session, project, mail, dock, requester, offering, calls, mentions, local)
-    steps = BriefedSteps(session, models, bearings, step_loop)
+    steps = BriefedSteps(session, models, surveyor, step_loop)
 
     # Modes and workflows
     modes = ModeCatalog(registry, project)
@@ -263,7 +263,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         dock,
         cards,
         jobs,
-        Vigil(session, clock, jobs),
+        JobGuard(session, clock, jobs),
         steps,
         run_hooks,
         AgentTypes(session, project, registry, models),
@@ -288,7 +288,7 @@ def wire_host(launch: Launch, setup: Setup, session: Session, clock: Clock) -> H
         cards,
         jobs,
         processes,
-        bearings,
+        surveyor,
         run_hooks,
         router,
         make_tree,

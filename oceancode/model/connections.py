@@ -1,4 +1,4 @@
-"""httpx's transport for an address that needs no proxy: h11 on asyncio's own sockets.
+"""This is httpx's transport for an address that needs no proxy: h11 on asyncio's own sockets.
 
 httpx's default goes through httpcore and anyio, which cost a third of each step's own time and a
 seventh of the start-up.
@@ -105,7 +105,7 @@ class _Connection(asyncio.Protocol):
         while isinstance(event := await self._next_event(), h11.Data):
             yield bytes(event.data)
 
-    def rest(self) -> bool:
+    def make_idle(self) -> bool:
         """Make ready for another request, or return False if this connection can carry none."""
         if (self._http.our_state, self._http.their_state) != (h11.DONE, h11.DONE):
             return False
@@ -115,6 +115,7 @@ class _Connection(asyncio.Protocol):
         return True
 
     def is_fresh(self) -> bool:
+        """Whether this idle connection can be trusted with another request."""
         # Whatever a server sends unasked, such as a 408, means that it is hanging up.
         if self._http.trailing_data != (b"", False) or self._socket.is_closing():
             return False
@@ -175,7 +176,7 @@ class _Body(httpx.AsyncByteStream):
         return self._connection.body()
 
     async def aclose(self) -> None:
-        if self._connection.rest():
+        if self._connection.make_idle():
             self._give_back()
         else:
             self._connection.close()

@@ -1,4 +1,4 @@
-"""The hooks. Each is a plain function that describes things and does no work.
+"""The hooks, which describe things and do no work.
 
 A hook is a plain function marked `@hookimpl` that returns a list. It is called when its kind of
 thing is first needed, perhaps more than once, and may leave out `project`. A hook that raises, or

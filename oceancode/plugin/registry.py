@@ -164,7 +164,7 @@ class Registry:
     def watchers(self, project: Project) -> dict[str, specs.WatcherSpec]:
         return self._by_id("watchers", specs.WatcherSpec, "id", project)
 
-    def survey(self, project: Project) -> None:
+    def find_faults(self, project: Project) -> None:
         """Calls every hook and imports the targets of unbundled plugins, to find every fault."""
         for kind in (hook.removeprefix("oceancode_") for hook in HOOK_NAMES):
             collected = getattr(self, "mode_files" if kind == "modes" else kind)

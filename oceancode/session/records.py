@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections import Counter
 from dataclasses import field
 from typing import Any
@@ -72,6 +73,11 @@ class AgentState:
         return bool(self.entries) or self.cut_at is not None
 
     @property
+    def new_words(self) -> list[int]:
+        """The offsets of what the user, or the agent's parent, has said since `answered_at`."""
+        return self.words[bisect(self.words, self.answered_at) :]
+
+    @property
     def label(self) -> str:
         """The words that name this agent to the user."""
         if self.id == LEAD:
@@ -122,6 +128,11 @@ class Totals:
     @property
     def cost(self) -> float | None:
         return None if self.unpriced else round(self.known_cost, 8)
+
+    @property
+    def token_counts(self) -> events.Tokens:
+        tokens = self.tokens
+        return {"input": tokens["input"], "cached": tokens["cached"], "output": tokens["output"]}
 
     def add(self, spent: events.Spent) -> None:
         self.tokens.update(spent["tokens"])

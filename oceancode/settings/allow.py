@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oceancode.errors import unknown
 from oceancode.paths import find_root, working_folder
-from oceancode.settings.mending import with_project_paths
+from oceancode.settings.patterns import with_project_paths
 from oceancode.settings.schema import PermissionSettings
 from oceancode.settings.spellings import NeverMatches, as_meant, tool_form
 

@@ -14,11 +14,12 @@ from oceancode import jsonc
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe, nearest
 from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, config_dir
 from oceancode.records import record
-from oceancode.settings import mending, reach, schema, spending, trust
+from oceancode.settings import reach, schema, spending, trust
+from oceancode.settings.patterns import with_clean_patterns
 from oceancode.settings.project import Project
-from oceancode.settings.schema import Settings, SubagentSettings
+from oceancode.settings.schema import Keys, Raw, Settings, SubagentSettings
 from oceancode.settings.sections import Sections, SectionType
-from oceancode.settings.trust import Raw, Withheld
+from oceancode.settings.trust import Withheld
 
 _CORE_KEYS = {each.name for each in dataclasses.fields(Settings)}
 
@@ -106,13 +107,13 @@ def apply_settings(
     project = Project(root, cwd, sections=Sections(sections), trusted=trusted, _named_at=named_at)
     disabled = [name for name in own.disabled_plugins if trusted or name not in costs.kept_plugins]
 
-    def warn(keys: mending.Keys, fault: str) -> None:
+    def warn(keys: Keys, fault: str) -> None:
         file = path if keys[2] in _listed(in_force, *keys[:2]) else user.path
         warnings.append(f"{file}: {fault}")
 
     if core := {key: value for key, value in merged.items() if key in _CORE_KEYS}:
-        # Trust is given to the patterns as they were written, so they are mended only now.
-        project.settings = _validated(Settings, mending.mended(core, root, warn), path)
+        # Trust is given to the patterns as they were written, so they are corrected only now.
+        project.settings = _validated(Settings, with_clean_patterns(core, root, warn), path)
         project.settings.plugins.disabled = [*user.disabled_plugins, *disabled]
     for key in merged.keys() - _CORE_KEYS:
         kind, is_given = sections[key].load(), key in user.given
@@ -191,7 +192,7 @@ def _listed(raw: Raw, section: str, key: str) -> Collection[str]:
     return patterns
 
 
-def _pop(raw: Raw, keys: tuple[str, ...]) -> Any:
+def _pop(raw: Raw, keys: Keys) -> Any:
     return _pop(raw[keys[0]], keys[1:]) if keys[1:] else raw.pop(keys[0])
 
 

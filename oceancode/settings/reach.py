@@ -3,11 +3,8 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from oceancode.settings.schema import Settings
-from oceancode.settings.trust import Raw
+from oceancode.settings.schema import Keys, Raw, Settings
 from oceancode.text import parse_size
-
-Keys = tuple[str, ...]
 
 
 def affecting_reach(project: Raw, guarded_sections: Collection[str]) -> dict[Keys, Any]:

@@ -17,6 +17,10 @@ MainAgent = Literal["build", "ask", "plan"]
 AccessLevel = Literal["sandbox", "ask"]
 Level = Literal["allow", "ask", "deny"]
 Rules = Level | dict[str, Level]
+Raw = dict[str, Any]
+"""Settings as a file has them, before they become the records below."""
+Keys = tuple[str, ...]
+"""The path to one setting, such as `("bounds", "max_cost")`."""
 
 
 class Section:

@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, get_args
 
 from oceancode.records import record
-from oceancode.settings.schema import Effort, Settings
+from oceancode.settings.schema import Effort, Keys, Raw, Settings
 
-Raw = dict[str, Any]
-Keys = tuple[str, ...]
 _EFFORTS = get_args(Effort)
 _CHOICES = ("model", "effort", "mode")
 _SECTIONS = ("tideline", "retry", "auto", "plugins")

@@ -13,22 +13,20 @@ from typing import Any
 
 from oceancode.paths import main_tree, project_data_dir, replace_file
 from oceancode.records import record
-from oceancode.settings.schema import amount
+from oceancode.settings.schema import Bounds, Keys, Raw, amount
 
 STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
-_DEFAULT_STEP_CAP = 300
 _FORMAT = "2"
-Raw = dict[str, Any]
 
 
 @record
 class Withheld:
     """The parts of a project's settings and modes that wait for trust."""
 
-    settings: dict[tuple[str, ...], Any] = field(default_factory=dict)
+    settings: dict[Keys, Any] = field(default_factory=dict)
     mode_files: dict[str, str] = field(default_factory=dict)
     """The digest of each of the project's mode files, one of which may take an installed id."""
-    weighed: dict[tuple[str, ...], Any] = field(default_factory=dict)
+    weighed: dict[Keys, Any] = field(default_factory=dict)
     """The keys that are weighed against the user's own.
 
     Trust covers the harmless ones too, as the user's own may change.
@@ -65,9 +63,7 @@ def distrust(root: Path) -> None:
         file.unlink(missing_ok=True)
 
 
-def loosening(
-    project: Raw, user: Raw, guarded_sections: Collection[str]
-) -> Iterator[tuple[str, ...]]:
+def loosening(project: Raw, user: Raw, guarded_sections: Collection[str]) -> Iterator[Keys]:
     """Yields the paths of the project's keys that loosen the user's settings or send data out."""
     yield from ((key,) for key in ("providers", *guarded_sections) if project.get(key))
     for action, rules in project.get("permissions", {}).items():
@@ -75,7 +71,7 @@ def loosening(
         for pattern, level in rules.items():
             if STRICTNESS[level] < STRICTNESS["deny" if own.get(pattern) == "deny" else "ask"]:
                 yield "permissions", action, pattern
-    bounds = {"step_cap": _DEFAULT_STEP_CAP, **user.get("bounds", {})}
+    bounds = {"step_cap": Bounds.step_cap, **user.get("bounds", {})}
     for key, value in project.get("bounds", {}).items():
         if amount(value) > amount(bounds.get(key)):
             yield "bounds", key

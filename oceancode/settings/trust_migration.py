@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from oceancode.settings.spending import InstalledProvider, Keys
-from oceancode.settings.trust import Raw, Withheld, record_file, trust
+from oceancode.settings.schema import Keys, Raw
+from oceancode.settings.spending import InstalledProvider
+from oceancode.settings.trust import Withheld, record_file, trust
 
 
 def migrate(

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from oceancode import CannotRun
-from oceancode.output_schema import Misfit, OutputSchema, read_schema
+from oceancode.output_schema import DoesNotFit, OutputSchema, read_schema
 from oceancode.testing import Reply, call
 from oceancode.testing.server import ScriptedServer
 
@@ -143,5 +143,5 @@ TREE = {"properties": {"kids": {"items": {"$ref": "#"}}}, "required": ["kids"]}
 )
 def test_only_what_fits_is_taken(schema, fits, misfit):
     assert OutputSchema(schema).output_in(fits) == json.loads(fits.strip("`"))
-    with pytest.raises(Misfit):
+    with pytest.raises(DoesNotFit):
         OutputSchema(schema).output_in(misfit)

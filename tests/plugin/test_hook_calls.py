@@ -139,7 +139,7 @@ def test_a_broken_wrapper_costs_only_a_warning(body, words):
 def test_an_unknown_word_is_reported_with_the_nearest(hook, spec, guess):
     registry = Registry()
     registry.add("mine", plugin(lambda: [spec], hook))
-    registry.survey(None)
+    registry.find_faults(None)
     assert [f'did you mean "{guess}"?' in each for each in registry.warnings] == [True] * bool(
         guess
     )

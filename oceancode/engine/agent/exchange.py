@@ -67,7 +67,7 @@ class Exchange:
         backoff = Backoff(_SIDE_REQUEST_SECONDS if side_request else patience)
 
         while True:
-            async with self._pause.turn(agent.id, model.name) as was_held:
+            async with self._pause.sending(agent.id, model.name) as was_held:
                 if was_held and side_request:  # A rate limit is likely when all agents go on.
                     backoff = Backoff(patience)
                 try:

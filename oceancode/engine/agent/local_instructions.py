@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,8 +43,7 @@ class LocalInstructions:
         """Call this between the agent's steps."""
         agent, state, root = turn.agent, turn.agent.state, self._project.root
         visited, agent.visited = agent.visited, []
-        unseen = [*takewhile(lambda at: at > state.answered_at, reversed(state.words))]
-        prompts = [each["text"] for each in self._session.log.messages(unseen[::-1])]
+        prompts = [each["text"] for each in self._session.log.messages(state.new_words)]
         own = agent.backend.place.root
         # A path may be spelt by way of a link to the project.
         visited = [each if each.is_relative_to(own) else resolved(each) for each in visited]

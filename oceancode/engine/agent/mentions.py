@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,11 +55,9 @@ class Mentions:
 
     async def attach(self, turn: Turn) -> None:
         """Attach what has been named since the agent's last answer. Call this between steps."""
-        agent, state = turn.agent, turn.agent.state
-        if not (unseen := [*takewhile(lambda at: at > state.answered_at, reversed(state.words))]):
-            return
-        messages = self._session.log.messages(unseen[::-1])
-        if not (files := await self._readable(agent, messages)):
+        agent = turn.agent
+        messages = self._session.log.messages(agent.state.new_words)
+        if not (messages and (files := await self._readable(agent, messages))):
             return
         tool = next((name for name in turn.tools if self._toolbox.specs[name].attaches), None)
         room, has_images = int(turn.room * _SHARE), any("images" in each for each in messages)

@@ -13,13 +13,13 @@ from oceancode.engine.agent.requester import Requester
 from oceancode.engine.agent.turn import Turn
 from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.mail import Mail
+from oceancode.engine.services.profiles import prompt_text
 from oceancode.errors import Stop
 from oceancode.model.response import Response
 from oceancode.session.session import Session
 from oceancode.settings.project import Project
 
 _MOST_CONTINUATIONS = 3
-_GO_ON = "Your answer was cut off before its end. Go on from where it stopped, and keep it short."
 _ENDLESS = (
     "{} times in a row, the answer of {} was cut off by the output limit; "
     "go on, raise max_output, or try another model"
@@ -79,7 +79,7 @@ class StepLoop:
                 self._mail.deliver(agent.id, "engine", note)
             elif response.unfinished and continuations < _MOST_CONTINUATIONS:
                 continuations += 1
-                self._mail.deliver(agent.id, "engine", _GO_ON)
+                self._mail.deliver(agent.id, "engine", prompt_text("cut_off"))
             elif reminder and not agent.spawner.awaited(agent):
                 self._mail.deliver(agent.id, "engine", reminder)
                 reminder = ""

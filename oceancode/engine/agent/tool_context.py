@@ -212,7 +212,7 @@ class ToolContext:
 
     async def has_seen(self, text: str) -> bool:
         """Whether this agent has been shown all of a text, or wrote it, at any time in its past."""
-        from oceancode.session.familiarity import has_seen
+        from oceancode.session.seen import has_seen
 
         shown = self._session.secrets.redact(text)
         return await asyncio.to_thread(has_seen, self._session.log, self._agent.id, shown)

@@ -1,25 +1,25 @@
-"""Comes before each turn of each agent, to make sure of what its model is given."""
+"""Wraps each agent's turn: it tells the date and the branch, and warns of images unseen."""
 
 from __future__ import annotations
 
 from oceancode.engine.agent.agent import Agent
 from oceancode.engine.agent.steps import StepLoop
-from oceancode.engine.services.bearings import Bearings
 from oceancode.engine.services.models import Models
+from oceancode.engine.services.surveyor import Surveyor
 from oceancode.model.catalog import Model
 from oceancode.session.session import Session
 
 
 class BriefedSteps:
     def __init__(
-        self, session: Session, models: Models, bearings: Bearings, steps: StepLoop
+        self, session: Session, models: Models, surveyor: Surveyor, steps: StepLoop
     ) -> None:
-        self._session, self._models, self._bearings, self._steps = session, models, bearings, steps
+        self._session, self._models, self._surveyor, self._steps = session, models, surveyor, steps
 
     async def take_turn(self, agent: Agent) -> bool:
         """Take steps until the model settles. Return False if the step cap came first."""
         model = await self._models.ready(self._models.name_for(agent.profile))
-        await self._bearings.give(agent.state, agent.backend.place)
+        await self._surveyor.give(agent.state, agent.backend.place)
         self._warn_of_unseen_images(agent, model)
         try:
             return await self._steps.take_turn(agent)

@@ -23,8 +23,6 @@ from oceancode.session.session import Session
 from oceancode.text import count, format_duration
 
 MOST_CORRECTIONS = 3
-_GO_ON = "The run was stopped, and is now resumed. Go on from where you were."
-_AFTER_STEP_CAP = "That turn reached the step cap, and this is a fresh one. Go on."
 _NO_PROGRESS = "no plan row moved in the last two turns"
 
 
@@ -72,7 +70,7 @@ class LeadLoop:
                 self._session.warn(f"a hook objects, but the workflow has ended: {reason}")
         else:
             if not (request.text or request.images or request.started_by_job):
-                mail.deliver(LEAD, "engine", _GO_ON)
+                mail.deliver(LEAD, "engine", prompt_text("resumed"))
                 self._session.record({"type": "plan", "rows": []})
             elif request.text and state.open_rows and not state.plan_touched:
                 mail.deliver(LEAD, "engine", plan.left_over_prompt(state))
@@ -82,19 +80,19 @@ class LeadLoop:
 
     async def _fitting_output(self, schema: str, *, was_told: bool) -> object:
         """Ask until the answer fits. A script's agents never see the schema; the lead does."""
-        from oceancode.output_schema import Misfit, OutputSchema
+        from oceancode.output_schema import DoesNotFit, OutputSchema
 
         wanted = OutputSchema(json.loads(schema))
-        asks = ["output_of_script"] * (not was_told) + ["output_misfit"] * MOST_CORRECTIONS
+        asks = ["output_of_script"] * (not was_told) + ["output_does_not_fit"] * MOST_CORRECTIONS
         while True:
             try:
                 return wanted.output_in(self._session.redacted(self._lead.answer))
-            except Misfit as misfit:
+            except DoesNotFit as fault:
                 if not asks:
                     detail = f"after {MOST_CORRECTIONS} corrections, the answer does not fit"
-                    raise Stop("check-failed", f"{detail} the schema: {misfit}") from None
+                    raise Stop("check-failed", f"{detail} the schema: {fault}") from None
                 self._session.record({"type": "output_wanted"})
-                words = prompt_text(asks.pop(0)).format(schema=schema, misfit=misfit)
+                words = prompt_text(asks.pop(0)).format(schema=schema, fault=fault)
                 self._mail.deliver(LEAD, "engine", words)
             await self._take_turns(wait_first=False)
 
@@ -115,7 +113,7 @@ class LeadLoop:
             rows_open = self._state.plan_touched and self._state.open_rows
             # A watch may stay silent for ever, so open rows come first while they still move.
             watches = self._guard.tripped if rows_open else not self._interactive
-            # So may the user, and some rows may not depend on their answer.
+            # The user may stay silent too, and some rows may not depend on their answer.
             goes_on = rows_open and tree.awaits_only_the_user(lead) and not was_in_vain
             if self._mail.has_news(LEAD):
                 self._end_turn("continuing")
@@ -127,11 +125,10 @@ class LeadLoop:
                 raise Stop("no-progress", _NO_PROGRESS)
             elif lead.conclusion is None and (rows_open or not settled):
                 self._end_turn("continuing", "" if settled else "step cap reached")
-                self._mail.deliver(
-                    LEAD,
-                    "engine",
-                    plan.work_off_prompt(self._state) if rows_open else _AFTER_STEP_CAP,
-                )
+                if rows_open:
+                    self._mail.deliver(LEAD, "engine", plan.work_off_prompt(self._state))
+                else:
+                    self._mail.deliver(LEAD, "engine", prompt_text("after_step_cap"))
                 continued = True
             elif await self._hooks.sends_back(lead, sent_back):
                 self._end_turn("continuing", "a hook sent it back")

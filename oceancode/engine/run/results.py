@@ -42,11 +42,7 @@ def result(
         "steps": totals.steps,
         "seconds": round(max(0, now - run.started), 2),
         "cost": totals.cost,
-        "tokens": {
-            "input": totals.tokens["input"],
-            "cached": totals.tokens["cached"],
-            "output": totals.tokens["output"],
-        },
+        "tokens": totals.token_counts,
         "spend": {source: round(cost, 8) for source, cost in totals.spend.items()},
         "plan": {
             "done": sum(row["status"] == "done" for row in state.plan.values()),

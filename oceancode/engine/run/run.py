@@ -13,12 +13,12 @@ from oceancode.engine.run.lead_loop import LeadLoop
 from oceancode.engine.run.policy import Policy, Router, RunRequest, SideWork
 from oceancode.engine.run.results import result
 from oceancode.engine.run.tree import AgentTree, Lineup
-from oceancode.engine.services.bearings import Bearings
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.control import RunControl
 from oceancode.engine.services.dock import Dock
 from oceancode.engine.services.jobs import Jobs
 from oceancode.engine.services.profiles import main_agent
+from oceancode.engine.services.surveyor import Surveyor
 from oceancode.engine.services.undo import RunUndo
 from oceancode.engine.services.witness import Witness
 from oceancode.engine.services.writers import Writers
@@ -43,7 +43,7 @@ class Run:
         cards: Cards,
         jobs: Jobs,
         processes: Processes,
-        bearings: Bearings,
+        surveyor: Surveyor,
         hooks: RunHooks,
         router: Router,
         make_tree: Callable[[RunControl, Lineup], AgentTree],
@@ -58,7 +58,7 @@ class Run:
         """`carries_on` is the run whose policy and consents this one carries on, if any."""
         self._session, self._project, self._clock = session, project, clock
         self._jobs, self._processes, self._router = jobs, processes, router
-        self._cards, self._bearings, self._second_look = cards, bearings, second_look
+        self._cards, self._surveyor, self._second_look = cards, surveyor, second_look
         self._hooks, self._make_tree, self._make_lead_loop = hooks, make_tree, make_lead_loop
         self._interactive, self._request, self._mode = interactive, request, mode
         self.main = main_agent(agent, interactive=interactive)
@@ -137,7 +137,7 @@ class Run:
 
     async def _do_work(self) -> None:
         request = self._request
-        self._bearings.begin_run()
+        self._surveyor.begin_run()
         try:
             await self._hooks.begin_run(request.text)
             self.policy = self.policy or await self._router.policy_for(

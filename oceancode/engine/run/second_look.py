@@ -25,7 +25,7 @@ _SLOWER = 5
 
 
 class SecondLook:
-    """It asks nothing and changes no reason: it only decides what the result may claim."""
+    """The second look asks nothing and fails no run. It only decides what the result may claim."""
 
     def __init__(
         self, session: Session, project: Project, clock: Clock, dock: Dock, gate: Gate

@@ -18,11 +18,11 @@ from oceancode.engine.services.agent_types import AgentTypes
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.control import RunControl
 from oceancode.engine.services.dock import Dock
+from oceancode.engine.services.job_guard import JobGuard
 from oceancode.engine.services.jobs import Jobs
 from oceancode.engine.services.mail import Mail
 from oceancode.engine.services.profiles import Profile, Team
 from oceancode.engine.services.slots import Slots
-from oceancode.engine.services.vigil import Vigil
 from oceancode.engine.tasks import cancel
 from oceancode.errors import Stop, ToolError, describe_fault, unknown
 from oceancode.model.messages import Json
@@ -74,7 +74,7 @@ class AgentTree:
         dock: Dock,
         cards: Cards,
         jobs: Jobs,
-        vigil: Vigil,
+        job_guard: JobGuard,
         steps: BriefedSteps,
         hooks: RunHooks,
         types: AgentTypes,
@@ -88,7 +88,7 @@ class AgentTree:
         self._session, self._mail, self._dock, self._jobs = session, mail, dock, jobs
         self._steps, self._attachments, self._workflow_tool = steps, attachments, workflow_tool
         self._memories, self._run, self._one_writer = memories, run, lineup.one_writer
-        self._cards, self._vigil, self._hooks = cards, vigil, hooks
+        self._cards, self._job_guard, self._hooks = cards, job_guard, hooks
         self.agent_types = types.for_a_run(may_write=run.may_write)
         self._slots = Slots(dock, lineup.limits.at_once)
         self._live: dict[str, Child] = {}
@@ -227,7 +227,7 @@ class AgentTree:
 
     async def wait_for_mail(self, agent: Agent, *, watches: bool = True) -> bool:
         """Wait while background work is live. Return False if it ended with nothing to say."""
-        async with self._vigil.kept_for(agent.id):
+        async with self._job_guard.watching(agent.id):
             while not self._mail.has_news(agent.id):
                 if not (work := self.awaited(agent, watches=watches)):
                     break

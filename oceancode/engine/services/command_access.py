@@ -49,6 +49,12 @@ class CommandAccess:
             return None
         return self._rules.permissions.judge("bash", command, place, sandboxed=True)
 
+    def runs_in_the_sandbox(self, command: str, place: Place, usual: Verdict) -> bool:
+        """Whether the sandbox is wanted, works there, and takes this line unasked."""
+        has_sandbox = self.wanted and not self.obstacle(place)
+        inside = self.in_the_sandbox(command, place, usual) if has_sandbox else None
+        return inside is not None and inside.level == "allow"
+
     def rights(
         self, place: Place, *, sandboxed: bool, read_only: bool, leaving: bool = False
     ) -> Rights:

@@ -117,20 +117,17 @@ class Gate:
         return verdict
 
     def needs_consent(self, command: str, place: Place) -> bool:
-        usual, commands = self.judge("bash", command, place), self.commands
+        usual = self.judge("bash", command, place)
         if usual.level != "ask" or self.assume_yes:
             return False
-        has_sandbox = commands.wanted and not commands.obstacle(place)
-        inside = commands.in_the_sandbox(command, place, usual) if has_sandbox else None
-        return not (inside and inside.level == "allow")
+        return not self.commands.runs_in_the_sandbox(command, place, usual)
 
     def must_only_read(self, actor: Actor, command: str) -> bool:
         """Whether a command must run read-only. With no sandbox, one that may write is refused."""
-        if (refusal := actor.write_refusal()) and support_at(
-            actor.backend.place
-        ).mechanism == "rules":
+        refusal, place = actor.write_refusal(), actor.backend.place
+        if refusal and support_at(place).mechanism == "rules":
             self._session.warn(_NO_SANDBOX)
-            if not self.judge("bash", command, actor.backend.place).reads_only:
+            if not self.judge("bash", command, place).reads_only:
                 raise ToolError(f"Refused: {refusal}, and {_NO_SANDBOX}.")
         return bool(refusal)
 

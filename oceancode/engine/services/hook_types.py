@@ -127,7 +127,7 @@ class RunHook(Protocol):
         return None
 
     async def before_stop(self, agent: HookedAgent, times: int) -> Ruling | None:
-        """A `veto` sends the agent back to work, at most 8 times. It has been, `times` times."""
+        """A `veto` sends the agent back to work, at most 8 times. `times` counts those so far."""
         return None
 
     async def before_cut(self, agent: HookedAgent, asked: bool) -> Ruling | None:

@@ -214,9 +214,8 @@ def _worst_case(listed: Price, request: Request, tokens: PromptSize) -> tuple[fl
     """Return the most dollars that the prompt can cost, and the price of a million tokens out."""
     price = price_at(listed, tokens.most)
     dearest = max(price.input, read_rate(price), write_rate(price, long=request.long_cache))
-    return tokens.most * dearest / 1e6 + bool(
-        request.searches
-    ) * _MOST_QUERIES * listed.search, price.output
+    fees = _MOST_QUERIES * listed.search if request.searches else 0
+    return tokens.most * dearest / 1e6 + fees, price.output
 
 
 def _tokens(usage: Usage) -> Tokens:

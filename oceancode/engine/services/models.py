@@ -17,7 +17,7 @@ from oceancode.settings.schema import OTHER_FAMILY
 
 
 class ModelNames:
-    """Only names models and efforts, for which it needs no session."""
+    """The part of `Models` that only names models and efforts, and so needs no session."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class ModelNames:
         return list(dict.fromkeys([self._default, *self._catalog.usable()]))
 
     def without_warnings(self) -> ModelNames:
-        """For whoever only shows what would run."""
+        """Return a copy that warns of nothing, for whoever only shows what would run."""
         return ModelNames(self._project, self._catalog, self._choices)
 
     @property

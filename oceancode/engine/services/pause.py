@@ -59,7 +59,7 @@ class Pause:
         return self._run.timer is not None and not self._run.timer.done()
 
     @asynccontextmanager
-    async def turn(self, agent_id: str, model: str) -> AsyncIterator[bool]:
+    async def sending(self, agent_id: str, model: str) -> AsyncIterator[bool]:
         """Wait until a request may go, and tell whether it was held back. Send it in the block.
 
         After a pause, a model gets one request at a time until it has answered.

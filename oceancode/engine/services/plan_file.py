@@ -26,11 +26,6 @@ _CODE_OR_COMMENT = re.compile(r"(?P<code>(`++)[^`]*+\2)|<!--(?:(?!<!--|-->).)*+-
 _ODD_SPACE = re.compile(r"[^\S\t\n]")
 _TO_DOS = r"to[- ]?do|tasks"
 _FILE_AND_LINE = re.compile(r"[\w`]:L?\d")
-BUILD_PROMPT = (
-    "The user approved the plan in {path}, and its to-dos are now your plan. Read the file. "
-    "First confirm its findings in the code, and say where they are wrong; then build it."
-)
-REVISE_PROMPT = "Revise the plan in {path}. The user's notes:\n\n{notes}"
 
 
 def propose(session: Session, root: Path, now: float, topic: str, markdown: str) -> Path:

@@ -6,18 +6,18 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from oceancode.engine.services.bearings import Bearings
 from oceancode.engine.services.instructions import InstructionSources
 from oceancode.engine.services.profiles import Profile, prompt_text
+from oceancode.engine.services.surveyor import Surveyor
 from oceancode.workspace.place import Place
 
 
 class SystemPrompts:
     def __init__(
-        self, bearings: Bearings, instructions: InstructionSources, *, assume_yes: bool
+        self, surveyor: Surveyor, instructions: InstructionSources, *, assume_yes: bool
     ) -> None:
         self._assume_yes = assume_yes
-        self._bearings, self._instructions = bearings, instructions
+        self._surveyor, self._instructions = surveyor, instructions
 
     def instructions(self, window: int) -> dict[Path, str]:
         return self._instructions.for_window(window)
@@ -49,6 +49,6 @@ class SystemPrompts:
         )
         own = [profile.prompt, " ".join(facts), types and f"Agent types:{types}"]
         # The survey comes last, as all before it can be cached from one day to the next.
-        survey = stored["text"] if (stored := self._bearings.stored(place.root)) else ""
+        survey = stored["text"] if (stored := self._surveyor.stored(place.root)) else ""
         parts = [prompt_text("base"), *own, *self.instructions(window).values(), survey]
         return "\n\n".join(filter(None, parts))

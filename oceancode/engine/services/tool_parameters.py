@@ -8,7 +8,7 @@ from typing import Any
 
 from oceancode.model.messages import Json
 from oceancode.portable_schemas import portable_schema
-from oceancode.schemas import fit_to_schema, mend_to_schema, without_nulls
+from oceancode.schemas import correct_to_schema, fit_to_schema, without_nulls
 
 
 class ToolParameters:
@@ -28,7 +28,7 @@ class ToolParameters:
         """
         given = without_nulls(self.shown, arguments)
         taken = {self._own_names.get(key, key): each for key, each in given.items()}
-        taken = mend_to_schema(self._own, taken, written)
+        taken = correct_to_schema(self._own, taken, written)
         if fault := fit_to_schema(self._own, taken, if_unusable):
             renamed = [
                 f"`{own}` as `{name}`"

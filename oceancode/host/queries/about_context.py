@@ -12,7 +12,7 @@ from oceancode.host.status import StatusFeed
 from oceancode.paths import SETTINGS_FILE
 from oceancode.protocol.events import LEAD
 from oceancode.protocol.queries import ContextUse, Facts
-from oceancode.session.filling import filling
+from oceancode.session.context_use import context_use
 from oceancode.session.session import Session
 from oceancode.settings.load import user_settings_path
 from oceancode.version import __version__
@@ -32,7 +32,7 @@ class ContextQueries:
 
     async def context(self) -> ContextUse:
         state, status = self._session.state, self._status.now()
-        tokens, parts = filling(self._session.log, state)
+        tokens, parts = context_use(self._session.log, state)
         return {
             "tokens": tokens,
             "tideline": status["tideline"],

@@ -62,14 +62,9 @@ class SessionQueries:
 
 
 def _spending(totals: Totals) -> Spending:
-    tokens = totals.tokens
     return {
         "steps": totals.steps,
         "cost": totals.cost,
-        "tokens": {
-            "input": tokens["input"],
-            "cached": tokens["cached"],
-            "output": tokens["output"],
-        },
+        "tokens": totals.token_counts,
         "sources": dict(totals.spend),
     }

@@ -36,9 +36,8 @@ class SettingsQueries:
         before = save_setting(path, key.split("."), value)
         try:
             await self._reloader.reload(saved=key)
-        except (
-            CannotRun
-        ):  # Only now are the plugins' keys judged. A bad one would stop every start.
+        except CannotRun:
+            # Only now are the plugins' keys judged. A bad one would stop every start.
             path.unlink() if before is None else replace_file(path, before)
             raise
         return str(path)

@@ -52,9 +52,7 @@ async def run_setup(
         usual = rules.permissions.judge("bash", command, place)
         if usual.level == "deny":
             raise CannotRun(f"copies.setup was not run: {usual.reason}")
-        has_sandbox = access.wanted and not access.obstacle(place)
-        inside = access.in_the_sandbox(command, place, usual) if has_sandbox else None
-        sandboxed = inside is not None and inside.level == "allow"
+        sandboxed = access.runs_in_the_sandbox(command, place, usual)
         is_allowed = sandboxed or usual.level == "allow" or launch.assume_yes
         if not (is_allowed or await confirm(f"{shown}\nAllow copies.setup to run that?")):
             raise CannotRun(

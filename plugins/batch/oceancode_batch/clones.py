@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 
-from oceancode import Json, furnish_clone, throwaway_project
+from oceancode import Json, prepare_clone, throwaway_project
 from oceancode_batch.folder import OWN
 from oceancode_batch.git import CACHES, UNCONVERTED, git
 from oceancode_batch.ignored import ARCHIVE, unpack_ignored
@@ -45,7 +45,7 @@ async def check_out(root: Path, base: Json, hidden: list[str]) -> None:
         unpack_ignored(packs / ARCHIVE, root)
     if base["files"]:  # A worker does one job, so its variables are that job's.
         leave_out = partial(is_private, hidden)
-        os.environ.update(await furnish_clone(root, Path(base["files"]), leave_out=leave_out))
+        os.environ.update(await prepare_clone(root, Path(base["files"]), leave_out=leave_out))
 
 
 def is_private(hidden: list[str], path: Path) -> bool:

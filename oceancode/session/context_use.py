@@ -16,7 +16,7 @@ _LARGEST = 5
 _PREFIX = {"system": "System prompt", "instructions": "Instruction files", "tools": "Tools"}
 
 
-def filling(log: Log, state: State) -> tuple[int, list[ContextPart]]:
+def context_use(log: Log, state: State) -> tuple[int, list[ContextPart]]:
     """Return the tokens in the lead's context, as the tideline counts them, and their parts."""
     lead, sizes = state.agents[LEAD], defaultdict[str, Counter[str]](Counter)
     if not lead.has_history:

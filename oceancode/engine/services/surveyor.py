@@ -26,7 +26,7 @@ _CACHE_SECONDS = 3600
 """After this long without a request, no cache is left that an outdated survey could save."""
 
 
-class Bearings:
+class Surveyor:
     def __init__(
         self,
         session: Session,

@@ -28,13 +28,13 @@ class _Signs:
     ports: frozenset[int] = frozenset()
 
 
-class Vigil:
+class JobGuard:
     def __init__(self, session: Session, clock: Clock, jobs: Jobs) -> None:
         self._session, self._clock, self._jobs = session, clock, jobs
         self._signs = WeakKeyDictionary[Job, _Signs]()
 
     @asynccontextmanager
-    async def kept_for(self, agent: str) -> AsyncIterator[None]:
+    async def watching(self, agent: str) -> AsyncIterator[None]:
         looks = (self._look_for_silence, self._look_for_servers) if self._awaited(agent) else ()
         tasks = [asyncio.create_task(look(agent)) for look in looks]
         try:

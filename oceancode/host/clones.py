@@ -18,7 +18,7 @@ from oceancode.workspace.place import Place
 _IGNORED = ("ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
 
 
-async def furnish_clone(
+async def prepare_clone(
     root: Path, origin: Path, *, leave_out: Callable[[Path], bool] = lambda _: False
 ) -> dict[str, str]:
     """Bring the ignored files that a copy would get from `origin` to the repository at `root`.

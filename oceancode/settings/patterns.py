@@ -1,4 +1,4 @@
-"""Mends the patterns of the settings in force, and warns of those that can never match."""
+"""Corrects the patterns of the settings in force, and warns of those that can never match."""
 
 import glob
 import json
@@ -8,15 +8,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from oceancode import jsonc
-from oceancode.settings.trust import STRICTNESS, Raw
+from oceancode.settings.schema import Keys, Raw
+from oceancode.settings.trust import STRICTNESS
 
-Keys = tuple[str, ...]
 _Reading = list[str] | str
 """The patterns that say what was meant, or else the cause and the remedy."""
 _SPELLINGS = Path(__file__).with_name("spellings.py")
 
 
-def mended(core: Raw, root: Path, warn: Callable[[Keys, str], None]) -> Raw:
+def with_clean_patterns(core: Raw, root: Path, warn: Callable[[Keys, str], None]) -> Raw:
     """Returns `core` with clean patterns. `warn` gets the keys and the words of each fault."""
     written = [
         ("permissions", action, pattern, level)
