@@ -36,6 +36,9 @@ class SecretSource:
     async def prepare(self, act: str, root: Path | None = None, cwd: Path | None = None) -> None:
         """Learn all that an act with these arguments might print, in the project or in a copy."""
 
+    def learn_from_files(self, paths: Iterable[str]) -> None:
+        """Learn what is in those of these changed files of the project that hold secrets."""
+
     def before_words(self, text: str) -> None:
         """Learn all that the user's own words might hold, before they are stored."""
 

@@ -34,7 +34,8 @@ class RunUndo:
 
         if not self._recorder:
             session = self._session
-            owner = Owner(session.id, self._processes.lifeline, self._log, session.warn)
+            learn = session.secrets.source.learn_from_files
+            owner = Owner(session.id, self._processes.lifeline, self._log, session.warn, learn)
             self._recorder = Recorder(self._root, owner, self._prompt, session.state.run.recording)
         return self._recorder
 

@@ -12,6 +12,7 @@ import os
 import re
 import time
 from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
 
 from oceancode.paths import SETTINGS_FILE, config_dir, main_tree
@@ -89,6 +90,9 @@ class SecretFinder(SecretSource):
             await asyncio.shield(self._reading_history())
         self._files.check()  # The act may print a file and then remove it.
         self._read(named)
+
+    def learn_from_files(self, paths: Iterable[str]) -> None:
+        self._read({f"{self._root}/{path}" for path in paths})
 
     def before_words(self, text: str) -> None:
         if re.search(_MAY_BE_PASTED, text):

@@ -68,6 +68,8 @@ class Owner:
     It takes the run's id and any recording failure.
     """
     warn: Callable[[str], None]
+    hear_of: Callable[[Iterable[str]], None] = lambda _: None
+    """Takes the paths that commands have changed, before the commands' results are shown."""
 
 
 @record(eq=False)
@@ -389,7 +391,7 @@ class Recorder:
             journal.steps.clear()
         if not (journal and inventory and journal.commands_since):
             return
-        changes = await inventory.sweep(by_run=True)
+        self._owner.hear_of(changes := await inventory.sweep(by_run=True))
         if edits := {p: changes.pop(p).new for p in {*but, *journal.editing} if p in changes}:
             journal.append("seen", edits)
         goes_on = any(not write.paths for write in self._writes)
