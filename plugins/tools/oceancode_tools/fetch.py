@@ -71,7 +71,7 @@ def _one_part(text: str, html: str, url: str, fragment: str) -> tuple[str, list[
     if fragment:
         start = section_start(html, url, text, fragment) or headings.get(_bare(fragment), 0)
         if not start and _bare(fragment) not in headings:
-            notes.append(f"[The page has no section #{fragment[:200]}.]")
+            notes.append(f"[No section #{fragment[:200]} was found.]")
     end = min(len(text), start + MOST_CHARACTERS)
     by_fragment = "add a section's #fragment, or " if html or headings else ""
     notes.append(

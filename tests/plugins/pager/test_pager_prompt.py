@@ -121,6 +121,13 @@ async def test_a_long_draft_keeps_its_image_through_the_editor(pager, project, m
         assert "▣ 1 image" in user.screen
 
 
+async def test_init_asks_for_the_projects_instructions(pager):
+    async with pager(["Written."]) as user:
+        user.say("/init")
+        await user.see("Written.")
+        assert user.model.requests[0].task.startswith("Write or improve this project's AGENTS.md")
+
+
 async def test_a_prompt_that_cannot_be_sent_stays_in_the_draft(pager, project):
     project.write("broken.png", "not an image")
     async with pager() as user:

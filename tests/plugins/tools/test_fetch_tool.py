@@ -109,7 +109,7 @@ async def test_a_fragment_finds_a_heading_that_has_no_anchor(site, use):
         fetch(site.page("/log", filler)),
     )
     assert all(each.text.startswith("## The `end`!\n\nHere.\n[Characters") for each in found)
-    assert "[The page has no section #nowhere.]\n[Characters 1 to" in lost.text
+    assert "[No section #nowhere was found.]\n[Characters 1 to" in lost.text
     assert plain.text.endswith("For others, download it with curl.]")
 
 
