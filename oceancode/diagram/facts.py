@@ -121,19 +121,24 @@ def has_writer(diagram: Diagram) -> bool:
 
 
 def makes_copies(diagram: Diagram) -> bool:
-    steps = (each.step for each in walk(placed(diagram.steps)))
-    return any(isinstance(step, FanOut) and step.copy for step in steps)
+    return any(isinstance(step, FanOut) and step.copy for step in _every_step(diagram))
 
 
-def race_in(diagram: Diagram) -> Placed | None:
+def race_in(diagram: Diagram) -> Times | None:
     """Find the first step that does the same work several times over, in a copy each."""
-    every = walk(placed(diagram.steps))
-    return next((each for each in every if isinstance(each.step, Times) and each.step.copy), None)
+    steps = _every_step(diagram)
+    return next((step for step in steps if isinstance(step, Times) and step.copy), None)
+
+
+def branch_models(diagram: Diagram) -> list[str]:
+    """List the models that the fan-outs name for their branches."""
+    steps = _every_step(diagram)
+    return [model for step in steps if isinstance(step, Times) for model in step.models]
 
 
 def checks_in(diagram: Diagram) -> list[CheckStep]:
     """List the checks that are run. Those of a lead flow are only shown."""
-    steps = (each.step for each in walk(placed(diagram.steps if diagram.flow == "script" else [])))
+    steps = _every_step(diagram) if diagram.flow == "script" else []
     return [step for step in steps if isinstance(step, CheckStep)]
 
 
@@ -176,7 +181,7 @@ def commands(diagram: Diagram, checks: Checks, test_command: str | None) -> list
 
 def shown_only_warning(diagram: Diagram) -> str | None:
     """Warn of the checks among a lead flow's steps, which their author may expect to be run."""
-    steps = (each.step for each in walk(placed(diagram.steps if diagram.flow == "lead" else [])))
+    steps = _every_step(diagram) if diagram.flow == "lead" else []
     if not (names := dict.fromkeys(step.check for step in steps if isinstance(step, CheckStep))):
         return None
     return (
@@ -214,3 +219,7 @@ def is_no_dearer(diagram: Diagram | None, limits: DiagramLimits) -> bool:
     pairs = zip(astuple(diagram.limits), astuple(limits), strict=True)
     within = all(most is None or (own is not None and own <= most) for own, most in pairs)
     return within and not any(agent.model or agent.effort for agent in diagram.agents.values())
+
+
+def _every_step(diagram: Diagram) -> list[Step]:
+    return [each.step for each in walk(placed(diagram.steps))]

@@ -56,7 +56,10 @@ def progress(journal: Journal, state: State, now: str) -> str:
 
 
 def _latest_reports(journal: Journal, *, final: bool) -> Iterable[Handoff]:
-    """Those of the writers whose work is in the project and, if `final`, the very last too."""
+    """Return the last report of each writer whose work is in the project.
+
+    With `final`, the workflow's very last report counts too, even if its agent only reads.
+    """
     landed = {branch for each in journal.collect("landed") for branch in each}
     said = journal.keyed("said")
     latest: dict[str, Handoff] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 from oceancode.diagram.facts import agents_in, reach
 from oceancode.diagram.tree import Diagram, DiagramAgent, placed
@@ -12,16 +13,6 @@ from oceancode.engine.run.policy import Policy
 from oceancode.engine.run.tree import Lineup
 from oceancode.engine.services.profiles import Profile, sub_agent_types
 from oceancode.settings.schema import OTHER_FAMILY
-
-_BESIDE_A_SCRIPT = (
-    "A workflow of other agents carries out the user's task and reports by itself. It gets all "
-    "that the user says, so only acknowledge an instruction, in a line. Answer a question from "
-    "what you are told of the workflow, and from the files."
-)
-_AFTER_A_SCRIPT = (
-    "A workflow of other agents has worked on the user's task, and is not at work now. Answer from "
-    "its report and the files. If the user wants a change, ask them to send it as an instruction."
-)
 
 
 def badge(diagram: Diagram) -> str | None:
@@ -65,7 +56,6 @@ def _sole_writer(diagram: Diagram) -> Profile | None:
 
 def compile_policy(diagram: Diagram, main: Profile) -> Policy:
     """A lead flow changes only the lead's tools, helpers, limits and guidance."""
-    lead = Profile(main.name, prompt=_BESIDE_A_SCRIPT)
     if diagram.flow == "lead":
         own = profile(diagram, *diagram.lead)
         guidance = [] if diagram.plain else [own.prompt, _shape(diagram)]
@@ -77,6 +67,8 @@ def compile_policy(diagram: Diagram, main: Profile) -> Policy:
             abilities=main.abilities | own.abilities,
             reminder=main.reminder,
         )
+    else:
+        lead = Profile(main.name, prompt=_prompt("beside_a_script"))
     limits = Limits(diagram.limits.at_once, diagram.limits.per_turn, diagram.limits.depth)
     return Policy(
         diagram.id, badge(diagram), Lineup(lead, team(diagram), limits, not diagram.plain)
@@ -85,8 +77,8 @@ def compile_policy(diagram: Diagram, main: Profile) -> Policy:
 
 def talk_policy(mode: str, main: Profile) -> Policy:
     """Let a read-only lead answer the user, and start no script."""
-    lineup = Lineup(Profile(main.name, prompt=_AFTER_A_SCRIPT), {}, Limits(0, None, 0), True)
-    return Policy(mode, None, lineup)
+    lead = Profile(main.name, prompt=_prompt("after_a_script"))
+    return Policy(mode, None, Lineup(lead, {}, Limits(0, None, 0), True))
 
 
 def _shape(diagram: Diagram) -> str:
@@ -97,3 +89,7 @@ def _shape(diagram: Diagram) -> str:
     cast = {name: data["agents"][name] for name in reach(diagram, agents_in(placed(diagram.steps)))}
     shape = json.dumps({"agents": cast, "steps": data["steps"]}, ensure_ascii=False)
     return f"The suggested shape of the work: {shape}"
+
+
+def _prompt(name: str) -> str:
+    return (Path(__file__).parent / "prompts" / f"{name}.md").read_text(encoding="utf-8").strip()

@@ -20,11 +20,11 @@ def conversation_so_far(session: Session) -> str:
         if (room := room - len(words)) < 0:
             break
         said.append(words)
-    gist = "\n\n".join(filter(None, reversed(said)))
+    latest = "\n\n".join(filter(None, reversed(said)))
     prompts = [message["text"] for message in session.log.messages(lead.words)]
-    if all(prompt in gist for prompt in prompts):
-        return gist
-    return f"{gist}\n\n{_pointer_to(prompts, session)}".strip()
+    if all(prompt in latest for prompt in prompts):
+        return latest
+    return f"{latest}\n\n{_pointer_to(prompts, session)}".strip()
 
 
 def conversation_since(session: Session, at: int) -> str:

@@ -91,7 +91,7 @@ async def fan_out(
 
 def _scope_of(context: WorkflowContext, each: Placed, number: int, scope: Scope, key: str) -> Scope:
     models = each.step.models if isinstance(each.step, Times) else []
-    if (race := race_in(context.diagram)) and race.position == each.position:
+    if each.step is race_in(context.diagram):
         models = context.journal.race_models or models
     return replace(
         scope,

@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import replace
 
 from oceancode.diagram.facts import race_in
-from oceancode.diagram.tree import Diagram, DiagramAgent, DiagramLimits, Times
+from oceancode.diagram.tree import Diagram, DiagramAgent, DiagramLimits
 from oceancode.engine.run.limits import Limits, limits_in_force
 from oceancode.engine.services.choices import Choices
 from oceancode.engine.services.models import ModelNames
@@ -46,6 +46,6 @@ def as_it_would_run(diagram: Diagram, project: Project) -> Diagram:
 
 def racing(diagram: Diagram, models: Sequence[str]) -> Diagram:
     """Give a diagram's attempts the models that the user chose for them, if they chose any."""
-    if models and (race := race_in(diagram := deepcopy(diagram))) and isinstance(race.step, Times):
-        race.step.models = list(models)
+    if models and (race := race_in(diagram := deepcopy(diagram))):
+        race.models = list(models)
     return diagram

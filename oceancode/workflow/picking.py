@@ -11,8 +11,8 @@ from typing import Protocol
 
 from oceancode.clock import Clock
 from oceancode.diagram.catalog import ModeCatalog, ModeEntry
-from oceancode.diagram.facts import is_no_dearer
-from oceancode.diagram.tree import Diagram, DiagramLimits, Times, placed, walk
+from oceancode.diagram.facts import branch_models, is_no_dearer
+from oceancode.diagram.tree import Diagram, DiagramLimits
 from oceancode.engine.services.ledger import Ledger
 from oceancode.engine.services.models import Models
 from oceancode.errors import PLUGIN_FAULTS, CannotRun, describe_fault, unknown
@@ -112,11 +112,8 @@ class Pickers:
             for agent in mode.agents.values()
             if agent.model or agent.role != "lead"
         ]
-        for step, _, _ in walk(placed(mode.steps)):
-            if isinstance(step, Times):
-                named += step.models
         try:
-            for name in named:
+            for name in (*named, *branch_models(mode)):
                 if name and name != OTHER_FAMILY:
                     self._models.require(name)
         except CannotRun:

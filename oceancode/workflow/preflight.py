@@ -8,7 +8,6 @@ import re
 from itertools import count
 
 from oceancode.diagram import facts
-from oceancode.diagram.tree import Times
 from oceancode.engine.services.cards import Cards
 from oceancode.engine.services.gate import EngineActor, Gate
 from oceancode.engine.services.models import Models
@@ -182,7 +181,7 @@ class Preflight:
     def _objection(self, models: list[str]) -> str:
         """Say why these models cannot be raced, if they cannot."""
         race = facts.race_in(self._diagram)
-        attempts = race.step.times if race and isinstance(race.step, Times) else 0
+        attempts = race.times if race else 0
         if len(models) > attempts:
             return f"That is {len(models)} models for {attempts} attempts."
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from oceancode.diagram import facts
-from oceancode.diagram.tree import Diagram, Times, placed
+from oceancode.diagram.tree import Diagram, placed
 from oceancode.engine.services.gate import Gate
 from oceancode.engine.services.models import Models
 from oceancode.engine.services.profiles import Profile
@@ -53,11 +53,10 @@ class PreflightCard:
         return " · ".join(each for each in words if each)
 
     def _cast(self, diagram: Diagram, chosen: Sequence[str]) -> list[str]:
-        race = facts.race_in(diagram)
         racers, models = [], list(chosen)
-        if race and isinstance(race.step, Times):
-            racers, models = facts.agents_in(placed(race.step.steps)), models or race.step.models
-            models = [models[n % len(models)] for n in range(race.step.times)] if models else []
+        if race := facts.race_in(diagram):
+            racers, models = facts.agents_in(placed(race.steps)), models or race.models
+            models = [models[n % len(models)] for n in range(race.times)] if models else []
         by_model: dict[str, list[str]] = {}
         for name, profile in team(diagram).items():
             if name in diagram.agents:

@@ -193,7 +193,7 @@ class StepAgents:
         return [text for text in texts if not any(text in each["text"] for each in heard)]
 
     def _unseen_images(self, agent: str | None) -> list[ImageData]:
-        """Those of the task, and those that the user has sent since."""
+        """List the images of the task, and those sent since, that the agent has yet to see."""
         fixed, agents, log = self._journal.facts, self._session.state.agents, self._session.log
         since = fixed.get("began_at", log.end)
         offsets = [at for at in agents[LEAD].words if at >= since or at == fixed["prompt_at"]]

@@ -10,7 +10,7 @@ from itertools import takewhile
 from oceancode.diagram import facts
 from oceancode.diagram.tree import CheckStep, FanOut, Loop, Placed, RunStep, lanes, placed
 from oceancode.errors import Stop
-from oceancode.workflow import proof
+from oceancode.workflow import stale_checks
 from oceancode.workflow.check_context import CheckCall
 from oceancode.workflow.check_results import CheckResult
 from oceancode.workflow.checking import CheckRunner
@@ -51,7 +51,7 @@ class Walk:
         diagram, backend = self._context.diagram, self._context.caller.backend
         is_followed = facts.checks_in(diagram) or facts.has_writer(diagram)
         base = await self._context.base("base", backend) if is_followed else Base()
-        await proof.drop_if_stale(self._context)
+        await stale_checks.drop_if_stale(self._context)
         return await self._lane(placed(diagram.steps), Scope(backend, base), [])
 
     async def _lane(self, lane: Sequence[Placed], scope: Scope, results: Results) -> Results:
@@ -118,7 +118,7 @@ class Walk:
         if scope.attempts:  # What a branch said and saw is on its attempt.
             handed = [each for each in handed if not each.title.startswith(BRANCH)]
         elif not scope.branch and (before or step.agent):
-            await proof.note_under_way(self._context, keys)
+            await stale_checks.note_under_way(self._context, keys)
         after, titles = _row(lane[index + 1 :]), self._titles(position, scope)
         call = CheckCall(step, position, scope, keys[-1], handed, before, after, titles)
         found = await self._checks.run(self._context, call)

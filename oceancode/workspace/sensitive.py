@@ -100,7 +100,7 @@ def is_named_like_a_key(name: str) -> bool:
     return name.lower().startswith(starts) or (bool(dot) and ending in KEY_ENDINGS)
 
 
-def moved(name: str) -> list[str]:
+def xdg_locations(name: str) -> list[str]:
     """Return where else a path from the home folder lies, if an XDG variable has moved it."""
     return [
         f"{folder}/{name.removeprefix(usual)}"

@@ -24,7 +24,7 @@ from oceancode.session.session import Session, log_failure
 from oceancode.session.state import State
 from oceancode.session.store import SessionStore, last_used
 from oceancode.settings.project import Project
-from oceancode.workspace.local.undo.manner import Manner
+from oceancode.workspace.local.undo.options import UndoOptions
 
 if TYPE_CHECKING:
     from oceancode.workspace.local.undo.actions import RunFate
@@ -57,7 +57,7 @@ class TimelineQueries:
         return {"prompts": prompts, "branches": await asyncio.to_thread(self._branches)}
 
     async def preview_rewind(self, *, at: int, force: bool = False) -> UndoOutcome:
-        return await self._rewind_files(self._prompt_at(at), Manner(force, dry_run=True))
+        return await self._rewind_files(self._prompt_at(at), UndoOptions(force, dry_run=True))
 
     async def rewind(
         self,
@@ -76,7 +76,7 @@ class TimelineQueries:
         fork = await self._fork_before(prompt, files_go_back=files) if conversation else None
         try:
             if files:
-                outcome = await self._rewind_files(prompt, Manner(force, shown=shown))
+                outcome = await self._rewind_files(prompt, UndoOptions(force, shown=shown))
                 changed = (
                     self._undo.tell_of(outcome, _WAS_AWAY)
                     if conversation
@@ -95,12 +95,12 @@ class TimelineQueries:
         }
 
     async def preview_branch(self, *, session: str, force: bool = False) -> UndoOutcome:
-        return await self._change_branch(session, Manner(force, dry_run=True))
+        return await self._change_branch(session, UndoOptions(force, dry_run=True))
 
     async def go_to_branch(
         self, *, session: str, force: bool = False, shown: UndoOutcome | None = None
     ) -> list[str]:
-        outcome = await self._change_branch(session, Manner(force, shown=shown))
+        outcome = await self._change_branch(session, UndoOptions(force, shown=shown))
         return self._undo.tell_of(outcome, _WAS_AWAY)
 
     async def fork(self) -> str:
@@ -116,7 +116,7 @@ class TimelineQueries:
                 return prompt
         raise CannotRun(f"no prompt began at {at}; the query `timeline` lists those that did")
 
-    async def _rewind_files(self, prompt: PromptState, how: Manner) -> UndoOutcome:
+    async def _rewind_files(self, prompt: PromptState, how: UndoOptions) -> UndoOutcome:
         later = (each for each in self._state.prompts if each.at >= prompt.at)
         if any(each.files and not each.names_its_runs for each in later):
             raise CannotRun(
@@ -158,7 +158,7 @@ class TimelineQueries:
             raise CannotRun(log_failure(error).detail)
         return await asyncio.to_thread(fork.store, self._store.new())
 
-    async def _change_branch(self, name: str, how: Manner) -> UndoOutcome:
+    async def _change_branch(self, name: str, how: UndoOptions) -> UndoOutcome:
         theirs = await asyncio.to_thread(checkpoint.load, Log(self._store.find(name)))
         wanted = theirs.recordings.keys() - theirs.undone
         return await self._undo.to_write(beside=theirs).keep_only(wanted, how)

@@ -43,7 +43,7 @@ class _Script(NamedTuple):
 
 
 class Command:
-    """Its paths are from the tree's top, and may be of files that do not exist."""
+    """What the test command names. Paths are from the tree's top, and need not exist."""
 
     def __init__(self, tree: Tree, command: str) -> None:
         self._tree, self._programs = tree, Programs(tree)

@@ -24,7 +24,7 @@ class InlineTests:
         self._tree, self._layout = tree, layout
 
     def splice(self, path: str) -> Splice | None:
-        """None if the file's tests are as they were, or if it has none."""
+        """Return the file's new code with its old tests, or None if no test in it has changed."""
         ending = ending_of(path)
         if ending not in ("rs", "py") and not unspliced.may_hold_tests(path):
             return None

@@ -30,7 +30,7 @@ _STAYS_NEW = re.compile(
 
 
 def suite_data(tree: Tree, layout: Layout, paths: list[str]) -> set[str]:
-    """Those of `paths` that the start's tests or settings name, and no product code does."""
+    """Find the data in `paths`: the start's tests or settings name it, and no other code does."""
     data = [
         each
         for each in paths
@@ -47,7 +47,7 @@ def suite_data(tree: Tree, layout: Layout, paths: list[str]) -> set[str]:
 
 
 def product_modules(tree: Tree, layout: Layout, paths: list[str]) -> set[str]:
-    """Those of `paths`, like `test_runner.py`, that hold no test and that the product imports."""
+    """Find the `paths`, like `test_runner.py`, that hold no test and that the product imports."""
     testless = {
         each
         for each in paths

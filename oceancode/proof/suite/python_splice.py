@@ -35,7 +35,10 @@ def holds_tests(content: bytes, *, doctests: bool, collected: bool) -> bool:
 
 
 def splice(old: bytes, new: bytes | None, *, doctests: bool, collected: bool) -> Splice | None:
-    """None if the tests are as they were. `collected` says that the runner looks into this file."""
+    """Return the new code with the old tests, or None if the tests are as they were.
+
+    `collected` says that the runner looks into this file.
+    """
     if not (collected or _TEST.search(as_text(old)) or (doctests and b">>>" in old + (new or b""))):
         return None
     try:

@@ -45,7 +45,7 @@ def holds_tests(content: bytes) -> bool:
 
 
 def splice(old: bytes, new: bytes | None, has_tests: Callable[[str], bool]) -> Splice | None:
-    """None if the tests are as they were.
+    """Return the new code with the old tests, or None if the tests are as they were.
 
     `has_tests` says whether the file of a module, by its name, had tests and is still there.
     """

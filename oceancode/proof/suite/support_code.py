@@ -19,7 +19,7 @@ _WORD = re.compile(r"[\w-]+")
 
 
 def support_code(tree: Tree, layout: Layout, paths: list[str]) -> set[str]:
-    """Those of `paths` that look like a part of the suite, and that only the suite uses.
+    """Find the `paths` that look like a part of the suite, and that only the suite uses.
 
     The code under test is often named by the tests alone too, so the looks must tell them apart.
     """

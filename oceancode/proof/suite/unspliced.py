@@ -34,7 +34,7 @@ def may_hold_tests(path: str) -> bool:
 
 
 def _blocks(text: str, opening: re.Pattern[str]) -> list[str]:
-    """Each runs from the line that opens it up to the next that is indented no further."""
+    """Find the tests. Each ends before the next line that is indented no more than its first."""
     blocks: list[list[str]] = []
     depth: int | None = None
     for line in filter(str.strip, text.split("\n")):

@@ -111,7 +111,7 @@ class RemoteCommands:
         return process
 
     def kill_those_of(self, mirror: Mirror | None = None) -> None:
-        """Without a `mirror`, all are meant."""
+        """Kill the commands in one mirror's tree or, without a `mirror`, all of them."""
         for process in list(self._live.values()):
             if mirror in (None, process.mirror):
                 process.kill()

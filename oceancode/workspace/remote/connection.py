@@ -60,7 +60,7 @@ class Connection:
             "open", tree=number, name=place.root.name, original=str(place.original)
         )
         await mirror.fill()
-        await self.line.call("furnish", tree=number, origin=origin and origin.number)
+        await self.line.call("prepare", tree=number, origin=origin and origin.number)
         return mirror, Translation(place.root, Path(far_root), Path(self._facts["home"]))
 
     async def with_given_files(self, command: str) -> str:
@@ -102,7 +102,10 @@ class Connection:
                 await mirror.close()
 
     async def _dependencies_of(self, copy: Copy) -> set[str]:
-        """They were built for this machine, so they travel only if the user includes them."""
+        """Name the folders of dependencies that are not to be sent.
+
+        They were built for this machine, so they travel only if the user includes them.
+        """
         root, ignored = copy.place.root, (await copy.snapshots.baseline()).unseen
         # A pattern may name the project in full.
         patterns = [

@@ -13,7 +13,12 @@ from oceancode.workspace.local.git import GitError, Repository
 from oceancode.workspace.local.snapshots import MOST_NEW_BYTES
 from oceancode.workspace.remote import history
 from oceancode.workspace.remote.line import Line, LineDropped
-from oceancode.workspace.remote.staying import Staying, Unmirrored, described, holds_rules
+from oceancode.workspace.remote.mirror_rules import (
+    MirrorRules,
+    Unmirrored,
+    described,
+    is_ignore_file,
+)
 from oceancode.workspace.remote.tree import Tree
 
 
@@ -26,7 +31,7 @@ class Mirror:
         self.steady = asyncio.Lock()
         """Hold this to change a file here, so that no transfer overwrites the change."""
         self._line, self._tree, self._only_here = line, Tree(root), only_here
-        self._staying = Staying(self._tree)
+        self._rules = MirrorRules(self._tree)
         self._only_there: dict[str, Unmirrored] = {}
         self._sent: set[str] = set()
         self._of_the_setup: set[str] = set()
@@ -106,7 +111,7 @@ class Mirror:
 
     async def _push(self) -> None:
         changed, _ = await asyncio.to_thread(self._tree.scan, self._is_apart)
-        self._staying.forget_rules_in(changed)
+        self._rules.forget_rules_in(changed)
         self._sent.update(changed)
         await self._send(self._tree, changed)
 
@@ -116,18 +121,18 @@ class Mirror:
             await self._line.call("store", batch, tree=self.number, is_history=is_history)
 
     async def _pull(self) -> None:
-        staying = self._staying
+        rules = self._rules
         while True:
-            scan = await self._line.call("scan", tree=self.number, entered=list(staying.entered))
+            scan = await self._line.call("scan", tree=self.number, entered=list(rules.entered))
             sizes: dict[str, int] = scan["changed"]
             folders = {path: Unmirrored(*facts) for path, facts in scan["passed_over"].items()}
-            if not self._keeps_ours:  # The rules say what else is to come.
+            if not self._keeps_ours:  # The ignore files say what else is to come.
                 await self._receive(
-                    {path: sizes.pop(path) for path in [*filter(holds_rules, sizes)]}
+                    {path: sizes.pop(path) for path in [*filter(is_ignore_file, sizes)]}
                 )
-            if not await staying.enter_some_of(folders):
+            if not await rules.enter_some_of(folders):
                 break
-        files = await staying.files_among({p: sizes[p] for p in sizes.keys() - self._sent})
+        files = await rules.files_among({p: sizes[p] for p in sizes.keys() - self._sent})
         self._only_there = folders | dict.fromkeys(files, Unmirrored())
         mirrored = {path: sizes[path] for path in sizes.keys() - files}
         await (self._send(self._tree, mirrored) if self._keeps_ours else self._receive(mirrored))
@@ -140,7 +145,7 @@ class Mirror:
         if sum(sizes.values()) > MOST_NEW_BYTES:
             largest = max(sizes, key=sizes.__getitem__)
             raise ToolError(f"over {format_size(MOST_NEW_BYTES)} is new there, such as {largest}")
-        self._staying.forget_rules_in(sizes)
+        self._rules.forget_rules_in(sizes)
         # Nothing is applied until all is here, or a dropped line could leave half of a move.
         with tempfile.TemporaryFile(dir=self._tree.root.parent) as spool:
             lengths = []

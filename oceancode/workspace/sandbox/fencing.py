@@ -11,7 +11,7 @@ from oceancode.workspace.backend import Rights
 from oceancode.workspace.place import Place
 from oceancode.workspace.sandbox.fence import EVERYWHERE, Fence, literal
 from oceancode.workspace.sandbox.tool_files import git_says
-from oceancode.workspace.sensitive import CREDENTIALS, HOOK_FILES, moved
+from oceancode.workspace.sensitive import CREDENTIALS, HOOK_FILES, xdg_locations
 
 
 class OwnFolders(NamedTuple):
@@ -87,7 +87,7 @@ def _vite_scratch(root: Path, cwd: Path) -> Iterator[Path]:
 def _private() -> Iterator[Path]:
     yield from (data_dir(), config_dir() / SETTINGS_FILE)
     for name in CREDENTIALS:
-        yield from (Path.home() / name, *map(Path, moved(name)))
+        yield from (Path.home() / name, *map(Path, xdg_locations(name)))
 
 
 def _obeyed(root: Path, cwd: Path) -> Iterator[Path]:

@@ -123,5 +123,4 @@ def test_findings_are_shown_once_and_stay_in_the_report(project, changed):
         assert project.cli("-p", "thanks", "--continue", env=env).returncode == 0
     assert (done.stdout.count(FINDING), done.stderr.count(FINDING)) == (1, 0)
     assert "↳ sceptic 3 of 3\n" in done.stderr
-    session = done.stderr.split()[-1]
-    assert project.cli("sessions", "report", session).stdout.count(FINDING) == 1
+    assert project.cli("sessions", "report", "last").stdout.count(FINDING) == 1

@@ -10,7 +10,10 @@ from oceancode.workspace.local.snapshots import Snapshots
 
 
 async def changed_dependencies(snapshots: Snapshots, moment: int) -> list[str]:
-    """`moment` is in nanoseconds. Each path is from the tree's top, and ends in a slash."""
+    """Name the folders that changed after `moment`, which is in nanoseconds.
+
+    Each path is from the tree's top, and ends in a slash.
+    """
     root, ignored = snapshots.root, (await snapshots.baseline()).unseen
 
     def find() -> list[Path]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-from oceancode.workspace.sensitive import CREDENTIALS, moved
+from oceancode.workspace.sensitive import CREDENTIALS, xdg_locations
 
 _ALSO = (".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".m2/settings.xml")
 """These are settings, but an index's password may stand in them."""
@@ -25,7 +25,7 @@ def credential_files() -> Iterator[tuple[str, int]]:
     for name in (*CREDENTIALS, *_ALSO):
         if not any(word in name for word in _NOT_TEXT):
             at_home = [f"{home}/{name}"] if name.partition("/")[0] in present else []
-            for path in (*at_home, *moved(name)):
+            for path in (*at_home, *xdg_locations(name)):
                 yield from islice(_files(path, _DEPTH), _MOST_FILES)
 
 

@@ -17,8 +17,8 @@ from oceancode.workspace.local.undo.diffing import RunDiff
 from oceancode.workspace.local.undo.history import DAYS_KEPT, UndoHistory
 from oceancode.workspace.local.undo.identity import is_same_project, project_marks
 from oceancode.workspace.local.undo.journal import Receipt, UndoJournal
-from oceancode.workspace.local.undo.manner import Manner
 from oceancode.workspace.local.undo.moves import Move, Moves
+from oceancode.workspace.local.undo.options import UndoOptions
 
 
 class RunFate(NamedTuple):
@@ -91,9 +91,9 @@ class Undo:
                     f"the last run was not recorded, because {run.failure}.{partly} "
                     "`undo --skip` leaves its changes, and lets you undo the run before it"
                 )
-            return await self._make([Move(run)], held, Manner(force, dry_run, shown))
+            return await self._make([Move(run)], held, UndoOptions(force, dry_run, shown))
 
-    async def rewind(self, runs: Collection[str], how: Manner) -> UndoOutcome:
+    async def rewind(self, runs: Collection[str], how: UndoOptions) -> UndoOutcome:
         """Undo all of these runs that still stand."""
         async with self._opened("Nothing was rewound") as held:
             skipped = [run.prompt for run, receipt in self._undone(runs) if receipt.skipped]
@@ -101,7 +101,7 @@ class Undo:
             outcome["notes"] += [f'You skipped "{each}", so its changes stay.' for each in skipped]
             return outcome
 
-    async def keep_only(self, wanted: Collection[str], how: Manner) -> UndoOutcome:
+    async def keep_only(self, wanted: Collection[str], how: UndoOptions) -> UndoOutcome:
         """Redo those of the `wanted` runs that are undone, and undo the other logged ones."""
         async with self._opened("No file was changed") as held:
             moves = self._undoing(self._logged.keys() - wanted, force=how.force)
@@ -141,7 +141,7 @@ class Undo:
             batch = undone[0][1].batch
             last = [each for each in undone if each[1].batch == batch] if batch else undone[:1]
             moves = self._redoing(last, force=force)
-            return await self._make(moves, held, Manner(force, dry_run, shown))
+            return await self._make(moves, held, UndoOptions(force, dry_run, shown))
 
     @asynccontextmanager
     async def _opened(self, refusal: str) -> AsyncIterator[BinaryIO]:
@@ -221,7 +221,7 @@ class Undo:
                 "If this is the same one, moved or restored, add --force."
             )
 
-    async def _make(self, moves: Sequence[Move], held: BinaryIO, how: Manner) -> UndoOutcome:
+    async def _make(self, moves: Sequence[Move], held: BinaryIO, how: UndoOptions) -> UndoOutcome:
         planned = await Moves.plan(self._contents, self._history.kept, moves, force=how.force)
         prompt = min((move.run for move in moves), key=_age).prompt if moves else ""
         files = wording.actions(planned.changes)

@@ -20,7 +20,7 @@ from oceancode.workspace.local.copies.ignored_work import has_changed
 from oceancode.workspace.local.processes import Processes
 from oceancode.workspace.local.snapshots.store import folders_above
 from oceancode.workspace.place import Place
-from oceancode.workspace.remote.staying import Unmirrored
+from oceancode.workspace.remote.mirror_rules import Unmirrored
 from oceancode.workspace.remote.tree import Tree
 
 
@@ -39,7 +39,7 @@ class Trees:
         self._disk: Backend = LocalBackend.for_project(Place(folder, folder), processes)
         self.handlers: dict[str, Any] = {
             "open": self._open,
-            "furnish": self._furnish,
+            "prepare": self._prepare,
             "discard": self._discard,
             "store": self._store,
             "scan": self._scan,
@@ -65,7 +65,7 @@ class Trees:
         self._trees[tree] = _FarTree(Place(root, root, Path(original)))
         return str(root)
 
-    async def _furnish(self, tree: int, origin: int | None) -> None:
+    async def _prepare(self, tree: int, origin: int | None) -> None:
         """Make tests see the tree's own code. A copy of another tree gets its dependencies."""
         target = self._trees[tree]
         new, original = target.place.root, target.place.original

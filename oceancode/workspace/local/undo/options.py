@@ -5,7 +5,7 @@ from typing import NamedTuple
 from oceancode.protocol.queries import UndoOutcome
 
 
-class Manner(NamedTuple):
+class UndoOptions(NamedTuple):
     force: bool = False
     dry_run: bool = False
     shown: UndoOutcome | None = None

@@ -21,7 +21,7 @@ class Unmirrored(NamedTuple):
     ignores_itself: bool = False
 
 
-class Staying:
+class MirrorRules:
     def __init__(self, tree: Tree) -> None:
         self.entered: set[str] = set()
         """The folders that look generated, but may hold work."""
@@ -29,7 +29,7 @@ class Staying:
         self._ignored: dict[str, bool] = {}
 
     def forget_rules_in(self, changed: Iterable[str]) -> None:
-        if any(map(holds_rules, changed)):
+        if any(map(is_ignore_file, changed)):
             self._ignored.clear()
 
     async def enter_some_of(self, folders: Mapping[str, Unmirrored]) -> bool:
@@ -53,7 +53,7 @@ class Staying:
             in_suspect_folder = not self.entered.isdisjoint(folders_above([path]))
             return sizes[path] > LARGEST_FILE or is_generated(path) or in_suspect_folder
 
-        files = (path for path in sizes if sizes[path] != NO_CONTENT and not holds_rules(path))
+        files = (path for path in sizes if sizes[path] != NO_CONTENT and not is_ignore_file(path))
         return await self._ignored_among(list(filter(is_suspect, files)))
 
     async def _ignored_among(self, paths: Collection[str]) -> set[str]:
@@ -68,7 +68,7 @@ class Staying:
         return {path for path in paths if self._ignored.get(path)}
 
 
-def holds_rules(path: str) -> bool:
+def is_ignore_file(path: str) -> bool:
     return path.rpartition("/")[2] == ".gitignore"
 
 
