@@ -1,6 +1,7 @@
 """One session, killed again and again at random moments, and what must hold afterwards."""
 
 import json
+import re
 import resource
 import signal
 import subprocess
@@ -17,7 +18,8 @@ from .actors import CALL_ID, SANDBOX_DIED, is_cut_off, made, notes
 from .aftermath import Aftermath
 from .campaign import assert_none_left, new_mark, with_mark
 
-_PROMPT = b'"sender":"user"'
+_PROMPT = re.compile(rb'"sender":"user"|"whole":{"text"')
+"""Once the log holds the prompt, the session must go on with it. A front end's comes earlier."""
 
 
 class Ordeal:
@@ -52,7 +54,7 @@ class Ordeal:
         """
         self._stride = int(length * min(0.6, 1.7 / self._planned))
         while True:
-            words = ["--continue"] if _PROMPT in self._logged else [prompt]
+            words = ["--continue"] if _PROMPT.search(self._logged) else [prompt]
             code, events, errors = self._live([*argv, *self._flags, *words])
             assert "Traceback" not in errors and "internal error" not in errors, errors
             self._check_log(events)
@@ -135,7 +137,7 @@ class Ordeal:
     def _check_log(self, heard):
         """What was recorded stays, and what was announced was recorded."""
         logs = project_data_dir(self.project.root).glob("sessions/*/log.jsonl")
-        begun = [data for log in logs if _PROMPT in (data := log.read_bytes())]
+        begun = [data for log in logs if _PROMPT.search(data := log.read_bytes())]
         assert len(begun) <= 1
         now = b"".join(data[: data.rfind(b"\n") + 1] for data in begun)
         assert now.startswith(self._logged), "the log lost something"
