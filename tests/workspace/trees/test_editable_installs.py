@@ -104,3 +104,15 @@ async def test_scripts_work_in_a_copy_whose_path_has_a_space(at, tmp_path, quote
     place = await changed_copy(Place(repo.root, repo.root), "copy")
     assert " " in str(place.root)
     assert shell(place, ". .venv/bin/activate && PYTHONPATH= show") == "copy"
+
+
+async def test_a_command_that_sets_its_own_pythonpath(repo, at, tmp_path, monkeypatch):
+    environment = at(tmp_path / "venv")
+    install(repo, environment, "pth")
+    environment.write("bin/show", f"#!{environment / 'bin/python'}\nimport helper; {SHOW}\n")
+    (environment / "bin/show").chmod(0o755)
+    repo.write("tests/helper.py", "")
+    monkeypatch.setenv("PATH", f"{environment / 'bin'}:{os.environ['PATH']}")
+    place = await changed_copy(Place(repo.root, repo.root), "copy")
+    assert shell(place, f"PYTHONPATH=tests show; PYTHONPATH= python -c '{SHOW}'") == "copy\ncopy"
+    assert shell(await changed_copy(place, "inner"), "PYTHONPATH=tests show") == "inner"

@@ -14,6 +14,7 @@ from pathlib import Path
 from oceancode.paths import replace_file
 from oceancode.workspace.generated import has_generated_marker
 from oceancode.workspace.local.copies import copy_startup
+from oceancode.workspace.local.copies.launchers import EDITABLE_INSTALLS, with_launchers
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.reflinks import reflink
 from oceancode.workspace.local.secret_files.names import kind_of
@@ -26,9 +27,7 @@ from oceancode.workspace.sensitive import is_named_like_a_key
 _PATH_LISTS = ("PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
 _FILES_WITH_PROJECT_PATHS = (
     "bin/*",
-    "lib/*/site-packages/*.pth",
-    "lib/*/site-packages/*.egg-link",
-    "lib/*/site-packages/_*editable*.py",
+    *EDITABLE_INSTALLS,
     "lib/*/site-packages/*.dist-info/direct_url.json",
 )
 _LARGEST_SCRIPT = 1 << 20
@@ -251,6 +250,9 @@ def environment(origin: Place, root: Path, startup: Path) -> dict[str, str]:
     replace_file(startup / "sitecustomize.py", source.encode())
     inherited = env.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
     env["PYTHONPATH"] = f"{startup}{os.pathsep}{inherited}" if inherited else str(startup)
+    path = env.get("PATH", os.environ.get("PATH", ""))
+    if (longer := with_launchers(path, originals, root, startup)) != path:
+        env["PATH"] = longer
     return env
 
 
