@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from oceancode.diagram import facts
 from oceancode.diagram.reading import diagram_from
-from oceancode.diagram.tree import Diagram, Times, placed, walk
+from oceancode.diagram.tree import Diagram
 from oceancode.engine.agent.agent import Agent
 from oceancode.engine.run.policy import Script, is_go_on
 from oceancode.engine.run.tree import AgentTree
@@ -200,8 +200,7 @@ class Workflows:
         }
 
     def _require_models(self, diagram: Diagram) -> None:
-        steps = (each.step for each in walk(placed(diagram.steps)))
-        models = [model for step in steps if isinstance(step, Times) for model in step.models]
+        models = facts.branch_models(diagram)
         branches = [Profile("a branch", "code", model=model) for model in models]
         for profile in (*team(diagram).values(), *branches):
             self._models.require(self._models.name_for(profile))

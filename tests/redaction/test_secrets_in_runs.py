@@ -359,8 +359,8 @@ async def test_a_file_that_a_script_makes_far_down_is_found_in_time(project, sho
 
 
 async def test_what_undo_saw_change_is_read_out_of_turn(project, shown, far_down, monkeypatch):
-    monkeypatch.setattr("oceancode.workspace.local.secret_files.rota._A_SECOND", 0)
-    monkeypatch.setattr("oceancode.workspace.local.secret_files.rota._IN_TURN", 0)
+    monkeypatch.setattr("oceancode.workspace.local.secret_files.rotation._A_SECOND", 0)
+    monkeypatch.setattr("oceancode.workspace.local.secret_files.rotation._IN_TURN", 0)
     file = far_down.replace("deep/", "")
     project.write("make.sh", f"echo API_TOKEN={SECRET} > {file}; echo {SECRET}")
     assert await shown(bash("sh make.sh")) == HIDDEN

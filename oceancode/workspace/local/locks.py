@@ -32,3 +32,8 @@ async def lock(path: Path, *, shared: bool = False) -> BinaryIO:
 async def locked(path: Path) -> AsyncIterator[BinaryIO]:
     with await lock(path) as file:
         yield file
+
+
+def landing_lock(project_data: Path) -> Path:
+    """Name the lock that is held while the work of a copy or a worktree enters the project."""
+    return project_data / "copies" / "landing.lock"

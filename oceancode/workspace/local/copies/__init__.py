@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import shutil
 import time
 from collections.abc import Callable, Sequence
@@ -13,11 +12,11 @@ from typing import BinaryIO
 
 from oceancode.paths import private_dir, project_data_dir, replace_file
 from oceancode.workspace.local.copies import cloning, preparing
-from oceancode.workspace.local.copies.copy import Copy, LocalCopy, Patch, digest, discard
-from oceancode.workspace.local.copies.furnishing import furnish, load_baseline, save_baseline
+from oceancode.workspace.local.copies.copy import Copy, LocalCopy, Patch, digest, discard, slug
+from oceancode.workspace.local.copies.filling import fill, load_baseline, save_baseline
 from oceancode.workspace.local.copies.landing import gather
 from oceancode.workspace.local.git import GitError, Repository, disk_errors, is_git_project
-from oceancode.workspace.local.locks import lock, locked, try_lock
+from oceancode.workspace.local.locks import landing_lock, lock, locked, try_lock
 from oceancode.workspace.local.snapshots import MOST_NEW_BYTES, Baseline, Snapshots
 from oceancode.workspace.local.snapshots.write_back import Conflict, merge_and_write
 from oceancode.workspace.place import Place
@@ -51,8 +50,7 @@ class Copies:
         """Make the copy called `name`, or reopen it if a killed run left a complete one."""
         with disk_errors():
             base = await self._base()
-            label = re.sub(r"[^A-Za-z0-9]+", "-", name)[:30].strip("-") or "copy"
-            folder = self._folder.resolve() / f"{label}-{digest(_raw(name))[:6]}"
+            folder = self._folder.resolve() / f"{slug(name) or 'copy'}-{digest(_raw(name))[:6]}"
             root = folder / "tree" / (self._original.name.replace(os.pathsep, "-") or "project")
             base_store = self._snapshots.store
             alternates = [base_store.objects, *base_store.alternates()]
@@ -87,7 +85,7 @@ class Copies:
                 base = (await self._base()).tree
                 work = zip(copies, patches, strict=True)
                 trees, modes = await gather(self._snapshots.store, base, work, warn)
-                async with locked(self._data / "copies" / "landing.lock") as held:
+                async with locked(landing_lock(self._data)) as held:
                     if receipt.exists():
                         return list(json.loads(receipt.read_bytes()))
                     if not trees:
@@ -122,7 +120,7 @@ class Copies:
         origin, root = self._origin.root.resolve(), private_dir(snapshots.root)
         if repository := Repository.at(origin):
             await cloning.clone(repository, root)
-        return await furnish(origin, snapshots, base, folder, self._include)
+        return await fill(origin, snapshots, base, folder, self._include)
 
     def _place(self, root: Path, folder: Path) -> Place:
         origin = self._origin

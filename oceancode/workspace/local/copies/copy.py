@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import os
+import re
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
@@ -157,6 +158,11 @@ class LocalCopy:
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:12]
+
+
+def slug(name: str) -> str:
+    """Return as much of a name as is safe in a folder's name, which may be nothing."""
+    return re.sub(r"[^A-Za-z0-9]+", "-", name)[:30].strip("-")
 
 
 def discard(folder: Path) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from oceancode.redaction import Secrets
 from oceancode.redaction.formats import Kind, decoded, placeholders_of, secrets_of
-from oceancode.workspace.local.secret_files.rota import Rota
+from oceancode.workspace.local.secret_files.rotation import Rotation
 from oceancode.workspace.local.secret_files.stamps import Stamp, has_changed, stamp_of
 
 _LARGEST = 1_000_000
@@ -16,7 +16,7 @@ class Files:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         self._known: dict[str, tuple[Kind, Stamp | None]] = {}
-        self._rota = Rota()
+        self._rotation = Rotation()
         self._learnt: set[int] = set()
 
     def follow(self, path: str, kind: Kind) -> int:
@@ -30,14 +30,14 @@ class Files:
             if stat.S_ISREG(info.st_mode) and info.st_size <= _LARGEST:
                 self._known[path] = kind, stamp_of(info)
                 if not known:
-                    self._rota.add(path)
+                    self._rotation.add(path)
                 with open(path, "rb", opener=_without_waiting) as file:
                     self.learn(kind, path.rpartition("/")[2], decoded(file.read(_LARGEST)))
                 return info.st_size
         return 0
 
     def check(self, *, everything: bool = False) -> None:
-        for path in list(self._known) if everything else self._rota.due():
+        for path in list(self._known) if everything else self._rotation.due():
             self.follow(path, self._known[path][0])
 
     def learn(self, kind: Kind, name: str, text: str) -> None:

@@ -7,7 +7,7 @@ from itertools import islice
 from oceancode.workspace.generated import DEPENDENCY_FOLDERS
 from oceancode.workspace.local.secret_files.files import Files
 from oceancode.workspace.local.secret_files.names import kind_of
-from oceancode.workspace.local.secret_files.rota import Rota
+from oceancode.workspace.local.secret_files.rotation import Rotation
 from oceancode.workspace.local.secret_files.stamps import Stamp, has_changed, stamp_of
 
 _SKIPPED = DEPENDENCY_FOLDERS | {".git", ".hg", ".jj"}
@@ -26,9 +26,9 @@ class Tree:
         self._files = files
         self._stamps: dict[str, Stamp | None] = dict.fromkeys([root, cwd])
         self._pending = deque(self._stamps)
-        self._rota = Rota()
+        self._rotation = Rotation()
         for folder in self._stamps:
-            self._rota.add(folder)
+            self._rotation.add(folder)
 
     @property
     def is_searched(self) -> bool:
@@ -48,7 +48,7 @@ class Tree:
         """Look into the folders that are due, if they have changed, and into their new folders."""
         # Those that a search is about to reach can wait for it.
         left_to_search = _UNLISTED if self._pending else ()
-        due = deque(each for each in self._rota.due() if self._stamps[each] != left_to_search)
+        due = deque(each for each in self._rotation.due() if self._stamps[each] != left_to_search)
         self._work(due, _SHARE + len(due))
         self._pending += (folder for folder in due if self._stamps[folder] == _UNLISTED)
 
@@ -83,5 +83,5 @@ class Tree:
         if folder in self._stamps or len(self._stamps) >= _MOST_FOLDERS:
             return False
         self._stamps[folder] = _UNLISTED
-        self._rota.add(folder)
+        self._rotation.add(folder)
         return True

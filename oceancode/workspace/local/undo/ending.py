@@ -15,7 +15,7 @@ from pathlib import Path
 from oceancode.errors import describe
 from oceancode.paths import clear_leftovers
 from oceancode.workspace.local.git import GitError
-from oceancode.workspace.local.locks import locked
+from oceancode.workspace.local.locks import landing_lock, locked
 from oceancode.workspace.local.snapshots.applying import Change, same_content
 from oceancode.workspace.local.undo.checkouts import read_heads, record_moves
 from oceancode.workspace.local.undo.content_store import ContentStore
@@ -119,7 +119,7 @@ async def _record_the_rest(
     if journal.ran_commands:
         inventory.reopen(journal.seen)
     # The lock waits for a copy's work that may still be on its way into the project.
-    async with locked(contents.folder.with_name("copies") / "landing.lock"):
+    async with locked(landing_lock(contents.folder.parent)):
         if journal.commands_since:
             changes = await inventory.sweep(by_run=True)
             changes = without_disputed(

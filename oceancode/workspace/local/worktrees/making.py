@@ -1,11 +1,11 @@
-"""Makes a worktree and furnishes it as a copy is furnished, and takes one away again."""
+"""Makes a worktree and fills it as a copy is filled, and takes one away again."""
 
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Sequence
 
 from oceancode.paths import PROJECT_FOLDER, SETTINGS_FILE, private_dir
-from oceancode.workspace.local.copies import furnishing
+from oceancode.workspace.local.copies import filling
 from oceancode.workspace.local.copies.copy import discard
 from oceancode.workspace.local.git import is_git_project
 from oceancode.workspace.local.snapshots import Baseline
@@ -31,19 +31,19 @@ async def make(
     include = [*include, *await _own_settings(tree)]
     if start.carries:
         await users_git(root, "reset", "-q")
-        base = await furnishing.furnish(main, ours, project, tree.facts, include)
+        base = await filling.fill(main, ours, project, tree.facts, include)
         await users_git(root, "update-index", "-q", "--refresh", ok=(0, 1))
         await note_carried(tree)
     else:
         base = await _check_out(tree, project, include)
     await set_up()
 
-    # Whatever is ignored by now belongs to the furnishing, and is not work.
+    # Whatever is ignored by now came with the worktree, and is not work.
     now, made = await ours.baseline(), tree.facts / "made.json"
     relinked = json.loads(made.read_bytes())["relinked"] if made.exists() else {}
-    await furnishing.note_made(tree.facts, root, relinked, sorted(now.unseen))
-    furnishing.save_baseline(tree.facts / "first.json", now)
-    furnishing.save_baseline(tree.facts / "whole.json", base)
+    await filling.note_made(tree.facts, root, relinked, sorted(now.unseen))
+    filling.save_baseline(tree.facts / "first.json", now)
+    filling.save_baseline(tree.facts / "whole.json", base)
 
 
 async def _own_settings(tree: Worktree) -> list[str]:
@@ -61,7 +61,7 @@ async def _check_out(tree: Worktree, project: Baseline, include: Sequence[str]) 
     read = ("read-tree", "-u", "--reset", "--no-recurse-submodules")
     if shared := tree.start.shared_commit:
         await users_git(tree.root, *read, shared)
-    await furnishing.carry_ignored(tree.main, tree.root, project, include)
+    await filling.carry_ignored(tree.main, tree.root, project, include)
     base = await tree.snapshots(tree.root).baseline()
     await users_git(tree.root, *read, "HEAD")
     return base

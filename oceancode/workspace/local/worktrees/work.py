@@ -10,10 +10,10 @@ from oceancode.records import record
 from oceancode.workspace.generated import is_generated
 from oceancode.workspace.local.copies import landing
 from oceancode.workspace.local.copies.copy import LocalCopy, Patch
-from oceancode.workspace.local.copies.furnishing import load_baseline
+from oceancode.workspace.local.copies.filling import load_baseline
 from oceancode.workspace.local.copies.preparing import FileCopier
 from oceancode.workspace.local.git import GitError
-from oceancode.workspace.local.locks import locked
+from oceancode.workspace.local.locks import landing_lock, locked
 from oceancode.workspace.local.snapshots.merging import Merge
 from oceancode.workspace.local.snapshots.store import SnapshotStore
 from oceancode.workspace.local.snapshots.write_back import merge_and_write
@@ -103,7 +103,7 @@ class Work:
         snapshots, receipt = self.tree.snapshots(main), self.tree.facts / "applied"
         work = await landing.patched(snapshots.store, base, self.patch.path)
         modes = landing.modes_of(self.copy, self.patch)
-        async with locked(project_data_dir(main) / "copies" / "landing.lock") as held:
+        async with locked(landing_lock(project_data_dir(main))) as held:
             return await merge_and_write(snapshots, base, [work], modes, receipt, held)
 
     async def keep(self, paths: list[str]) -> Path:

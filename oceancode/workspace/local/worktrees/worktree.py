@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from oceancode.paths import MAIN_TREE_FILE, data_dir, project_data_dir, replace_file, resolved
 from oceancode.records import record
-from oceancode.workspace.local.copies.copy import digest
+from oceancode.workspace.local.copies.copy import digest, slug
 from oceancode.workspace.local.snapshots import MOST_NEW_BYTES, Snapshots
 
 _SHARED = ("allowed.json", "preflight.json", "prompts.json")
@@ -97,7 +96,7 @@ class Worktree:
 
 
 def label(branch: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]+", "-", branch)[:30].strip("-") or "branch"
+    return slug(branch) or "branch"
 
 
 def facts_folder(main: Path, branch: str) -> Path:

@@ -13,7 +13,7 @@ from oceancode.workspace.local.git import Repository, join, split
 from oceancode.workspace.local.snapshots import Baseline, Snapshots
 
 
-async def furnish(
+async def fill(
     origin: Path, snapshots: Snapshots, base: Baseline, folder: Path, include: Sequence[str]
 ) -> Baseline:
     """Give the tree of `snapshots` the files of `base`, and the ignored files that it needs."""

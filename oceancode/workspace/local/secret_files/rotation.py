@@ -8,7 +8,7 @@ _A_SECOND = 10_000
 """The longer the wait since the last turn, the more are due. This many take about 2 % of it."""
 
 
-class Rota:
+class Rotation:
     """The first paths are due every time, and the others in turn."""
 
     def __init__(self) -> None:
