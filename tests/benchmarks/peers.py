@@ -1,4 +1,4 @@
-"""What does Ocean Code cost beside Claude Code, Codex and pi? Linux only.
+"""What does Ocean Code cost beside Claude Code, Codex and pi? It needs Linux and Node 22.19+.
 
     npm install --global --prefix ~/peers @anthropic-ai/claude-code@2.1.358 \\
         @openai/codex@0.177.3 @earendil-works/pi-coding-agent@1.11.0

@@ -259,7 +259,7 @@ async def test_a_copy_reads_the_original_but_writes_only_elsewhere(
     await run(shell, f"git init -q; git add .; {GIT} commit -qm one", place)
     await run(shell, f"mkdir ../cache; git clone -q --shared . {tmp_path / where}", place)
     copy = Place(tmp_path / where, tmp_path / where, original=place.root)
-    work = f"echo two >> a.txt && {GIT} commit -qam two && touch {tmp_path}/cache/x $TMPDIR/x"
+    work = f"echo two >> a.txt && {GIT} commit -qam two && touch {tmp_path}/cache/x && rm $(mktemp)"
     assert await run(shell, work, copy) == (0, "")
     for command in ("echo x >> {}/a.txt", "touch {}/new", "rm {}/a.txt", "mv {0} {0}-moved"):
         code, _ = await run(shell, command.format(place.root), copy)
