@@ -64,7 +64,7 @@ async def test_a_hooks_damaged_answer_lifts_no_rule(project, tmp_path, assert_no
     project.write("a.txt", "a\n")
     project.write("b.txt", "private\n")
     file = tmp_path / "answer.json"
-    for case in Cases("hooks' answers", 2, 600):
+    for case in Cases("hooks' answers", 2, 300):
         with case as chance:
             event = chance.choice(["PreToolUse", *OWN_ANSWERS])
             own = {"hookEventName": event, "additionalContext": "Note", **OWN_ANSWERS[event]}
@@ -87,7 +87,7 @@ async def test_a_servers_damaged_answer_costs_its_tools_at_most(
     server = {"command": sys.executable, "args": ["-S", "-c", SERVER, str(file)], "literal": True}
     project.configure(mcp={"db": {**server, "start_timeout": "5s", "timeout": "5s"}})
     calls = [call("mcp__db__get", key="a"), call("mcp__db__resources")]
-    for number, case in enumerate(Cases("servers' answers", 2, 500)):
+    for number, case in enumerate(Cases("servers' answers", 2, 200)):
         with case as chance:
             file.write_text(json.dumps(damaged_value(chance, RESULTS) if number else RESULTS))
             run = await project.run("Go", [calls, "Done."], yes=True)

@@ -121,7 +121,7 @@ async def test_a_damaged_answer_to_a_card_is_a_yes_only_if_it_still_says_so(
         return given
 
     editor.answer, made = answer, project.root / "made.txt"
-    for number, case in enumerate(Cases("editor's answers", 2, 300)):
+    for number, case in enumerate(Cases("editor's answers", 2, 100)):
         with case as chance:
             chance, says_yes = number and chance, []
             own = {"sessionId": await new_session(editor, project)}

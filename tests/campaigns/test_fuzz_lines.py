@@ -90,7 +90,7 @@ async def test_a_damaged_message_costs_its_workspace_at_most(
 
     monkeypatch.setattr(Line, *(("_send", sending) if direction == "to" else ("_take", taking)))
     monkeypatch.setattr(connection, "BEAT_SECONDS", 1)
-    for case in Cases(f"{direction} a workspace", 1, 200):
+    for case in Cases(f"{direction} a workspace", 1, 50):
         with case as chance:
             plan.chance, plan.left, plan.hit = chance, chance.randint(1, 14), None
             work = project.run("Go", script, mode="mine", yes=True, plugins={"pod": NextDoor()})

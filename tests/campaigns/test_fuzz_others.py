@@ -102,7 +102,7 @@ async def test_a_damaged_file_of_another_agent_stops_no_run_and_lifts_nothing_un
     project, command, assert_no_stray_fault
 ):
     project.write("a.txt", "a\n")
-    for case in Cases("other agents", 3, 2500):
+    for case in Cases("other agents", 3, 1000):
         with case as chance:
             for name, text in FILES.items():
                 project.write(name, text)

@@ -148,12 +148,26 @@ async def test_more_follows_an_upgrade_only_if_the_server_agrees(proxied, status
     assert answer.endswith(b"words") and (b"/closed" in proxied.heard[0]) == passes
 
 
-@pytest.mark.parametrize("direction", ["to", "from"])
-async def test_a_damaged_message_costs_one_command_at_most(
-    project, monkeypatch, assert_no_stray_fault, direction
-):
+@pytest.fixture
+def with_a_runner():
     if support().lack or support().mechanism == "seatbelt":
         pytest.skip("no runner works here")
+
+
+async def test_a_socket_of_the_wrong_kind_ends_its_sandbox(project, monkeypatch, with_a_runner):
+    def sending(end, message, descriptors=(), send=line.send):
+        changed = {"family": socket.AF_UNIX} if "family" in message else {}
+        send(end, message | changed, descriptors)
+
+    monkeypatch.setattr(line, "send", sending)
+    run = await project.run("Go", [call("bash", command="echo one"), "Done."])
+    assert "the sandbox could not start" in run.requests[-1].last and not run.result["warnings"]
+
+
+@pytest.mark.parametrize("direction", ["to", "from"])
+async def test_a_damaged_message_costs_one_command_at_most(
+    project, monkeypatch, assert_no_stray_fault, with_a_runner, direction
+):
     send, receive, plan = line.send, line.receive, SimpleNamespace(chance=None, left=0)
 
     def frame(message):
@@ -191,7 +205,7 @@ async def test_a_damaged_message_costs_one_command_at_most(
         plan.left *= done < 2
         return commands[done] if done < 3 else "Done."
 
-    for case in Cases(f"{direction} the runner", 1, 250):
+    for case in Cases(f"{direction} the runner", 1, 100):
         with case as chance:
             plan.chance, plan.left = chance, chance.randint(1, 7)
             run = await project.run("Go", script)

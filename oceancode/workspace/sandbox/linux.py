@@ -145,7 +145,12 @@ class LinuxSandbox(Sandbox):
         self._commands = {key: each for key, each in self._commands.items() if each[1] is not gone}
 
     def _socket(self, family: int) -> socket.socket:
-        return socket.socket(fileno=self._ask({"do": "socket", "family": family})[1][0])
+        for descriptor in self._ask({"do": "socket", "family": family})[1]:
+            if (made := socket.socket(fileno=descriptor)).family == family:
+                return made
+            made.close()
+        self._die()
+        raise OSError(_GONE)
 
     def _listener_outside(self, host: str, port: int) -> tuple[str, int] | None:
         for each in ("127.0.0.1", "::1") if host == "localhost" else (host,):
