@@ -92,6 +92,8 @@ def remove_tree(folder: Path) -> None:
 
     shutil.rmtree(folder, ignore_errors=True)
     if folder.is_dir() and not folder.is_symlink():
+        with suppress(OSError):
+            folder.chmod(stat.S_IRWXU)
         for top, names, _ in os.walk(folder):
             for inner in (Path(top, name) for name in names):
                 with suppress(OSError):

@@ -1,5 +1,6 @@
 """What a killed process was making is cleared away, and nothing else is."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -26,9 +27,10 @@ def folder(home, tmp_path):
     return private_dir(tmp_path / "folder")
 
 
-def killed(folder, source, **options):
+def killed(folder, source, wrapper=(), **options):
     program = PRELUDE + textwrap.dedent(source)
-    ended = subprocess.run([sys.executable, "-c", program, folder], check=False, **options)
+    command = [*wrapper, sys.executable, "-c", program, folder]
+    ended = subprocess.run(command, check=False, **options)
     assert ended.returncode == -signal.SIGKILL
 
 
@@ -51,6 +53,21 @@ def test_what_a_kill_left_is_cleared(folder, source):
     clear_leftovers()
     assert (names(folder), (folder / "file").read_text()) == (["file"], "old")
     assert names(data_dir() / "temporaries") == []
+
+
+@pytest.mark.parametrize("mode", [0o500, 0])
+def test_a_temporary_that_was_made_read_only_is_removed(folder, mode):
+    source = f"""
+with temporary_folder(here) as made:
+    (made / "in/most").mkdir(parents=True)
+    (made / "in").chmod({mode})
+    made.chmod({mode})
+die()
+"""
+    # Permissions bind root only once it has given up these rights.
+    plain = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
+    killed(folder, source, plain if os.geteuid() == 0 else [])
+    assert names(folder) == []
 
 
 @pytest.mark.parametrize(
