@@ -16,6 +16,7 @@ from oceancode.cli.stdin import with_stdin
 from oceancode.client.client import Client
 from oceancode.engine.run.results import result
 from oceancode.errors import CannotRun, Stop
+from oceancode.host import heap
 from oceancode.host.launch import Launch
 from oceancode.protocol.commands import Command
 from oceancode.protocol.events import Result
@@ -85,9 +86,12 @@ def _progress_display() -> Progress:
 
 async def _run(launch: Launch, progress: Progress, *, streams: bool) -> Result:
     client, loop = Client(launch), asyncio.get_running_loop()
-    ending = result(None, Stop("done"))
+    ending, shown = result(None, Stop("done")), 0
+    trimming = asyncio.create_task(heap.keep_trim(lambda: shown))
 
     def show(event: Event) -> None:
+        nonlocal shown
+        shown += 1
         progress.show(event)
         if streams and not _print_json(event):
             client.send(_INTERRUPT)
@@ -104,6 +108,7 @@ async def _run(launch: Launch, progress: Progress, *, streams: bool) -> Result:
                         ending = event
                         break
                     show(event)
+    trimming.cancel()
     async for event in client.events():
         show(event)
     if launch.output_schema is not None and "output" not in ending:

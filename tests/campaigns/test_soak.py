@@ -1,10 +1,17 @@
-"""One real process does the same round of work again and again, and must not grow."""
+"""A detached host does the same round of work again and again, and must not grow.
 
-import json
+Its commands run in the sandbox, and clients come and go all the while.
+"""
+
+import asyncio
+import os
 import random
 import re
+import sys
+import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from statistics import median
@@ -12,22 +19,29 @@ from statistics import median
 import psutil
 import pytest
 
+from oceancode import Launch, StoredSession, attach, live_sessions
 from oceancode.testing import Reply, call
 from oceancode.testing.server import ScriptedServer
+from oceancode.workspace.sandbox.support import support
 
 from .campaign import LONG, SEED, assert_none_left, new_mark
+from .visitors import Visitors
 
 WIRE = "anthropic"
-LEAST_ROUNDS = 12
-SECONDS = 30 * 60 if LONG else 0
+LEAST_ROUNDS = 8
+SECONDS = 60 * 60 if LONG else 0
 PACE = 0.2 if LONG else 0
 """Seconds that the model takes. The soak is about time, and need not keep a core busy."""
-MOST_GROWTH = 1.1
+MOST_GROWTH = 1.05
+LISTEN = "import _socket as s, time; a = s.socket(); a.bind(('127.0.0.1', 0)); a.listen()"
+SERVICE = f'{os.path.realpath(sys.executable)} -IS -c "{LISTEN}; time.sleep(600)"'
 
 
 @dataclass
 class Sample:
+    host_megabytes: float
     megabytes: float
+    """Those of the host and of every process below it. So it is with the counts too."""
     descriptors: int
     threads: int
     processes: int
@@ -35,8 +49,9 @@ class Sample:
 
 class Soak:
     def __init__(self):
-        self.process, self.samples, self.counts = None, [], Counter()
+        self.process, self.samples, self.errors, self.counts = None, [], [], Counter()
         self._random, self._heard = random.Random(SEED), set()
+        self.is_ending, self.may_end, self.at_rest = False, threading.Event(), None
         self._lead = self._rounds()
         next(self._lead)
 
@@ -45,6 +60,8 @@ class Soak:
             self.counts["faults"] += 1
             fault = self._random.choice(["rate-limit", "drop"] if LONG else ["rate-limit"])
             return Reply("Lost.", fault=fault, retry_after=0.01)
+        results = seen.messages[-1].results
+        self.errors += [each.text for each in results if each.is_error]
         if not seen.tools:
             self.counts["summaries"] += 1
             return "A summary."
@@ -56,6 +73,10 @@ class Soak:
         text, calls = (said, []) if isinstance(said, str) else ("Going on.", said)
         return Reply(text, calls, "Thinking it over. " * 20, delay=PACE)
 
+    def levels(self):
+        size = len(self.samples) // 4
+        return [level(self.samples[n * size : (n + 1) * size]) for n in range(4)]
+
     def _helper(self, seen):
         self.counts["sub-agents"] += len(seen.messages) == 1
         if len(seen.messages) > 1:
@@ -65,7 +86,7 @@ class Soak:
             return [*looking, call("grep", pattern="line 7")]
         return [
             *looking,
-            call("bash", command="sleep 600", service=True),  # ends with its agent
+            call("bash", command=SERVICE, service=True),  # ends with its agent
             call("agent", task="Help below", type="explore"),
         ]
 
@@ -81,13 +102,21 @@ class Soak:
                 break
             yield from self._round(number)
             self.samples.append(sample(self.process))
+            if len(self.samples) % 25 == 0:  # With `-s`, a trend shows long before the end.
+                print(f"{time.monotonic() - began:.0f} s", level(self.samples[-25:]), flush=True)
+        self.is_ending = True  # The clients leave first, so that none finds the host gone.
+        self.may_end.wait(60)
+        self.at_rest, deadline = sample(self.process), time.monotonic() + 20
+        while grown(self.levels()[1], self.at_rest) and time.monotonic() < deadline:
+            time.sleep(0.05)
+            self.at_rest = sample(self.process)
         yield [call("job", action="kill", id=each) for each in lasting]
         while True:
             yield "Soaked."
 
     def _round(self, number):
         seen = yield [
-            call("bash", command="sleep 600 & sleep 600", service=True),
+            call("bash", command=f"sleep 600 & {SERVICE}", service=True),
             call("monitor", command=f"echo watched-$(({number})).; sleep 600", pattern="watched"),
             call("schedule", prompt="Not yet.", at="20m"),
         ]
@@ -100,7 +129,7 @@ class Soak:
             call("edit", path="work.txt", old_string="round", new_string="lap", replace_all=True),
             call("todo", rows=[{"id": str(number % 20), "text": f"{number}", "status": "done"}]),
         ]
-        yield [call("bash", command=f"seq {number} {number + 6000}")]
+        yield [call("bash", command=f"seq {number} {number + 6000} | tee numbers.txt")]
         yield [call("agent", task="Help to build", type="general")]
         while {f"{word}-{number}." for word in ("watched", "helped", "ended")} - self._heard:
             yield "Waiting."
@@ -114,51 +143,75 @@ def job_ids(seen):
     return [re.search(r"\bj\d+\b", each.text)[0] for each in results]
 
 
-def sample(process):
-    return Sample(
-        process.memory_info().rss / 1e6,
-        process.num_fds(),
-        process.num_threads(),
-        len(process.children(recursive=True)),
-    )
+def sample(host):
+    rows = []
+    for process in [host, *host.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            memory, descriptors = process.memory_info().rss / 1e6, 0
+            with suppress(psutil.AccessDenied):  # The sandbox's runner hides its own.
+                descriptors = process.num_fds()
+            rows.append((memory, descriptors, process.num_threads(), 1))
+    return Sample(rows[0][0], *map(sum, zip(*rows, strict=True)))
 
 
+@pytest.mark.skipif(bool(support().lack), reason="needs a sandbox")
 @pytest.mark.timeout(SECONDS + 300)
-def test_a_soak_leaks_no_memory_descriptors_threads_or_processes(project):
+async def test_a_soak_leaks_no_memory_descriptors_threads_or_processes(project, monkeypatch):
     project.write("long.txt", "".join(f"line {number}\n" for number in range(500)))
-    project.configure(tideline={"tokens": 30_000})
+    if not LONG:  # A few rounds would never reach the usual tideline.
+        project.configure(tideline={"tokens": 20_000})
     soak, mark = Soak(), new_mark()
     with ScriptedServer(soak, keep_requests=False) as server:
-        flags = ["--yes", "--output", "json", "--max-time", f"{SECONDS + 240}s"]
-        env = server.env(WIRE) | mark
-        with project.start("-p", "Soak", "--model", server.model(WIRE), *flags, env=env) as process:
-            try:
-                soak.process = psutil.Process(process.pid)
-                out, progress = process.communicate("")
-            finally:
-                process.kill()
-    assert_none_left(mark)
-    result = json.loads(out)
-    assert (result["reason"], result["text"], result["warnings"]) == ("done", "Soaked.", [])
-    assert not server.rejections and "Traceback" not in progress
-    assert soak.counts["summaries"] > 0
+        for name, value in (server.env(WIRE) | mark).items():
+            monkeypatch.setenv(name, value)
+        async with attach(Launch(cwd=project.root, choices={"model": server.model(WIRE)})) as first:
+            soak.process = psutil.Process(live_sessions()[0]["pid"])
+            status = await anext(each async for each in first.events() if each["type"] == "status")
+            assert status["access"] == "sandbox"
+            first.send({"type": "prompt", "text": "Soak"})
+            first.send({"type": "detach"})
+        visitors = Visitors(first.session_id, random.Random(SEED))
+        try:
+            await visitors.come_and_go(
+                until=lambda: soak.is_ending or not soak.process.is_running()
+            )
+            soak.may_end.set()
+        finally:
+            await asyncio.to_thread(assert_none_left, mark)
 
-    size = len(soak.samples) // 4
-    quarters = [soak.samples[n * size : (n + 1) * size] for n in range(4)]
-    print(f"\n{len(soak.samples)} rounds, {result['steps']} steps, {dict(soak.counts)}")
-    levels = [level(quarter) for quarter in quarters]
+    stored = StoredSession(first.session_id, project.root)
+    kinds, offsets = Counter(), []
+    for event in stored.events():
+        kinds[event["type"]] += 1
+        offsets.append(event["at"])
+        if event["type"] == "result":
+            result = event
+    assert (result["reason"], result["text"]) == ("done", "Soaked.")
+    assert (kinds["warning"], kinds["ask"], server.rejections, soak.errors) == (0, 0, [], [])
+    assert soak.counts["summaries"] > 0
+    visitors.check(offsets)
+
+    print(f"\n{len(soak.samples)} rounds, {kinds['response']} steps, {dict(soak.counts)}")
+    print(f"Clients: {dict(visitors.counts)}")
+    levels = soak.levels()
     print(*levels, sep="\n")
-    early, late = levels[1], levels[3]  # the first quarter fills pools and caches
-    if LONG:  # a dozen rounds say nothing about memory
+    early, late = levels[1], levels[3]  # The first quarter fills pools and caches.
+    assert not grown(early, soak.at_rest)
+    if LONG:  # A few rounds say nothing about memory, and need not hold a quiet moment.
+        assert late.host_megabytes <= early.host_megabytes * MOST_GROWTH
         assert late.megabytes <= early.megabytes * MOST_GROWTH
+        assert not grown(early, late)
+
+
+def grown(early, late):
     names = "descriptors", "threads", "processes"
-    peaks = {name: max(getattr(each, name) for each in quarters[1]) for name in names}
-    assert not [name for name in names if getattr(late, name) > peaks[name] + 2]
+    return [name for name in names if getattr(late, name) > getattr(early, name) + 2]
 
 
 def level(samples):
     """A leak raises the floor; work that happens to be under way only raises the peaks."""
     return Sample(
+        round(median(each.host_megabytes for each in samples), 1),
         round(median(each.megabytes for each in samples), 1),
         min(each.descriptors for each in samples),
         min(each.threads for each in samples),

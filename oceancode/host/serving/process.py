@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from oceancode.engine.tasks import cancel
 from oceancode.errors import CannotRun, describe_fault
+from oceancode.host import heap
 from oceancode.host.serving import wire
 from oceancode.host.serving.server import Server
 from oceancode.host.wiring import open_session
@@ -50,9 +51,11 @@ async def _serve(starter: socket.socket) -> None:
         door = await asyncio.start_unix_server(
             server.accept, sock=listener, limit=wire.LONGEST_REQUEST
         )
+        trimming = asyncio.create_task(heap.keep_trim(lambda: host.log_end))
         endings = host.attendance.until_unneeded(), told_to_end.wait()
         await asyncio.wait(map(asyncio.create_task, endings), return_when=asyncio.FIRST_COMPLETED)
         signal.alarm(_SECONDS_TO_CLOSE)  # A plugin's thread must not make an orphan of this.
+        trimming.cancel()
         door.close()
         await host.close()
         await server.finish()
