@@ -155,7 +155,7 @@ def test_a_goal_outlives_its_terminal_and_is_followed_from_two_more(
     assert "The sign is swapped." in report and "calc.py" in report
 
 
-def test_a_crash_restores_the_terminal_and_shows_no_variables(tmux, project):
+def test_a_crash_restores_the_terminal_and_shows_no_variables(tmux, project, monkeypatch):
     """This rests on a private method of Textual's, as the whole paste above does on its parser."""
     project.write(
         "crash.py",
@@ -169,10 +169,14 @@ def test_a_crash_restores_the_terminal_and_shows_no_variables(tmux, project):
         "Prompt.submit = submit\n"
         "oceancode.cli.main()\n",
     )
-    line = f"{sys.executable} crash.py --model ollama/none; echo left $?; cat"
-    tmux("new-session", "-d", "-x", "100", "-y", "200", "-c", str(project.root), "sh", "-c", line)
-    tmux.see("Say what to build")
-    tmux.see("left 1", poke="Enter")
+    line = f"{sys.executable} crash.py; echo left $?; cat"
+    with ScriptedServer([]) as server:
+        for name, value in server.env("anthropic").items():
+            monkeypatch.setenv(name, value)
+        window = "new-session", "-d", "-x", "100", "-y", "200"
+        tmux(*window, "-c", str(project.root), "sh", "-c", line)
+        tmux.see("Say what to build")
+        tmux.see("left 1", poke="Enter")
     screen = tmux("capture-pane", "-p", "-S", "-")
     assert "it broke" in screen
     assert "topsecret" not in screen
