@@ -59,7 +59,7 @@ def damaged_value(chance, value):
         holder[key] = copy.deepcopy(other[other_key])
     else:
         alike = [each for each in VALUES if _kind(each) == _kind(holder[key])]
-        holder[key] = chance.choice(alike if how < 0.7 else VALUES)
+        holder[key] = chance.choice(alike if alike and how < 0.7 else VALUES)
     return value
 
 
