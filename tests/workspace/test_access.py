@@ -7,7 +7,7 @@ import pytest
 
 from oceancode.testing import TempProject, call
 from oceancode.testing.server import ScriptedServer
-from oceancode.workspace.local.undo.recorder import Recorder
+from oceancode.workspace.local.undo.live_run import LiveRun
 from oceancode.workspace.sandbox import seatbelt, support
 
 COMMIT = "git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m mine"
@@ -167,7 +167,7 @@ async def test_where_undo_is_off_commands_ask(project, monkeypatch):
     async def full_disk(_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Recorder, "_open", full_disk)
+    monkeypatch.setattr(LiveRun, "_open", full_disk)
     await asks_and_says(project, "while undo is off")
 
 

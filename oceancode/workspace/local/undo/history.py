@@ -3,19 +3,26 @@
 import asyncio
 import shutil
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from oceancode.paths import project_data_dir
+from oceancode.workspace.backend import StoredFiles
 from oceancode.workspace.local.git import GitError
 from oceancode.workspace.local.locks import lock, locked, try_lock
-from oceancode.workspace.local.snapshots.store import SnapshotStore
+from oceancode.workspace.local.snapshots.store import FileEntry, SnapshotStore, git_mode
 from oceancode.workspace.local.undo.content_store import ContentStore
 from oceancode.workspace.local.undo.ending import end_dead_run
 from oceancode.workspace.local.undo.inventory import load_seen_files
-from oceancode.workspace.local.undo.journal import Receipt, UndoJournal
+from oceancode.workspace.local.undo.journal import (
+    Receipt,
+    UndoJournal,
+    git_folder_of,
+    layers,
+    overall,
+)
 
 RUNS_KEPT = 20
 DAYS_KEPT = 30
@@ -78,6 +85,19 @@ class UndoHistory:
             if not (journal.ended or journal.failure or self.is_live(journal.id)):
                 journal.failure = f"its record, {journal.file}, breaks off"
         return sorted(journals, key=lambda each: each.updated, reverse=True)
+
+    async def files_before(self, run_ids: Iterable[str]) -> StoredFiles:
+        """Return each file as it was before those of these runs that stand, but no bulky one."""
+        journals = (UndoJournal.load(self.contents.journal_file(id)) for id in run_ids)
+        standing = (each for each in journals if not each.receipt.exists())
+        net = overall(layers(step for each in standing for step in each.steps))
+        entries = {
+            path: FileEntry(git_mode(old.mode), old.content) if old and old.is_blob else None
+            for path, (old, new) in net.items()
+            if any(each and each.is_blob for each in (old, new))
+            and not ((old and old.is_bulky) or git_folder_of(path))
+        }
+        return await self.contents.store.load(entries) if entries else {}
 
     async def forget(self, is_unwanted: Callable[[UndoJournal], bool]) -> None:
         async with self.lock():

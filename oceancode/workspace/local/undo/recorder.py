@@ -6,13 +6,8 @@ belong to the user.
 """
 
 import asyncio
-import os
-import shutil
-import subprocess
-import sys
-import time
 from collections.abc import Awaitable, Callable, Collection, Iterable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import field, replace
 from pathlib import Path
 
@@ -20,13 +15,7 @@ from oceancode.errors import describe
 from oceancode.records import record
 from oceancode.workspace.backend import StoredFiles
 from oceancode.workspace.local.git import GitError, disk_errors, urgent
-from oceancode.workspace.local.locks import lock
-from oceancode.workspace.local.snapshots.store import (
-    FileEntry,
-    SnapshotStore,
-    folders_above,
-    git_mode,
-)
+from oceancode.workspace.local.snapshots.store import SnapshotStore, folders_above
 from oceancode.workspace.local.spelling import Speller
 from oceancode.workspace.local.undo import ending
 from oceancode.workspace.local.undo.checkouts import read_heads
@@ -42,16 +31,13 @@ from oceancode.workspace.local.undo.journal import (
     Remark,
     Step,
     UndoJournal,
-    git_folder_of,
     layers,
     overall,
 )
+from oceancode.workspace.local.undo.live_run import LiveRun
 from oceancode.workspace.local.undo.other_sessions import has_company, own_steps
 from oceancode.workspace.local.undo.wording import changed_files, remarks
 
-# The finisher is a shell that completes the journal if we are killed. Its stdin ends once this
-# process and its commands have died, and then it runs `ending.py`.
-_FINISHER = 'read _; exec "$@"'
 _POLL_SECONDS = 0.1
 
 
@@ -89,13 +75,11 @@ class Recorder:
         """`continues` is the id of the run that this one resumes. Undo treats both as one run."""
         self._history = UndoHistory(root)
         self._contents, self._root = self._history.contents, root.resolve()
-        self._owner, self._prompt, self._continues = owner, prompt, continues
-        self._id = f"{time.time_ns()}-{os.getpid()}"
+        self._owner, self._prompt = owner, prompt
+        self._run = LiveRun(self._history, owner.lifeline, continues)
         self._lock, self._urgent = asyncio.Lock(), asyncio.Event()
-        self._opening: asyncio.Task[None] | None = None
         self._inventory_task: asyncio.Task[Inventory] | None = None
         self._polling: asyncio.Task[None] | None = None
-        self._held = ExitStack()
         self._journal: UndoJournal | None = None
         """Until the run ends, its steps are on the disk alone. A long run makes thousands."""
         self._inventory: Inventory | None = None
@@ -121,10 +105,10 @@ class Recorder:
 
     async def before_edit(self, file: Path, is_over: Callable[[], bool]) -> None:
         """Announce an edit of `file`. Await `settle` once `is_over` returns true."""
-        if name := self._name(file):
+        if name := _name_in(self._root, file):
             self._named.add(name)
             self._wrote_since_check = True
-            if self._has_other_names(name):  # Only a walk can find them.
+            if _has_other_names(self._root, name):  # Only a walk can find them.
                 await self.before_command(is_over)
             await self._exclusively(lambda: self._start_edit(name, is_over))
         else:
@@ -205,20 +189,11 @@ class Recorder:
         Bulky files are left out. None means that it is unknown.
         """
         await self.catch_up()
-        own = [self._id] if self._journal else []
+        own = [self._run.id] if self._journal else []
         ids = [*(id for id in earlier if id not in own), *own]
-        journals = [UndoJournal.load(self._contents.journal_file(id)) for id in ids]
-        standing = (each for each in journals if not each.receipt.exists())
-        net = overall(layers(step for each in standing for step in each.steps))
-        entries = {
-            path: FileEntry(git_mode(old.mode), old.content) if old and old.is_blob else None
-            for path, (old, new) in net.items()
-            if any(each and each.is_blob for each in (old, new))
-            and not ((old and old.is_bulky) or git_folder_of(path))
-        }
         with suppress(GitError, OSError):
             if not self._off:
-                return await self._contents.store.load(entries) if entries else {}
+                return await self._history.files_before(ids)
         return None
 
     async def finish(self) -> list[str]:
@@ -232,7 +207,8 @@ class Recorder:
         try:
             await self._exclusively(self._end)
         finally:
-            await self._close()
+            await self._screen.close()
+            await self._run.close()
         if self._off or not self._journal:
             return sorted(self._named) if self._off else []
         for words in remarks(self._journal, ("lost", "unfollowed")):
@@ -255,78 +231,29 @@ class Recorder:
 
     def _give_up(self, cause: str) -> None:
         self._off, self._writes = True, []
-        self._owner.log(self._id, cause)
+        self._owner.log(self._run.id, cause)
         self._owner.warn(f"Undo is off for this run: {cause}.")
         if self._journal:
             with suppress(OSError):
                 self._journal.drop_partial_line()
                 self._journal.append("failed", cause)
 
-    def _name(self, file: Path) -> str | None:
-        """Return the path, relative to the project, that a write to `file` would really change.
-
-        Returns None for a path outside the project or inside its `.git`.
-        """
-        try:
-            relative = (self._root / file).resolve().relative_to(self._root)
-        except (OSError, RuntimeError, ValueError):
-            return None
-        if not relative.parts or relative.parts[0] == ".git":
-            return None
-        return Speller(self._root).spell(str(relative))
-
-    def _has_other_names(self, name: str) -> bool:
-        """A home folder is never walked, and trying it would switch undo off."""
-        with suppress(OSError):
-            is_linked = (self._root / name).stat().st_nlink > 1 and (self._root / name).is_file()
-            return is_linked and not Path.home().resolve().is_relative_to(self._root)
-        return False
-
-    async def _opened(self) -> None:
-        self._opening = self._opening or asyncio.create_task(self._open())
-        await asyncio.shield(self._opening)
-
-    async def _open(self) -> None:
-        async with self._history.lock():
-            if self._continues and self._history.can_continue(self._continues):
-                self._id = self._continues
-            work = self._contents.work_folder(self._id)
-            self._held.callback(shutil.rmtree, work, ignore_errors=True)
-            self._held.enter_context(await lock(work / "live"))
-            held = self._held.enter_context(await lock(work / "held"))
-        program = (sys.executable, "-P", "-m", ending.__name__)
-        arguments = (self._root, self._contents.folder, self._id)
-        finisher = subprocess.Popen(
-            ["/bin/sh", "-c", _FINISHER, "oceancode-witness", *program, *arguments],
-            stdin=self._owner.lifeline,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            pass_fds=[held.fileno()],
-            start_new_session=True,
-        )
-        self._held.enter_context(finisher)
-        self._held.callback(finisher.kill)
-
     async def _take_inventory(self) -> Inventory:
         urgent.set(self._urgent)
-        await self._opened()
-        inventory = Inventory(
-            self._contents, self._contents.work_folder(self._id), open_feed(self._root)
-        )
-        self._held.callback(inventory.close)
+        await self._run.open()
+        inventory = Inventory(self._contents, self._run.folder, open_feed(self._root))
+        self._run.on_close(inventory.close)
         await inventory.take()
         return inventory
 
     async def _live_journal(self) -> UndoJournal:
         if not self._journal:
-            await self._opened()
-            file = self._contents.journal_file(self._id)
-            self._journal = (
-                UndoJournal.load(file) if self._id == self._continues else UndoJournal(file)
-            )
+            await self._run.open()
+            file = self._contents.journal_file(self._run.id)
+            self._journal = UndoJournal.load(file) if self._run.is_continued else UndoJournal(file)
             facts = {"session": self._owner.session, "prompt": self._prompt}
             self._journal.append("began", {**facts, "project": project_marks(self._root)})
-            self._owner.log(self._id, "")
+            self._owner.log(self._run.id, "")
             self._polling = asyncio.create_task(self._poll())
         return self._journal
 
@@ -403,12 +330,10 @@ class Recorder:
 
     async def _poll(self) -> None:
         """Notice commands that end in the background, and keep the run's sign of life fresh."""
-        live = self._contents.work_folder(self._id) / "live"
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             if self._writes:
-                with suppress(OSError):
-                    os.utime(live)
+                self._run.show_life()
                 await self.settle()
 
     async def _end(self) -> None:
@@ -422,17 +347,31 @@ class Recorder:
             self._journal.steps = await _steps(self._journal)
             await ending.end(self._journal, self._contents, unfollowed)
 
-    async def _close(self) -> None:
-        await self._screen.close()
-        if self._opening:
-            await asyncio.gather(self._opening, return_exceptions=True)
-            await asyncio.to_thread(self._held.close)
-            with suppress(GitError, OSError):
-                await self._history.tidy()
-
 
 async def _steps(journal: UndoJournal) -> list[Step]:
     stored = await asyncio.to_thread(UndoJournal.load, journal.file)
     if stored.failure:
         raise GitError(stored.failure)
     return stored.steps
+
+
+def _name_in(root: Path, file: Path) -> str | None:
+    """Return the path, relative to the project, that a write to `file` would really change.
+
+    Returns None for a path outside the project or inside its `.git`.
+    """
+    try:
+        relative = (root / file).resolve().relative_to(root)
+    except (OSError, RuntimeError, ValueError):
+        return None
+    if not relative.parts or relative.parts[0] == ".git":
+        return None
+    return Speller(root).spell(str(relative))
+
+
+def _has_other_names(root: Path, name: str) -> bool:
+    """Whether a file has hard links. In a home folder none count, since that is never walked."""
+    with suppress(OSError):
+        is_linked = (root / name).stat().st_nlink > 1 and (root / name).is_file()
+        return is_linked and not Path.home().resolve().is_relative_to(root)
+    return False
