@@ -129,6 +129,11 @@ class ToolContext:
         return await self._search.search(self._agent, query, instructions)
 
     @property
+    def effort(self) -> str | None:
+        """The effort that is chosen for this agent, if any is."""
+        return self._models.effort_for(self._agent.profile)
+
+    @property
     def loadable_tools(self) -> dict[str, str]:
         """The description of each tool that this agent may have on demand, by its name."""
         return dict(self._agent.memory.loadable_tools)

@@ -98,9 +98,8 @@ class Skill(Tool):
         try:
             if file:  # A skill's notes must not crowd out the skill itself.
                 return ToolOutput(read_text(path), keep="report")
-            return ToolOutput(
-                self._load(skill, arguments.get("arguments", "")), keep="instructions"
-            )
+            text = self._load(skill, arguments.get("arguments", ""), ctx.effort)
+            return ToolOutput(text, keep="instructions")
         except CannotRun as error:
             raise ToolError(str(error)) from None
 
@@ -112,11 +111,10 @@ class Skill(Tool):
         # In our own folder, every script counts as guarded because of the settings beside it.
         return rules.is_denied(path) if skill.folder.agent == OURS else rules.is_guarded(path)
 
-    def _load(self, skill: Entry, arguments: str) -> str:
+    def _load(self, skill: Entry, arguments: str, effort: str | None) -> str:
         session, document = self._session, skill.read()
         if warning := front_matter.warning(skill, document):
             session.warn(warning)
-        effort = session.project.settings.effort
         body = placeholders.with_variables(document.body, skill, session.session_id, effort)
         if arguments or skill.folder.agent == CLAUDE:
             body = placeholders.fill(body, arguments, skill, document)

@@ -161,3 +161,12 @@ async def test_a_commands_files_are_attached_from_any_working_folder(project, ho
     mine = (await project.run("/mine", ["ok"])).requests[0].text
     assert "The style" in theirs and "The argument" in theirs and "The steps" not in theirs
     assert "The steps" in mine and "The password" not in mine
+
+
+async def test_a_skill_is_told_the_effort_that_was_chosen_in_the_session(project):
+    project.write(".claude/skills/check/SKILL.md", "---\ndescription: d\n---\nAt ${CLAUDE_EFFORT}.")
+    async with project.open([call("skill", name="check"), "ok"], effort="low") as user:
+        user.send({"type": "choose", "choices": {"effort": "high"}})
+        await user.client.submit("go")
+        run = await user.finish()
+    assert run.requests[1].last.endswith("At high.")
