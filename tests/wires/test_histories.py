@@ -1,5 +1,6 @@
 """Histories that change under a strict server: another provider, a cut, images, a long wait."""
 
+import asyncio
 import base64
 import io
 from itertools import pairwise, permutations
@@ -69,11 +70,13 @@ async def test_a_change_of_agent_leaves_bound_thinking_out(wired, wire):
 
 
 async def test_no_thinking_from_before_a_cut_is_sent_after_it(wired, wire):
-    steps = iter(range(24))
+    steps, loop = iter(range(24)), asyncio.get_running_loop()
 
     def script(seen):
         if not seen.tools:
             return "A summary."
+        # A request can reach this thread before the loop has passed on the cut that led to it.
+        asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop).result()
         cuts = len(run.of("cut"))
         assert {thought.split()[0] for thought in thoughts(seen)} <= {str(cuts)}
         step = next(steps, None)

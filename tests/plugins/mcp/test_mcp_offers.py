@@ -93,7 +93,7 @@ async def test_many_tools_are_loaded_on_demand_and_stay_loaded(project):
     loaded = ["mcp__big__get_7", "mcp__big__write", "mcp__small__echo"]
     assert [offered(each) for each in run.requests[:2]] == [loaded[-1:], loaded]
     assert run.requests[2].last == 'Permission denied: denied by the rule "big/write".\nget_9 ran'
-    resumed = await project.run("more", ["ok"], resume="last")
+    resumed = await project.run("more", ["ok"], resume="last", yes=True)
     assert (len(offered(resumed.requests[0])), resumed.of("prefix")) == (4, [])
     reader = await project.run("go", [call("load_tools", names=["write"]), "ok"], agent="ask")
     assert "No tool that you can load is named write" in reader.requests[1].last
