@@ -74,6 +74,7 @@ async def test_hooks_imports_and_filters_act_as_in_a_copy_here(
     project.write("node_modules/.bin/format", "#!/bin/sh\necho formatted > fmt.txt\n").chmod(0o755)
     hook = {"type": "command", "command": "node_modules/.bin/format"}
     project.configure(hooks={"PostToolUse": [{"matcher": "Write", "hooks": [hook]}]})
+    assert project.cli("trust", "--yes").returncode == 0
     monkeypatch.setenv("PYTHONPATH", str(project.root / "src"))
     script = attempts(
         call("write", path="a.txt", content="a\n"),

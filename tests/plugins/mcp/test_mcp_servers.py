@@ -115,7 +115,7 @@ async def test_no_providers_key_reaches_a_server_nor_its_token_the_model(project
 async def test_the_prefix_holds_however_a_server_orders_or_changes_its_list(project):
     project.configure(mcp={"z": crude(), "s": crude()})
     first = await project.run("go", [WRITE, "ok"], yes=True)
-    second = await project.run("more", ["ok"], resume="last")
+    second = await project.run("more", ["ok"], resume="last", yes=True)
     assert len(offered(first.requests[0])) == 10
     assert (len(first.of("prefix")), second.of("prefix")) == (1, [])
 

@@ -9,7 +9,6 @@ import asyncio
 import shutil
 import sys
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
 from oceancode.errors import describe
@@ -89,8 +88,10 @@ async def end_dead_run(contents: ContentStore, run_id: str, *, just_died: bool) 
         try:
             await _record_the_rest(journal, contents, work, just_died=just_died)
         except (GitError, OSError, ValueError) as error:
-            with suppress(OSError):
+            try:
                 journal.append("failed", f"it was killed, and then: {describe(error)}")
+            except OSError:
+                return  # The disk is full, so this is tried again when there is room.
     await asyncio.to_thread(shutil.rmtree, work, ignore_errors=True)
 
 

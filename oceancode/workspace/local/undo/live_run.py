@@ -29,6 +29,7 @@ class LiveRun:
         self._history, self._lifeline, self._continues = history, lifeline, continues
         self._opening: asyncio.Task[None] | None = None
         self._held = ExitStack()
+        self._keeps_folder = False
 
     @property
     def is_continued(self) -> bool:
@@ -48,6 +49,10 @@ class LiveRun:
         with suppress(OSError):
             os.utime(self.folder / "live")
 
+    def leave_unfinished(self) -> None:
+        """Keep the work folder, so that the journal is completed later, as after a power cut."""
+        self._keeps_folder = True
+
     def on_close(self, release: Callable[[], None]) -> None:
         self._held.callback(release)
 
@@ -63,7 +68,7 @@ class LiveRun:
         async with history.lock():
             if self._continues and history.can_continue(self._continues):
                 self.id = self._continues
-            self._held.callback(shutil.rmtree, self.folder, ignore_errors=True)
+            self._held.callback(self._remove_folder)
             self._held.enter_context(await lock(self.folder / "live"))
             held = self._held.enter_context(await lock(self.folder / "held"))
         program = (sys.executable, "-P", "-m", ending.__name__)
@@ -78,3 +83,7 @@ class LiveRun:
         )
         self._held.enter_context(finisher)
         self._held.callback(finisher.kill)
+
+    def _remove_folder(self) -> None:
+        if not self._keeps_folder:
+            shutil.rmtree(self.folder, ignore_errors=True)

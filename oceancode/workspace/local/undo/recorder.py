@@ -234,9 +234,12 @@ class Recorder:
         self._owner.log(self._run.id, cause)
         self._owner.warn(f"Undo is off for this run: {cause}.")
         if self._journal:
-            with suppress(OSError):
+            try:
                 self._journal.drop_partial_line()
                 self._journal.append("failed", cause)
+            except OSError:
+                # The disk is full. Unless the session's log took the failure, the run stops here.
+                self._run.leave_unfinished()
 
     async def _take_inventory(self) -> Inventory:
         urgent.set(self._urgent)

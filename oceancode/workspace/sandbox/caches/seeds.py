@@ -92,13 +92,16 @@ def _written(name: str, folder: int | None) -> int:
 def _replace(name: str, folder: int, content: bytes) -> None:
     draft = f".{os.urandom(8).hex()}"
     made = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
-    with os.fdopen(made, "wb") as file:
-        file.write(content)
     try:
+        with os.fdopen(made, "wb") as file:
+            file.write(content)
         os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
     except IsADirectoryError:
         os.rename(name, f"{draft}.old", src_dir_fd=folder, dst_dir_fd=folder)
         os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+    except OSError:
+        os.unlink(draft, dir_fd=folder)
+        raise
 
 
 def _enter(name: str, parent: int | None) -> int:
