@@ -1,6 +1,9 @@
-"""Every example of settings in the manual loads, with no error and no warning."""
+"""The examples in the manual and the README use only settings, commands and flags that exist."""
 
 import re
+import shlex
+from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -42,3 +45,37 @@ def test_every_example_of_settings_loads(faults):
 )
 def test_a_wrong_example_would_be_noticed(faults, wrong):
     assert faults(wrong)
+
+
+def command_lines():
+    for page in (DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))):
+        for block in re.findall(r"(?ms)^ *```sh\n(.*?)^ *```$", page.read_text(encoding="utf-8")):
+            yield from re.findall(r"(?m)^ *oceancode (.*)", block.replace("\\\n", " "))
+
+
+@pytest.fixture
+def unknown_in(ocean):
+    @cache
+    def help_of(*command):
+        return ocean(*command, "--help").out
+
+    def unknown_in(line):
+        words = shlex.split(re.split(r" \| | && ", line)[0], comments=True)
+        command = list(takewhile(str.isalpha, words))[:2]
+        text = help_of(*command)
+        if not text.startswith(" ".join(["Usage: oceancode", *command[:1]])):
+            return command
+        flags = (each for each in words if re.fullmatch(r"--?[a-z-]+", each))
+        return [flag for flag in flags if not re.search(rf" {flag}(?![\w-])", text)]
+
+    return unknown_in
+
+
+def test_every_command_line_has_known_commands_and_flags(unknown_in):
+    found = {line: unknown_in(line) for line in command_lines()}
+    assert len(found) > 40 and found == {line: [] for line in found}
+
+
+@pytest.mark.parametrize("wrong", ["-p go --max-costs 2", "sessions lst", "undo --all", "redone"])
+def test_a_wrong_command_line_would_be_noticed(unknown_in, wrong):
+    assert unknown_in(wrong)
