@@ -38,6 +38,6 @@ def proof_line(result: Result) -> ProofLine:
         return ProofLine(words, "✓")
     if not (result["files"] or proof["commands"]):
         return ProofLine("nothing was changed or run", "○")
-    if not result["files"]:
+    if not (result["files"] or proof.get("unrecorded")):
         return ProofLine("nothing changed, no passing test run seen", "○")
     return ProofLine("no test run seen on these files", "○")

@@ -65,6 +65,8 @@ class Proof(TypedDict):
     """How many commands the run's agents and checks started."""
     unproven: NotRequired[bool]
     """This is there only if tests were changed, and the original ones could not be run."""
+    unrecorded: NotRequired[bool]
+    """This is there only if undo was off, so that `files` may lack what commands changed."""
 
 
 class Stamped(TypedDict, total=False):

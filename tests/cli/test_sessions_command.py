@@ -1,6 +1,7 @@
 """`oceancode sessions`, over sessions that the real engine left."""
 
 import asyncio
+import errno
 import json
 import os
 import shutil
@@ -18,6 +19,7 @@ from oceancode.session.store import SessionStore
 from oceancode.testing import ScriptedModel, call
 from oceancode.testing.server import ScriptedServer
 from oceancode.text import printable
+from oceancode.workspace.local.undo.content_store import ContentStore
 from oceancode_report import markdown as report
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -253,6 +255,19 @@ def test_the_report_says_what_was_seen(project, ocean, work):
         "",
         "- Tests: not recorded by the version that made this run",
     ]
+
+
+def test_a_run_that_was_not_recorded_never_says_that_nothing_changed(ocean, work, monkeypatch):
+    def full_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ContentStore, "create", full_disk)
+        result = work("go", [call("bash", command="touch made"), "Done."], yes=True)
+    assert result["proof"]["unrecorded"]
+    report = ocean("sessions", "report", "last").out
+    assert "no test run seen on these files" in report and "Files changed: not recorded" in report
+    assert "may be missing here" in report and "No file was changed" not in report
 
 
 def test_the_report_shows_open_rows_first_and_every_run(ocean, work):

@@ -105,6 +105,8 @@ class Run:
                 self._proof = await control.witness.proof(self.tree.lead.backend)
         with self._warning_of_faults("closing the record for undo"):
             self._files = await control.undo.finish()
+        if self._proof and self._proof["commands"] and control.undo.was_off:
+            self._proof["unrecorded"] = True
         self._warn_of_the_log(stop)
 
     def follow_the_bounds(self) -> None:

@@ -27,6 +27,8 @@ class RunUndo:
         self._prompt = session.secrets.redact(prompt)
         self._recorder: Recorder | None = None
         self._inventory_timer: asyncio.TimerHandle | None = None
+        self.was_off = False
+        """After `finish`, whether the recording had failed."""
 
     @property
     def recorder(self) -> Recorder:
@@ -79,8 +81,10 @@ class RunUndo:
     async def finish(self) -> list[str]:
         """End the recording, and return the files that the run changed."""
         self._cancel_timer()
-        files = await self._recorder.finish() if self._recorder else []
-        self._recorder = None
+        if not (recorder := self._recorder):
+            return []
+        files = await recorder.finish()
+        self._recorder, self.was_off = None, recorder.is_off
         return files
 
     def _cancel_timer(self) -> None:

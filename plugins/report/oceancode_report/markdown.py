@@ -126,11 +126,12 @@ def _outcome(facts: Facts) -> Iterator[str]:
 def _proof(result: EventData) -> list[str]:
     if not (proof := result.get("proof")):
         return ["Tests: not recorded by the version that made this run"]
+    changed = "not recorded" if proof.get("unrecorded") else len(result["files"]) or "none"
     return [
         f"Tests, on the files as they were left: {_OUTCOMES.get(proof['tests'], 'unknown')}",
         f"Original tests, on the new code: {_OUTCOMES.get(proof['original_tests'], 'unknown')}",
         f"Commands run: {proof['commands'] or 'none'}",
-        f"Files changed: {len(result['files']) or 'none'}",
+        f"Files changed: {changed}",
     ]
 
 
@@ -154,8 +155,11 @@ def _plan_row(row: PlanRow) -> str:
 
 
 def _changes(facts: Facts) -> Iterator[str]:
+    proofs = (run.result.get("proof", {}) for run in facts.runs if run.result)
+    if is_partial := any(each.get("unrecorded") for each in proofs):
+        yield "Undo was off, so what commands changed may be missing here."
     if not facts.changes:
-        yield "No file was changed."
+        yield from () if is_partial else ["No file was changed."]
         return
     known = [change for change in facts.changes.values() if change]
     lines = f", +{sum(c.added for c in known):,} −{sum(c.removed for c in known):,}"
