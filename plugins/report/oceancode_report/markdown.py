@@ -156,10 +156,11 @@ def _plan_row(row: PlanRow) -> str:
 
 def _changes(facts: Facts) -> Iterator[str]:
     proofs = (run.result.get("proof", {}) for run in facts.runs if run.result)
-    if is_partial := any(each.get("unrecorded") for each in proofs):
+    if any(each.get("unrecorded") for each in proofs):
         yield "Undo was off, so what commands changed may be missing here."
+    elif not facts.changes:
+        yield "No file was changed."
     if not facts.changes:
-        yield from () if is_partial else ["No file was changed."]
         return
     known = [change for change in facts.changes.values() if change]
     lines = f", +{sum(c.added for c in known):,} −{sum(c.removed for c in known):,}"

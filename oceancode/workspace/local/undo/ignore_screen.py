@@ -8,6 +8,7 @@ from pathlib import Path
 
 from oceancode.workspace.local.git import GitError, Repository, join
 from oceancode.workspace.local.snapshots.store import folders_above
+from oceancode.workspace.local.undo.seen_files import stamp
 
 _CHECK = ("check-ignore", "--no-index", "-z", "--stdin", "--verbose", "--non-matching")
 _FIELDS_AN_ANSWER = 4
@@ -60,7 +61,7 @@ class IgnoreScreen:
 
     def _have_changed(self, rules: list[str]) -> bool:
         now = {file: _stamp(file) for file in rules}
-        is_same = all(self._stamps.get(file, stamp) == stamp for file, stamp in now.items())
+        is_same = all(self._stamps.get(file, now[file]) == now[file] for file in now)
         is_kept = is_same and len(self._stamps) < _MOST_WATCHED
         self._stamps = self._stamps | now if is_kept else now
         return not is_kept
@@ -80,7 +81,6 @@ async def _unmatched(git: asyncio.subprocess.Process, paths: Collection[str]) ->
 
 def _stamp(file: str) -> int:
     try:
-        status = os.stat(file)  # noqa: PTH116 (This runs for every command that writes.)
+        return stamp(os.stat(file))  # noqa: PTH116 (This runs for every command that writes.)
     except OSError:
         return 0
-    return hash((status.st_ino, status.st_size, status.st_ctime_ns))

@@ -1,11 +1,12 @@
 """Lets a snapshot store, whose hash is SHA-1, read the commits of a SHA-256 repository."""
 
 import asyncio
-import io
+import sys
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
-from oceancode.workspace.local.git import git
+from oceancode.workspace.local.git import git, small_blobs
 from oceancode.workspace.local.snapshots.store import FileEntry, SnapshotStore
 from oceancode.workspace.local.worktrees.branches import users_git
 
@@ -24,14 +25,11 @@ async def as_committed(
         mode, kind, blob = about.split()
         if path in paths and kind == "blob":
             found[path] = FileEntry(mode, blob)
-    names = "".join(f"{each.blob}\n" for each in found.values()).encode()
-    batch = io.BytesIO(await git("cat-file", "--batch", cwd=root, stdin=names, user_settings=True))
+    run = partial(git, cwd=root, user_settings=True)
+    blobs = await small_blobs(run, {each.blob for each in found.values()}, largest=sys.maxsize)
 
     def stored() -> dict[str, FileEntry | None]:
-        entries: dict[str, FileEntry | None] = dict.fromkeys(paths)
-        for path, entry in found.items():
-            size = int(batch.readline().split()[-1])
-            entries[path] = entry._replace(blob=store.put(batch.read(size + 1)[:-1]))
-        return entries
+        ours = {path: e._replace(blob=store.put(blobs[e.blob])) for path, e in found.items()}
+        return dict.fromkeys(paths) | ours
 
     return await store.overlay(rest, await asyncio.to_thread(stored))
