@@ -1,6 +1,7 @@
 """`oceancode undo`, `redo` and `diff`, after real runs."""
 
 import asyncio
+import errno
 import os
 import resource
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 from oceancode.paths import project_data_dir
 from oceancode.testing import TempProject, call
 from oceancode.testing.server import ScriptedServer
+from oceancode.workspace.local.snapshots.store import SnapshotStore
 
 
 def shell(work, line, **options):
@@ -176,3 +178,19 @@ async def test_a_plain_folder_below_a_home_that_is_a_repository_is_the_project(h
     run = await project.run("go", [call("bash", command="touch made"), "Done."], yes=True)
     assert (run.result["files"], run.result["warnings"]) == (["made"], [])
     assert project.cli("undo").returncode == 0 and names(project) == []
+
+
+def test_a_run_stops_when_undo_has_no_room_and_is_undone_later(project, ocean, work, monkeypatch):
+    def put(store, content, real=SnapshotStore.put):
+        if content == b"large\n":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return real(store, content)
+
+    lines = ("echo small >a.new", "echo large >b.new", "echo later >c.new")
+    with monkeypatch.context() as patch:
+        patch.setattr(SnapshotStore, "put", put)
+        result = work("go", [*(call("bash", command=each) for each in lines), "Done."], yes=True)
+        assert result["reason"] == "failed" and "make room" in result["detail"]
+        assert "make room" in ocean("undo").err
+    assert sorted(each.name for each in project.root.glob("*.new")) == ["a.new", "b.new"]
+    assert ocean("undo").code == 0 and not list(project.root.glob("*.new"))

@@ -39,8 +39,8 @@ class RunControl:
             self.cancel_work()
 
     def check(self) -> None:
-        """Let no request or call start once the run is stopped, or the log has failed."""
-        if error := self.log.error:
+        """Let no request or call start once the run is stopped, or the disk has failed."""
+        if error := self.log.error or self.undo.no_room:
             self.stop(log_failure(error))
         if self.stopped:
             raise asyncio.CancelledError

@@ -41,6 +41,10 @@ class RunUndo:
             self._recorder = Recorder(self._root, owner, self._prompt, session.state.run.recording)
         return self._recorder
 
+    @property
+    def no_room(self) -> OSError | None:
+        return self._recorder.no_room if self._recorder else None
+
     def take_inventory_soon(self) -> None:
         """Take the inventory while the model thinks, unless its answer comes at once."""
         self._cancel_timer()

@@ -1,6 +1,7 @@
 """Runs git without the user's variables, hooks and settings, and kills it on cancellation."""
 
 import asyncio
+import errno
 import os
 import re
 import signal
@@ -43,6 +44,12 @@ def disk_errors() -> Iterator[None]:
         yield
     except OSError as error:
         raise GitError(f"{error}; check the permissions and the free disk space") from error
+
+
+def lack_of_room(error: Exception) -> OSError | None:
+    """Recognise a full disk, whether this process or git has met it."""
+    words = {code: os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT)}
+    return next((OSError(code, each) for code, each in words.items() if each in str(error)), None)
 
 
 def git_environment(*, user_settings: bool = False) -> dict[str, str]:

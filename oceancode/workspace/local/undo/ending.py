@@ -13,7 +13,7 @@ from pathlib import Path
 
 from oceancode.errors import describe
 from oceancode.paths import clear_leftovers
-from oceancode.workspace.local.git import GitError
+from oceancode.workspace.local.git import GitError, lack_of_room
 from oceancode.workspace.local.locks import landing_lock, locked
 from oceancode.workspace.local.snapshots.applying import Change, same_content
 from oceancode.workspace.local.undo.checkouts import read_heads, record_moves
@@ -88,10 +88,12 @@ async def end_dead_run(contents: ContentStore, run_id: str, *, just_died: bool) 
         try:
             await _record_the_rest(journal, contents, work, just_died=just_died)
         except (GitError, OSError, ValueError) as error:
+            if lack_of_room(error):
+                return  # This is tried again when there is room.
             try:
                 journal.append("failed", f"it was killed, and then: {describe(error)}")
             except OSError:
-                return  # The disk is full, so this is tried again when there is room.
+                return
     await asyncio.to_thread(shutil.rmtree, work, ignore_errors=True)
 
 

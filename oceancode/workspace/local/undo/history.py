@@ -84,6 +84,8 @@ class UndoHistory:
             )
             if not (journal.ended or journal.failure or self.is_live(journal.id)):
                 journal.failure = f"its record, {journal.file}, breaks off"
+                if self.contents.work_folder(journal.id).exists():
+                    journal.failure = "the disk is full; make room, and it can be undone"
         return sorted(journals, key=lambda each: each.updated, reverse=True)
 
     async def files_before(self, run_ids: Iterable[str]) -> StoredFiles:

@@ -14,7 +14,7 @@ from pathlib import Path
 from oceancode.errors import describe
 from oceancode.records import record
 from oceancode.workspace.backend import StoredFiles
-from oceancode.workspace.local.git import GitError, disk_errors, urgent
+from oceancode.workspace.local.git import GitError, disk_errors, lack_of_room, urgent
 from oceancode.workspace.local.snapshots.store import SnapshotStore, folders_above
 from oceancode.workspace.local.spelling import Speller
 from oceancode.workspace.local.undo import ending
@@ -69,7 +69,7 @@ class Write:
 
 
 class Recorder:
-    """Records one run. It never raises: on any failure it warns once, and undo refuses that run."""
+    """Records one run. It never raises: a failure sets `no_room`, or else undo refuses the run."""
 
     def __init__(self, root: Path, owner: Owner, prompt: str, continues: str | None = None) -> None:
         """`continues` is the id of the run that this one resumes. Undo treats both as one run."""
@@ -85,6 +85,8 @@ class Recorder:
         self._inventory: Inventory | None = None
         self._writes: list[Write] = []
         self._off = False
+        self.no_room: OSError | None = None
+        """The disk filled during the recording. The run must stop, and can then be undone later."""
         self._named: set[str] = set()
         self._ignored: set[str] = set()
         self._screen = IgnoreScreen(self._root)
@@ -225,7 +227,13 @@ class Recorder:
                         if not self._off:
                             await work()
                 except Exception as error:
-                    self._give_up(str(error) if isinstance(error, GitError) else describe(error))
+                    if self._journal and (no_room := lack_of_room(error)):
+                        self._off, self.no_room = True, no_room
+                        self._run.leave_unfinished()
+                        self._owner.warn("The disk is full. Undo needs room to take this run back.")
+                    else:
+                        is_plain = isinstance(error, GitError)
+                        self._give_up(str(error) if is_plain else describe(error))
 
         await asyncio.shield(asyncio.create_task(guarded()))
 
@@ -238,7 +246,7 @@ class Recorder:
                 self._journal.drop_partial_line()
                 self._journal.append("failed", cause)
             except OSError:
-                # The disk is full. Unless the session's log took the failure, the run stops here.
+                # No file can be written. Unless the log took the failure, the run stops here.
                 self._run.leave_unfinished()
 
     async def _take_inventory(self) -> Inventory:
